@@ -1,0 +1,140 @@
+//! The result of comparing runs, as the API gives it.
+
+use super::{Clock, Finding, Judgement, PairedBy, Verdict};
+use crate::model::{Function, Labels, Loop, RunId, base_name, location};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct Comparison {
+    pub baseline: RunId,
+    /// In the order asked.
+    pub runs: Vec<ComparedRun>,
+    pub findings: Vec<Finding>,
+    pub rows: Vec<Row>,
+    #[serde(skip)]
+    pub baseline_index: usize,
+}
+
+/// A whole run, and its verdict against the baseline.
+#[derive(Debug, Serialize, ToSchema)]
+pub struct ComparedRun {
+    pub id: RunId,
+    pub name: String,
+    /// The name, with the id where two runs share it.
+    #[serde(skip)]
+    pub title: String,
+    #[schema(value_type = std::collections::BTreeMap<String, String>)]
+    pub labels: Labels,
+    pub wall_time_s: Option<f64>,
+    pub profiled_time_s: Option<f64>,
+    /// The profiled time that no listed loop accounts for.
+    pub unlisted_time_s: Option<f64>,
+    /// The share of the profiled time that the listed loops account for.
+    pub listed_pct: Option<f64>,
+    pub gflops: Option<f64>,
+    pub repeats: usize,
+    #[serde(flatten)]
+    pub judgement: Judgement,
+    pub judged_by: Option<Clock>,
+    pub warnings: Vec<String>,
+    #[serde(skip)]
+    pub project: Option<String>,
+    #[serde(skip)]
+    pub time_step_s: f64,
+    #[serde(skip)]
+    pub functions: Vec<Function>,
+}
+
+/// One source loop across the runs.
+#[derive(Debug, Serialize, ToSchema)]
+pub struct Row {
+    /// Opaque, and unique within the comparison.
+    pub key: String,
+    pub file: Option<String>,
+    pub line: Option<u32>,
+    pub function: Option<String>,
+    pub module: Option<String>,
+    /// It holds other loops, whose time is not counted here.
+    pub outer: bool,
+    /// One for each run, in the order asked.
+    pub cells: Vec<Cell>,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct Cell {
+    pub run: RunId,
+    pub wall_time_s: Option<f64>,
+    /// A sum over `loops`, so an upper bound where there are several.
+    pub max_time_s: Option<f64>,
+    pub coverage_pct: Option<f64>,
+    /// This and the next two are weighted by time, and `null` where the cell may hold only a part of the loop.
+    pub vec_ratio_pct: Option<f64>,
+    pub vec_len_use_pct: Option<f64>,
+    pub gflops: Option<f64>,
+    #[serde(flatten)]
+    pub judgement: Judgement,
+    pub paired_by: Option<PairedBy>,
+    /// The assembly loops, hottest first.
+    pub loops: Vec<Loop>,
+}
+
+impl Comparison {
+    pub fn baseline(&self) -> &ComparedRun {
+        &self.runs[self.baseline_index]
+    }
+
+    /// The runs but the baseline, with their indices.
+    pub fn others(&self) -> impl Iterator<Item = (usize, &ComparedRun)> {
+        self.runs.iter().enumerate().filter(|(index, _)| *index != self.baseline_index)
+    }
+}
+
+impl ComparedRun {
+    pub fn time_by(&self, clock: Clock) -> Option<f64> {
+        match clock {
+            Clock::WallTime => self.wall_time_s,
+            Clock::ProfiledTime => self.profiled_time_s,
+        }
+    }
+
+    pub fn seconds(&self, time: f64) -> String {
+        crate::model::figures::seconds(time, self.time_step_s)
+    }
+}
+
+impl Row {
+    /// What people call it: `ams.c:3672`.
+    pub fn title(&self) -> String {
+        match (&self.file, self.line, &self.function) {
+            (Some(file), Some(line), _) => location(base_name(file), Some(line)),
+            (_, _, Some(function)) => format!("loops in {function}"),
+            (file, ..) => {
+                let id = self.cells.iter().flat_map(|cell| &cell.loops).find_map(|asm| asm.asm_id.as_deref());
+                let place = file.as_deref().map_or("no source line".into(), |file| format!("in {}", base_name(file)));
+                format!("loop {}({place})", id.map(|id| format!("{id} ")).unwrap_or_default())
+            }
+        }
+    }
+
+    /// Whether anything is known by which it could pair.
+    pub fn is_placed(&self) -> bool {
+        self.line.is_some() || self.function.is_some()
+    }
+
+    /// The seconds that a run saves on the baseline, where the two can be compared.
+    pub fn saved_s(&self, baseline: usize, run: usize) -> Option<f64> {
+        let comparable = !matches!(self.cells[run].judgement.verdict, Verdict::NotComparable | Verdict::Absent);
+        comparable.then_some(self.cells[baseline].wall_time_s? - self.cells[run].wall_time_s?)
+    }
+}
+
+impl Cell {
+    pub fn is_listed(&self) -> bool {
+        !self.loops.is_empty()
+    }
+
+    pub(super) fn hide_vector_metrics(&mut self) {
+        (self.vec_ratio_pct, self.vec_len_use_pct, self.gflops) = (None, None, None);
+    }
+}

@@ -1,0 +1,112 @@
+//! A run's loops as a polars frame, summed by source loop.
+
+use super::{profile::Profile, rules::RATED_SHARE, source_loop::SourceLoop};
+use crate::model::{Loop, timing::significant};
+use polars::prelude::{Column, DataFrame, PolarsResult};
+
+/// One source loop of one run, in figures.
+#[derive(Debug, Clone, Default)]
+pub struct Sums {
+    pub time_s: Option<f64>,
+    pub time_error_s: f64,
+    pub fine_time_s: Option<f64>,
+    pub max_time_s: Option<f64>,
+    pub coverage_pct: Option<f64>,
+    pub vec_ratio_pct: Option<f64>,
+    pub vec_len_use_pct: Option<f64>,
+    pub gflops: Option<f64>,
+    /// Whether `gflops` speaks for nearly all of the time.
+    pub fully_rated: bool,
+    pub samples_s: Vec<f64>,
+    pub threads: Option<u32>,
+}
+
+/// A missing term is NaN, which spoils its sum as it should; a missing metric has no weight in its mean.
+type Term = fn(&Profile, &Loop) -> Option<f64>;
+const SUMMED: [(&str, Term); 6] = [
+    ("time", |profile, asm| profile.time(asm)),
+    ("time_error", |profile, asm| Some(profile.time_error(asm))),
+    ("fine_time", |profile, asm| profile.fine_time(asm)),
+    ("max_time", |_, asm| asm.max_time_s),
+    ("coverage", |_, asm| asm.coverage_pct),
+    ("weight", |profile, asm| Some(weight(profile, asm))),
+];
+const AVERAGED: [(&str, Term); 3] = [
+    ("vec_ratio", |_, asm| asm.vector_metrics().0),
+    ("vec_len_use", |_, asm| asm.vector_metrics().1),
+    ("gflops", |_, asm| asm.gflops),
+];
+
+/// Time. Loops that all round to zero fall back on their coverage, and then on equal weights.
+fn weight(profile: &Profile, asm: &Loop) -> f64 {
+    let time = profile.time(asm).or(asm.max_time_s).filter(|time| *time > 0.0);
+    time.unwrap_or(1e-20 * (asm.coverage_pct.unwrap_or(0.0) + 1e-6))
+}
+
+pub fn sums(profile: &Profile, sources: &[SourceLoop]) -> PolarsResult<Vec<Sums>> {
+    if sources.is_empty() {
+        return Ok(Vec::new());
+    }
+    #[expect(deprecated, reason = "its successor needs the lazy engine, which doubles the build time")]
+    let summed = frame(profile, sources)?.group_by_stable(["source"])?.sum()?;
+    let column = |name: &str| -> PolarsResult<Vec<f64>> {
+        Ok(summed.column(&format!("{name}_sum"))?.f64()?.iter().map(|sum| sum.unwrap_or(f64::NAN)).collect())
+    };
+    let mean = |name: &str| -> PolarsResult<Vec<f64>> {
+        Ok(column(name)?.iter().zip(column(&format!("{name}_weight"))?).map(|(sum, weight)| sum / weight).collect())
+    };
+    let (time, time_error, fine_time) = (column("time")?, column("time_error")?, column("fine_time")?);
+    let (max_time, coverage) = (column("max_time")?, column("coverage")?);
+    let (vec_ratio, vec_len_use, gflops) = (mean("vec_ratio")?, mean("vec_len_use")?, mean("gflops")?);
+    let (weight, rated_weight) = (column("weight")?, column("gflops_weight")?);
+    let known = |value: f64| value.is_finite().then(|| significant(value, 12));
+    let sums = sources.iter().enumerate().map(|(index, source)| {
+        let members = source.members.iter().map(|member| &profile.run.loops[*member]);
+        Sums {
+            time_s: known(time[index]),
+            time_error_s: time_error[index],
+            fine_time_s: known(fine_time[index]),
+            max_time_s: known(max_time[index]),
+            coverage_pct: known(coverage[index]),
+            vec_ratio_pct: known(vec_ratio[index]),
+            vec_len_use_pct: known(vec_len_use[index]),
+            gflops: known(gflops[index]),
+            fully_rated: rated_weight[index] >= RATED_SHARE * weight[index],
+            threads: members.clone().filter_map(|asm| asm.threads).max(),
+            samples_s: summed_samples(members),
+        }
+    });
+    Ok(sums.collect())
+}
+
+fn frame(profile: &Profile, sources: &[SourceLoop]) -> PolarsResult<DataFrame> {
+    let (owners, loops): (Vec<u32>, Vec<&Loop>) = (0..)
+        .zip(sources)
+        .flat_map(|(index, source)| source.members.iter().map(move |member| (index, &profile.run.loops[*member])))
+        .unzip();
+    let column = |name: &str, value: &dyn Fn(&Loop) -> f64| {
+        Column::new(name.into(), loops.iter().map(|asm| value(asm)).collect::<Vec<_>>())
+    };
+    let mut columns = vec![Column::new("source".into(), owners)];
+    for (name, term) in SUMMED {
+        columns.push(column(name, &|asm| term(profile, asm).unwrap_or(f64::NAN)));
+    }
+    for (name, term) in AVERAGED {
+        columns.push(column(name, &|asm| term(profile, asm).map_or(0.0, |value| value * weight(profile, asm))));
+        columns
+            .push(column(&format!("{name}_weight"), &|asm| term(profile, asm).map_or(0.0, |_| weight(profile, asm))));
+    }
+    DataFrame::new(loops.len(), columns)
+}
+
+/// Repeat by repeat, which needs every member to have the same repeats.
+fn summed_samples<'a>(mut members: impl Iterator<Item = &'a Loop>) -> Vec<f64> {
+    let mut total = members.next().map(|asm| asm.samples_s.clone()).unwrap_or_default();
+    for asm in members {
+        if asm.samples_s.len() != total.len() {
+            return Vec::new();
+        }
+        total.iter_mut().zip(&asm.samples_s).for_each(|(sum, sample)| *sum += sample);
+    }
+    total
+}

@@ -1,0 +1,109 @@
+//! Matches source loops across runs. Each run is matched with the baseline alone, so a third run changes no pair.
+
+use super::{
+    rules::NEAR_LINES,
+    source_loop::{Place, SourceLoop},
+};
+use serde::Serialize;
+use std::collections::HashMap;
+
+/// What a cell's pairing rests on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, utoipa::ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum PairedBy {
+    Lines,
+    Nearness,
+    Function,
+}
+
+/// One row: for each run, the index of its source loop.
+pub type Slots = Vec<Option<(usize, Option<PairedBy>)>>;
+
+pub fn pair(runs: &[Vec<SourceLoop>], baseline: usize) -> Vec<Slots> {
+    let start_row = |run: usize, index: usize| {
+        let mut slots = vec![None; runs.len()];
+        slots[run] = Some((index, None));
+        slots
+    };
+    let mut rows: Vec<Slots> = (0..runs[baseline].len()).map(|index| start_row(baseline, index)).collect();
+    let mut of_baseline = Anchors::default();
+    for (row, source) in runs[baseline].iter().enumerate() {
+        of_baseline.add(row, source);
+    }
+    let mut of_others = Anchors::default();
+    for (run, sources) in runs.iter().enumerate().filter(|(run, _)| *run != baseline) {
+        let mut placed = vec![false; sources.len()];
+        for anchors in [&of_baseline, &of_others] {
+            for candidate in anchors.candidates(sources) {
+                if !placed[candidate.source] && rows[candidate.row][run].is_none() {
+                    placed[candidate.source] = true;
+                    rows[candidate.row][run] = Some((candidate.source, Some(candidate.by)));
+                }
+            }
+        }
+        for (index, source) in sources.iter().enumerate().filter(|(index, _)| !placed[*index]) {
+            of_others.add(rows.len(), source);
+            rows.push(start_row(run, index));
+        }
+    }
+    rows
+}
+
+/// The source loops that began a row, by place and first line.
+#[derive(Default)]
+struct Anchors<'a> {
+    by_place: HashMap<Place<'a>, Shelf<'a>>,
+}
+
+#[derive(Default)]
+struct Shelf<'a> {
+    by_first_line: std::collections::BTreeMap<(u32, usize), &'a SourceLoop<'a>>,
+    longest: u32,
+}
+
+struct Candidate {
+    row: usize,
+    source: usize,
+    by: PairedBy,
+    score: f64,
+}
+
+impl<'a> Anchors<'a> {
+    fn add(&mut self, row: usize, source: &'a SourceLoop<'a>) {
+        if source.place != Place::Unknown {
+            let shelf = self.by_place.entry(source.place).or_default();
+            shelf.longest = shelf.longest.max(source.lines.last() - source.lines.first());
+            shelf.by_first_line.insert((source.lines.first(), row), source);
+        }
+    }
+
+    /// Every possible pair, the best first.
+    fn candidates(&self, sources: &'a [SourceLoop<'a>]) -> Vec<Candidate> {
+        let mut found = Vec::new();
+        for (index, source) in sources.iter().enumerate() {
+            let Some(shelf) = self.by_place.get(&source.place) else { continue };
+            let from = source.lines.first().saturating_sub(shelf.longest.saturating_add(NEAR_LINES));
+            let to = source.lines.last().saturating_add(NEAR_LINES);
+            for (&(_, row), anchor) in shelf.by_first_line.range((from, 0)..=(to, usize::MAX)) {
+                found.extend(fit(anchor, source).map(|(by, score)| Candidate { row, source: index, by, score }));
+            }
+        }
+        found.sort_by(|a, b| b.score.total_cmp(&a.score));
+        found
+    }
+}
+
+/// Any overlap outranks any nearness. Among files of one name, a like origin decides.
+fn fit(a: &SourceLoop, b: &SourceLoop) -> Option<(PairedBy, f64)> {
+    let alike = |mine: &Option<String>, theirs: &Option<String>| f64::from(mine.is_some() && mine == theirs);
+    let (x, y) = (a.hottest, b.hottest);
+    let origin = alike(&x.module, &y.module) + alike(&x.file, &y.file) + alike(&x.function, &y.function);
+    if matches!(a.place, Place::Function(_)) {
+        return Some((PairedBy::Function, origin));
+    }
+    match a.lines.distance(&b.lines) {
+        0 => Some((PairedBy::Lines, 10.0 + origin + a.lines.jaccard(&b.lines))),
+        gap if gap <= NEAR_LINES => Some((PairedBy::Nearness, origin + 1.0 / f64::from(gap + 1))),
+        _ => None,
+    }
+}

@@ -1,0 +1,43 @@
+//! Every threshold behind a pairing or a verdict. `docs/comparing.md` gives the reason for each.
+
+/// Two inner loops of a run are one source loop when they share this much of the smaller one's lines.
+pub const MERGE_OVERLAP: f64 = 0.5;
+/// Loops without a common line still pair when they lie this close.
+pub const NEAR_LINES: u32 = 5;
+
+/// A change counts once its whole interval lies beyond this ratio.
+pub const CHANGE: f64 = 1.03;
+/// Without interleaved repeats, an interval within this ratio is "the same".
+pub const WIDE_BAND: f64 = 1.15;
+/// Max time agrees when it shows this share of the change, on a log scale, or passes `WIDE_BAND`.
+pub const MAX_TIME_SHARE: f64 = 0.5;
+
+/// How far a run drifts from an identical one at another time.
+pub const DRIFT: f64 = 0.02;
+/// The period of MAQAO's sampler, which sets the counting noise of a single run.
+pub const SAMPLE_PERIOD_S: f64 = 0.005;
+pub const SINGLE_RUN_SIGMAS: f64 = 2.5;
+/// The chance of any false verdict between two runs with repeats.
+pub const ALPHA: f64 = 0.05;
+pub const FEWEST_REPEATS: usize = 3;
+/// The share of repeats dropped at each end, once there are `FEWEST_TO_TRIM`.
+pub const TRIM: f64 = 0.2;
+pub const FEWEST_TO_TRIM: usize = 8;
+
+/// Cells whose flop counts differ this much hold different work.
+pub const WORK_RATIO: f64 = 3.0;
+/// A flop count is known when loops with a rate hold this share of the cell's time.
+pub const RATED_SHARE: f64 = 0.9;
+/// A loop's time has moved out of the list when it falls this much, …
+pub const MOVED_RATIO: f64 = 3.0;
+/// … the loop held this share of its run, …
+pub const MOVED_COVERAGE: f64 = 0.005;
+/// … and the unlisted time grew by this share of the loss and of the run.
+pub const MOVED_SHARE_OF_LOSS: f64 = 0.5;
+pub const MOVED_SHARE_OF_RUN: f64 = 0.05;
+/// A gain this large is not believed of a run that lists less than `WELL_LISTED` of its time.
+pub const IMPLAUSIBLE_RATIO: f64 = 20.0;
+pub const WELL_LISTED: f64 = 0.5;
+
+/// Below this many rounding steps, coverage × profiled time is the finer measure of a loop's time.
+pub const COARSE_STEPS: f64 = 5.0;

@@ -1,0 +1,64 @@
+use super::{Outcome, print, warn_of};
+use crate::{
+    analysis::{self, View},
+    client::Client,
+    import,
+    model::{Run, RunId, api::Stored, figures::listed},
+    report::{self, Format},
+};
+use anyhow::{bail, ensure};
+use std::path::PathBuf;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Profiles in any known format
+    #[arg(value_name = "PATH", required_unless_present = "runs", conflicts_with = "runs")]
+    paths: Vec<PathBuf>,
+    /// Take these runs from the server instead
+    #[arg(long, value_name = "ID,ID,...", value_delimiter = ',')]
+    runs: Vec<RunId>,
+    /// The run that the others are held against, by name or number [default: the first]
+    #[arg(long, value_name = "NAME")]
+    baseline: Option<String>,
+    /// How to print the comparison
+    #[arg(long, value_enum, default_value = "table")]
+    format: Format,
+    #[command(flatten)]
+    view: View,
+}
+
+pub fn run(args: Args) -> Outcome {
+    let runs = if args.runs.is_empty() { from_files(&args.paths)? } else { from_server(&args.runs)? };
+    let baseline = args.baseline.map_or(Ok(0), |name| find_baseline(&runs, &name))?;
+    print(report::render(analysis::compare(&runs, baseline)?, &args.view, args.format)?)
+}
+
+fn from_files(paths: &[PathBuf]) -> anyhow::Result<Vec<Stored<Run>>> {
+    let mut runs = Vec::new();
+    for path in paths {
+        let document = import::read(import::read_path(path)?)?.document;
+        ensure!(!document.runs.is_empty(), "{} holds benchmark series but no run to compare", path.display());
+        warn_of(&document);
+        runs.extend(document.runs);
+    }
+    Ok((1..).zip(runs).map(|(id, item)| Stored { id, item }).collect())
+}
+
+fn from_server(ids: &[RunId]) -> anyhow::Result<Vec<Stored<Run>>> {
+    let client = Client::from_environment()?;
+    let distinct = ids.iter().enumerate().filter(|(at, id)| !ids[..*at].contains(id));
+    distinct.map(|(_, id)| Ok(client.get(&format!("/runs/{id}"), &[])?)).collect()
+}
+
+fn find_baseline(runs: &[Stored<Run>], asked: &str) -> anyhow::Result<usize> {
+    let named: Vec<usize> = (0..runs.len()).filter(|at| runs[*at].item.name == asked).collect();
+    let numbered = runs.iter().position(|run| run.id.to_string() == asked.trim_start_matches('#'));
+    match (&named[..], numbered) {
+        (&[only], _) | (&[], Some(only)) => Ok(only),
+        ([], None) => bail!("no run is named {asked:?}; there are {}", listed(runs.iter().map(|run| &run.item.name))),
+        _ => {
+            let numbers = listed(named.iter().map(|at| runs[*at].id.to_string()));
+            bail!("the name {asked:?} fits runs {numbers}; give the baseline by its number")
+        }
+    }
+}

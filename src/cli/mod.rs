@@ -1,0 +1,97 @@
+//! The command line: one file a subcommand. Results go to stdout, everything else to stderr.
+
+#[cfg(feature = "server")]
+mod compare;
+mod inspect;
+mod runs;
+#[cfg(feature = "server")]
+mod serve;
+mod token;
+mod upload;
+
+use crate::model::{Document, figures::printable};
+use clap::{Parser, Subcommand};
+use std::{
+    io::{self, Write},
+    process::ExitCode,
+};
+
+const ENVIRONMENT: &str =
+    "Clients find the server in LOOPLENS_URL, and their token in LOOPLENS_TOKEN, in the file that \
+LOOPLENS_TOKEN_FILE names, or in ~/.config/looplens/token. Your own server on this machine needs neither.
+
+Exit status: 0 done, 1 failed, 2 wrong usage, 3 a gate tripped.";
+
+#[derive(Parser)]
+#[command(version, about, after_help = ENVIRONMENT)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the dashboard and its API
+    #[cfg(feature = "server")]
+    Serve(serve::Args),
+    /// Print what a file holds as native JSON
+    Inspect(inspect::Args),
+    /// Compare runs loop by loop, from files or from the server
+    #[cfg(feature = "server")]
+    Compare(compare::Args),
+    /// Send profiles and benchmark results to the server
+    Upload(upload::Args),
+    /// List, rename, relabel and delete the server's runs
+    #[command(subcommand)]
+    Runs(runs::Command),
+    /// Create, list and revoke tokens, or get a sign-in link
+    #[command(subcommand)]
+    Token(token::Command),
+}
+
+pub fn main() -> ExitCode {
+    let done = match Cli::parse().command {
+        #[cfg(feature = "server")]
+        Command::Serve(args) => serve::run(args),
+        Command::Inspect(args) => inspect::run(args),
+        #[cfg(feature = "server")]
+        Command::Compare(args) => compare::run(args),
+        Command::Upload(args) => upload::run(args),
+        Command::Runs(command) => runs::run(command),
+        Command::Token(command) => token::run(command),
+    };
+    done.unwrap_or_else(|error| {
+        eprintln!("error: {}", printable(&format!("{error:#}")));
+        ExitCode::FAILURE
+    })
+}
+
+type Outcome = anyhow::Result<ExitCode>;
+
+/// A reader that has seen enough, like `head`, is no failure.
+fn print(output: impl AsRef<[u8]>) -> Outcome {
+    let output = output.as_ref();
+    let ending: &[u8] = if output.is_empty() || output.ends_with(b"\n") { b"" } else { b"\n" };
+    let mut stdout = io::stdout().lock();
+    match stdout.write_all(output).and_then(|()| stdout.write_all(ending)).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(ExitCode::SUCCESS),
+    }
+}
+
+/// One line a record, tab-separated, for eyes and for `cut`.
+fn print_records<const N: usize>(records: impl IntoIterator<Item = [String; N]>) -> Outcome {
+    let line = |record: [String; N]| record.map(|field| printable(&field).replace('\n', " ")).join("\t") + "\n";
+    print(records.into_iter().map(line).collect::<String>())
+}
+
+fn warn(warning: &str) {
+    eprintln!("warning: {}", printable(warning));
+}
+
+fn warn_of(document: &Document) {
+    document.warnings.iter().for_each(|warning| warn(warning));
+    for run in &document.runs {
+        run.warnings.iter().for_each(|warning| warn(&format!("{}: {warning}", run.name)));
+    }
+}

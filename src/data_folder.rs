@@ -1,0 +1,58 @@
+//! The files beside the database, by which a client on the server's machine finds its way in.
+
+use anyhow::{Context, bail};
+use std::{
+    env, fs,
+    os::unix::fs::PermissionsExt,
+    path::{Path, PathBuf},
+};
+
+/// Held by the running server.
+pub const LOCK: &str = "lock";
+pub const ADMIN_TOKEN: &str = "admin-token";
+/// The address of the running server.
+pub const URL: &str = "url";
+
+fn xdg(variable: &str, below_home: &str) -> Option<PathBuf> {
+    let set = env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
+    Some(set.or_else(|| Some(env::home_dir()?.join(below_home)))?.join("looplens"))
+}
+
+pub fn default_path() -> Option<PathBuf> {
+    xdg("XDG_DATA_HOME", ".local/share")
+}
+
+pub fn config_path() -> Option<PathBuf> {
+    xdg("XDG_CONFIG_HOME", ".config")
+}
+
+/// The address of the server that runs on this folder now. A stale address could belong to another user by now.
+pub fn running_server(folder: &Path) -> Option<String> {
+    let is_held =
+        matches!(fs::File::open(folder.join(LOCK)).ok()?.try_lock_shared(), Err(fs::TryLockError::WouldBlock));
+    fs::read_to_string(folder.join(URL)).ok().filter(|_| is_held).map(|url| url.trim().to_owned())
+}
+
+/// `None` where the file does not exist.
+pub fn read_secret(path: &Path) -> anyhow::Result<Option<String>> {
+    let shown = path.display();
+    let Ok(about) = fs::metadata(path) else { return Ok(None) };
+    if about.permissions().mode() & 0o007 != 0 {
+        bail!("{shown} holds a token but is open to other users; run: chmod 600 {shown}");
+    }
+    let secret = fs::read_to_string(path).with_context(|| format!("cannot read {shown}"))?;
+    Ok(Some(secret.trim().to_owned()).filter(|secret| !secret.is_empty()))
+}
+
+/// Whole or not at all, and readable by its owner alone.
+#[cfg(feature = "server")]
+pub fn write_private(folder: &Path, name: &str, text: &str) -> anyhow::Result<()> {
+    use std::io::Write;
+    let write = || -> std::io::Result<()> {
+        let mut file = tempfile::NamedTempFile::new_in(folder)?;
+        writeln!(file, "{text}")?;
+        file.as_file().sync_all()?;
+        Ok(file.persist(folder.join(name)).map(drop)?)
+    };
+    write().with_context(|| format!("cannot write {}", folder.join(name).display()))
+}

@@ -1,0 +1,19 @@
+//! looplens is a program, and this library is its inside: nothing here is an API.
+
+#[cfg(feature = "server")]
+#[doc(hidden)]
+pub mod analysis;
+#[doc(hidden)]
+pub mod cli;
+mod client;
+mod data_folder;
+#[doc(hidden)]
+pub mod import;
+#[doc(hidden)]
+pub mod model;
+#[cfg(feature = "server")]
+mod report;
+#[cfg(feature = "server")]
+mod store;
+#[cfg(feature = "server")]
+mod web;

@@ -1,0 +1,122 @@
+//! What a run or series must satisfy, whichever file it came from.
+
+use super::{Labels, Loop, Run, Series};
+
+pub const MAX_NAME_CHARS: usize = 500;
+pub const MAX_LABELS: usize = 64;
+pub const MAX_LABEL_CHARS: usize = 32_000;
+/// Thirty years: beyond any profile, and far enough from overflow for every sum and ratio.
+const MAX_SECONDS: f64 = 1e9;
+/// Sums of rounded shares can pass 100 by a hair.
+const MAX_PERCENT: f64 = 100.05;
+
+/// A field of native JSON and what is wrong with it.
+#[derive(Debug, thiserror::Error)]
+#[error("{cause}")]
+pub struct Fault {
+    pub field: &'static str,
+    pub cause: String,
+}
+
+type Checked = Result<(), Fault>;
+
+fn within(field: &'static str, what: &str, values: impl IntoIterator<Item = f64>, most: f64, rule: &str) -> Checked {
+    match values.into_iter().find(|value| !(0.0..=most).contains(value)) {
+        Some(value) if value < 0.0 => {
+            Err(Fault { field, cause: format!("{what} ({field}) is {value}, but cannot be negative") })
+        }
+        Some(value) => Err(Fault { field, cause: format!("{what} ({field}) is {value:?}, but {rule}") }),
+        None => Ok(()),
+    }
+}
+
+fn seconds(field: &'static str, values: impl IntoIterator<Item = f64>) -> Checked {
+    within(field, "the time", values, MAX_SECONDS, "times are seconds, up to 1e9")
+}
+
+fn percent(field: &'static str, what: &str, value: Option<f64>) -> Checked {
+    within(field, what, value, MAX_PERCENT, "a percentage lies between 0 and 100")
+}
+
+fn rate(value: Option<f64>) -> Checked {
+    within("gflops", "the rate", value, 1e15, "no machine is that fast")
+}
+
+/// Names of runs, series, projects and tokens.
+pub fn name(field: &'static str, text: &str) -> Checked {
+    let cause = if text.trim().is_empty() {
+        format!("the {field} is empty")
+    } else if text.chars().count() > MAX_NAME_CHARS {
+        format!("the {field} is longer than the limit of {MAX_NAME_CHARS} characters")
+    } else if text.chars().any(char::is_control) {
+        format!("the {field} {text:?} holds a control character")
+    } else {
+        return Ok(());
+    };
+    Err(Fault { field, cause })
+}
+
+pub fn labels(labels: &Labels) -> Checked {
+    let fault = |cause: String| Err(Fault { field: "labels", cause });
+    if labels.len() > MAX_LABELS {
+        return fault(format!("there are {} labels; the limit is {MAX_LABELS}", labels.len()));
+    }
+    for (key, value) in labels {
+        name("label key", key).or_else(|bad| fault(bad.cause))?;
+        if key.contains('=') {
+            return fault(format!("the label key {key:?} holds \"=\""));
+        }
+        if value.chars().count() > MAX_LABEL_CHARS {
+            return fault(format!("the label {key} is longer than the limit of {MAX_LABEL_CHARS} characters"));
+        }
+    }
+    Ok(())
+}
+
+impl Loop {
+    pub fn check(&self) -> Checked {
+        seconds("wall_time_s", self.wall_time_s)?;
+        seconds("max_time_s", self.max_time_s)?;
+        seconds("mean_time_s", self.mean_time_s)?;
+        seconds("samples_s", self.samples_s.iter().copied())?;
+        percent("coverage_pct", "the coverage", self.coverage_pct)?;
+        percent("vec_ratio_pct", "the vectorization ratio", self.vec_ratio_pct)?;
+        percent("vec_len_use_pct", "the vector length use", self.vec_len_use_pct)?;
+        rate(self.gflops)?;
+        if let Some(region) = self.regions.iter().find(|region| region.first > region.last) {
+            let cause = format!("the lines {}-{} of {} run backwards", region.first, region.last, region.file);
+            return Err(Fault { field: "regions", cause });
+        }
+        if self.wall_time_s.or(self.max_time_s).or(self.coverage_pct).is_none() && self.samples_s.is_empty() {
+            return Err(Fault { field: "wall_time_s", cause: "the loop has neither a time nor a coverage".into() });
+        }
+        Ok(())
+    }
+}
+
+impl Run {
+    /// Everything but the loops, which are checked one by one so that an error can name the line.
+    pub fn check(&self) -> Checked {
+        name("name", &self.name)?;
+        self.project.as_deref().map_or(Ok(()), |project| name("project", project))?;
+        labels(&self.labels)?;
+        seconds("wall_time_s", self.wall_time_s)?;
+        seconds("profiled_time_s", self.profiled_time_s)?;
+        seconds("profiled_time_error_s", self.profiled_time_error_s)?;
+        seconds("time_resolution_s", self.time_resolution_s)?;
+        seconds("samples_s", self.samples_s.iter().copied())?;
+        rate(self.gflops)?;
+        for function in &self.functions {
+            seconds("functions", function.wall_time_s.into_iter().chain(function.max_time_s))?;
+            percent("functions", "the coverage", function.coverage_pct)?;
+        }
+        Ok(())
+    }
+}
+
+impl Series {
+    pub fn check(&self) -> Checked {
+        name("name", &self.name)?;
+        labels(&self.labels)
+    }
+}

@@ -1,0 +1,80 @@
+//! Free labels on runs and series, and guessing them from a run's name.
+
+use regex::Regex;
+use std::{collections::BTreeMap, sync::LazyLock};
+
+pub type Labels = BTreeMap<String, String>;
+
+pub const COMPILER: &str = "compiler";
+pub const MEMORY: &str = "memory";
+pub const THREADS: &str = "threads";
+pub const RANKS: &str = "ranks";
+pub const VARIANT: &str = "variant";
+pub const KERNEL: &str = "kernel";
+pub const MATRIX: &str = "matrix";
+
+/// `orig` is what MAQAO's QaaS calls the application's own build.
+static COMPILER_WORD: LazyLock<Regex> = LazyLock::new(|| {
+    let names = r"orig|gcc|g\+\+|gfortran|gnu|clang(\+\+)?|llvm|flang|icx|icpx|ifx|icc|icpc|ifort|intel|oneapi|aocc|amdclang(\+\+)?|amdflang|acfl|armclang(\+\+)?|armflang|nvc(\+\+)?|nvcc|nvfortran|nvhpc|pgi|cray|cce|xlc|xlf|fcc|fujitsu";
+    Regex::new(&format!(r"(?i)^({names})(\d[\d.]*)?$")).expect("a valid pattern")
+});
+static MEMORY_WORD: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?i)^((lp)?ddr\d?x?|dram|hbm\d?e?|mcdram|cxl|nvm|pmem)$").expect("a valid pattern"));
+
+/// `gcc_2_DDR` gives compiler gcc, memory DDR and variant 2. A name without such words gives nothing.
+pub fn guess(name: &str) -> Labels {
+    let words: Vec<&str> = name.split(['_', '-', ' ', '/']).filter(|word| !word.is_empty()).collect();
+    let mut labels = Labels::new();
+    let mut rest = words.clone();
+    // A name with two compilers in it does not say which one built the run.
+    let mut take_only = |pattern: &Regex| match words.iter().filter(|word| pattern.is_match(word)).collect::<Vec<_>>()[..]
+    {
+        [&only] => {
+            rest.retain(|word| *word != only);
+            Some(only)
+        }
+        _ => None,
+    };
+    if let Some(compiler) = take_only(&COMPILER_WORD) {
+        labels.insert(COMPILER.into(), compiler.to_lowercase());
+    }
+    if let Some(memory) = take_only(&MEMORY_WORD) {
+        labels.insert(MEMORY.into(), memory.to_uppercase());
+    }
+    if !labels.is_empty() && !rest.is_empty() {
+        labels.insert(VARIANT.into(), rest.join("_"));
+    }
+    labels
+}
+
+/// Reads `key=value`.
+pub fn parse_pair(text: &str) -> Result<(String, String), String> {
+    match text.split_once('=') {
+        Some((key, value)) if !key.trim().is_empty() => Ok((key.trim().to_owned(), value.trim().to_owned())),
+        _ => Err(format!("\"{text}\" is not a label; write it as key=value")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn guessed(name: &str) -> String {
+        guess(name).iter().map(|(key, value)| format!("{key}={value}")).collect::<Vec<_>>().join(" ")
+    }
+
+    #[test]
+    fn names_give_labels_and_keep_their_rest() {
+        assert_eq!(guessed("gcc_2_DDR"), "compiler=gcc memory=DDR variant=2");
+        assert_eq!(guessed("orig_HBM"), "compiler=orig memory=HBM");
+        assert_eq!(guessed("hbm-Clang16-O3-lto"), "compiler=clang16 memory=HBM variant=O3_lto");
+        assert_eq!(guessed("tuned_DDR5"), "memory=DDR5 variant=tuned");
+    }
+
+    #[test]
+    fn unclear_names_give_none() {
+        assert_eq!(guessed("run_0"), "");
+        assert_eq!(guessed("gcc_vs_icx"), "");
+        assert_eq!(guessed("address"), "");
+    }
+}

@@ -1,0 +1,61 @@
+//! The product's vocabulary as types. Nothing here does I/O.
+
+pub mod api;
+pub mod check;
+pub mod figures;
+mod ids;
+pub mod labels;
+mod run;
+mod series;
+pub mod timing;
+
+pub use ids::*;
+pub use labels::Labels;
+pub use run::*;
+pub use series::*;
+
+use serde::{Deserialize, Deserializer, Serialize};
+
+pub const FORMAT: &str = "looplens/1";
+pub const DEFAULT_PROJECT: &str = "default";
+
+/// Native JSON: what every importer produces and every upload accepts.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+pub struct Document {
+    /// Always `looplens/1`.
+    pub format: String,
+    #[serde(default, deserialize_with = "null_as_default")]
+    pub runs: Vec<Run>,
+    #[serde(default, deserialize_with = "null_as_default")]
+    pub series: Vec<Series>,
+    #[serde(default, deserialize_with = "null_as_default")]
+    pub warnings: Vec<String>,
+}
+
+impl Default for Document {
+    fn default() -> Self {
+        Self { format: FORMAT.to_owned(), runs: Vec::new(), series: Vec::new(), warnings: Vec::new() }
+    }
+}
+
+impl Document {
+    pub fn of_runs(runs: Vec<Run>) -> Self {
+        Self { runs, ..Self::default() }
+    }
+
+    pub fn append(&mut self, other: Self) {
+        self.runs.extend(other.runs);
+        self.series.extend(other.series);
+        self.warnings.extend(other.warnings);
+    }
+}
+
+/// Scripts write `null` for "none" as readily as they leave the field out.
+fn null_as_default<'de, D, T>(deserializer: D) -> Result<T, D::Error>
+where
+    D: Deserializer<'de>,
+    T: Deserialize<'de> + Default,
+{
+    Ok(Option::deserialize(deserializer)?.unwrap_or_default())
+}

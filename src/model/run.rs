@@ -1,0 +1,170 @@
+//! A run: one profiled configuration, with its loops and functions.
+
+use super::{JobId, Labels, null_as_default};
+use serde::{Deserialize, Deserializer, Serialize};
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+pub struct Run {
+    pub name: String,
+    #[serde(default, deserialize_with = "null_as_default")]
+    #[cfg_attr(feature = "server", schema(value_type = std::collections::BTreeMap<String, String>))]
+    pub labels: Labels,
+    /// The program's total time; the median of `samples_s` where there are any.
+    pub wall_time_s: Option<f64>,
+    /// The time that coverage is a share of. It can be far below `wall_time_s`.
+    pub profiled_time_s: Option<f64>,
+    /// How far `profiled_time_s` may be off, where it was worked out from time ÷ coverage.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub profiled_time_error_s: Option<f64>,
+    /// The step of the file's times: 0.01 for two decimals.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub time_resolution_s: Option<f64>,
+    /// The time of each repeat.
+    #[serde(default, deserialize_with = "null_as_default")]
+    pub samples_s: Vec<f64>,
+    pub gflops: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub project: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub job: Option<JobId>,
+    /// Runs with the same batch had their repeats interleaved.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub batch: Option<String>,
+    /// RFC 3339.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub measured_at: Option<String>,
+    #[serde(default, deserialize_with = "null_as_default")]
+    pub warnings: Vec<String>,
+    #[serde(default, deserialize_with = "null_as_default")]
+    pub loops: Vec<Loop>,
+    #[serde(default, deserialize_with = "null_as_default", skip_serializing_if = "Vec::is_empty")]
+    pub functions: Vec<Function>,
+}
+
+/// One assembly loop. Its times exclude nested loops.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+pub struct Loop {
+    /// Means nothing outside its module.
+    #[serde(default, deserialize_with = "text_or_integer")]
+    pub asm_id: Option<String>,
+    pub file: Option<String>,
+    pub line: Option<u32>,
+    pub function: Option<String>,
+    /// The time of the thread that spent longest in the loop.
+    pub max_time_s: Option<f64>,
+    /// Coverage × the run's profiled time.
+    pub wall_time_s: Option<f64>,
+    pub coverage_pct: Option<f64>,
+    pub vec_ratio_pct: Option<f64>,
+    pub vec_len_use_pct: Option<f64>,
+    pub gflops: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub module: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub level: Option<Level>,
+    #[serde(default, deserialize_with = "null_as_default", skip_serializing_if = "Vec::is_empty")]
+    pub regions: Vec<Region>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mean_time_s: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub threads: Option<u32>,
+    #[serde(default, deserialize_with = "null_as_default", skip_serializing_if = "Vec::is_empty")]
+    pub samples_s: Vec<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub assembly: Option<String>,
+    /// Why the figures, which are kept, support no verdict.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub suspect: Option<String>,
+}
+
+impl Loop {
+    /// Vectorization ratio and vector length use. MAQAO prints zeros for a loop that it did not analyse.
+    pub fn vector_metrics(&self) -> (Option<f64>, Option<f64>) {
+        match self.vec_len_use_pct {
+            Some(0.0) => (None, None),
+            length_use => (self.vec_ratio_pct, length_use),
+        }
+    }
+
+    /// `file:line`, as far as it is known.
+    pub fn location(&self) -> Option<String> {
+        self.file.as_deref().map(|file| location(file, self.line))
+    }
+}
+
+pub fn location(file: &str, line: Option<u32>) -> String {
+    line.map_or_else(|| file.to_owned(), |line| format!("{file}:{line}"))
+}
+
+/// A path's last part, whichever system wrote it.
+pub fn base_name(path: &str) -> &str {
+    path.rsplit(['/', '\\']).next().unwrap_or(path)
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum Level {
+    Single,
+    Innermost,
+    InBetween,
+    Outermost,
+}
+
+impl Level {
+    /// Reads both MAQAO's spelling (`InBetween`) and ours.
+    pub fn from_name(name: &str) -> Option<Self> {
+        match name.to_ascii_lowercase().replace(['_', ' ', '-'], "").as_str() {
+            "single" => Some(Self::Single),
+            "innermost" => Some(Self::Innermost),
+            "inbetween" => Some(Self::InBetween),
+            "outermost" => Some(Self::Outermost),
+            _ => None,
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Single => "single",
+            Self::Innermost => "innermost",
+            Self::InBetween => "in between",
+            Self::Outermost => "outermost",
+        }
+    }
+
+    pub fn has_nested_loops(self) -> bool {
+        matches!(self, Self::InBetween | Self::Outermost)
+    }
+}
+
+/// The lines `first..=last` of a source file.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+pub struct Region {
+    pub file: String,
+    pub first: u32,
+    pub last: u32,
+}
+
+/// The time spent in a function itself, its loops included and its callees excluded.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+pub struct Function {
+    #[serde(alias = "function")]
+    pub name: String,
+    pub module: Option<String>,
+    pub wall_time_s: Option<f64>,
+    pub max_time_s: Option<f64>,
+    pub coverage_pct: Option<f64>,
+}
+
+fn text_or_integer<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
+    match serde_json::Value::deserialize(deserializer)? {
+        serde_json::Value::Null => Ok(None),
+        serde_json::Value::String(text) => Ok(Some(text)),
+        serde_json::Value::Number(number) => Ok(Some(number.to_string())),
+        _ => Err(serde::de::Error::custom("asm_id must be a text or a number")),
+    }
+}

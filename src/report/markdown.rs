@@ -1,0 +1,39 @@
+//! A comparison in GitHub's Markdown.
+
+use super::grid::Grid;
+use crate::analysis::{Comparison, View};
+
+pub fn render(comparison: &Comparison, view: &View) -> String {
+    let grid = Grid::of(comparison, view);
+    let findings = bullets(comparison.findings.iter().map(|finding| &finding.text));
+    let parts = [findings, table(&grid.header, &grid.rows), bullets(&grid.notes)];
+    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
+}
+
+pub fn bullets<'a>(items: impl IntoIterator<Item = &'a String>) -> String {
+    items.into_iter().map(|item| format!("- {}\n", escaped(item))).collect()
+}
+
+pub fn table(header: &[String], rows: &[Vec<String>]) -> String {
+    let line =
+        |cells: &[String]| format!("| {} |\n", cells.iter().map(|cell| escaped(cell)).collect::<Vec<_>>().join(" | "));
+    let rule = format!("|---|{}\n", "---:|".repeat(header.len() - 1));
+    [line(header), rule].into_iter().chain(rows.iter().map(|row| line(row))).collect()
+}
+
+fn escaped(text: &str) -> String {
+    let letters: Vec<char> = text.chars().collect();
+    let within_word = |at: usize| {
+        at > 0 && letters[at - 1].is_alphanumeric() && letters.get(at + 1).is_some_and(|next| next.is_alphanumeric())
+    };
+    let escape = |(at, letter): (usize, &char)| match letter {
+        '<' => "&lt;".to_owned(),
+        '>' => "&gt;".to_owned(),
+        '&' => "&amp;".to_owned(),
+        '_' if within_word(at) => "_".to_owned(),
+        '\\' | '|' | '*' | '_' | '`' | '[' | ']' | '#' | '~' | '$' | '@' => format!("\\{letter}"),
+        _ if letter.is_control() => " ".to_owned(),
+        _ => letter.to_string(),
+    };
+    letters.iter().enumerate().map(escape).collect()
+}

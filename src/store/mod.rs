@@ -1,0 +1,101 @@
+//! The data folder: one SQLite database, which only the server opens.
+
+mod imports;
+mod items;
+mod runs;
+mod series;
+mod tokens;
+
+pub use imports::{ImportRecord, NewImport};
+pub use items::{Filter, Kind};
+pub use runs::Project;
+
+use anyhow::Context;
+use sqlx::{
+    Sqlite, SqlitePool, Transaction,
+    sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous},
+};
+use std::{fs, os::unix::fs::DirBuilderExt, path::Path, sync::Arc, time::Duration};
+
+const READERS: u32 = 4;
+/// Uploads queue for the one writer.
+const LONGEST_WAIT: Duration = Duration::from_secs(300);
+
+#[derive(Debug, thiserror::Error)]
+pub enum StoreError {
+    #[error("there is no {0}")]
+    NotFound(String),
+    #[error("{0}")]
+    Invalid(String),
+    #[error(transparent)]
+    Database(#[from] sqlx::Error),
+    #[error(transparent)]
+    Json(#[from] serde_json::Error),
+}
+
+impl From<crate::model::check::Fault> for StoreError {
+    fn from(fault: crate::model::check::Fault) -> Self {
+        Self::Invalid(fault.cause)
+    }
+}
+
+type Result<T> = std::result::Result<T, StoreError>;
+
+#[derive(Clone)]
+pub struct Store {
+    writer: SqlitePool,
+    readers: SqlitePool,
+    _lock: Arc<fs::File>,
+}
+
+impl Store {
+    pub async fn open(folder: &Path) -> anyhow::Result<Self> {
+        let shown = folder.display();
+        fs::DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(folder)
+            .with_context(|| format!("cannot make {shown}"))?;
+        let lock = fs::File::create(folder.join(crate::data_folder::LOCK))
+            .with_context(|| format!("cannot write to {shown}"))?;
+        match lock.try_lock() {
+            Err(fs::TryLockError::WouldBlock) => anyhow::bail!("another looplens server is using {shown}"),
+            locked => locked.with_context(|| format!("cannot lock {shown}"))?,
+        }
+        let options = SqliteConnectOptions::new()
+            .filename(folder.join("looplens.db"))
+            .create_if_missing(true)
+            .journal_mode(SqliteJournalMode::Wal)
+            .synchronous(SqliteSynchronous::Full)
+            .busy_timeout(Duration::from_secs(30));
+        let pool = |size| {
+            SqlitePoolOptions::new().max_connections(size).acquire_timeout(LONGEST_WAIT).test_before_acquire(false)
+        };
+        let writer = pool(1)
+            .connect_with(options.clone())
+            .await
+            .with_context(|| format!("cannot open the database in {shown}"))?;
+        sqlx::migrate!().run(&writer).await.map_err(|error| match error {
+            sqlx::migrate::MigrateError::VersionMissing(_) => {
+                anyhow::anyhow!("{shown} was written by a newer looplens")
+            }
+            other => anyhow::Error::new(other).context(format!("cannot upgrade the database in {shown}")),
+        })?;
+        let readers = pool(READERS).connect_with(options.read_only(true)).await?;
+        Ok(Self { writer, readers, _lock: Arc::new(lock) })
+    }
+
+    pub async fn close(&self) {
+        self.readers.close().await;
+        self.writer.close().await;
+    }
+
+    /// A few random letters that tell this data folder from others.
+    pub async fn instance(&self) -> Result<String> {
+        Ok(sqlx::query_scalar("SELECT value FROM settings WHERE key = 'instance'").fetch_one(&self.readers).await?)
+    }
+
+    async fn write(&self) -> Result<Transaction<'static, Sqlite>> {
+        Ok(self.writer.begin_with("BEGIN IMMEDIATE").await?)
+    }
+}

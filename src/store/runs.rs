@@ -1,0 +1,72 @@
+//! Reading runs.
+
+use super::{Filter, Kind, Result, Store};
+use crate::model::{
+    ImportId, Labels, Run, RunId,
+    api::{Listing, RunSummary, Stored},
+};
+use sqlx::types::Json;
+
+/// A run still in JSON, so that the caller can decode it off the async threads.
+#[derive(sqlx::FromRow)]
+pub struct PackedRun {
+    id: i64,
+    pub import: ImportId,
+    project: String,
+    pub name: String,
+    #[sqlx(json)]
+    pub labels: Labels,
+    parsed: String,
+}
+
+impl PackedRun {
+    pub fn unpack(self) -> Result<Stored<Run>> {
+        let parsed = serde_json::from_str(&self.parsed)?;
+        Ok(Stored {
+            id: self.id,
+            item: Run { name: self.name, labels: self.labels, project: Some(self.project), ..parsed },
+        })
+    }
+}
+
+#[derive(sqlx::FromRow)]
+pub struct Project {
+    pub name: String,
+    pub runs: u32,
+    pub series: u32,
+}
+
+impl Store {
+    pub async fn list_runs(&self, filter: &Filter) -> Result<Listing<RunSummary>> {
+        let columns = "wall_time_s, profiled_time_s, loop_count, item.warnings";
+        self.list(Kind::Run, columns, filter, |run: &RunSummary| run.id.0).await
+    }
+
+    /// In the order of `ids`, which are distinct.
+    pub async fn runs(&self, ids: &[RunId]) -> Result<Vec<PackedRun>> {
+        let query = sqlx::query_as(
+            "SELECT runs.id, import, project, name, labels, parsed
+             FROM json_each(?) AS asked JOIN runs ON runs.id = asked.value JOIN run_bodies ON run = runs.id",
+        );
+        let mut found: Vec<PackedRun> = query.bind(Json(ids)).fetch_all(&self.readers).await?;
+        if let Some(id) = ids.iter().find(|id| found.iter().all(|run| run.id != id.0)) {
+            return Err(Kind::Run.missing(id.0));
+        }
+        found.sort_by_key(|run| ids.iter().position(|id| id.0 == run.id));
+        Ok(found)
+    }
+
+    pub async fn run(&self, id: RunId) -> Result<PackedRun> {
+        self.runs(&[id]).await?.pop().ok_or_else(|| Kind::Run.missing(id.0))
+    }
+
+    pub async fn projects(&self) -> Result<Vec<Project>> {
+        let query = sqlx::query_as(
+            "SELECT project AS name, sum(runs) AS runs, sum(series) AS series FROM (
+                 SELECT project, count(*) AS runs, 0 AS series FROM runs GROUP BY project
+                 UNION ALL SELECT project, 0, count(*) FROM series GROUP BY project)
+             GROUP BY project ORDER BY project",
+        );
+        Ok(query.fetch_all(&self.readers).await?)
+    }
+}

@@ -1,0 +1,31 @@
+//! Styles and scripts, compiled into the binary.
+
+use axum::{
+    extract::Path,
+    http::{StatusCode, header},
+    response::{IntoResponse, Response},
+};
+use sha2::{Digest, Sha256};
+use std::sync::LazyLock;
+
+pub const STYLE: &str = concat!(include_str!("../../static/base.css"), include_str!("../../static/compare.css"));
+const JAVASCRIPT: &str = "text/javascript; charset=utf-8";
+const ASSETS: &[(&str, &str, &str)] = &[
+    ("style.css", "text/css; charset=utf-8", STYLE),
+    ("app.js", JAVASCRIPT, include_str!("../../static/app.js")),
+    ("icon.svg", "image/svg+xml", include_str!("../../static/icon.svg")),
+];
+
+/// Part of every asset's address, so that browsers can keep them for good.
+pub static VERSION: LazyLock<String> = LazyLock::new(|| {
+    let digest = ASSETS.iter().fold(Sha256::new(), |digest, (.., text)| digest.chain_update(text));
+    hex::encode(&digest.finalize()[..4])
+});
+
+pub async fn serve(Path(name): Path<String>) -> Response {
+    let Some((_, kind, text)) = ASSETS.iter().find(|(known, ..)| *known == name) else {
+        return StatusCode::NOT_FOUND.into_response();
+    };
+    ([(header::CONTENT_TYPE, *kind), (header::CACHE_CONTROL, "public, max-age=31536000, immutable")], *text)
+        .into_response()
+}

@@ -1,0 +1,72 @@
+//! From a query to a comparison, for the page and the API alike.
+
+use super::{
+    App, compute,
+    error::{Result, WebError},
+    query::{given, id_list},
+};
+use crate::{
+    analysis::{self, Comparison, MAX_COMPARED_RUNS, Metric, Sort, View},
+    model::RunId,
+    report::Format,
+};
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct CompareQuery {
+    /// Run ids, separated by commas.
+    #[serde(default)]
+    #[param(value_type = String, required = true, example = "1,2")]
+    pub runs: Vec<String>,
+    /// One of `runs`; the first by default.
+    #[param(value_type = Option<i64>)]
+    pub baseline: Option<RunId>,
+    /// The figure that the cells of a table show. JSON has them all.
+    #[param(inline)]
+    pub metric: Option<Metric>,
+    /// Keeps the rows whose file:line, function or module holds every one of these words.
+    pub filter: Option<String>,
+    #[param(inline)]
+    pub sort: Option<Sort>,
+    /// The label by which a table's columns are grouped.
+    pub group: Option<String>,
+    /// JSON by default.
+    #[param(inline)]
+    pub format: Option<Format>,
+}
+
+impl CompareQuery {
+    pub fn ids(&self) -> Result<Vec<RunId>> {
+        id_list(&self.runs, "run", MAX_COMPARED_RUNS)
+    }
+
+    pub fn view(&self) -> View {
+        View {
+            metric: self.metric.unwrap_or_default(),
+            filter: self.filter.clone().unwrap_or_default(),
+            sort: self.sort.unwrap_or_default(),
+            group: given(&self.group),
+        }
+    }
+
+    /// Compares, and hands the result to `present` on the same worker thread.
+    pub async fn answer<T: Send + 'static>(
+        &self,
+        app: &App,
+        present: impl FnOnce(Comparison) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let ids = self.ids()?;
+        let baseline = self.baseline.or(ids.first().copied());
+        let baseline = baseline.ok_or_else(|| WebError::bad_request("name the runs to compare, as in runs=1,2"))?;
+        let position = ids.iter().position(|id| *id == baseline);
+        let position =
+            position.ok_or_else(|| WebError::bad_request(format!("the baseline {baseline} is not among the runs")))?;
+        let packed = app.store.runs(&ids).await?;
+        compute(move || {
+            let runs = packed.into_iter().map(|run| run.unpack()).collect::<std::result::Result<Vec<_>, _>>()?;
+            present(analysis::compare(&runs, position)?)
+        })
+        .await
+    }
+}

@@ -1,0 +1,55 @@
+use super::{Page, render, show};
+use crate::{
+    model::{ImportId, api::Receipt},
+    store::ImportRecord,
+    web::{
+        App,
+        access::{Allowed, Read},
+        error::Result,
+        query::Query,
+    },
+};
+use askama::Template;
+use axum::{
+    extract::{Path, State},
+    response::Response,
+};
+
+#[derive(Template)]
+#[template(path = "import.html")]
+struct ImportPage {
+    page: Page,
+    receipt: Receipt,
+    record: Option<ImportRecord>,
+    again: bool,
+}
+
+impl ImportPage {
+    fn run_ids(&self) -> String {
+        let ids = self.receipt.runs.iter().take(crate::analysis::MAX_COMPARED_RUNS).map(|run| run.id.to_string());
+        ids.collect::<Vec<_>>().join(",")
+    }
+}
+
+#[derive(serde::Deserialize)]
+pub struct ImportQuery {
+    /// The upload that led here had been stored before.
+    #[serde(default)]
+    again: bool,
+}
+
+pub async fn show(
+    _: Allowed<Read>,
+    page: Page,
+    State(app): State<App>,
+    Path(id): Path<ImportId>,
+    Query(query): Query<ImportQuery>,
+) -> Result<Response> {
+    let (receipt, record) = app.store.import(id).await?;
+    render(&ImportPage { page, receipt, record: Some(record), again: query.again })
+}
+
+/// For someone who may upload but not read.
+pub fn receipt_alone(page: Page, receipt: Receipt) -> Result<Response> {
+    render(&ImportPage { page, receipt, record: None, again: false })
+}

@@ -1,0 +1,134 @@
+//! The table of source loops × runs.
+
+use super::show;
+use crate::analysis::{
+    Cell, Clock, ComparedRun, Comparison, Evidence, Judgement, Metric, PairedBy, Row, Verdict, View,
+    rules::{CHANGE, WIDE_BAND},
+};
+use askama::Template;
+
+/// A loop that cannot pair is shown at first only from this coverage on.
+const NOTABLE_COVERAGE_PCT: f64 = 1.0;
+
+#[derive(Template)]
+#[template(path = "loop_table.html")]
+pub struct LoopTable<'a> {
+    comparison: &'a Comparison,
+    metric: Metric,
+    groups: Vec<(Option<&'a str>, Vec<usize>)>,
+    /// The indices of the runs, left to right.
+    order: Vec<usize>,
+    rows: Vec<&'a Row>,
+    open: &'a [String],
+    /// The value that fills a bar.
+    full_bar: f64,
+    /// For each run, the time of the rows that are left out.
+    hidden_s: Vec<Option<f64>>,
+    pub hidden: usize,
+}
+
+impl<'a> LoopTable<'a> {
+    pub fn new(comparison: &'a Comparison, view: &View, limit: usize, open: &'a [String]) -> Self {
+        let is_notable = |row: &Row| {
+            row.is_placed()
+                || row.cells.iter().filter_map(|cell| cell.coverage_pct).all(|share| share >= NOTABLE_COVERAGE_PCT)
+        };
+        let wants_all = limit >= comparison.rows.len() || !comparison.rows.iter().any(is_notable);
+        let (mut rows, mut hidden) = (Vec::new(), Vec::new());
+        for row in &comparison.rows {
+            let is_shown = rows.len() < limit && (wants_all || is_notable(row)) || open.contains(&row.key);
+            if is_shown { rows.push(row) } else { hidden.push(row) }
+        }
+        let highest =
+            rows.iter().flat_map(|row| &row.cells).filter_map(|cell| view.metric.of(cell)).fold(0.0, f64::max);
+        let hidden_s = |run: usize| hidden.iter().filter_map(|row| row.cells[run].wall_time_s).reduce(|a, b| a + b);
+        Self {
+            comparison,
+            metric: view.metric,
+            groups: view.groups(&comparison.runs),
+            order: view.column_order(&comparison.runs),
+            open,
+            full_bar: if matches!(view.metric, Metric::VecRatio | Metric::VecLenUse) { 100.0 } else { highest },
+            hidden_s: (0..comparison.runs.len()).map(hidden_s).collect(),
+            hidden: hidden.len(),
+            rows,
+        }
+    }
+
+    fn runs(&self) -> impl Iterator<Item = &ComparedRun> {
+        self.order.iter().map(|index| &self.comparison.runs[*index])
+    }
+
+    fn cells(&self, row: &'a Row) -> impl Iterator<Item = (&ComparedRun, &'a Cell)> {
+        self.order.iter().map(|index| (&self.comparison.runs[*index], &row.cells[*index]))
+    }
+
+    fn clocks(&self) -> Vec<(Clock, &'static str, &'static str)> {
+        let all = [
+            (Clock::WallTime, "Total time", "The program's whole run time; the median where there are repeats."),
+            (
+                Clock::ProfiledTime,
+                "Profiled time",
+                "The time that coverage is a share of. It can be far below the total time.",
+            ),
+        ];
+        all.into_iter().filter(|(clock, ..)| self.runs().any(|run| run.time_by(*clock).is_some())).collect()
+    }
+
+    fn longest(&self, clock: &Clock) -> f64 {
+        self.runs().filter_map(|run| run.time_by(*clock)).fold(0.0, f64::max)
+    }
+
+    /// A whole run's verdict stands beside the time that it was reached by.
+    fn verdict_beside<'r>(&self, run: &'r ComparedRun, clock: &Clock) -> Option<&'r Judgement> {
+        let is_first = self.clocks().first().is_some_and(|(first, ..)| first == clock);
+        run.judged_by.map_or(is_first, |used| used == *clock).then_some(&run.judgement)
+    }
+
+    fn has_unlisted(&self) -> bool {
+        self.runs().any(|run| run.unlisted_time_s.is_some())
+    }
+
+    fn first_open(&self, row: &Row) -> bool {
+        self.rows.iter().find(|row| self.open.contains(&row.key)).is_some_and(|first| first.key == row.key)
+    }
+
+    /// What the verdicts rest on, and the band that counts as the same.
+    pub fn evidence(&self) -> Vec<String> {
+        let cells = self.rows.iter().flat_map(|row| &row.cells).map(|cell| &cell.judgement);
+        let used: Vec<_> =
+            cells.chain(self.runs().map(|run| &run.judgement)).filter_map(|judged| judged.evidence).collect();
+        let kinds = [
+            (Evidence::SingleRun, "With a single run a side", WIDE_BAND),
+            (Evidence::Repeats, "With repeats that were not interleaved", WIDE_BAND),
+            (Evidence::InterleavedRepeats, "With interleaved repeats", CHANGE),
+        ];
+        let sentence = |(_, basis, band): (Evidence, &str, f64)| {
+            format!("{basis}, “same” means within {:.0}%.", (band - 1.0) * 100.0)
+        };
+        kinds.into_iter().filter(|(kind, ..)| used.contains(kind)).map(sentence).collect()
+    }
+}
+
+fn badge(judgement: &Judgement) -> String {
+    match judgement.verdict {
+        Verdict::Faster => format!("▲ {}", judgement.summary()),
+        Verdict::Slower => format!("▼ {}", judgement.summary()),
+        Verdict::Same => "= same".into(),
+        Verdict::Unclear => "? unclear".into(),
+        Verdict::NotComparable => "⚠ not comparable".into(),
+        Verdict::Baseline | Verdict::Absent => String::new(),
+    }
+}
+
+fn explanation(judgement: &Judgement) -> String {
+    [judgement.reason.clone(), judgement.interval_text()].into_iter().flatten().collect::<Vec<_>>().join(" ")
+}
+
+fn pairing_note(cell: &Cell) -> &'static str {
+    match cell.paired_by {
+        Some(PairedBy::Nearness) => "Paired by nearness: the loops share no source line.",
+        Some(PairedBy::Function) => "Paired by function, for want of debug information.",
+        Some(PairedBy::Lines) | None => "",
+    }
+}

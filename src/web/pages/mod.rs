@@ -1,0 +1,134 @@
+//! The pages: one file and one template each.
+
+mod compare;
+mod filter_bar;
+mod import;
+mod loop_table;
+mod overview;
+mod run;
+mod runs;
+mod show;
+mod sign_in;
+mod tokens;
+mod upload;
+
+use super::{
+    App,
+    access::{self, Viewer},
+    error::{Result, WebError},
+};
+use askama::Template;
+use axum::{
+    Router,
+    extract::FromRequestParts,
+    http::{Extensions, HeaderMap, StatusCode, Uri, header, request::Parts},
+    response::{Html, IntoResponse, Redirect, Response},
+    routing::{get, post},
+};
+
+pub fn routes() -> Router<App> {
+    Router::new()
+        .route("/", get(overview::show))
+        .route("/runs", get(runs::show))
+        .route("/runs/{id}", get(run::show).post(run::edit))
+        .route("/runs/{id}/delete", post(run::delete))
+        .route("/compare", get(compare::show))
+        .route("/upload", get(upload::show).post(upload::receive))
+        .route("/imports/{id}", get(import::show))
+        .route("/tokens", get(tokens::show).post(tokens::create))
+        .route("/tokens/{id}/revoke", post(tokens::revoke))
+        .route("/signin", get(sign_in::show).post(sign_in::with_token))
+        .route("/signout", post(sign_in::sign_out))
+}
+
+/// What the frame of every page needs.
+#[derive(Clone)]
+pub struct Page {
+    pub base: String,
+    /// The server's address as the browser knows it, for commands to copy.
+    pub url: String,
+    /// The path and query that were asked for.
+    pub here: String,
+    viewer: Viewer,
+}
+
+impl Page {
+    pub fn of(app: &App, extensions: &Extensions, headers: &HeaderMap, uri: &Uri) -> Self {
+        let is_plain = |host: &&str| host.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._:[]".contains(&byte));
+        let host = headers.get("x-forwarded-host").or(headers.get(header::HOST)).and_then(|host| host.to_str().ok());
+        let scheme = if super::sign_in::is_https(headers) { "https" } else { "http" };
+        Self {
+            base: app.link(""),
+            url: format!("{scheme}://{}{}", host.filter(is_plain).unwrap_or("localhost"), app.link("")),
+            here: uri.path_and_query().map_or("/", |asked| asked.as_str()).to_owned(),
+            viewer: Viewer::of(extensions),
+        }
+    }
+
+    fn csrf(&self) -> &str {
+        self.viewer.csrf.as_deref().unwrap_or_default()
+    }
+
+    fn signed_in_as(&self) -> Option<&str> {
+        self.viewer.grant.as_ref().map(|grant| grant.name.as_str())
+    }
+
+    fn can_read(&self) -> bool {
+        self.viewer.can::<access::Read>()
+    }
+
+    fn can_read_private(&self) -> bool {
+        self.viewer.can::<access::ReadPrivate>()
+    }
+
+    fn can_upload(&self) -> bool {
+        self.viewer.can::<access::Upload>()
+    }
+
+    fn is_admin(&self) -> bool {
+        self.viewer.can::<access::Admin>()
+    }
+
+    fn is_under(&self, path: &str) -> bool {
+        if path == "/" { self.here == "/" } else { self.here.starts_with(path) }
+    }
+
+    fn asset(&self, name: &str) -> String {
+        format!("{}/static/{name}?v={}", self.base, *super::assets::VERSION)
+    }
+
+    fn go_to(&self, path: &str) -> Response {
+        Redirect::to(&format!("{}{path}", self.base)).into_response()
+    }
+}
+
+impl FromRequestParts<App> for Page {
+    type Rejection = std::convert::Infallible;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> std::result::Result<Self, Self::Rejection> {
+        Ok(Self::of(app, &parts.extensions, &parts.headers, &parts.uri))
+    }
+}
+
+fn render(template: &impl Template) -> Result<Response> {
+    Ok(Html(template.render().map_err(anyhow::Error::new)?).into_response())
+}
+
+#[derive(Template)]
+#[template(path = "failure.html")]
+struct Failure<'a> {
+    page: Page,
+    error: &'a WebError,
+}
+
+/// Only a read can be taken up again after signing in.
+pub fn failure(page: Page, error: &WebError, is_read: bool) -> Response {
+    let shown = match error.status {
+        StatusCode::UNAUTHORIZED => {
+            let next = if is_read { page.here.clone() } else { "/".to_owned() };
+            render(&sign_in::SignInPage { page, next, problem: None })
+        }
+        _ => render(&Failure { page, error }),
+    };
+    (error.status, shown).into_response()
+}

@@ -1,0 +1,115 @@
+use super::{Page, render, show};
+use crate::{
+    analysis::Metric,
+    model::{
+        ImportId, Labels, Loop, Run, RunId,
+        api::{Edit, Stored},
+        labels,
+    },
+    store::Kind,
+    web::{
+        App,
+        access::{Admin, Allowed, Read, SignedForm, Upload},
+        compute,
+        error::{Result, WebError},
+        query::Query,
+    },
+};
+use askama::Template;
+use axum::{
+    extract::{Path, State},
+    response::Response,
+};
+use serde::Deserialize;
+
+const LOOPS_SHOWN: usize = 100;
+const FUNCTIONS_SHOWN: usize = 25;
+
+#[derive(Template)]
+#[template(path = "run.html")]
+struct RunPage {
+    page: Page,
+    id: i64,
+    import: ImportId,
+    run: Run,
+    step: f64,
+    limit: usize,
+    longest_s: f64,
+    listed_pct: Option<f64>,
+}
+
+#[derive(Deserialize)]
+pub struct RunQuery {
+    limit: Option<usize>,
+}
+
+pub async fn show(
+    _: Allowed<Read>,
+    page: Page,
+    State(app): State<App>,
+    Path(id): Path<RunId>,
+    Query(query): Query<RunQuery>,
+) -> Result<Response> {
+    let packed = app.store.run(id).await?;
+    compute(move || {
+        let import = packed.import;
+        let Stored { id, item: mut run } = packed.unpack()?;
+        let heat = |asm: &Loop| asm.coverage_pct.or(asm.wall_time_s).or(asm.max_time_s).unwrap_or(0.0);
+        run.loops.sort_by(|a, b| heat(b).total_cmp(&heat(a)));
+        run.functions.sort_by(|a, b| b.wall_time_s.unwrap_or(0.0).total_cmp(&a.wall_time_s.unwrap_or(0.0)));
+        render(&RunPage {
+            page,
+            id,
+            import,
+            step: run.rounding().time_s,
+            limit: query.limit.unwrap_or(LOOPS_SHOWN),
+            longest_s: run.loops.iter().filter_map(|asm| asm.wall_time_s).fold(0.0, f64::max),
+            listed_pct: run
+                .loops
+                .iter()
+                .map(|asm| asm.coverage_pct)
+                .sum::<Option<f64>>()
+                .filter(|_| !run.loops.is_empty()),
+            run,
+        })
+    })
+    .await
+}
+
+#[derive(Deserialize)]
+pub struct EditForm {
+    name: String,
+    /// One `key=value` a line.
+    #[serde(default)]
+    labels: String,
+}
+
+impl EditForm {
+    /// Only what differs, so that untouched values still follow their file when it is read again.
+    pub fn changes(self, name: &str, labels: &Labels) -> Result<Edit> {
+        let read = |text: &str| {
+            let pairs = text.lines().filter(|line| !line.trim().is_empty()).map(labels::parse_pair);
+            pairs.collect::<std::result::Result<Labels, _>>().map_err(WebError::bad_request)
+        };
+        let (before, after) = (read(&show::label_lines(labels))?, read(&self.labels)?);
+        let touched = before.keys().chain(after.keys()).filter(|key| before.get(*key) != after.get(*key));
+        let labels = touched.map(|key| (key.clone(), after.get(key).cloned())).collect();
+        Ok(Edit { name: Some(self.name).filter(|new| new != name), labels })
+    }
+}
+
+pub async fn edit(
+    page: Page,
+    State(app): State<App>,
+    Path(id): Path<RunId>,
+    form: SignedForm<Upload, EditForm>,
+) -> Result<Response> {
+    let current = app.store.run(id).await?;
+    app.store.edit(Kind::Run, id.0, form.0.changes(&current.name, &current.labels)?).await?;
+    Ok(page.go_to(&format!("/runs/{id}")))
+}
+
+pub async fn delete(page: Page, State(app): State<App>, Path(id): Path<i64>, _: SignedForm<Admin>) -> Result<Response> {
+    app.store.delete(Kind::Run, id).await?;
+    Ok(page.go_to("/runs"))
+}

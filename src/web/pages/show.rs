@@ -1,0 +1,73 @@
+//! Values as templates print them.
+
+use crate::model::{Labels, figures};
+
+const NOTHING: &str = "–";
+/// Longer values, like compiler command lines, are left to the run's own page.
+const LONGEST_CHIP: usize = 32;
+
+/// A value behind however many references a template has put on it.
+pub trait Held<T> {
+    fn get(&self) -> T;
+}
+
+macro_rules! held {
+    ($($kind:ty),*) => {$(impl Held<$kind> for $kind {
+        fn get(&self) -> Self {
+            *self
+        }
+    })*};
+}
+held!(f64, Option<f64>, usize);
+
+impl<T, H: Held<T>> Held<T> for &H {
+    fn get(&self) -> T {
+        H::get(self)
+    }
+}
+
+pub fn counted(count: impl Held<usize>, noun: &str) -> String {
+    figures::counted(count.get(), noun)
+}
+
+pub fn seconds(value: impl Held<Option<f64>>, step: impl Held<f64>) -> String {
+    value.get().map_or(NOTHING.into(), |value| figures::seconds(value, step.get()))
+}
+
+pub fn percent(value: impl Held<Option<f64>>) -> String {
+    value.get().map_or(NOTHING.into(), |value| format!("{value:.2}%"))
+}
+
+pub fn figure(value: impl Held<Option<f64>>) -> String {
+    value.get().map_or(NOTHING.into(), figures::three_digits)
+}
+
+pub fn text(value: &Option<String>) -> &str {
+    value.as_deref().unwrap_or(NOTHING)
+}
+
+pub fn date(rfc_3339: &str) -> String {
+    rfc_3339
+        .parse::<jiff::Timestamp>()
+        .map_or(rfc_3339.to_owned(), |time| time.strftime("%Y-%m-%d %H:%M UTC").to_string())
+}
+
+pub fn sentence(clause: &str) -> String {
+    let mut letters = clause.chars();
+    let first = letters.next().into_iter().flat_map(char::to_uppercase);
+    first.chain(letters).chain((!clause.ends_with('.')).then_some('.')).collect()
+}
+
+pub fn short_labels(labels: &Labels) -> Vec<(&String, &String)> {
+    labels.iter().filter(|(_, value)| value.chars().count() <= LONGEST_CHIP).collect()
+}
+
+pub fn label_lines(labels: &Labels) -> String {
+    labels.iter().map(|(key, value)| format!("{key}={}\n", value.replace(['\r', '\n'], " "))).collect()
+}
+
+/// A bar's length in percent.
+pub fn share(value: impl Held<Option<f64>>, full: impl Held<f64>) -> String {
+    let full = full.get();
+    format!("{:.1}", value.get().filter(|_| full > 0.0).map_or(0.0, |value| (value / full * 100.0).min(100.0)))
+}

@@ -1,0 +1,87 @@
+//! Query strings, in which a key may repeat.
+
+use super::error::{Result, WebError};
+use crate::{
+    model::{ImportId, labels},
+    store::Filter,
+};
+use axum::{extract::FromRequestParts, http::request::Parts};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use std::str::FromStr;
+
+const USUAL_PAGE: u32 = 100;
+const LARGEST_PAGE: u32 = 1000;
+
+pub struct Query<T>(pub T);
+
+impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Query<T> {
+    type Rejection = WebError;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
+        let parsed = serde_html_form::from_str(parts.uri.query().unwrap_or_default());
+        parsed.map(Self).map_err(|error| WebError::bad_request(format!("the query is not valid: {error}")))
+    }
+}
+
+pub fn encode(query: &impl Serialize) -> String {
+    // Commas are legal in a query, and `runs=1,2,3` is meant to be read.
+    serde_html_form::to_string(query).unwrap_or_default().replace("%2C", ",")
+}
+
+/// Reads `runs=1,2` and `runs=1&runs=2` alike, and drops repeats.
+pub fn id_list<T: FromStr + PartialEq>(values: &[String], what: &str, most: usize) -> Result<Vec<T>> {
+    let mut ids = Vec::new();
+    for text in values.iter().flat_map(|value| value.split(',')).filter(|text| !text.trim().is_empty()) {
+        let id = text.parse().map_err(|_| WebError::bad_request(format!("{text:?} is not the id of a {what}")))?;
+        if !ids.contains(&id) {
+            ids.push(id);
+        }
+        if ids.len() > most {
+            return Err(WebError::bad_request(format!("the limit is {most} at once; choose fewer")));
+        }
+    }
+    Ok(ids)
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct ListQuery {
+    pub project: Option<String>,
+    /// Words that must each occur in the name, the project or a label.
+    pub q: Option<String>,
+    /// `key=value`; may be repeated.
+    #[serde(default)]
+    pub label: Vec<String>,
+    /// Only what this import brought.
+    #[param(value_type = Option<i64>)]
+    pub import: Option<ImportId>,
+    /// The `next` of the page before.
+    pub cursor: Option<String>,
+    /// 100 by default.
+    #[param(minimum = 1, maximum = 1000)]
+    pub limit: Option<u32>,
+}
+
+impl ListQuery {
+    pub fn filter(&self) -> Result<Filter> {
+        let labels = self.label.iter().filter(|pair| !pair.is_empty()).map(|pair| labels::parse_pair(pair));
+        let search = self.q.clone().unwrap_or_default();
+        if self.label.len() + search.split_whitespace().count() > crate::model::check::MAX_LABELS {
+            return Err(WebError::bad_request("there are too many search words and labels"));
+        }
+        let before = given(&self.cursor).map(|cursor| cursor.parse()).transpose();
+        Ok(Filter {
+            project: given(&self.project),
+            search,
+            labels: labels.collect::<std::result::Result<_, _>>().map_err(WebError::bad_request)?,
+            import: self.import,
+            before: before.map_err(|_| WebError::bad_request("the cursor is not one that this server gave"))?,
+            limit: self.limit.unwrap_or(USUAL_PAGE).clamp(1, LARGEST_PAGE),
+        })
+    }
+}
+
+/// A form sends its empty fields too.
+pub fn given(value: &Option<String>) -> Option<String> {
+    value.as_deref().map(str::trim).filter(|value| !value.is_empty()).map(str::to_owned)
+}

@@ -1,0 +1,120 @@
+//! From a request's body to a stored import, for the page and the API alike.
+
+use super::{
+    App, compute,
+    error::{Result, WebError},
+    query::given,
+};
+use crate::{
+    import::{self, File, ImportError, MAX_FILES, MAX_UPLOAD_BYTES},
+    model::{Labels, api::Receipt, labels},
+    store::NewImport,
+};
+use axum::{
+    body::Bytes,
+    extract::{DefaultBodyLimit, FromRequest, Multipart, Request},
+    http::{StatusCode, header},
+};
+use serde::Deserialize;
+
+const UNNAMED: &str = "upload";
+
+#[derive(Debug, Clone, Default, Deserialize, utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct UploadQuery {
+    pub project: Option<String>,
+    /// The file's name, for messages and for a run that has none.
+    pub name: Option<String>,
+    /// `key=value`, for every run and series; may be repeated.
+    #[serde(default)]
+    pub label: Vec<String>,
+}
+
+#[derive(Default)]
+pub struct Received {
+    pub about: UploadQuery,
+    pub files: Vec<File>,
+    /// The upload page's text box.
+    pub pasted: String,
+    pub csrf: Option<String>,
+}
+
+fn unreadable(status: StatusCode, cause: String) -> WebError {
+    match status {
+        StatusCode::PAYLOAD_TOO_LARGE => ImportError::too_many_bytes("the upload").into(),
+        _ => WebError::bad_request(format!("the upload did not arrive whole: {cause}")),
+    }
+}
+
+impl Received {
+    pub async fn read(about: UploadQuery, mut request: Request) -> Result<Self> {
+        let headers = request.headers();
+        let header = |name| headers.get(name).and_then(|value| value.to_str().ok());
+        let announced = header(header::CONTENT_LENGTH).and_then(|length| length.parse::<u64>().ok());
+        if announced.is_some_and(|length| length > MAX_UPLOAD_BYTES as u64) {
+            return Err(ImportError::too_many_bytes("the upload").into());
+        }
+        let is_multipart =
+            header(header::CONTENT_TYPE).is_some_and(|kind| kind.to_lowercase().starts_with("multipart/form-data"));
+        DefaultBodyLimit::max(MAX_UPLOAD_BYTES).apply(&mut request);
+        let mut received = Self { about, ..Self::default() };
+        if is_multipart {
+            let parts = Multipart::from_request(request, &()).await;
+            received.take_parts(parts.map_err(|error| unreadable(error.status(), error.body_text()))?).await?;
+        } else {
+            let body = Bytes::from_request(request, &())
+                .await
+                .map_err(|error| unreadable(error.status(), error.body_text()))?;
+            received.files.push(File { path: received.name_or(UNNAMED), bytes: body.into() });
+        }
+        Ok(received)
+    }
+
+    fn name_or(&self, otherwise: &str) -> String {
+        given(&self.about.name).unwrap_or_else(|| otherwise.to_owned())
+    }
+
+    async fn take_parts(&mut self, mut parts: Multipart) -> Result<()> {
+        let broken = |error: axum::extract::multipart::MultipartError| unreadable(error.status(), error.body_text());
+        while let Some(part) = parts.next_field().await.map_err(broken)? {
+            let (field, path) = (part.name().unwrap_or_default().to_owned(), part.file_name().map(str::to_owned));
+            let bytes = part.bytes().await.map_err(broken)?;
+            let text = || String::from_utf8_lossy(&bytes).into_owned();
+            match (path, field.as_str()) {
+                // A browser sends an empty part for a file input that was left alone.
+                (Some(path), _) if path.is_empty() && bytes.is_empty() => (),
+                (None, "csrf") => self.csrf = Some(text()),
+                (None, "project") => self.about.project = Some(text()),
+                (None, "name") => self.about.name = Some(text()),
+                (None, "label") => self.about.label.extend(text().lines().map(str::to_owned)),
+                (None, "text") => self.pasted = text(),
+                (path, _) => {
+                    self.files.push(File { path: path.unwrap_or_else(|| self.name_or(UNNAMED)), bytes: bytes.into() })
+                }
+            }
+            if self.files.len() > MAX_FILES {
+                return Err(ImportError::too_many_files("the upload").into());
+            }
+        }
+        if !self.pasted.trim().is_empty() {
+            self.files.push(File { path: self.name_or("pasted text"), bytes: self.pasted.clone().into_bytes() });
+        }
+        Ok(())
+    }
+}
+
+impl App {
+    /// Also says whether anything was added.
+    pub(super) async fn import(&self, about: &UploadQuery, files: Vec<File>) -> Result<(Receipt, bool)> {
+        let pairs = about.label.iter().filter(|pair| !pair.trim().is_empty()).map(|pair| labels::parse_pair(pair));
+        let labels: Labels = pairs.collect::<std::result::Result<_, _>>().map_err(WebError::bad_request)?;
+        let project = given(&about.project);
+        let _turn = self.parsers.acquire().await.map_err(anyhow::Error::new)?;
+        let prepared = compute(move || {
+            let import = import::read(files)?;
+            let originals = import.originals.into_iter().map(|file| (file.path, file.bytes)).collect();
+            Ok(NewImport::new(import.document, originals, project, labels)?)
+        });
+        Ok(self.store.add_import(&prepared.await?).await?)
+    }
+}

@@ -1,0 +1,98 @@
+// @ts-check
+// Conveniences only: every page works without this file.
+"use strict";
+
+for (const form of document.forms) {
+  if (form.hasAttribute("data-submit-on-change")) submitOnChange(form);
+  if (form.dataset.pick) countTicks(form, form.dataset.pick);
+  if (form.dataset.upload) acceptDrops(form, Number(form.dataset.upload));
+  if (form.dataset.confirm) {
+    form.addEventListener("submit", (event) => confirm(form.dataset.confirm) || event.preventDefault());
+  }
+}
+document.querySelectorAll("button").forEach((button) => button.hasAttribute("data-copy") && offerCopy(button));
+document.querySelectorAll("details").forEach((row) => row.dataset.key && keepUnfoldedInUrl(row, row.dataset.key));
+
+/**
+ * A choice by pointer applies at once. Arrow keys also fire "change", so the keyboard uses the button.
+ * @param {HTMLFormElement} form
+ */
+function submitOnChange(form) {
+  let byKeyboard = false;
+  form.addEventListener("keydown", () => (byKeyboard = true));
+  form.addEventListener("pointerdown", () => (byKeyboard = false));
+  form.addEventListener("change", (event) => {
+    if (!byKeyboard && event.target instanceof HTMLSelectElement) form.requestSubmit();
+  });
+}
+
+/** @param {HTMLFormElement} form @param {string} name */
+function countTicks(form, name) {
+  const inputs = [...form.querySelectorAll("input")];
+  const boxes = inputs.filter((input) => input.name === name);
+  const all = inputs.find((input) => input.hasAttribute("data-tick-all"));
+  const button = form.querySelector("[data-picked]");
+  if (!all || !(button instanceof HTMLButtonElement)) return;
+  const verb = button.textContent;
+  const ticked = () => boxes.filter((box) => box.checked);
+  const update = () => {
+    const count = ticked().length;
+    button.disabled = count === 0;
+    button.textContent = count ? `${verb} ${count}` : verb;
+    all.checked = count === boxes.length;
+  };
+  all.hidden = false;
+  all.addEventListener("input", () => boxes.forEach((box) => (box.checked = all.checked)));
+  form.addEventListener("change", update);
+  addEventListener("pageshow", update);
+  form.addEventListener("submit", (event) => {
+    event.preventDefault();
+    location.href = `${form.action}?${name}=${ticked().map((box) => box.value)}`;
+  });
+}
+
+/** @param {HTMLFormElement} form @param {number} mostBytes */
+function acceptDrops(form, mostBytes) {
+  const zone = form.querySelector(".drop");
+  const input = zone?.querySelector("input");
+  if (!zone || !input) return;
+  const checkSize = () => {
+    const bytes = [...(input.files ?? [])].reduce((sum, file) => sum + file.size, 0);
+    input.setCustomValidity(bytes > mostBytes ? `The limit is ${mostBytes >> 20} MiB an upload.` : "");
+    input.reportValidity();
+  };
+  input.addEventListener("change", checkSize);
+  document.addEventListener("dragover", (event) => {
+    event.preventDefault();
+    zone.classList.add("over");
+  });
+  document.addEventListener("dragleave", () => zone.classList.remove("over"));
+  document.addEventListener("drop", (event) => {
+    zone.classList.remove("over");
+    if (!event.dataTransfer?.files.length) return;
+    event.preventDefault();
+    input.files = event.dataTransfer.files;
+    checkSize();
+  });
+}
+
+/** @param {HTMLButtonElement} button */
+function offerCopy(button) {
+  // Browsers offer the clipboard on HTTPS and localhost only.
+  button.hidden = !navigator.clipboard;
+  button.addEventListener("click", async () => {
+    await navigator.clipboard.writeText(button.previousElementSibling?.textContent ?? "");
+    button.textContent = "Copied";
+  });
+}
+
+/** @param {HTMLDetailsElement} row @param {string} key */
+function keepUnfoldedInUrl(row, key) {
+  row.addEventListener("toggle", () => {
+    const query = new URLSearchParams(location.search);
+    if (row.open === query.has("open", key)) return;
+    if (row.open) query.append("open", key);
+    else query.delete("open", key);
+    history.replaceState(null, "", `?${query.toString().replaceAll("%2C", ",").replaceAll("%3A", ":")}`);
+  });
+}
