@@ -66,7 +66,7 @@ impl Metric {
         }
     }
 
-    /// The cell's figure with its unit, or a dash.
+    /// The cell's figure, or a dash. A rate's unit is left to the table's heading.
     pub fn text(self, cell: &Cell, run: &ComparedRun) -> String {
         let Some(value) = self.of(cell) else { return "–".to_owned() };
         match self {
@@ -74,7 +74,7 @@ impl Metric {
             Self::Time | Self::MaxTime => run.seconds(value),
             Self::Coverage => format!("{value:.2}%"),
             Self::VecRatio | Self::VecLenUse => format!("{value:.1}%"),
-            Self::Gflops => format!("{} GFLOP/s", three_digits(value)),
+            Self::Gflops => three_digits(value),
         }
     }
 }

@@ -1,4 +1,4 @@
-use super::{Outcome, print, warn_of};
+use super::{Outcome, print, warn, warn_of};
 use crate::{
     analysis::{self, View},
     client::Client,
@@ -29,6 +29,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Outcome {
     let runs = if args.runs.is_empty() { from_files(&args.paths)? } else { from_server(&args.runs)? };
+    runs.iter().for_each(|run| warn_of(&run.item));
     let baseline = args.baseline.map_or(Ok(0), |name| find_baseline(&runs, &name))?;
     print(report::render(analysis::compare(&runs, baseline)?, &args.view, args.format)?)
 }
@@ -38,7 +39,7 @@ fn from_files(paths: &[PathBuf]) -> anyhow::Result<Vec<Stored<Run>>> {
     for path in paths {
         let document = import::read(import::read_path(path)?)?.document;
         ensure!(!document.runs.is_empty(), "{} holds benchmark series but no run to compare", path.display());
-        warn_of(&document);
+        document.warnings.iter().for_each(|warning| warn(warning));
         runs.extend(document.runs);
     }
     Ok((1..).zip(runs).map(|(id, item)| Stored { id, item }).collect())

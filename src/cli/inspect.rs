@@ -1,4 +1,4 @@
-use super::{Outcome, print, warn_of};
+use super::{Outcome, print, warn, warn_of};
 use crate::import;
 use std::path::PathBuf;
 
@@ -10,6 +10,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Outcome {
     let document = import::read(import::read_path(&args.path)?)?.document;
-    warn_of(&document);
+    document.warnings.iter().for_each(|warning| warn(warning));
+    document.runs.iter().for_each(warn_of);
     print(serde_json::to_vec_pretty(&document)?)
 }

@@ -9,7 +9,7 @@ mod serve;
 mod token;
 mod upload;
 
-use crate::model::{Document, figures::printable};
+use crate::model::{Run, figures::printable};
 use clap::{Parser, Subcommand};
 use std::{
     io::{self, Write},
@@ -89,9 +89,6 @@ fn warn(warning: &str) {
     eprintln!("warning: {}", printable(warning));
 }
 
-fn warn_of(document: &Document) {
-    document.warnings.iter().for_each(|warning| warn(warning));
-    for run in &document.runs {
-        run.warnings.iter().for_each(|warning| warn(&format!("{}: {warning}", run.name)));
-    }
+fn warn_of(run: &Run) {
+    run.warnings.iter().for_each(|warning| warn(&format!("{}: {warning}", run.name)));
 }

@@ -61,8 +61,6 @@ impl Grid {
             let count = counted(left_out, "loop");
             grid.notes.push(format!("Not shown: {count} without a source location, each under {NOTABLE_COVERAGE_PCT}% of its run. CSV and JSON have them."));
         }
-        grid.notes
-            .extend(runs().flat_map(|run| run.warnings.iter().map(|warning| format!("{}: {warning}", run.title))));
         grid
     }
 }

@@ -6,7 +6,10 @@ use crate::analysis::{Comparison, View};
 pub fn render(comparison: &Comparison, view: &View) -> String {
     let grid = Grid::of(comparison, view);
     let findings = bullets(comparison.findings.iter().map(|finding| &finding.text));
-    let parts = [findings, table(&grid.header, &grid.rows), bullets(&grid.notes)];
+    let warnings =
+        comparison.runs.iter().flat_map(|run| run.warnings.iter().map(|text| format!("{}: {text}", run.title)));
+    let notes: Vec<String> = grid.notes.into_iter().chain(warnings).collect();
+    let parts = [findings, table(&grid.header, &grid.rows), bullets(&notes)];
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
 }
 

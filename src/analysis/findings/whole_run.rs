@@ -12,11 +12,13 @@ const MOST_LOOPS_NAMED: usize = 3;
 
 pub fn find(comparison: &Comparison) -> Vec<Finding> {
     let mut found: Vec<_> = comparison.others().filter_map(|(index, run)| explain(comparison, index, run)).collect();
-    found.sort_by(|a, b| b.seconds.unwrap_or(0.0).total_cmp(&a.seconds.unwrap_or(0.0)));
-    found
+    // A difference that can be traced to loops tells more than one that cannot.
+    found.sort_by(|a, b| (b.0, b.1.seconds).partial_cmp(&(a.0, a.1.seconds)).unwrap_or(std::cmp::Ordering::Equal));
+    found.into_iter().map(|(_, finding)| finding).collect()
 }
 
-fn explain(comparison: &Comparison, index: usize, run: &ComparedRun) -> Option<Finding> {
+/// Also gives the seconds that it traces to loops.
+fn explain(comparison: &Comparison, index: usize, run: &ComparedRun) -> Option<(f64, Finding)> {
     let (base, clock) = (comparison.baseline(), run.judged_by.filter(|_| run.judgement.is_change())?);
     let (before, after) = (base.time_by(clock)?, run.time_by(clock)?);
     let difference = (before - after).abs();
@@ -33,12 +35,13 @@ fn explain(comparison: &Comparison, index: usize, run: &ComparedRun) -> Option<F
         let parts = causes.iter().map(|(row, seconds)| format!("{} in {}", run.seconds(*seconds), row.title()));
         text += &format!(" It {} {}.", if after < before { "saves" } else { "loses" }, listed(parts));
     }
-    Some(Finding {
+    let finding = Finding {
         kind: "whole_run",
         text,
         seconds: Some(significant(difference, 4)),
         warning: false,
         runs: vec![base.id, run.id],
         rows: causes.iter().map(|(row, _)| row.key.clone()).collect(),
-    })
+    };
+    Some((causes.iter().fold(0.0, |sum, (_, seconds)| sum + seconds), finding))
 }

@@ -1,0 +1,56 @@
+use crate::support::{LOOPS_CSV, read};
+
+#[test]
+fn maqao_column_names_read_like_ours() {
+    let header = "Run,ASM Loop ID,Source File,Source Line,Source Function,Max Time Over Threads (s),\
+        Time w.r.t. Wall Time (s),Cov (%),Vect. Ratio (%),Vector Length Use (%),GFLOP/s";
+    let renamed = format!("{header}\n{}", LOOPS_CSV.split_once('\n').unwrap().1);
+    assert_eq!(read("a.json", renamed).unwrap(), read("a.csv", LOOPS_CSV).unwrap());
+}
+
+#[test]
+fn a_table_from_a_spreadsheet_reads_like_the_clean_one() {
+    let german = LOOPS_CSV.replace(',', ";").replace('.', ",").replace(",c;", ".c;");
+    let titled =
+        format!("\u{feff}My loops\r\n\r\n{}", LOOPS_CSV.replace('\n', "\r\n,,,,,,,,,,\r\n").replace("60.00", "60.00%"));
+    let utf_16: Vec<u8> =
+        format!("\u{feff}{}", LOOPS_CSV.replace(',', "\t")).encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for variant in [german.into_bytes(), titled.into_bytes(), utf_16] {
+        assert_eq!(read("a.csv", variant).unwrap(), read("a.csv", LOOPS_CSV).unwrap());
+    }
+}
+
+#[test]
+fn what_was_not_measured_is_null() {
+    let document = read("a.csv", "run,file,line,wall_time_s,gflops\nr,a.c,1,2.5,NA\n").unwrap();
+    let (run, asm) = (&document.runs[0], &document.runs[0].loops[0]);
+    assert_eq!([run.wall_time_s, run.profiled_time_s, asm.gflops, asm.coverage_pct], [None; 4]);
+}
+
+#[test]
+fn bad_input_is_refused_with_file_line_and_cause() {
+    let json = |fields: &str| {
+        format!("{{\"format\": \"looplens/1\",\n\"runs\": [{{\"name\": \"r\", \"loops\": [\n{{{fields}}}]}}]}}")
+    };
+    let cases = [
+        (" \n".to_owned(), "f: the file is empty"),
+        ("\u{7f}ELF\0\0".to_owned(), "f: this is a binary file"),
+        ("Dear all,\nthe results follow.".to_owned(), "f: the format is not known"),
+        (LOOPS_CSV[..LOOPS_CSV.len() - 20].to_owned(), "f, line 7: the row has 7 of the header's 11 cells"),
+        (LOOPS_CSV.replace("2.00", "-2.00"), "f, line 4: the time (wall_time_s) is -2"),
+        (LOOPS_CSV.replace("60.00", "300"), "f, line 2: the coverage (coverage_pct) is 300"),
+        (LOOPS_CSV.replace("60.00", "lots"), "f, line 2: \"lots\" under \"coverage_pct\" is not a number"),
+        (json("\"wall_time_s\": -1"), "f, line 3: the time (wall_time_s) is -1"),
+        (json("\"file\": \"a.c\""), "f, line 3: the loop has neither a time nor a coverage"),
+        (json("\"wall_time_s\": 1")[..50].to_owned(), "f, line 2: the file is cut off"),
+        (json("").replace("/1", "/2"), "f: the format is \"looplens/2\""),
+        (
+            (0..2001).fold("run,file,time\n".to_owned(), |table, run| table + &format!("r{run},a.c,1\n")),
+            "f: the limit is 2000 runs",
+        ),
+    ];
+    for (content, expected) in cases {
+        let error = read("f", content).unwrap_err();
+        assert!(error.starts_with(expected), "{error}");
+    }
+}

@@ -1,0 +1,12 @@
+//! Tests of the built program. They are one binary because each would link polars again.
+
+mod support;
+
+mod access;
+mod api;
+mod browser;
+mod command_line;
+mod flattened;
+mod loop_formats;
+mod pages;
+mod verdicts;

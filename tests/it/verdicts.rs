@@ -1,0 +1,144 @@
+//! Pairing and verdicts: native JSON in, a comparison out.
+
+use crate::support::{cells, each, items, read, repository};
+use looplens::{analysis, model::api::Stored};
+use serde_json::{Value, json};
+
+pub fn compare(runs: &Value, baseline: usize) -> Value {
+    let document = read("runs", json!({"format": "looplens/1", "runs": runs}).to_string()).unwrap();
+    let runs: Vec<_> = (1..).zip(document.runs).map(|(id, item)| Stored { id, item }).collect();
+    json!(analysis::compare(&runs, baseline).unwrap())
+}
+
+pub fn demo_runs() -> Value {
+    serde_json::from_slice::<Value>(&std::fs::read(repository("demo/amg-loops.json")).unwrap()).unwrap()["runs"].take()
+}
+
+/// A run of one loop at a.c:1.
+fn run(total: f64, time: f64) -> Value {
+    json!({"name": format!("{total}"), "profiled_time_s": total, "time_resolution_s": 0.01,
+        "loops": [{"file": "a.c", "line": 1, "wall_time_s": time, "coverage_pct": time / total * 100.0}]})
+}
+
+fn verdict(base: Value, other: Value) -> Value {
+    compare(&json!([base, other]), 0)["rows"][0]["cells"][1]["verdict"].take()
+}
+
+#[test]
+fn only_gccs_fragments_are_refused_with_or_without_flop_rates() {
+    let mut runs = demo_runs();
+    for has_rates in [true, false] {
+        for baseline in 0..6 {
+            let comparison = compare(&runs, baseline);
+            for row in items(&comparison["rows"]) {
+                let is_fragmented = matches!(row["line"].as_u64(), Some(3672 | 310 | 564));
+                for (index, cell) in items(&row["cells"]).iter().enumerate() {
+                    let crosses_gcc = (index % 3 == 1) != (baseline % 3 == 1);
+                    if cell["verdict"] == "not_comparable" {
+                        assert!(
+                            is_fragmented && crosses_gcc,
+                            "{} in run {index} against {baseline}: {cell}",
+                            row["key"]
+                        );
+                        assert_eq!([&cell["speedup"], &cell["vec_ratio_pct"], &cell["gflops"]], [&Value::Null; 3]);
+                    } else {
+                        assert!(row["line"] != 3672 || !crosses_gcc, "rates {has_rates}, baseline {baseline}: {cell}");
+                    }
+                }
+            }
+        }
+        let loops = runs.as_array_mut().unwrap().iter_mut().flat_map(|run| run["loops"].as_array_mut().unwrap());
+        loops.for_each(|asm| asm["gflops"] = Value::Null);
+    }
+}
+
+#[test]
+fn a_source_loop_sums_times_and_weights_rates() {
+    let comparison = compare(&demo_runs(), 0);
+    let row = cells(&comparison, "ams.c", 3672);
+    assert_eq!(
+        (&row[0]["wall_time_s"], &row[0]["max_time_s"], &row[0]["coverage_pct"]),
+        (&json!(6.52), &json!(6.6), &json!(32.73))
+    );
+    assert!((row[0]["gflops"].as_f64().unwrap() - (5.92 * 38.1 + 0.6 * 94.81) / 6.52).abs() < 1e-6);
+    assert!((row[3]["speedup"].as_f64().unwrap() - 6.52 / 2.56).abs() < 1e-4);
+}
+
+#[test]
+fn a_verdict_depends_on_its_two_runs_alone() {
+    let runs = demo_runs();
+    let all = compare(&runs, 0);
+    for other in 1..6 {
+        for row in items(&compare(&json!([runs[0], runs[other]]), 0)["rows"])
+            .iter()
+            .filter(|row| row["cells"][0]["verdict"] == "baseline")
+        {
+            let among_all = items(&all["rows"]).iter().find(|known| known["key"] == row["key"]).unwrap();
+            assert_eq!(among_all["cells"][other]["reason"], row["cells"][1]["reason"]);
+            assert_eq!(among_all["cells"][other]["verdict"], row["cells"][1]["verdict"]);
+        }
+    }
+}
+
+#[test]
+fn single_runs_are_judged_by_their_whole_interval() {
+    assert_eq!(verdict(run(20.0, 10.0), run(11.0, 1.0)), "faster");
+    assert_eq!(verdict(run(11.0, 1.0), run(20.0, 10.0)), "slower");
+    assert_eq!(verdict(run(20.0, 10.0), run(20.2, 10.2)), "same");
+    assert_eq!(verdict(run(20.0, 0.02), run(20.0, 0.01)), "unclear");
+    assert_eq!(verdict(run(20.0, 10.0), run(19.9, 1.0)), "not_comparable");
+}
+
+#[test]
+fn more_threads_explain_a_large_gain() {
+    let with_threads = |mut run: Value, threads: &str| {
+        run["labels"] = json!({"threads": threads});
+        run
+    };
+    assert_eq!(verdict(run(100.0, 40.0), run(3.0, 1.0)), "not_comparable");
+    assert_eq!(verdict(with_threads(run(100.0, 40.0), "1"), with_threads(run(3.0, 1.0), "48")), "faster");
+}
+
+#[test]
+fn max_time_must_bear_a_change_out() {
+    let with_max = |mut run: Value, max: f64| {
+        run["loops"][0]["max_time_s"] = json!(max);
+        run
+    };
+    assert_eq!(verdict(with_max(run(20.0, 12.0), 12.1), with_max(run(18.0, 10.0), 12.0)), "unclear");
+    assert_eq!(verdict(with_max(run(20.0, 12.0), 12.1), with_max(run(18.0, 10.0), 10.1)), "faster");
+}
+
+#[test]
+fn total_time_is_never_held_against_profiled_time() {
+    let comparison = compare(&json!([{"name": "a", "wall_time_s": 100}, {"name": "b", "profiled_time_s": 10}]), 0);
+    assert_eq!((&comparison["runs"][1]["speedup"], &comparison["findings"]), (&Value::Null, &json!([])));
+}
+
+#[test]
+fn loops_pair_by_overlap_then_by_nearness() {
+    let asm = |first: u32, last: u32, level: &str, time: f64| json!({"file": "a.c", "line": first, "level": level, "regions": [{"file": "a.c", "first": first, "last": last}], "wall_time_s": time});
+    let base = [
+        asm(10, 14, "innermost", 4.0),
+        asm(11, 14, "innermost", 1.0),
+        asm(8, 60, "outermost", 0.5),
+        asm(30, 32, "single", 2.0),
+        asm(90, 91, "single", 1.0),
+    ];
+    let other = [asm(12, 15, "innermost", 5.0), asm(36, 38, "single", 2.0), asm(97, 99, "single", 1.0)];
+    let comparison = compare(&json!([{"name": "a", "loops": base}, {"name": "b", "loops": other}]), 0);
+    assert_eq!(each(cells(&comparison, "a.c", 10), "wall_time_s"), json!([5.0, 5.0]));
+    assert_eq!(cells(&comparison, "a.c", 30)[1]["paired_by"], "nearness");
+    assert_eq!(each(cells(&comparison, "a.c", 8), "verdict"), json!(["baseline", "absent"]));
+    assert_eq!(each(cells(&comparison, "a.c", 97), "verdict"), json!(["absent", "absent"]));
+    assert_eq!(each(cells(&comparison, "a.c", 90), "wall_time_s"), json!([1.0, null]));
+}
+
+#[test]
+fn loops_without_a_location_are_never_one_loop() {
+    let run =
+        |name| json!({"name": name, "loops": [{"asm_id": "1", "wall_time_s": 1}, {"asm_id": "2", "wall_time_s": 2}]});
+    let comparison = compare(&json!([run("a"), run("b")]), 0);
+    assert_eq!(items(&comparison["rows"]).len(), 4);
+    assert!(items(&comparison["rows"]).iter().all(|row| row["cells"][1]["verdict"] == "absent"));
+}
