@@ -10,6 +10,8 @@ mod data_folder;
 #[doc(hidden)]
 pub mod import;
 #[doc(hidden)]
+pub mod measure;
+#[doc(hidden)]
 pub mod model;
 #[cfg(feature = "server")]
 mod report;

@@ -15,7 +15,7 @@ pub struct Sums {
     pub vec_ratio_pct: Option<f64>,
     pub vec_len_use_pct: Option<f64>,
     pub gflops: Option<f64>,
-    /// Whether `gflops` speaks for nearly all of the time.
+    /// Whether `gflops` was counted in the loops, and for nearly all of the time.
     pub fully_rated: bool,
     pub samples_s: Vec<f64>,
     pub threads: Option<u32>,
@@ -71,7 +71,8 @@ pub fn sums(profile: &Profile, sources: &[SourceLoop]) -> PolarsResult<Vec<Sums>
             vec_ratio_pct: known(vec_ratio[index]),
             vec_len_use_pct: known(vec_len_use[index]),
             gflops: known(gflops[index]),
-            fully_rated: rated_weight[index] >= RATED_SHARE * weight[index],
+            fully_rated: rated_weight[index] >= RATED_SHARE * weight[index]
+                && !members.clone().any(|asm| asm.gflops_derived),
             threads: members.clone().filter_map(|asm| asm.threads).max(),
             samples_s: summed_samples(members),
         }

@@ -28,6 +28,14 @@ pub fn seconds(value: f64, step: f64) -> String {
     }
 }
 
+/// A size in binary units.
+pub fn bytes(size: f64) -> String {
+    let power = (size.max(1.0).log2() / 10.0).floor().min(4.0);
+    let scaled = size / 1024f64.powf(power);
+    let figure = if scaled.fract() == 0.0 { scaled.to_string() } else { three_digits(scaled) };
+    format!("{figure} {}", ["B", "KiB", "MiB", "GiB", "TiB"][power as usize])
+}
+
 /// A ratio: 1.08×, 2.5×, 22×.
 pub fn times(ratio: f64) -> String {
     match ratio {

@@ -60,6 +60,9 @@ pub struct Loop {
     pub vec_ratio_pct: Option<f64>,
     pub vec_len_use_pct: Option<f64>,
     pub gflops: Option<f64>,
+    /// `gflops` was not counted in this loop: it is its kernel's overall rate.
+    #[serde(default, deserialize_with = "null_as_default", skip_serializing_if = "std::ops::Not::not")]
+    pub gflops_derived: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub module: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -1,0 +1,72 @@
+//! What a node has, as it tells the server: names and numbers, never a path to run.
+
+use serde::{Deserialize, Serialize};
+
+/// The memory of a node whose topology shows nothing else.
+pub const ORDINARY_MEMORY: &str = "DDR";
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+#[serde(default)]
+pub struct Inventory {
+    /// The processor's model name.
+    pub cpu: String,
+    pub architecture: String,
+    /// The logical CPUs that the agent may use.
+    pub cpus: u32,
+    /// The physical cores among them.
+    pub cores: u32,
+    /// The widest vector register.
+    pub vector_bits: Option<u32>,
+    pub caches: Vec<Cache>,
+    /// In this and the following lists, the first is the default.
+    pub memory: Vec<MemoryKind>,
+    pub compilers: Vec<Tool>,
+    pub flag_sets: Vec<Tool>,
+    /// The names of the Matrix Market files in the node's configuration.
+    pub matrices: Vec<String>,
+    /// What was looked for and not found, or found and left out, and why.
+    pub notes: Vec<String>,
+}
+
+/// One level of data cache.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+pub struct Cache {
+    pub level: u8,
+    /// The size of one.
+    pub bytes: u64,
+    /// How many of them the allowed CPUs reach.
+    pub count: u32,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+pub struct MemoryKind {
+    /// `DDR`, `HBM`, or what the node's owner calls it.
+    pub name: String,
+    pub numa_nodes: Vec<u32>,
+    pub bytes: u64,
+    /// How it was told from other kinds, in a few words.
+    pub evidence: String,
+}
+
+/// Something that a job chooses by name.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+pub struct Tool {
+    pub name: String,
+    /// A compiler's version line, or a flag set's flags.
+    pub detail: String,
+}
+
+impl Inventory {
+    /// All last-level caches together.
+    pub fn last_level_cache_bytes(&self) -> Option<u64> {
+        self.caches.iter().max_by_key(|cache| cache.level).map(|cache| cache.bytes.saturating_mul(cache.count.into()))
+    }
+
+    pub fn memory_kind(&self, name: &str) -> Option<&MemoryKind> {
+        self.memory.iter().find(|kind| kind.name.eq_ignore_ascii_case(name))
+    }
+}

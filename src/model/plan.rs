@@ -1,0 +1,166 @@
+//! What to measure, in names and numbers, and whether a node can.
+
+use super::{
+    figures::{bytes, listed},
+    kernels::{self, KERNELS},
+    node::{Inventory, Tool},
+};
+use serde::{Deserialize, Serialize};
+
+pub const DEFAULT_REPEATS: u32 = 10;
+pub const MAX_REPEATS: u32 = 1000;
+pub const GRIDS: std::ops::RangeInclusive<u32> = 4..=2000;
+pub const MAX_CONFIGURATIONS: usize = 200;
+/// The default matrix is this many times the last-level caches.
+const BEYOND_CACHE: f64 = 8.0;
+const ASSUMED_CACHE_BYTES: u64 = 64 << 20;
+const SMALLEST_DEFAULT_GRID: u32 = 64;
+/// A strictly bound process is killed when its memory is full, so some is left over.
+const USABLE_MEMORY: f64 = 0.9;
+const STENCIL_POINTS: f64 = 27.0;
+
+/// Every kernel is measured under every combination of the lists. What is left out takes the node's default.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, clap::Args)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+#[serde(default)]
+pub struct Plan {
+    /// spmv, residual, l1-jacobi, spmv-transpose, spgemm, pmis, strength, strength-second or l1-norms
+    #[arg(long = "kernel", value_name = "K", num_args = 1.., value_delimiter = ',', required = true)]
+    pub kernels: Vec<String>,
+    /// A compiler of the node, by name [default: its first]
+    #[arg(long = "compiler", value_name = "C", value_delimiter = ',')]
+    pub compilers: Vec<String>,
+    /// A flag set of the node, by name [default: its first]
+    #[arg(long = "flags", value_name = "SET", value_delimiter = ',')]
+    pub flag_sets: Vec<String>,
+    /// A memory kind of the node, such as DDR or HBM [default: its first]
+    #[arg(long, value_name = "M", value_delimiter = ',')]
+    pub memory: Vec<String>,
+    /// OpenMP threads [default: one for each core]
+    #[arg(long, value_name = "N")]
+    pub threads: Option<u32>,
+    /// The 27-point Laplacian on N³ points [default: well beyond the caches]
+    #[arg(long, value_name = "N", conflicts_with = "matrix")]
+    pub grid: Option<u32>,
+    /// A Matrix Market matrix instead: a name in the node's configuration or, for `measure`, a file
+    #[arg(long)]
+    pub matrix: Option<String>,
+    /// The width of the indices, 32 or 64 [default: 64, as in AMG]
+    #[arg(long, value_name = "BITS")]
+    pub index_bits: Option<u32>,
+    /// Timed repeats of each configuration, each in a fresh process [default: 10]
+    #[arg(long, value_name = "N")]
+    pub repeats: Option<u32>,
+}
+
+impl Plan {
+    /// Fills in every default, or says why the node cannot do it.
+    pub fn settle(&self, node: &Inventory) -> Result<Self, String> {
+        let names = |tools: &[Tool]| tools.iter().map(|tool| tool.name.clone()).collect::<Vec<_>>();
+        if self.kernels.is_empty() {
+            return Err("name at least one kernel".into());
+        }
+        let kinds: Vec<String> = node.memory.iter().map(|kind| kind.name.clone()).collect();
+        let with_notes =
+            |why: String| [why].into_iter().chain(node.notes.iter().cloned()).collect::<Vec<_>>().join(". ");
+        let index_bits = self.index_bits.unwrap_or(64);
+        let settled = Self {
+            kernels: choose(
+                "kernel",
+                &self.kernels,
+                &KERNELS.iter().map(|kernel| kernel.name.to_owned()).collect::<Vec<_>>(),
+            )?,
+            compilers: choose("compiler", &self.compilers, &names(&node.compilers))?,
+            flag_sets: choose("flag set", &self.flag_sets, &names(&node.flag_sets))?,
+            memory: choose("memory", &self.memory, &kinds).map_err(with_notes)?,
+            threads: Some(within("threads", self.threads.unwrap_or(node.cores), 1..=node.cpus)?),
+            grid: match (self.grid, &self.matrix) {
+                (Some(_), Some(_)) => return Err("give a grid or a matrix, not both".into()),
+                (None, Some(_)) => None,
+                (grid, None) => Some(within("grid", grid.unwrap_or_else(|| default_grid(node)), GRIDS)?),
+            },
+            matrix: self.matrix.as_ref().map(|name| pick("matrix", name, &node.matrices)).transpose()?,
+            index_bits: Some(index_bits)
+                .filter(|bits| [32, 64].contains(bits))
+                .ok_or("index_bits is 32 or 64")
+                .map(Some)?,
+            repeats: Some(within("repeats", self.repeats.unwrap_or(DEFAULT_REPEATS), 1..=MAX_REPEATS)?),
+        };
+        if settled.configurations() > MAX_CONFIGURATIONS {
+            return Err(format!(
+                "that makes {} runs; the limit is {MAX_CONFIGURATIONS} a job",
+                settled.configurations()
+            ));
+        }
+        if let Some(grid) = settled.grid {
+            let rows = f64::from(grid).powi(3);
+            settled
+                .check_size(rows, rows * STENCIL_POINTS, node)
+                .map_err(|why| format!("a grid of {grid} is too large: {why}"))?;
+        }
+        Ok(settled)
+    }
+
+    /// The number of runs that a settled plan yields.
+    pub fn configurations(&self) -> usize {
+        [&self.kernels, &self.compilers, &self.flag_sets, &self.memory].iter().map(|list| list.len()).product()
+    }
+
+    /// Whether a matrix of this size fits a settled plan's indices and memory kinds.
+    pub fn check_size(&self, rows: f64, entries: f64, node: &Inventory) -> Result<(), String> {
+        let index_bytes = f64::from(self.index_bits.unwrap_or(64) / 8);
+        let footprint = self
+            .kernels
+            .iter()
+            .filter_map(|name| kernels::named(name))
+            .map(|kernel| kernel.footprint)
+            .fold(1.0, f64::max);
+        let needed = footprint * (entries * (8.0 + index_bytes) + rows * (16.0 + index_bytes));
+        for kind in self.memory.iter().filter_map(|name| node.memory_kind(name)) {
+            if needed > USABLE_MEMORY * kind.bytes as f64 {
+                return Err(format!(
+                    "it needs {} of memory, and the node has {} of {}",
+                    bytes(needed),
+                    bytes(kind.bytes as f64),
+                    kind.name
+                ));
+            }
+        }
+        if self.index_bits == Some(32) && entries > f64::from(i32::MAX) {
+            return Err("its entries cannot be counted in 32-bit indices".into());
+        }
+        Ok(())
+    }
+}
+
+/// Sized by the narrower indices, so that both widths get the same matrix.
+fn default_grid(node: &Inventory) -> u32 {
+    let cache = node.last_level_cache_bytes().unwrap_or(ASSUMED_CACHE_BYTES) as f64;
+    let grid = (BEYOND_CACHE * cache / (STENCIL_POINTS * 12.0)).cbrt().ceil().min(1e6) as u32;
+    grid.next_multiple_of(4).max(SMALLEST_DEFAULT_GRID)
+}
+
+fn within(what: &str, value: u32, range: std::ops::RangeInclusive<u32>) -> Result<u32, String> {
+    let refusal = format!("{what} is {value}, but must lie between {} and {}", range.start(), range.end());
+    range.contains(&value).then_some(value).ok_or(refusal)
+}
+
+fn pick(what: &str, asked: &str, offered: &[String]) -> Result<String, String> {
+    let found = offered
+        .iter()
+        .find(|name| *name == asked)
+        .or_else(|| offered.iter().find(|name| name.eq_ignore_ascii_case(asked)));
+    let others = if offered.is_empty() { "none".to_owned() } else { listed(offered) };
+    found.cloned().ok_or_else(|| format!("the node has no {what} named {asked:?}; it has {others}"))
+}
+
+fn choose(what: &str, asked: &[String], offered: &[String]) -> Result<Vec<String>, String> {
+    let mut chosen = Vec::new();
+    for name in asked.iter().chain(offered.first().filter(|_| asked.is_empty())) {
+        let name = pick(what, name, offered)?;
+        if !chosen.contains(&name) {
+            chosen.push(name);
+        }
+    }
+    if chosen.is_empty() { Err(format!("the node has no {what}")) } else { Ok(chosen) }
+}
