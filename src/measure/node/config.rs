@@ -1,0 +1,89 @@
+//! What a node's owner has written down. Paths, flags and shell lines come from here, never from a request.
+
+use crate::data_folder;
+use anyhow::{Context, ensure};
+use serde::{Deserialize, Serialize};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    env, fs,
+    path::{self, Path, PathBuf},
+};
+
+const LONGEST_NAME: usize = 64;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    pub name: Option<String>,
+    /// If there are any, PATH is not searched for others.
+    pub compilers: BTreeMap<String, CompilerConfig>,
+    pub flags: BTreeMap<String, String>,
+    pub matrices: BTreeMap<String, PathBuf>,
+    /// The NUMA nodes of each kind.
+    pub memory: BTreeMap<String, Vec<u32>>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct CompilerConfig {
+    /// A file, or a name to look for on PATH after `setup`. By default the compiler's own name.
+    pub path: Option<PathBuf>,
+    /// A bash line such as `module load intel`.
+    pub setup: Option<String>,
+    /// The flags that turn OpenMP on.
+    pub openmp: Option<String>,
+}
+
+impl Config {
+    /// The named file, else the user's `node.toml` if there is one. Its paths come back absolute.
+    pub fn load(file: Option<&Path>) -> anyhow::Result<Self> {
+        let usual = || data_folder::config_path().map(|folder| folder.join("node.toml")).filter(|file| file.exists());
+        let Some(file) = file.map(Path::to_owned).or_else(usual) else { return Ok(Self::default()) };
+        Self::read(&file).with_context(|| format!("cannot use the node configuration {}", file.display()))
+    }
+
+    fn read(file: &Path) -> anyhow::Result<Self> {
+        let mut config: Self = toml::from_str(&fs::read_to_string(file)?)?;
+        config.check()?;
+        let file = path::absolute(file)?;
+        let programs = config.compilers.values_mut().filter_map(|compiler| compiler.path.as_mut());
+        for path in programs.filter(|path| path.components().count() > 1).chain(config.matrices.values_mut()) {
+            *path = match (path.strip_prefix("~"), env::home_dir()) {
+                (Ok(rest), Some(home)) => home.join(rest),
+                _ => file.with_file_name(&path),
+            };
+        }
+        Ok(config)
+    }
+
+    pub(super) fn check(&self) -> anyhow::Result<()> {
+        check_names("compilers", self.compilers.keys())?;
+        check_names("flags", self.flags.keys())?;
+        check_names("matrices", self.matrices.keys())?;
+        check_names("memory", self.memory.keys())?;
+        let mut named = BTreeSet::new();
+        for (kind, nodes) in &self.memory {
+            ensure!(!nodes.is_empty(), "[memory] {kind} lists no NUMA node");
+            for node in nodes {
+                ensure!(named.insert(node), "[memory] lists NUMA node {node} twice");
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Names go into labels, file names and comma-separated options. A job may spell them in either case.
+fn check_names<'a>(section: &str, names: impl Iterator<Item = &'a String>) -> anyhow::Result<()> {
+    let mut seen = BTreeSet::new();
+    for name in names {
+        let is_plain = name.starts_with(|first: char| first.is_ascii_alphanumeric())
+            && name.chars().all(|letter| letter.is_ascii_alphanumeric() || "._+-".contains(letter));
+        ensure!(
+            is_plain && name.len() <= LONGEST_NAME,
+            "[{section}] has the name {name:?}; a name is a letter or digit, then letters, digits and . _ + -, \
+             up to {LONGEST_NAME} in all"
+        );
+        ensure!(seen.insert(name.to_ascii_lowercase()), "[{section}] has two names that read {name:?} but for case");
+    }
+    Ok(())
+}
