@@ -16,6 +16,8 @@ use anyhow::ensure;
 use std::collections::BTreeMap;
 
 const HBM: &str = "HBM";
+/// Not `DDR`, because its speed is that of the cache for as long as the data fit.
+const CACHED: &str = "DDR-cached";
 /// Rated bandwidth against that of the CPUs' own memory: HBM has more than the first, a slow tier less than the second.
 const HBM_RATIO: f64 = 2.0;
 const SLOW_RATIO: f64 = 0.9;
@@ -62,7 +64,7 @@ impl Topology {
         }
         let lacks_hbm = !kinds.iter().any(|kind| kind.name.eq_ignore_ascii_case(HBM));
         let is_hbm_barred =
-            self.with_memory().any(|node| matches!(machine.verdict(node), Ok((name, _)) if name == HBM));
+            self.with_memory().any(|node| machine.verdict(node).is_ok_and(|(name, _)| name.eq_ignore_ascii_case(HBM)));
         notes.extend(left_out.iter().map(|(why, ids)| format!("The memory of {} is left out: {why}", numa_nodes(ids))));
         if lacks_hbm && !is_hbm_barred {
             notes.extend([machine.why_no_hbm(), HOW_TO_NAME.to_owned()]);
@@ -115,7 +117,7 @@ impl Machine<'_> {
         if self.processor.name.contains("A64FX") {
             called(HBM, "an A64FX has no other memory")
         } else if node.has_side_cache {
-            called("DDR-cached", "the CPUs' own memory, behind a memory-side cache")
+            called(CACHED, "the CPUs' own memory, behind a memory-side cache")
         } else if hbm_per_socket(self.processor).is_none() || self.shows_a_second_tier() {
             called(ORDINARY_MEMORY, "the CPUs' own memory")
         } else if self.processor.is_virtual {
@@ -123,15 +125,13 @@ impl Machine<'_> {
         } else if self.fits_in_hbm(self.topology.with_memory().filter(|node| !node.cpus.is_empty())) {
             called(HBM, "the processor carries HBM, and the machine has no more memory than that")
         } else {
-            called("DDR-cached", "the processor carries HBM that has no NUMA node, so it serves as a cache")
+            called(CACHED, "the processor carries HBM that has no NUMA node, so it serves as a cache")
         }
     }
 
     fn without_cpus(&self, node: &NumaNode) -> Verdict {
-        let own_memory = self.topology.with_memory().filter(|node| !node.cpus.is_empty());
-        let ratio = node.bandwidth.zip(own_memory.filter_map(|node| node.bandwidth).max());
         let rated = |ratio: f64| format!("rated at {} the bandwidth of the CPUs' own memory", times(ratio));
-        match (self.topology.devices.get(&node.id), ratio.map(|(this, own)| this as f64 / own as f64)) {
+        match (self.topology.devices.get(&node.id), self.bandwidth_ratio(node)) {
             (Some(Device::Gpu), _) => Err("it belongs to a GPU".to_owned()),
             (Some(Device::Cxl), _) => called("CXL", "provided by a CXL device"),
             (Some(Device::Persistent), _) => called("PMEM", "provided by persistent memory"),
@@ -143,22 +143,27 @@ impl Machine<'_> {
         }
     }
 
-    /// Whether a node that is not a device's could be the processor's HBM.
-    fn could_be_hbm(&self, id: u32) -> bool {
-        matches!(self.topology.devices.get(&id), None | Some(Device::SpecialPurpose))
+    fn bandwidth_ratio(&self, node: &NumaNode) -> Option<f64> {
+        let own_memory = self.topology.with_memory().filter(|node| !node.cpus.is_empty());
+        Some(node.bandwidth? as f64 / own_memory.filter_map(|node| node.bandwidth).max()? as f64)
     }
 
-    fn unexplained(&self) -> impl Iterator<Item = &NumaNode> {
-        self.topology.with_memory().filter(|node| node.cpus.is_empty() && self.could_be_hbm(node.id))
+    /// The nodes without CPUs, even empty ones, that nothing shows to be other than HBM.
+    fn possible_hbm(&self) -> impl Iterator<Item = &NumaNode> {
+        self.topology.nodes.iter().filter(|node| {
+            node.cpus.is_empty()
+                && matches!(self.topology.devices.get(&node.id), None | Some(Device::SpecialPurpose))
+                && self.bandwidth_ratio(node).is_none_or(|ratio| ratio >= SLOW_RATIO)
+        })
     }
 
     fn has_offline_memory(&self) -> bool {
         let is_offline = |id: u32| self.topology.with_memory().all(|node| node.id != id);
-        self.topology.devices.keys().any(|&id| self.could_be_hbm(id) && is_offline(id))
+        self.topology.devices.iter().any(|(&id, &device)| device == Device::SpecialPurpose && is_offline(id))
     }
 
     fn shows_a_second_tier(&self) -> bool {
-        self.unexplained().next().is_some() || self.has_offline_memory()
+        self.possible_hbm().next().is_some() || self.has_offline_memory()
     }
 
     fn fits_in_hbm<'a>(&self, nodes: impl Iterator<Item = &'a NumaNode>) -> bool {
@@ -169,11 +174,11 @@ impl Machine<'_> {
     /// In flat mode each node with CPUs has one of HBM beside it.
     fn is_in_flat_mode(&self) -> bool {
         let with_cpus = self.topology.nodes.iter().filter(|node| !node.cpus.is_empty());
-        self.unexplained().count() == with_cpus.count() && self.fits_in_hbm(self.unexplained())
+        self.possible_hbm().count() == with_cpus.count() && self.fits_in_hbm(self.possible_hbm())
     }
 
     fn why_no_hbm(&self) -> String {
-        let is_cached = |node| matches!(self.verdict(node), Ok((name, _)) if name == "DDR-cached");
+        let is_cached = |node| matches!(self.verdict(node), Ok((name, _)) if name == CACHED);
         if self.topology.with_memory().any(is_cached) {
             "The fast memory is in cache mode, so nothing can be bound to it"
         } else if self.has_offline_memory() {

@@ -6,7 +6,7 @@ use super::{
     words,
 };
 use crate::{measure::files, model::figures::printable};
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use std::{
     cmp::Reverse,
     collections::{BTreeMap, BTreeSet},
@@ -74,7 +74,9 @@ impl Compiler {
     fn build_with_openmp(&self) -> anyhow::Result<()> {
         let folder = tempfile::tempdir()?;
         fs::write(folder.path().join("openmp.c"), OPENMP_PROGRAM)?;
-        probe(self.compile().current_dir(&folder).args(&self.openmp).args(["openmp.c", "-o", "openmp"])).map(drop)
+        probe(self.compile().current_dir(&folder).args(&self.openmp).args(["openmp.c", "-o", "openmp"]))?;
+        ensure!(folder.path().join("openmp").is_file(), "it writes no program");
+        Ok(())
     }
 
     /// A compiler outside the system's folders links to libraries of its own, which the loader does not look for.
