@@ -1,0 +1,63 @@
+//! What DWARF says about an address.
+
+use super::source_text::SourceText;
+use addr2line::Loader;
+use std::{
+    cell::RefCell,
+    collections::HashMap,
+    path::{Path, PathBuf},
+    rc::Rc,
+};
+
+pub struct DebugInfo {
+    loader: Loader,
+    texts: RefCell<HashMap<String, Option<Rc<SourceText>>>>,
+}
+
+/// A function, or one inlined copy of it, and the line in it that an instruction stems from.
+#[derive(Debug, Clone, Copy)]
+pub struct Frame<'a> {
+    /// Tells the copies within one function apart.
+    pub scope: Option<usize>,
+    pub file: Option<&'a str>,
+    pub line: Option<u32>,
+}
+
+impl DebugInfo {
+    pub fn open(path: &Path) -> Option<Self> {
+        Some(Self { loader: Loader::new(path).ok()?, texts: RefCell::default() })
+    }
+
+    pub fn covers(&self, address: u64) -> bool {
+        matches!(self.loader.find_location(address), Ok(Some(_)))
+    }
+
+    /// The function first, then what was inlined into it, and so on inwards.
+    pub fn frames(&self, address: u64) -> Vec<Frame<'_>> {
+        let Ok(mut found) = self.loader.find_frames(address) else { return Vec::new() };
+        let mut frames = Vec::new();
+        while let Ok(Some(frame)) = found.next() {
+            let (file, line) = frame.location.map_or((None, None), |location| (location.file, location.line));
+            let scope = frame.dw_die_offset.map(|offset| gimli::ReaderOffset::into_u64(offset.0) as usize);
+            frames.push(Frame { scope, file, line: line.filter(|line| *line > 0) });
+        }
+        frames.reverse();
+        frames
+    }
+
+    pub fn text(&self, file: &str) -> Option<Rc<SourceText>> {
+        let read = || SourceText::read(Path::new(file)).map(Rc::new);
+        self.texts.borrow_mut().entry(file.to_owned()).or_insert_with(read).clone()
+    }
+}
+
+/// Without the `./` by which compilers' spellings of one path differ.
+pub fn tidy(file: &str) -> String {
+    PathBuf::from_iter(Path::new(file).components()).to_string_lossy().into_owned()
+}
+
+/// Whether a file is a header of the system or the compiler, rather than the user's.
+pub fn is_library(file: &str) -> bool {
+    let marks = ["/usr/include/", "/usr/local/include/", "/include/c++/", "/lib/gcc/", "/lib64/gcc/", "/lib/clang/"];
+    marks.iter().any(|mark| file.contains(mark))
+}

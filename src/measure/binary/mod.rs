@@ -1,0 +1,71 @@
+//! Finds the functions and loops of an ELF file, with their source lines and vector metrics.
+
+mod assembly;
+mod debug_info;
+mod elf;
+mod flow;
+mod jump_table;
+mod lanes;
+mod nest;
+mod source_lines;
+mod source_text;
+mod symbols;
+mod vectorization;
+
+pub use elf::Binary;
+pub use symbols::Symbol;
+
+use crate::model::Loop;
+use flow::Graph;
+use nest::Nest;
+use source_lines::Locator;
+
+/// The loops of one function. They are numbered from 0, each after the loop around it.
+pub struct FunctionLoops<'a> {
+    binary: &'a Binary,
+    name: String,
+    graph: Graph,
+    nest: Nest,
+}
+
+impl Binary {
+    /// Decodes this one function. Code for other processors than x86-64 has no loops.
+    pub fn loops(&self, function: &Symbol) -> FunctionLoops<'_> {
+        let graph = if self.is_x86_64() { Graph::of(self, function.addresses.clone()) } else { Graph::default() };
+        FunctionLoops { binary: self, name: function.name(), nest: Nest::of(&graph), graph }
+    }
+}
+
+impl FunctionLoops<'_> {
+    pub fn count(&self) -> usize {
+        self.nest.loops.len()
+    }
+
+    /// The innermost loop that holds this address.
+    pub fn at(&self, address: u64) -> Option<usize> {
+        self.nest.owner[self.graph.block_at(address)?]
+    }
+
+    /// All that the binary says about a loop: everything but its times and its assembly.
+    pub fn describe(&self, index: usize, vector_bits: Option<u32>) -> Loop {
+        let locator = self.binary.debug_info().map(|debug| Locator { debug, graph: &self.graph, nest: &self.nest });
+        let region = locator.and_then(|locator| locator.region(index));
+        let (vec_ratio_pct, vec_len_use_pct) = vectorization::metrics(&self.graph, &self.nest, index, vector_bits);
+        Loop {
+            asm_id: Some(format!("{:#x}", self.graph.address(self.nest.loops[index].header))),
+            module: Some(self.binary.name()),
+            function: Some(self.name.clone()),
+            file: region.as_ref().map(|region| region.file.clone()),
+            line: region.as_ref().map(|region| region.first),
+            regions: region.into_iter().collect(),
+            level: Some(self.nest.level(index)),
+            vec_ratio_pct,
+            vec_len_use_pct,
+            ..Loop::default()
+        }
+    }
+
+    pub fn assembly(&self, index: usize) -> String {
+        assembly::listing(&self.graph, &self.nest, index)
+    }
+}

@@ -1,0 +1,97 @@
+//! Samples where a program spends its time in user space, with the kernel's CPU clock.
+
+mod recording;
+mod records;
+mod ring;
+mod unavailable;
+
+pub use recording::{Recording, Sample};
+pub use unavailable::Unavailable;
+
+use records::Records;
+use ring::Ring;
+use std::{
+    io::{self, PipeReader, PipeWriter, Write},
+    process::{Child, Command},
+    sync::mpsc,
+    thread::{self, JoinHandle},
+    time::Duration,
+};
+
+/// The kernel's timer goes no faster, whatever it is asked.
+const SHORTEST_PERIOD: Duration = Duration::from_micros(10);
+
+/// Starts the command, and samples it and its descendants from its `exec` on, if this machine allows it.
+///
+/// The child's parent is the recorder's thread. So a child that asked for `PR_SET_PDEATHSIG` gets that
+/// signal when the recorder is finished or dropped.
+pub fn spawn(command: &mut Command, period: Duration) -> io::Result<(Child, Result<Recorder, Unavailable>)> {
+    let period = period.max(SHORTEST_PERIOD);
+    let (stopped, stop) = io::pipe()?;
+    let (lend, borrowed) = mpsc::channel::<Command>();
+    let (report_opening, opening) = mpsc::channel();
+    let (report_start, start) = mpsc::channel();
+    // The events sit, switched off, on a thread that starts this one child. The child inherits them and its
+    // exec switches them on, so nothing else is ever sampled and the command needs no hook.
+    let thread = thread::Builder::new().name("sampler".into()).spawn(move || {
+        let rings = ring::open_all(period).map_err(|why| report_opening.send(Err(why))).ok()?;
+        report_opening.send(Ok(())).ok()?;
+        let mut command = borrowed.recv().ok()?;
+        let child = command.spawn();
+        report_start.send((command, child)).ok()?;
+        Some(drain_until(&stopped, rings))
+    })?;
+    if let Err(why) = opening.recv().map_err(io::Error::other)? {
+        return Ok((command.spawn()?, Err(why)));
+    }
+    let recorder = Recorder { thread: Some(thread), stop, period };
+    lend.send(std::mem::replace(command, Command::new(""))).map_err(io::Error::other)?;
+    let child;
+    (*command, child) = start.recv().map_err(io::Error::other)?;
+    Ok((child?, Ok(recorder)))
+}
+
+/// Collects samples on a thread of its own, which sleeps until a buffer is filling up.
+#[derive(Debug)]
+pub struct Recorder {
+    thread: Option<JoinHandle<Option<Records>>>,
+    stop: PipeWriter,
+    period: Duration,
+}
+
+impl Recorder {
+    /// Call it after the child has exited. Descendants that still run are sampled no further.
+    pub fn finish(mut self) -> Recording {
+        let records = self.stop();
+        Recording::new(records.unwrap_or_default(), self.period)
+    }
+
+    fn stop(&mut self) -> Option<Records> {
+        let thread = self.thread.take()?;
+        // A byte, since a fork elsewhere in this process may hold the pipe open. It fails only if the thread is gone.
+        let _ = self.stop.write_all(&[0]);
+        thread.join().ok()?
+    }
+}
+
+impl Drop for Recorder {
+    fn drop(&mut self) {
+        self.stop();
+    }
+}
+
+fn drain_until(stopped: &PipeReader, mut rings: Vec<Ring>) -> Records {
+    let (mut records, mut bytes) = (Records::default(), Vec::new());
+    loop {
+        let is_last = ring::wait(&mut rings, stopped);
+        for ring in &mut rings {
+            let was_full = ring.take(&mut bytes);
+            records.read(&bytes, ring.cpu);
+            // The kernel tells of a loss only with the next record that fits, and none may come.
+            records.lost += u64::from(was_full && records.lost == 0);
+        }
+        if is_last {
+            return records;
+        }
+    }
+}
