@@ -1,6 +1,6 @@
 //! Whatever the compiler and flags, a loop gets the lines on which it is written.
 
-use crate::{Scratch, build, fixture, loops_in, marked};
+use crate::{Finish, Scratch, build, fixture, loops_in, marked};
 use looplens::model::{Loop, base_name};
 use std::{collections::BTreeSet, process::Command};
 
@@ -76,7 +76,6 @@ fn fortran_loops_have_their_lines_and_module() {
 
 #[test]
 fn debug_information_is_found_compressed_split_or_in_a_file_of_its_own() {
-    use crate::Finish;
     let scratch = Scratch::new();
     for flags in ["-gz", "-gsplit-dwarf", "-gdwarf-4"] {
         let line = format!("gcc -O2 -g {flags} -fopenmp -fPIC -shared -Wl,--build-id");

@@ -15,10 +15,11 @@ mod vectorization;
 pub use elf::Binary;
 pub use symbols::Symbol;
 
-use crate::model::Loop;
+use crate::model::{Loop, Region};
 use flow::Graph;
 use nest::Nest;
 use source_lines::Locator;
+use std::cell::OnceCell;
 
 /// The loops of one function. They are numbered from 0, each after the loop around it.
 pub struct FunctionLoops<'a> {
@@ -26,13 +27,16 @@ pub struct FunctionLoops<'a> {
     name: String,
     graph: Graph,
     nest: Nest,
+    regions: Vec<OnceCell<Option<Region>>>,
 }
 
 impl Binary {
     /// Decodes this one function. Code for other processors than x86-64 has no loops.
     pub fn loops(&self, function: &Symbol) -> FunctionLoops<'_> {
         let graph = if self.is_x86_64() { Graph::of(self, function.addresses.clone()) } else { Graph::default() };
-        FunctionLoops { binary: self, name: function.name(), nest: Nest::of(&graph), graph }
+        let nest = Nest::of(&graph);
+        let regions = vec![OnceCell::new(); nest.loops.len()];
+        FunctionLoops { binary: self, name: function.name(), graph, nest, regions }
     }
 }
 
@@ -48,16 +52,15 @@ impl FunctionLoops<'_> {
 
     /// All that the binary says about a loop: everything but its times and its assembly.
     pub fn describe(&self, index: usize, vector_bits: Option<u32>) -> Loop {
-        let locator = self.binary.debug_info().map(|debug| Locator { debug, graph: &self.graph, nest: &self.nest });
-        let region = locator.and_then(|locator| locator.region(index));
+        let region = self.region(index);
         let (vec_ratio_pct, vec_len_use_pct) = vectorization::metrics(&self.graph, &self.nest, index, vector_bits);
         Loop {
             asm_id: Some(format!("{:#x}", self.graph.address(self.nest.loops[index].header))),
             module: Some(self.binary.name()),
             function: Some(self.name.clone()),
-            file: region.as_ref().map(|region| region.file.clone()),
-            line: region.as_ref().map(|region| region.first),
-            regions: region.into_iter().collect(),
+            file: region.map(|region| region.file.clone()),
+            line: region.map(|region| region.first),
+            regions: region.into_iter().cloned().collect(),
             level: Some(self.nest.level(index)),
             vec_ratio_pct,
             vec_len_use_pct,
@@ -67,5 +70,13 @@ impl FunctionLoops<'_> {
 
     pub fn assembly(&self, index: usize) -> String {
         assembly::listing(&self.graph, &self.nest, index)
+    }
+
+    fn region(&self, index: usize) -> Option<&Region> {
+        let locate = || {
+            let around = self.nest.loops[index].parent.and_then(|parent| self.region(parent));
+            Locator { debug: self.binary.debug_info()?, graph: &self.graph, nest: &self.nest }.region(index, around)
+        };
+        self.regions[index].get_or_init(locate).as_ref()
     }
 }

@@ -38,13 +38,8 @@ impl Home<'_> {
 }
 
 impl<'a> Locator<'a> {
-    /// From the loop's head to its last line, nested loops included.
-    pub fn region(&self, index: usize) -> Option<Region> {
-        let outwards: Vec<_> = std::iter::successors(Some(index), |inner| self.nest.loops[*inner].parent).collect();
-        outwards.into_iter().rev().fold(None, |around, index| self.region_within(index, around.as_ref()))
-    }
-
-    fn region_within(&self, index: usize, around: Option<&Region>) -> Option<Region> {
+    /// From the loop's head to its last line, nested loops included. `around` is the region of the loop around it.
+    pub fn region(&self, index: usize, around: Option<&Region>) -> Option<Region> {
         let blocks = &self.nest.loops[index].blocks;
         let body = self.stacks(blocks.iter().flat_map(|block| self.graph.code(*block)));
         let tests = self.stacks(self.tests(index));
