@@ -3,6 +3,8 @@
 #[cfg(feature = "server")]
 mod compare;
 mod inspect;
+mod measure;
+mod progress;
 mod runs;
 #[cfg(feature = "server")]
 mod serve;
@@ -41,6 +43,8 @@ enum Command {
     Compare(compare::Args),
     /// Send profiles and benchmark results to the server
     Upload(upload::Args),
+    /// Time the kernels on this machine, and print the runs as native JSON
+    Measure(measure::Args),
     /// List, rename, relabel and delete the server's runs
     #[command(subcommand)]
     Runs(runs::Command),
@@ -57,6 +61,7 @@ pub fn main() -> ExitCode {
         #[cfg(feature = "server")]
         Command::Compare(args) => compare::run(args),
         Command::Upload(args) => upload::run(args),
+        Command::Measure(args) => measure::run(args),
         Command::Runs(command) => runs::run(command),
         Command::Token(command) => token::run(command),
     };

@@ -10,8 +10,18 @@ pub struct Kernel {
     pub stands_for: &'static [(&'static str, u32)],
     /// In AMG and in today's hypre, without the prefix `hypre_` and the suffix `Host`.
     functions: &'static [&'static str],
-    /// Its peak memory, in copies of the input matrix.
+    /// Its peak memory, in copies of the input matrix: measured on the Laplacian with 64-bit indices, and rounded up.
     pub footprint: f64,
+    pub needs: Needs,
+}
+
+/// What a kernel asks of a matrix.
+#[derive(Debug, PartialEq)]
+pub enum Needs {
+    AnyShape,
+    Square,
+    /// Square, and without a zero on the diagonal.
+    Diagonal,
 }
 
 pub const KERNELS: &[Kernel] = &[
@@ -20,14 +30,16 @@ pub const KERNELS: &[Kernel] = &[
         computes: "y = A x",
         stands_for: &[("csr_matvec.c", 310)],
         functions: &["CSRMatrixMatvecOutOfPlace", "CSRMatrixMatvec"],
-        footprint: 1.2,
+        footprint: 1.1,
+        needs: Needs::AnyShape,
     },
     Kernel {
         name: "residual",
         computes: "y = b − A x",
         stands_for: &[("csr_matvec.c", 310)],
         functions: &["CSRMatrixMatvecOutOfPlace"],
-        footprint: 1.2,
+        footprint: 1.1,
+        needs: Needs::AnyShape,
     },
     Kernel {
         name: "l1-jacobi",
@@ -39,49 +51,56 @@ pub const KERNELS: &[Kernel] = &[
             "BoomerAMGRelaxWeightedJacobi_core",
             "BoomerAMGRelax18WeightedL1Jacobi",
         ],
-        footprint: 1.2,
+        footprint: 1.1,
+        needs: Needs::Diagonal,
     },
     Kernel {
         name: "spmv-transpose",
         computes: "the restriction y = Pᵀ x",
         stands_for: &[("csr_matvec.c", 564)],
         functions: &["CSRMatrixMatvecT"],
-        footprint: 2.0,
+        footprint: 1.7,
+        needs: Needs::AnyShape,
     },
     Kernel {
         name: "spgemm",
         computes: "a sparse matrix product: count, then fill",
         stands_for: &[("par_csr_matop.c", 195), ("par_csr_matop.c", 946), ("csr_matop.c", 225), ("csr_matop.c", 286)],
         functions: &["ParMatmul", "ParMatmul_RowSizes", "CSRMatrixMultiply"],
-        footprint: 3.0,
+        footprint: 2.1,
+        needs: Needs::Square,
     },
     Kernel {
         name: "pmis",
         computes: "PMIS coarsening",
         stands_for: &[("par_coarsen.c", 2361), ("par_coarsen.c", 2465)],
         functions: &["BoomerAMGCoarsenPMIS"],
-        footprint: 2.0,
+        footprint: 1.7,
+        needs: Needs::Square,
     },
     Kernel {
         name: "strength",
         computes: "the strong connections of each row",
         stands_for: &[("par_strength.c", 451), ("par_strength.c", 498)],
         functions: &["BoomerAMGCreateS"],
-        footprint: 2.5,
+        footprint: 2.0,
+        needs: Needs::Diagonal,
     },
     Kernel {
         name: "strength-second",
         computes: "strong connections at distance two, among coarse points",
         stands_for: &[("par_strength.c", 1743), ("par_strength.c", 2024)],
         functions: &["BoomerAMGCreate2ndS"],
-        footprint: 2.0,
+        footprint: 1.6,
+        needs: Needs::Square,
     },
     Kernel {
         name: "l1-norms",
         computes: "the ℓ1 norm of each row",
         stands_for: &[("ams.c", 3388)],
         functions: &["ParCSRComputeL1NormsThreads", "CSRMatrixComputeRowSum"],
-        footprint: 1.2,
+        footprint: 1.0,
+        needs: Needs::AnyShape,
     },
 ];
 

@@ -17,7 +17,8 @@ const ASSUMED_CACHE_BYTES: u64 = 64 << 20;
 const SMALLEST_DEFAULT_GRID: u32 = 64;
 /// A strictly bound process is killed when its memory is full, so some is left over.
 const USABLE_MEMORY: f64 = 0.9;
-const STENCIL_POINTS: f64 = 27.0;
+pub const STENCIL_POINTS: f64 = 27.0;
+const VARIANTS: [&str; 1] = ["reference"];
 
 /// Every kernel is measured under every combination of the lists. What is left out takes the node's default.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, clap::Args)]
@@ -36,6 +37,9 @@ pub struct Plan {
     /// A memory kind of the node, such as DDR or HBM [default: its first]
     #[arg(long, value_name = "M", value_delimiter = ',')]
     pub memory: Vec<String>,
+    /// The version of the kernels [default: reference]
+    #[arg(long = "variant", value_name = "V", value_delimiter = ',')]
+    pub variants: Vec<String>,
     /// OpenMP threads [default: one for each core]
     #[arg(long, value_name = "N")]
     pub threads: Option<u32>,
@@ -73,6 +77,7 @@ impl Plan {
             compilers: choose("compiler", &self.compilers, &names(&node.compilers))?,
             flag_sets: choose("flag set", &self.flag_sets, &names(&node.flag_sets))?,
             memory: choose("memory", &self.memory, &kinds).map_err(with_notes)?,
+            variants: choose("variant", &self.variants, &VARIANTS.map(str::to_owned))?,
             threads: Some(within("threads", self.threads.unwrap_or(node.cores), 1..=node.cpus)?),
             grid: match (self.grid, &self.matrix) {
                 (Some(_), Some(_)) => return Err("give a grid or a matrix, not both".into()),
@@ -106,8 +111,8 @@ impl Plan {
         [&self.kernels, &self.compilers, &self.flag_sets, &self.memory].iter().map(|list| list.len()).product()
     }
 
-    /// Whether a matrix of this size fits a settled plan's indices and memory kinds.
-    pub fn check_size(&self, rows: f64, entries: f64, node: &Inventory) -> Result<(), String> {
+    /// The memory that the plan's hungriest kernel takes on a matrix of this size.
+    pub fn needed_bytes(&self, rows: f64, entries: f64) -> f64 {
         let index_bytes = f64::from(self.index_bits.unwrap_or(64) / 8);
         let footprint = self
             .kernels
@@ -115,7 +120,12 @@ impl Plan {
             .filter_map(|name| kernels::named(name))
             .map(|kernel| kernel.footprint)
             .fold(1.0, f64::max);
-        let needed = footprint * (entries * (8.0 + index_bytes) + rows * (16.0 + index_bytes));
+        footprint * (entries * (8.0 + index_bytes) + rows * (16.0 + index_bytes))
+    }
+
+    /// Whether a matrix of this size fits a settled plan's indices and memory kinds.
+    pub fn check_size(&self, rows: f64, entries: f64, node: &Inventory) -> Result<(), String> {
+        let needed = self.needed_bytes(rows, entries);
         for kind in self.memory.iter().filter_map(|name| node.memory_kind(name)) {
             if needed > USABLE_MEMORY * kind.bytes as f64 {
                 return Err(format!(

@@ -1,0 +1,130 @@
+//! Measures a plan: builds each kernel with each compiler, and times the builds in turns.
+
+mod build;
+mod harness;
+mod input;
+mod results;
+
+use super::{Progress, Watch, node::Compiler, node::Node};
+use crate::model::{
+    Document, Run,
+    figures::seconds,
+    kernels::{self, Kernel},
+    node::MemoryKind,
+    plan::Plan,
+};
+use anyhow::Context;
+use build::Workshop;
+use harness::Trial;
+use input::Input;
+use rand::seq::SliceRandom;
+use std::{cell::Cell, path::PathBuf};
+
+/// One run for each kernel, compiler, flag set and memory kind of a settled plan, in that order.
+/// When the watch says stop, the error `is::<Stopped>()`.
+pub fn run(plan: &Plan, node: &Node, watch: &dyn Watch) -> anyhow::Result<Document> {
+    let (Some(threads), Some(index_bits), Some(repeats)) = (plan.threads, plan.index_bits, plan.repeats) else {
+        anyhow::bail!("the plan is not settled");
+    };
+    let kernels = plan.kernels.iter().map(|name| kernels::named(name).with_context(|| format!("no kernel {name:?}")));
+    let kernels: Vec<_> = kernels.collect::<anyhow::Result<_>>()?;
+    let builds = kernels.len() * plan.compilers.len() * plan.flag_sets.len();
+    let steps = Steps { watch, done: Cell::new(0), total: builds as u32 + plan.configurations() as u32 * repeats };
+    let workshop = Workshop::new(index_bits)?;
+    steps.show("preparing the matrix");
+    let input = Input::prepare(plan, &kernels, node, &workshop, watch)?;
+    let batch = hex::encode(rand::random::<[u8; 8]>());
+    let bench = Bench { plan, node, threads, repeats, workshop, input, batch, steps };
+
+    // Everything is built first, so that a compile error wastes no measurement.
+    let built: Vec<_> = kernels.iter().map(|kernel| bench.build(kernel)).collect::<anyhow::Result<_>>()?;
+    let mut runs = Vec::new();
+    for configurations in &built {
+        runs.extend(bench.time_in_turns(configurations)?);
+    }
+    bench.steps.show("done");
+    Ok(Document::of_runs(runs))
+}
+
+/// What all configurations of a plan share.
+struct Bench<'a> {
+    plan: &'a Plan,
+    node: &'a Node,
+    threads: u32,
+    repeats: u32,
+    workshop: Workshop,
+    input: Input,
+    batch: String,
+    steps: Steps<'a>,
+}
+
+/// What becomes one run.
+struct Configuration<'a> {
+    name: String,
+    kernel: &'static Kernel,
+    compiler: &'a Compiler,
+    flag_set: &'a str,
+    flags: &'a [String],
+    memory: &'a MemoryKind,
+    program: PathBuf,
+}
+
+impl<'a> Bench<'a> {
+    fn build(&self, kernel: &'static Kernel) -> anyhow::Result<Vec<Configuration<'a>>> {
+        let mut configurations = Vec::new();
+        for compiler in &self.plan.compilers {
+            let compiler = self.node.compiler(compiler)?;
+            for flag_set in &self.plan.flag_sets {
+                let flags = self.node.flags(flag_set)?;
+                let what = format!("{} with {} {}", kernel.name, compiler.name, flags.join(" "));
+                let build = || self.workshop.build(kernel, compiler, flag_set, flags, self.steps.watch);
+                let program = self.steps.take(&format!("building {what}"), build)?;
+                self.steps.watch.log(&format!("built {what}"));
+                for memory in &self.plan.memory {
+                    let memory = self.node.inventory.memory_kind(memory).context("the node lost a memory kind")?;
+                    let suffix = if self.plan.flag_sets.len() > 1 { format!(" {flag_set}") } else { String::new() };
+                    let name = format!("{} {} {}{suffix}", kernel.name, compiler.name, memory.name);
+                    let program = program.clone();
+                    configurations.push(Configuration { name, kernel, compiler, flag_set, flags, memory, program });
+                }
+            }
+        }
+        Ok(configurations)
+    }
+
+    /// Each round takes every configuration once, in a new order, so that drift favours none.
+    fn time_in_turns(&self, configurations: &[Configuration]) -> anyhow::Result<Vec<Run>> {
+        let mut trials: Vec<Vec<Trial>> = configurations.iter().map(|_| Vec::new()).collect();
+        let mut order: Vec<usize> = (0..configurations.len()).collect();
+        for round in 1..=self.repeats {
+            order.shuffle(&mut rand::rng());
+            for &index in &order {
+                let what = format!("{}, repeat {round} of {}", configurations[index].name, self.repeats);
+                let trial = self.steps.take(&format!("timing {what}"), || self.trial(&configurations[index]))?;
+                self.steps.watch.log(&format!("{what}: {} a call", seconds(trial.report.call_s(), 0.0)));
+                trials[index].push(trial);
+            }
+        }
+        configurations.iter().zip(&trials).map(|(configuration, trials)| self.result(configuration, trials)).collect()
+    }
+}
+
+struct Steps<'a> {
+    watch: &'a dyn Watch,
+    done: Cell<u32>,
+    total: u32,
+}
+
+impl Steps<'_> {
+    fn show(&self, step: &str) {
+        self.watch.progress(Progress { done: self.done.get(), total: self.total, step: step.to_owned() });
+    }
+
+    fn take<T>(&self, step: &str, work: impl FnOnce() -> anyhow::Result<T>) -> anyhow::Result<T> {
+        self.show(step);
+        anyhow::ensure!(!self.watch.should_stop(), super::Stopped);
+        let result = work().with_context(|| step.to_owned())?;
+        self.done.update(|done| done + 1);
+        Ok(result)
+    }
+}
