@@ -19,7 +19,7 @@ static void contest(const Index *start, const Index *column, const double *live,
     }
 }
 
-/* Reads the whole row, as AMG does. */
+/* Reads the whole row, so that the traffic is an index an edge. */
 static int depends_on_coarse(const Index *start, const Index *column, const Index *is_coarse, Index i) {
     int depends = 0;
     for (Index k = start[i]; k < start[i + 1]; k++) {
