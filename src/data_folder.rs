@@ -1,14 +1,14 @@
-//! The files beside the database, by which a client on the server's machine finds its way in.
+//! The folders of servers, clients and agents, and the private files in them.
 
 use anyhow::{Context, bail};
 use std::{
     env, fs,
-    os::unix::fs::PermissionsExt,
+    os::unix::fs::{DirBuilderExt, PermissionsExt},
     path::{Path, PathBuf},
 };
 
 /// Held by the running server.
-pub const LOCK: &str = "lock";
+const LOCK: &str = "lock";
 pub const ADMIN_TOKEN: &str = "admin-token";
 /// The address of the running server.
 pub const URL: &str = "url";
@@ -24,6 +24,21 @@ pub fn default_path() -> Option<PathBuf> {
 
 pub fn config_path() -> Option<PathBuf> {
     xdg("XDG_CONFIG_HOME", ".config")
+}
+
+pub fn state_path() -> Option<PathBuf> {
+    xdg("XDG_STATE_HOME", ".local/state")
+}
+
+/// Makes a private folder and takes it for this process. `None` where another process has it.
+pub fn lock(folder: &Path) -> anyhow::Result<Option<fs::File>> {
+    let shown = folder.display();
+    fs::DirBuilder::new().recursive(true).mode(0o700).create(folder).with_context(|| format!("cannot make {shown}"))?;
+    let lock = fs::File::create(folder.join(LOCK)).with_context(|| format!("cannot write to {shown}"))?;
+    match lock.try_lock() {
+        Err(fs::TryLockError::WouldBlock) => Ok(None),
+        taken => taken.map(|()| Some(lock)).with_context(|| format!("cannot lock {shown}")),
+    }
 }
 
 /// The address of the server that runs on this folder now. A stale address could belong to another user by now.
@@ -45,7 +60,6 @@ pub fn read_secret(path: &Path) -> anyhow::Result<Option<String>> {
 }
 
 /// Whole or not at all, and readable by its owner alone.
-#[cfg(feature = "server")]
 pub fn write_private(folder: &Path, name: &str, text: &str) -> anyhow::Result<()> {
     use std::io::Write;
     let write = || -> std::io::Result<()> {

@@ -1,5 +1,6 @@
 //! looplens is a program, and this library is its inside: nothing here is an API.
 
+mod agent;
 #[cfg(feature = "server")]
 #[doc(hidden)]
 pub mod analysis;

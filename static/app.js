@@ -12,6 +12,7 @@ for (const form of document.forms) {
 }
 document.querySelectorAll("button").forEach((button) => button.hasAttribute("data-copy") && offerCopy(button));
 document.querySelectorAll("details").forEach((row) => row.dataset.key && keepUnfoldedInUrl(row, row.dataset.key));
+document.querySelectorAll("[data-live]").forEach(keepLive);
 
 /**
  * A choice by pointer applies at once. Arrow keys also fire "change", so the keyboard uses the button.
@@ -95,4 +96,21 @@ function keepUnfoldedInUrl(row, key) {
     else query.delete("open", key);
     history.replaceState(null, "", `?${query.toString().replaceAll("%2C", ",").replaceAll("%3A", ":")}`);
   });
+}
+
+/**
+ * Redraws a running job, and loads the page afresh once it has ended.
+ * @param {Element} part
+ */
+async function keepLive(part) {
+  for (;;) {
+    await new Promise((resume) => setTimeout(resume, 1000));
+    const answer = await fetch(location.href).catch(() => null);
+    if (!answer || answer.status >= 500) continue;
+    if (answer.redirected) return location.replace(answer.url);
+    const fresh = new DOMParser().parseFromString(await answer.text(), "text/html").getElementById(part.id);
+    if (!fresh?.hasAttribute("data-live")) return location.reload();
+    const isInUse = part.contains(document.activeElement) || getSelection()?.isCollapsed === false;
+    if (!isInUse) part.replaceChildren(...fresh.childNodes);
+  }
 }

@@ -138,7 +138,8 @@ impl Table<'_> {
         });
         let mut cells: Vec<Cell> = cells.collect();
         if baseline_is_fragment {
-            cells[self.baseline].hide_vector_metrics();
+            // A cell that compares with a fragment is one too.
+            cells.iter_mut().for_each(Cell::hide_vector_metrics);
         }
         let asm = source.hottest;
         let (key, file, line, outer) = match source.place {

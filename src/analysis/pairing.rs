@@ -5,7 +5,7 @@ use super::{
     source_loop::{Place, SourceLoop},
 };
 use serde::Serialize;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 /// What a cell's pairing rests on.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, utoipa::ToSchema)]
@@ -53,11 +53,12 @@ pub fn pair(runs: &[Vec<SourceLoop>], baseline: usize) -> Vec<Slots> {
 #[derive(Default)]
 struct Anchors<'a> {
     by_place: HashMap<Place<'a>, Shelf<'a>>,
+    functions: HashSet<&'a str>,
 }
 
 #[derive(Default)]
 struct Shelf<'a> {
-    by_first_line: std::collections::BTreeMap<(u32, usize), &'a SourceLoop<'a>>,
+    by_first_line: BTreeMap<(u32, usize), &'a SourceLoop<'a>>,
     longest: u32,
 }
 
@@ -70,6 +71,7 @@ struct Candidate {
 
 impl<'a> Anchors<'a> {
     fn add(&mut self, row: usize, source: &'a SourceLoop<'a>) {
+        self.functions.extend(source.hottest.function.as_deref());
         if source.place != Place::Unknown {
             let shelf = self.by_place.entry(source.place).or_default();
             shelf.longest = shelf.longest.max(source.lines.last() - source.lines.first());
@@ -79,13 +81,20 @@ impl<'a> Anchors<'a> {
 
     /// Every possible pair, the best first.
     fn candidates(&self, sources: &'a [SourceLoop<'a>]) -> Vec<Candidate> {
+        let theirs = sources.iter().filter_map(|source| source.hottest.function.as_deref());
+        let common: HashSet<&str> = theirs.filter(|name| self.functions.contains(name)).collect();
         let mut found = Vec::new();
         for (index, source) in sources.iter().enumerate() {
             let Some(shelf) = self.by_place.get(&source.place) else { continue };
             let from = source.lines.first().saturating_sub(shelf.longest.saturating_add(NEAR_LINES));
             let to = source.lines.last().saturating_add(NEAR_LINES);
             for (&(_, row), anchor) in shelf.by_first_line.range((from, 0)..=(to, usize::MAX)) {
-                found.extend(fit(anchor, source).map(|(by, score)| Candidate { row, source: index, by, score }));
+                found.extend(fit(anchor, source, &common).map(|(by, score)| Candidate {
+                    row,
+                    source: index,
+                    by,
+                    score,
+                }));
             }
         }
         found.sort_by(|a, b| b.score.total_cmp(&a.score));
@@ -94,16 +103,23 @@ impl<'a> Anchors<'a> {
 }
 
 /// Any overlap outranks any nearness. Among files of one name, a like origin decides.
-fn fit(a: &SourceLoop, b: &SourceLoop) -> Option<(PairedBy, f64)> {
+fn fit(a: &SourceLoop, b: &SourceLoop, common_functions: &HashSet<&str>) -> Option<(PairedBy, f64)> {
     let alike = |mine: &Option<String>, theirs: &Option<String>| f64::from(mine.is_some() && mine == theirs);
     let (x, y) = (a.hottest, b.hottest);
     let origin = alike(&x.module, &y.module) + alike(&x.file, &y.file) + alike(&x.function, &y.function);
     if matches!(a.place, Place::Function(_)) {
         return Some((PairedBy::Function, origin));
     }
+    // Inlining renames a loop's function, but where both runs have both functions, an edit has more likely moved the lines.
+    let is_common = |name: &Option<String>| name.as_deref().is_some_and(|name| common_functions.contains(name));
+    let in_rival_functions = x.function != y.function && is_common(&x.function) && is_common(&y.function);
     match a.lines.distance(&b.lines) {
-        0 => Some((PairedBy::Lines, 10.0 + origin + a.lines.jaccard(&b.lines))),
-        gap if gap <= NEAR_LINES => Some((PairedBy::Nearness, origin + 1.0 / f64::from(gap + 1))),
+        0 => {
+            Some((PairedBy::Lines, if in_rival_functions { -10.0 } else { 10.0 } + origin + a.lines.jaccard(&b.lines)))
+        }
+        gap if gap <= NEAR_LINES && !in_rival_functions => {
+            Some((PairedBy::Nearness, origin + 1.0 / f64::from(gap + 1)))
+        }
         _ => None,
     }
 }

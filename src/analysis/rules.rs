@@ -19,7 +19,7 @@ pub const SAMPLE_PERIOD_S: f64 = 0.005;
 pub const SINGLE_RUN_SIGMAS: f64 = 2.5;
 /// The chance of any false verdict between two runs with repeats.
 pub const ALPHA: f64 = 0.05;
-pub const FEWEST_REPEATS: usize = 3;
+pub const FEWEST_REPEATS: usize = 2;
 /// The share of repeats dropped at each end, once there are `FEWEST_TO_TRIM`.
 pub const TRIM: f64 = 0.2;
 pub const FEWEST_TO_TRIM: usize = 8;

@@ -1,6 +1,7 @@
 //! Faster, slower or neither: the one place that decides.
 
 use super::{
+    Metric,
     frame::Sums,
     profile::Profile,
     rules::{CHANGE, MAX_TIME_SHARE, WIDE_BAND},
@@ -74,6 +75,16 @@ impl Judgement {
         }
     }
 
+    /// Beside another figure than time, only a change is worth telling, and it says what changed.
+    pub fn summary_beside(&self, metric: Metric) -> Option<String> {
+        match self.verdict {
+            Verdict::Baseline | Verdict::Absent => None,
+            Verdict::Same | Verdict::Unclear if metric != Metric::Time => None,
+            Verdict::Faster | Verdict::Slower if metric != Metric::Time => Some(format!("time {}", self.summary())),
+            _ => Some(self.summary()),
+        }
+    }
+
     /// The interval and what it rests on, as a sentence.
     pub fn interval_text(&self) -> Option<String> {
         let low = times(self.speedup_low?);
@@ -130,6 +141,9 @@ pub fn judge_loop(base: Side, other: Side, tests: usize) -> (Judgement, bool) {
         judgement.doubt(why.to_owned());
     } else if let Some(reason) = max_time_disagrees(&judgement, base, other) {
         judgement.doubt(reason);
+    } else if judgement.verdict == Verdict::Same && max_time_differs(base, other) {
+        judgement.reason =
+            Some("The time is the same, but max time over threads is not, so the load balance has changed.".into());
     } else if by_wall.is_none() {
         judgement
             .reason
@@ -151,6 +165,10 @@ fn max_time_disagrees(judgement: &Judgement, base: Side, other: Side) -> Option<
         let time = |value: f64| crate::model::figures::seconds(value, other.profile.rounding.time_s);
         format!("Max time over threads does not bear the change out: {} against {}.", time(after), time(before))
     })
+}
+
+fn max_time_differs(base: Side, other: Side) -> bool {
+    base.sums.max_time_s.zip(other.sums.max_time_s).is_some_and(|(a, b)| a.max(b) > WIDE_BAND * WIDE_BAND * a.min(b))
 }
 
 /// Labels that say outright that two runs solved different problems.

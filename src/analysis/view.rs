@@ -51,7 +51,9 @@ impl Metric {
             Self::Coverage => "The loop's share of the profiled time of all threads.",
             Self::VecRatio => "The share of the loop's data instructions that are packed, weighted by time.",
             Self::VecLenUse => "How much of the machine's vector width those instructions use, weighted by time.",
-            Self::Gflops => "Flops of all threads over the loop's time.",
+            Self::Gflops => {
+                "Flops of all threads over the loop's time. A rate marked ≈ is derived: it is that of the whole kernel."
+            }
         }
     }
 
@@ -74,6 +76,7 @@ impl Metric {
             Self::Time | Self::MaxTime => run.seconds(value),
             Self::Coverage => format!("{value:.2}%"),
             Self::VecRatio | Self::VecLenUse => format!("{value:.1}%"),
+            Self::Gflops if cell.loops.iter().any(|asm| asm.gflops_derived) => format!("≈ {}", three_digits(value)),
             Self::Gflops => three_digits(value),
         }
     }

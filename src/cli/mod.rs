@@ -1,10 +1,13 @@
 //! The command line: one file a subcommand. Results go to stdout, everything else to stderr.
 
+mod agent;
 #[cfg(feature = "server")]
 mod compare;
 mod inspect;
+mod jobs;
 mod measure;
 mod progress;
+mod rerun;
 mod runs;
 #[cfg(feature = "server")]
 mod serve;
@@ -45,6 +48,15 @@ enum Command {
     Upload(upload::Args),
     /// Time the kernels on this machine, and print the runs as native JSON
     Measure(measure::Args),
+    /// Serve as a node: take jobs from the server and measure them here
+    Agent(agent::Args),
+    /// Have a node measure kernels
+    Rerun(rerun::Args),
+    /// List the server's nodes: name, state, processor, compilers, flag sets and memory kinds
+    Nodes,
+    /// List, read and cancel jobs
+    #[command(subcommand)]
+    Jobs(jobs::Command),
     /// List, rename, relabel and delete the server's runs
     #[command(subcommand)]
     Runs(runs::Command),
@@ -62,6 +74,10 @@ pub fn main() -> ExitCode {
         Command::Compare(args) => compare::run(args),
         Command::Upload(args) => upload::run(args),
         Command::Measure(args) => measure::run(args),
+        Command::Agent(args) => agent::run(args),
+        Command::Rerun(args) => rerun::run(args),
+        Command::Nodes => jobs::list_nodes(),
+        Command::Jobs(command) => jobs::run(command),
         Command::Runs(command) => runs::run(command),
         Command::Token(command) => token::run(command),
     };
@@ -88,6 +104,10 @@ fn print(output: impl AsRef<[u8]>) -> Outcome {
 fn print_records<const N: usize>(records: impl IntoIterator<Item = [String; N]>) -> Outcome {
     let line = |record: [String; N]| record.map(|field| printable(&field).replace('\n', " ")).join("\t") + "\n";
     print(records.into_iter().map(line).collect::<String>())
+}
+
+fn start_log() {
+    tracing_subscriber::fmt().with_writer(io::stderr).with_ansi(false).with_target(false).init();
 }
 
 fn warn(warning: &str) {

@@ -1,7 +1,9 @@
-use super::{Outcome, print};
+use super::{Outcome, print, start_log};
 use crate::{
-    client::{TOKEN_VARIABLE, variable},
+    agent::{self, Agent, Switch},
+    client::{Client, TOKEN_VARIABLE, variable},
     data_folder,
+    measure::node::Node,
     store::Store,
     web::{self, App, Settings},
 };
@@ -10,11 +12,14 @@ use std::{
     net::{Ipv4Addr, SocketAddr},
     path::{Path, PathBuf},
     process::ExitCode,
+    sync::Arc,
 };
 use tokio::{
     net::TcpListener,
     signal::unix::{SignalKind, signal},
 };
+
+const LOCAL_NODE: &str = "local";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -24,15 +29,21 @@ pub struct Args {
     /// The address to listen on; port 0 takes a free one
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8421")]
     listen: String,
-    /// Load the demo data, and make the sign-in link open its comparison
+    /// Load the demo data and make the sign-in link open it; includes --local-node
     #[arg(long)]
     demo: bool,
+    /// Also measure on this machine, as the node "local"
+    #[arg(long)]
+    local_node: bool,
     /// Let anyone read runs, series and comparisons without a token
     #[arg(long)]
     public_read: bool,
     /// The path under which a proxy shows the dashboard
     #[arg(long, value_name = "/P", default_value = "", hide_default_value = true, value_parser = base_path)]
     base_path: String,
+    /// How long a silent agent keeps its job before another attempt is made
+    #[arg(long, value_name = "SECONDS", default_value_t = 60, value_parser = clap::value_parser!(u32).range(1..))]
+    lease: u32,
 }
 
 fn base_path(text: &str) -> Result<String, &'static str> {
@@ -45,7 +56,7 @@ fn base_path(text: &str) -> Result<String, &'static str> {
 }
 
 pub fn run(args: Args) -> Outcome {
-    tracing_subscriber::fmt().with_writer(std::io::stderr).with_ansi(false).with_target(false).init();
+    start_log();
     tokio::runtime::Runtime::new()?.block_on(serve(args))
 }
 
@@ -59,19 +70,36 @@ async fn serve(args: Args) -> Outcome {
     data_folder::write_private(&folder, data_folder::URL, &url)?;
 
     let admin_token = admin_token(&folder)?;
-    let settings = Settings { base_path: args.base_path, public_read: args.public_read };
+    let settings = Settings { base_path: args.base_path, public_read: args.public_read, lease_s: args.lease };
     let app = App::new(store.clone(), settings, &admin_token).await?;
     let landing = if args.demo { web::load_demo(&app).await? } else { "/".to_owned() };
+    let switch = Arc::new(Switch::default());
+    if args.local_node || args.demo {
+        start_local_node(&app, &url, &folder, switch.clone()).await?;
+    }
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     eprintln!("looplens is serving {} at {url}/\nThis link signs one browser in:", folder.display());
     print(format!("{url}{}", app.admin_sign_in_path(&landing)))?;
 
     let stop = async move {
         tokio::select! { _ = terminate.recv() => (), _ = interrupt.recv() => () }
+        tokio::task::spawn_blocking(move || switch.stop()).await.unwrap_or(());
     };
     web::serve(app, listener, stop).await?;
     store.close().await;
     Ok(ExitCode::SUCCESS)
+}
+
+/// The node is registered before the first request is answered, so that a script can use it at once.
+async fn start_local_node(app: &App, url: &str, folder: &Path, switch: Arc<Switch>) -> anyhow::Result<()> {
+    let node = Node::discover(None)?;
+    let token = app.admit_local_node(LOCAL_NODE, &agent::registration(&node, None)).await?;
+    let agent =
+        Agent { client: Client::direct(url, token), node, name: None, state_folder: folder.join("agent"), switch };
+    std::thread::spawn(move || {
+        agent.run().unwrap_or_else(|error| tracing::error!("the local node has stopped: {error:#}"))
+    });
+    Ok(())
 }
 
 /// 0.0.0.0 is an address to listen on, not one to open.

@@ -27,6 +27,17 @@ pub enum ClientError {
     Unreachable { url: String, cause: String },
 }
 
+impl ClientError {
+    pub fn is_outage(&self) -> bool {
+        matches!(self, Self::Unreachable { .. } | Self::Refused { status: 408 | 429 | 500.., .. })
+    }
+
+    /// Whether an agent that registers again may get further.
+    pub fn may_pass(&self) -> bool {
+        self.is_outage() || matches!(self, Self::Refused { status: 404 | 409, .. })
+    }
+}
+
 type Result<T> = std::result::Result<T, ClientError>;
 
 #[derive(Clone)]
@@ -41,7 +52,7 @@ pub fn variable(name: &str) -> Option<String> {
 }
 
 impl Client {
-    pub fn new(url: &str, token: Option<String>) -> Self {
+    fn new(url: &str, token: Option<String>, may_use_proxy: bool) -> Self {
         let url = url.trim_end_matches('/');
         let url = if url.contains("://") { url.to_owned() } else { format!("http://{url}") };
         let host = url.parse::<ureq::http::Uri>().ok().and_then(|uri| uri.host().map(str::to_owned));
@@ -50,11 +61,17 @@ impl Client {
             .http_status_as_error(false)
             .max_redirects(0)
             // Sites set http_proxy for everyone, and a proxy has another loopback.
-            .proxy(ureq::Proxy::try_from_env().filter(|_| !is_local))
+            .proxy(ureq::Proxy::try_from_env().filter(|_| may_use_proxy && !is_local))
             .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
             .timeout_connect(Some(Duration::from_secs(15)))
             .timeout_global(Some(Duration::from_secs(900)));
         Self { url, token, agent: config.build().into() }
+    }
+
+    /// For a server within this process.
+    #[cfg(feature = "server")]
+    pub fn direct(url: &str, token: String) -> Self {
+        Self::new(url, Some(token), false)
     }
 
     /// The server of `LOOPLENS_URL`, or else the one that this user runs here on the default data folder.
@@ -80,7 +97,7 @@ impl Client {
             (None, Some(path)) => data_folder::read_secret(&path)?,
             (given, _) => given,
         };
-        Ok(Self::new(&url, token))
+        Ok(Self::new(&url, token, true))
     }
 
     /// The address of a page.
@@ -108,6 +125,18 @@ impl Client {
                 return Ok(items);
             }
         }
+    }
+
+    /// For small messages, which must not hang for long on a connection that was cut.
+    pub fn post_briefly<T: DeserializeOwned>(
+        &self,
+        path: &str,
+        body: &impl Serialize,
+        patience: Duration,
+    ) -> Result<T> {
+        let request =
+            self.prepare(self.agent.post(self.api(path)), &[]).config().timeout_global(Some(patience)).build();
+        self.decode(self.receive(request.send_json(body))?)
     }
 
     pub fn post<T: DeserializeOwned>(&self, path: &str, body: &impl Serialize) -> Result<T> {

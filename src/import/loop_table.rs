@@ -3,15 +3,15 @@
 use super::{
     Format, ImportError, Source, check_counts,
     error::quoted,
+    location::{UNKNOWN_FILE, locate},
     table::{self, Header, Row, Table},
 };
-use crate::model::{Document, Level, Loop, Region, Run, check, labels};
-use regex::Regex;
-use std::{collections::HashMap, sync::LazyLock};
+use crate::model::{Document, Level, Loop, Run, check, labels};
+use std::collections::HashMap;
 
 pub const FORMAT: Format = Format { name: "a table of loops (CSV)", recognise, parse };
 
-const RUN: &[&str] = &["run", "run name"];
+const RUN: &[&str] = &["run", "run name", "config", "configuration"];
 pub const ID: &[&str] = &["asm_id", "ASM Loop ID", "Assembly Loop ID", "Loop ID", "ID", "loop"];
 const FILE: &[&str] = &["file", "Source File"];
 const LINE: &[&str] = &["line", "Source Line", "Source Lines"];
@@ -31,6 +31,7 @@ pub const TIME: &[&str] = &[
     "Time w.r.t. Wall Time (s)",
     "Exclusive Time w.r.t. Wall Time (s)",
     "Time w.r.t. Wall Time",
+    "Exclusive Time (s)",
     "exc_time_s",
     "time_s",
     "wall time",
@@ -54,9 +55,18 @@ pub const VEC_LENGTH: &[&str] =
 pub const GFLOPS: &[&str] = &["gflops"];
 const LABELS: [&str; 8] = ["compiler", "flags", "memory", "threads", "ranks", "cpu", "node", "variant"];
 
+fn names_loops(header: &Header) -> bool {
+    [ID, FILE, LOCATION].iter().any(|names| header.has(names)) || header.has(RUN) && header.has(FUNCTION)
+}
+
 fn is_header(header: &Header) -> bool {
-    [ID, FILE, LOCATION].iter().any(|names| header.has(names))
-        && [TIME, MAX_TIME, COVERAGE].iter().any(|names| header.has(names))
+    names_loops(header) && [TIME, MAX_TIME, COVERAGE].iter().any(|names| header.has(names))
+}
+
+/// What a table lacks that seems meant to be one of loops.
+pub fn near_miss(source: &Source) -> Option<&'static str> {
+    table::has_header(source, names_loops)
+        .then_some("a table of loops needs a column wall_time_s, max_time_s or coverage_pct")
 }
 
 fn recognise(source: &Source) -> bool {
@@ -69,9 +79,19 @@ fn parse(source: &Source) -> Result<Document, ImportError> {
     let run_column = table.column(RUN)?;
     let label_columns: Vec<(&str, usize)> =
         LABELS.into_iter().filter_map(|key| Some((key, table.header.column(&[key])?))).collect();
+    let read: Vec<usize> =
+        columns.all().chain(run_column).chain(label_columns.iter().map(|(_, column)| *column)).collect();
+    let unread = table.names.iter().enumerate().filter(|(column, name)| !read.contains(column) && !name.is_empty());
+    let unread: Vec<String> = unread.map(|(_, name)| quoted(name)).collect();
     let mut runs: Vec<Run> = Vec::new();
     let mut positions = HashMap::new();
-    for row in table.rows() {
+    let is_total = |row: &Row| {
+        let says_total =
+            |column| row.text(column).is_some_and(|cell| ["total", "sum"].contains(&cell.to_lowercase().as_str()));
+        row.text(columns.line).is_none()
+            && [Some(0), columns.file, columns.location, columns.id].into_iter().any(says_total)
+    };
+    for row in table.rows().filter(|row| !is_total(row)) {
         let name = match run_column {
             Some(_) => row.text(run_column).ok_or_else(|| row.error("the row names no run"))?,
             None => source.stem(),
@@ -100,8 +120,35 @@ fn parse(source: &Source) -> Result<Document, ImportError> {
     for run in &mut runs {
         run.labels = labels::guess(&run.name).into_iter().chain(std::mem::take(&mut run.labels)).collect();
         run.time_resolution_s = Some(run.rounding().time_s);
+        mark_repeated_loops(run, &unread);
     }
-    Ok(Document::of_runs(runs))
+    let unread_time =
+        unread.iter().find(|name| name.to_lowercase().contains("time")).filter(|_| columns.time.is_none());
+    let warning = unread_time
+        .map(|name| format!("{}: the column {name} was not read. Times are seconds, under wall_time_s.", source.path));
+    Ok(Document { warnings: warning.into_iter().collect(), ..Document::of_runs(runs) })
+}
+
+/// Rows of one loop would be added up, which is wrong if a column that we do not read makes them ranks or repeats.
+fn mark_repeated_loops(run: &mut Run, unread: &[String]) {
+    let identity = |asm: &Loop| (asm.asm_id.clone(), asm.module.clone(), asm.location(), asm.function.clone());
+    let mut counts: HashMap<_, usize> = HashMap::new();
+    run.loops.iter().for_each(|asm| *counts.entry(identity(asm)).or_default() += 1);
+    let others = if unread.is_empty() {
+        String::new()
+    } else {
+        format!(" (not read: {})", unread[..unread.len().min(5)].join(", "))
+    };
+    let why = format!(
+        "Several rows describe one loop{others}, so their sum gets no verdict. Give each run its own name, and each loop its own asm_id."
+    );
+    let could_be_repeats = |asm: &Loop| asm.asm_id.is_some() || !unread.is_empty() && asm.file.is_some();
+    for asm in run.loops.iter_mut().filter(|asm| could_be_repeats(asm) && counts[&identity(asm)] > 1) {
+        asm.suspect = Some(why.clone());
+    }
+    if run.loops.iter().any(|asm| asm.suspect.is_some()) {
+        run.warnings.push(why);
+    }
 }
 
 struct Columns {
@@ -141,6 +188,13 @@ impl Columns {
         })
     }
 
+    fn all(&self) -> impl Iterator<Item = usize> {
+        let place = [self.id, self.file, self.line, self.location, self.function, self.module, self.level];
+        let figures =
+            [self.max_time, self.time, self.mean_time, self.coverage, self.vec_ratio, self.vec_length, self.gflops];
+        place.into_iter().chain(figures).flatten()
+    }
+
     fn read(&self, row: Row) -> Result<Loop, ImportError> {
         let text = |column| row.stated(column).map(str::to_owned);
         let level = row.stated(self.level).map(|name| {
@@ -171,41 +225,5 @@ impl Columns {
         }
         asm.check().map_err(|fault| row.error(fault))?;
         Ok(asm)
-    }
-}
-
-/// MAQAO's file name for loops without debug information.
-pub const UNKNOWN_FILE: &str = "<unknown>";
-
-static REGION: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"([^,]+?): ?([0-9]{1,9})(?:-([0-9]{1,9}))?\s*(?:,|\[\.\.\.\]|$)").expect("a valid pattern")
-});
-
-/// Reads `file`, `file:line`, or MAQAO's `module - file:first-last,file:first-last [...]`.
-pub fn locate(asm: &mut Loop, text: &str) {
-    let text = match text.split_once(" - ").or_else(|| text.strip_suffix(" -").map(|module| (module, ""))) {
-        Some((module, rest)) if rest.is_empty() || REGION.is_match(rest) => {
-            asm.module.get_or_insert_with(|| module.to_owned());
-            rest
-        }
-        _ => text,
-    }
-    .trim();
-    if text.is_empty() || text.starts_with(UNKNOWN_FILE) {
-        return;
-    }
-    let mut has_range = false;
-    for parts in REGION.captures_iter(text) {
-        let number = |index: usize| parts.get(index).and_then(|digits| digits.as_str().parse::<u32>().ok());
-        let first = number(2).unwrap_or_default();
-        has_range |= number(3).is_some();
-        asm.regions.push(Region { file: parts[1].trim().to_owned(), first, last: number(3).unwrap_or(first) });
-    }
-    (asm.file, asm.line) = match asm.regions.first() {
-        Some(region) => (Some(region.file.clone()), Some(region.first)),
-        None => (Some(text.to_owned()), None),
-    };
-    if !has_range && asm.regions.len() == 1 {
-        asm.regions.clear();
     }
 }

@@ -3,6 +3,7 @@
 mod disk;
 mod error;
 mod flattened;
+mod location;
 mod loop_table;
 mod native;
 mod table;
@@ -72,6 +73,7 @@ fn read_file(file: &File) -> Result<Document, ImportError> {
             run.labels = labels::guess(&run.name);
         }
         run.derive_times();
+        run.warnings.extend(run.doubt().filter(|doubt| !run.warnings.contains(doubt)));
         run.check().map_err(|fault| source.error(fault))?;
     }
     Ok(document)
@@ -86,7 +88,8 @@ fn unknown(source: &Source) -> ImportError {
     } else {
         "the format is not known"
     };
-    source.error(format!("{kind}. looplens reads {}", listed(format_names())))
+    let hint = loop_table::near_miss(source).map(|hint| format!(" ({hint})")).unwrap_or_default();
+    source.error(format!("{kind}{hint}. looplens reads {}", listed(format_names())))
 }
 
 fn check_counts(path: &str, runs: usize, loops: usize) -> Result<(), ImportError> {

@@ -1,12 +1,6 @@
 //! How a measurement reports its progress, and learns that it should stop.
 
-#[derive(Debug, Clone, Default, PartialEq)]
-pub struct Progress {
-    pub done: u32,
-    pub total: u32,
-    /// What is under way, such as "building spmv with gcc".
-    pub step: String,
-}
+pub use crate::model::job::Progress;
 
 pub trait Watch: Sync {
     fn progress(&self, progress: Progress);

@@ -1,6 +1,6 @@
 //! What a run or series must satisfy, whichever file it came from.
 
-use super::{Labels, Loop, Run, Series};
+use super::{Labels, Loop, Run, Series, figures};
 
 pub const MAX_NAME_CHARS: usize = 500;
 pub const MAX_LABELS: usize = 64;
@@ -9,6 +9,9 @@ pub const MAX_LABEL_CHARS: usize = 32_000;
 const MAX_SECONDS: f64 = 1e9;
 /// Sums of rounded shares can pass 100 by a hair.
 const MAX_PERCENT: f64 = 100.05;
+
+/// Medians of repeats need not add up exactly.
+const EXCESS: f64 = 1.1;
 
 /// A field of native JSON and what is wrong with it.
 #[derive(Debug, thiserror::Error)]
@@ -42,6 +45,21 @@ fn rate(value: Option<f64>) -> Checked {
     within("gflops", "the rate", value, 1e15, "no machine is that fast")
 }
 
+/// Otherwise one time would be shown and another judged.
+fn among_samples(time: Option<f64>, samples: &[f64]) -> Checked {
+    let (least, most) =
+        (samples.iter().copied().fold(f64::INFINITY, f64::min), samples.iter().copied().fold(0.0, f64::max));
+    match time {
+        Some(time) if !samples.is_empty() && !(least * 0.9 - 0.005..=most * 1.1 + 0.005).contains(&time) => {
+            Err(Fault {
+                field: "wall_time_s",
+                cause: format!("wall_time_s is {time}, but its samples_s lie between {least} and {most}"),
+            })
+        }
+        _ => Ok(()),
+    }
+}
+
 /// Names of runs, series, projects and tokens.
 pub fn name(field: &'static str, text: &str) -> Checked {
     let cause = if text.trim().is_empty() {
@@ -54,6 +72,18 @@ pub fn name(field: &'static str, text: &str) -> Checked {
         return Ok(());
     };
     Err(Fault { field, cause })
+}
+
+/// A node's name goes into addresses, folder names and commands to copy.
+pub fn node_name(name: &str) -> Checked {
+    let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte));
+    if is_plain && name.starts_with(|first: char| first.is_ascii_alphanumeric()) && name.len() <= 64 {
+        return Ok(());
+    }
+    Err(Fault {
+        field: "node",
+        cause: format!("{name:?} is not a node's name: use up to 64 letters, digits, dots, _ and -"),
+    })
 }
 
 pub fn labels(labels: &Labels) -> Checked {
@@ -79,6 +109,7 @@ impl Loop {
         seconds("max_time_s", self.max_time_s)?;
         seconds("mean_time_s", self.mean_time_s)?;
         seconds("samples_s", self.samples_s.iter().copied())?;
+        among_samples(self.wall_time_s, &self.samples_s)?;
         percent("coverage_pct", "the coverage", self.coverage_pct)?;
         percent("vec_ratio_pct", "the vectorization ratio", self.vec_ratio_pct)?;
         percent("vec_len_use_pct", "the vector length use", self.vec_len_use_pct)?;
@@ -105,12 +136,36 @@ impl Run {
         seconds("profiled_time_error_s", self.profiled_time_error_s)?;
         seconds("time_resolution_s", self.time_resolution_s)?;
         seconds("samples_s", self.samples_s.iter().copied())?;
+        among_samples(self.wall_time_s, &self.samples_s)?;
         rate(self.gflops)?;
         for function in &self.functions {
             seconds("functions", function.wall_time_s.into_iter().chain(function.max_time_s))?;
             percent("functions", "the coverage", function.coverage_pct)?;
         }
         Ok(())
+    }
+}
+
+impl Run {
+    /// What is odd about the figures as a whole.
+    pub fn doubt(&self) -> Option<String> {
+        if self.loops.is_empty() && self.functions.is_empty() && self.wall_time_s.or(self.profiled_time_s).is_none() {
+            return Some("This run has neither loops nor a time.".into());
+        }
+        let (rounding, count) = (self.rounding(), self.loops.len() as f64);
+        let coverage: f64 = self.loops.iter().filter_map(|asm| asm.coverage_pct).sum();
+        let time: f64 = self.loops.iter().filter_map(|asm| asm.wall_time_s).sum();
+        let total = self.profiled_time_s.or(self.wall_time_s).unwrap_or(f64::INFINITY);
+        let excess = if coverage > 100.0 * EXCESS + count * rounding.coverage_pct / 2.0 {
+            format!("{coverage:.0}% of the run")
+        } else if time > total * EXCESS + count * rounding.time_s / 2.0 {
+            format!("{} in a run of {}", figures::seconds(time, 0.0), figures::seconds(total, 0.0))
+        } else {
+            return None;
+        };
+        Some(format!(
+            "The loops add up to {excess}, so some time is counted twice: are ranks, repeats or nested loops among them?"
+        ))
     }
 }
 

@@ -11,6 +11,7 @@ pub const THREADS: &str = "threads";
 pub const RANKS: &str = "ranks";
 pub const VARIANT: &str = "variant";
 pub const KERNEL: &str = "kernel";
+pub const NODE: &str = "node";
 pub const MATRIX: &str = "matrix";
 
 /// `orig` is what MAQAO's QaaS calls the application's own build.

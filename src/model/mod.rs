@@ -4,6 +4,7 @@ pub mod api;
 pub mod check;
 pub mod figures;
 mod ids;
+pub mod job;
 pub mod kernels;
 pub mod labels;
 pub mod node;

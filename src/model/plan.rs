@@ -111,6 +111,24 @@ impl Plan {
         [&self.kernels, &self.compilers, &self.flag_sets, &self.memory].iter().map(|list| list.len()).product()
     }
 
+    /// "spmv with gcc and clang in DDR".
+    pub fn summary(&self) -> String {
+        format!("{} with {} in {}", listed(&self.kernels), listed(&self.compilers), listed(&self.memory))
+    }
+
+    /// The choices that `summary` leaves out.
+    pub fn details(&self) -> Vec<(&'static str, String)> {
+        let number = |value: Option<u32>| value.map(|value| value.to_string());
+        let all = [
+            ("flag sets", Some(listed(&self.flag_sets))),
+            ("matrix", self.matrix.clone().or(self.grid.map(|grid| format!("27-point Laplacian, {grid}³")))),
+            ("index bits", number(self.index_bits)),
+            ("threads", number(self.threads)),
+            ("repeats", number(self.repeats)),
+        ];
+        all.into_iter().filter_map(|(key, value)| Some((key, value?))).collect()
+    }
+
     /// The memory that the plan's hungriest kernel takes on a matrix of this size.
     pub fn needed_bytes(&self, rows: f64, entries: f64) -> f64 {
         let index_bytes = f64::from(self.index_bits.unwrap_or(64) / 8);
@@ -144,7 +162,7 @@ impl Plan {
 }
 
 /// Sized by the narrower indices, so that both widths get the same matrix.
-fn default_grid(node: &Inventory) -> u32 {
+pub fn default_grid(node: &Inventory) -> u32 {
     let cache = node.last_level_cache_bytes().unwrap_or(ASSUMED_CACHE_BYTES) as f64;
     let grid = (BEYOND_CACHE * cache / (STENCIL_POINTS * 12.0)).cbrt().ceil().min(1e6) as u32;
     grid.next_multiple_of(4).max(SMALLEST_DEFAULT_GRID)

@@ -1,7 +1,7 @@
 //! A comparison as a grid of short texts, which the terminal and Markdown both lay out.
 
 use crate::{
-    analysis::{Clock, ComparedRun, Comparison, Judgement, PairedBy, Verdict, View},
+    analysis::{Clock, ComparedRun, Comparison, Judgement, Metric, PairedBy, Verdict, View},
     model::figures::counted,
 };
 
@@ -27,7 +27,7 @@ impl Grid {
 
         for (name, clock) in [("total time", Clock::WallTime), ("profiled time", Clock::ProfiledTime)] {
             let text = |run: &ComparedRun| match run.time_by(clock) {
-                Some(time) if run.judged_by == Some(clock) => judged(run.seconds(time), &run.judgement),
+                Some(time) if run.judged_by == Some(clock) => judged(run.seconds(time), &run.judgement, Metric::Time),
                 time => time.map_or("–".into(), |time| run.seconds(time)),
             };
             if runs().any(|run| run.time_by(clock).is_some()) {
@@ -44,7 +44,7 @@ impl Grid {
             }
             let cells = order.iter().map(|index| {
                 let cell = &row.cells[*index];
-                let text = judged(view.metric.text(cell, &comparison.runs[*index]), &cell.judgement);
+                let text = judged(view.metric.text(cell, &comparison.runs[*index]), &cell.judgement, view.metric);
                 if cell.paired_by == Some(PairedBy::Nearness) { format!("{text} (nearby line)") } else { text }
             });
             grid.rows.push(line(&format!("{}{}", row.title(), if row.outer { " (outer)" } else { "" }), cells));
@@ -69,9 +69,6 @@ fn line(first: &str, rest: impl Iterator<Item = String>) -> Vec<String> {
     [first.to_owned()].into_iter().chain(rest).collect()
 }
 
-fn judged(figure: String, judgement: &Judgement) -> String {
-    match judgement.verdict {
-        Verdict::Baseline | Verdict::Absent => figure,
-        _ => format!("{figure}, {}", judgement.summary()),
-    }
+fn judged(figure: String, judgement: &Judgement, metric: Metric) -> String {
+    judgement.summary_beside(metric).map_or_else(|| figure.clone(), |summary| format!("{figure}, {summary}"))
 }

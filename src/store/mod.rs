@@ -2,6 +2,9 @@
 
 mod imports;
 mod items;
+mod jobs;
+mod nodes;
+mod queue;
 mod runs;
 mod series;
 mod tokens;
@@ -15,7 +18,7 @@ use sqlx::{
     Sqlite, SqlitePool, Transaction,
     sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous},
 };
-use std::{fs, os::unix::fs::DirBuilderExt, path::Path, sync::Arc, time::Duration};
+use std::{fs, path::Path, sync::Arc, time::Duration};
 
 const READERS: u32 = 4;
 /// Uploads queue for the one writer.
@@ -51,17 +54,8 @@ pub struct Store {
 impl Store {
     pub async fn open(folder: &Path) -> anyhow::Result<Self> {
         let shown = folder.display();
-        fs::DirBuilder::new()
-            .recursive(true)
-            .mode(0o700)
-            .create(folder)
-            .with_context(|| format!("cannot make {shown}"))?;
-        let lock = fs::File::create(folder.join(crate::data_folder::LOCK))
-            .with_context(|| format!("cannot write to {shown}"))?;
-        match lock.try_lock() {
-            Err(fs::TryLockError::WouldBlock) => anyhow::bail!("another looplens server is using {shown}"),
-            locked => locked.with_context(|| format!("cannot lock {shown}"))?,
-        }
+        let lock = crate::data_folder::lock(folder)?;
+        let lock = lock.with_context(|| format!("another looplens server is using {shown}"))?;
         let options = SqliteConnectOptions::new()
             .filename(folder.join("looplens.db"))
             .create_if_missing(true)

@@ -14,17 +14,15 @@ impl Store {
         check::name("name", &new.name)?;
         let node = new.node.filter(|node| !node.is_empty());
         let mut scopes = new.scopes;
-        if let Some(node) = &node {
-            check::name("node", node)?;
-            if !scopes.contains(&Scope::Node) {
-                scopes.push(Scope::Node);
-            }
+        if node.is_some() && !scopes.contains(&Scope::Node) {
+            scopes.push(Scope::Node);
         }
         if scopes.is_empty() {
             return Err(StoreError::Invalid("a token needs at least one scope".into()));
         }
         // Unless told otherwise, a node's token is named after its node.
         let node = node.or_else(|| scopes.contains(&Scope::Node).then(|| new.name.clone()));
+        node.as_deref().map_or(Ok(()), check::node_name)?;
         let insert = sqlx::query_as("INSERT INTO tokens (hash, name, scopes, node) VALUES (?, ?, ?, ?) RETURNING *");
         let mut transaction = self.write().await?;
         let token = insert.bind(hash).bind(new.name).bind(Json(scopes)).bind(node).fetch_one(&mut *transaction).await?;

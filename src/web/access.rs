@@ -33,6 +33,8 @@ pub struct Grant {
     pub token_hash: String,
     pub name: String,
     scopes: Vec<Scope>,
+    /// The one node that it may act as.
+    node: Option<String>,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -49,10 +51,18 @@ pub struct Viewer {
 impl App {
     pub(super) async fn grant(&self, token_hash: String) -> Result<Option<Grant>> {
         if token_hash == self.admin_hash {
-            return Ok(Some(Grant { token_hash, name: "admin".into(), scopes: vec![Scope::Admin] }));
+            return Ok(Some(Grant { token_hash, name: "admin".into(), scopes: vec![Scope::Admin], node: None }));
+        }
+        if let Some((_, name)) = self.local_node.get().filter(|(hash, _)| *hash == token_hash) {
+            return Ok(Some(Grant {
+                token_hash,
+                name: name.clone(),
+                scopes: vec![Scope::Node],
+                node: Some(name.clone()),
+            }));
         }
         let token = self.store.token_by_hash(&token_hash).await?;
-        Ok(token.map(|token| Grant { token_hash, name: token.name, scopes: token.scopes }))
+        Ok(token.map(|token| Grant { token_hash, name: token.name, scopes: token.scopes, node: token.node }))
     }
 
     async fn viewer(&self, headers: &HeaderMap) -> Result<Viewer> {
@@ -107,6 +117,9 @@ needs! {
     /// Originals, which can hold paths and host names.
     ReadPrivate: Read;
     Upload: Upload;
+    SeeJobs: Read | Launch;
+    Launch: Launch;
+    ActAsNode: Node;
     Admin: Admin;
     /// Any token that a person would hold.
     Person: Read | Upload | Launch;
@@ -127,6 +140,20 @@ impl Viewer {
             Some(grant) if grant.scopes.iter().any(allows) => Ok(()),
             Some(_) => refuse(StatusCode::FORBIDDEN, &format!("this needs a token with the scope {}", N::SCOPES[0])),
         }
+    }
+
+    pub fn node(&self) -> Option<&str> {
+        self.grant.as_ref()?.node.as_deref()
+    }
+
+    pub fn require_node(&self, name: &str) -> Result<()> {
+        if self.node() == Some(name) || self.can::<Admin>() {
+            return Ok(());
+        }
+        Err(WebError::new(
+            StatusCode::FORBIDDEN,
+            format!("this token belongs to the node {}", self.node().unwrap_or_default()),
+        ))
     }
 
     pub fn require_same_site(&self) -> Result<()> {

@@ -8,6 +8,7 @@ mod demo;
 mod error;
 mod pages;
 mod query;
+mod queue;
 mod sign_in;
 mod uploading;
 
@@ -23,8 +24,14 @@ use axum::{
     routing::get,
 };
 use error::Result;
-use std::{sync::Arc, time::Duration};
-use tokio::{net::TcpListener, sync::Semaphore};
+use std::{
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
+use tokio::{
+    net::TcpListener,
+    sync::{Semaphore, watch},
+};
 use tower_http::{
     CompressionLevel, catch_panic::CatchPanicLayer, compression::CompressionLayer, set_header::SetResponseHeaderLayer,
 };
@@ -41,6 +48,8 @@ pub struct Settings {
     /// Empty, or `/prefix`.
     pub base_path: String,
     pub public_read: bool,
+    /// How long a job outlives its last heartbeat.
+    pub lease_s: u32,
 }
 
 #[derive(Clone)]
@@ -50,7 +59,12 @@ pub struct Shared {
     store: Store,
     settings: Settings,
     admin_hash: String,
+    /// The token hash and name of the agent within this process.
+    local_node: OnceLock<(String, String)>,
+    instance: String,
     cookie_name: String,
+    /// Changes when a job is queued, and turns true when the server stops: both end an agent's wait.
+    queue: watch::Sender<bool>,
     sign_in_codes: sign_in::Codes,
     parsers: Semaphore,
 }
@@ -65,8 +79,12 @@ impl std::ops::Deref for App {
 
 impl App {
     pub async fn new(store: Store, settings: Settings, admin_token: &str) -> anyhow::Result<Self> {
+        let instance = store.instance().await?;
         Ok(Self(Arc::new(Shared {
-            cookie_name: format!("looplens_{}", store.instance().await?),
+            cookie_name: format!("looplens_{instance}"),
+            instance,
+            local_node: OnceLock::new(),
+            queue: watch::Sender::new(false),
             store,
             settings,
             admin_hash: access::hash(admin_token),
@@ -84,9 +102,11 @@ impl App {
 pub async fn serve(app: App, listener: TcpListener, stop: impl Future<Output = ()>) -> std::io::Result<()> {
     let (begin_stop, stopping) = tokio::sync::oneshot::channel();
     let listener = axum::serve::ListenerExt::tap_io(listener, |stream| drop(stream.set_nodelay(true)));
-    let server = axum::serve(listener, router(app)).with_graceful_shutdown(async { stopping.await.unwrap_or(()) });
+    let server =
+        axum::serve(listener, router(app.clone())).with_graceful_shutdown(async { stopping.await.unwrap_or(()) });
     let out_of_patience = async {
-        stop.await;
+        tokio::select! { () = stop => (), () = app.clone().expire_jobs_forever() => () }
+        app.queue.send_replace(true);
         begin_stop.send(()).unwrap_or(());
         tokio::time::sleep(GRACE).await;
     };

@@ -2,8 +2,8 @@
 
 use super::error::{Result, WebError};
 use crate::{
-    model::{ImportId, labels},
-    store::Filter,
+    model::{ImportId, api::Listing, job::Job, labels},
+    store::{Filter, Store},
 };
 use axum::{extract::FromRequestParts, http::request::Parts};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
@@ -69,16 +69,41 @@ impl ListQuery {
         if self.label.len() + search.split_whitespace().count() > crate::model::check::MAX_LABELS {
             return Err(WebError::bad_request("there are too many search words and labels"));
         }
-        let before = given(&self.cursor).map(|cursor| cursor.parse()).transpose();
         Ok(Filter {
             project: given(&self.project),
             search,
             labels: labels.collect::<std::result::Result<_, _>>().map_err(WebError::bad_request)?,
             import: self.import,
-            before: before.map_err(|_| WebError::bad_request("the cursor is not one that this server gave"))?,
-            limit: self.limit.unwrap_or(USUAL_PAGE).clamp(1, LARGEST_PAGE),
+            before: before(&self.cursor)?,
+            limit: page_size(self.limit),
         })
     }
+}
+
+#[derive(Debug, Serialize, Deserialize, utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct JobsQuery {
+    pub node: Option<String>,
+    /// The `next` of the page before.
+    pub cursor: Option<String>,
+    /// 100 by default.
+    #[param(minimum = 1, maximum = 1000)]
+    pub limit: Option<u32>,
+}
+
+impl JobsQuery {
+    pub async fn list(&self, store: &Store) -> Result<Listing<Job>> {
+        Ok(store.list_jobs(given(&self.node).as_deref(), before(&self.cursor)?, page_size(self.limit)).await?)
+    }
+}
+
+fn before(cursor: &Option<String>) -> Result<Option<i64>> {
+    let id = given(cursor).map(|cursor| cursor.parse()).transpose();
+    id.map_err(|_| WebError::bad_request("the cursor is not one that this server gave"))
+}
+
+fn page_size(limit: Option<u32>) -> u32 {
+    limit.unwrap_or(USUAL_PAGE).clamp(1, LARGEST_PAGE)
 }
 
 /// A form sends its empty fields too.

@@ -143,7 +143,7 @@ fn exports_show_the_same_view() {
         export("csv").text.lines().skip(1).collect::<Vec<_>>(),
         ["stencil.c,40,sweep,65,1,baseline,,41.94,2.5,faster,"]
     );
-    assert!(export("md").text.contains("| stencil.c:40 | 65.00% | 41.94%, 2.5× faster |"));
+    assert!(export("md").text.contains("| stencil.c:40 | 65.00% | 41.94%, time 2.5× faster |"));
     assert_eq!(items(&export("json").json()["rows"]).len(), 1);
     assert_eq!(server.json("/compare?runs=1,2&sort=name")["rows"][0]["file"], "dot.c");
 }

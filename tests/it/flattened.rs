@@ -3,7 +3,7 @@
 use crate::support::{items, read, repository, shared};
 use looplens::model::{Document, Loop, Run};
 use rand::{RngExt, SeedableRng, rngs::StdRng, seq::SliceRandom};
-use serde_json::{Value, json};
+use serde_json::Value;
 use std::collections::BTreeMap;
 
 const COLUMNS: [&str; 7] = [

@@ -54,3 +54,24 @@ fn bad_input_is_refused_with_file_line_and_cause() {
         assert!(error.starts_with(expected), "{error}");
     }
 }
+
+#[test]
+fn rows_that_would_count_twice_are_marked_or_left_out() {
+    let repeats =
+        read("a.csv", "run,repeat,file,line,time,coverage\na,1,x.c,1,3,90\na,2,x.c,1,3,90\n").unwrap().runs.remove(0);
+    assert!(repeats.loops.iter().all(|asm| asm.suspect.as_ref().unwrap().contains("\"repeat\"")));
+    assert!(repeats.warnings[1].contains("add up to 180%"));
+    assert_eq!(
+        read("a.csv", format!("{LOOPS_CSV}Total,,,,,,13.2,160.81,,,\n")).unwrap(),
+        read("a.csv", LOOPS_CSV).unwrap()
+    );
+}
+
+#[test]
+fn a_time_that_is_not_read_is_named() {
+    assert!(read("a.csv", "file,line,Time (ms),coverage\nx.c,1,3,90\n").unwrap().warnings[0].contains("Time (ms)"));
+    assert!(read("a.csv", "file,line,Time (ms)\nx.c,1,3\n").unwrap_err().contains("needs a column wall_time_s"));
+    let contradictory =
+        r#"{"format": "looplens/1", "runs": [{"name": "r", "wall_time_s": 50, "samples_s": [1, 2, 3]}]}"#;
+    assert!(read("a.json", contradictory).unwrap_err().contains("lie between 1 and 3"));
+}

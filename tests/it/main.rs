@@ -7,6 +7,8 @@ mod api;
 mod browser;
 mod command_line;
 mod flattened;
+mod jobs;
 mod loop_formats;
 mod pages;
+mod queue;
 mod verdicts;

@@ -142,3 +142,68 @@ fn loops_without_a_location_are_never_one_loop() {
     assert_eq!(items(&comparison["rows"]).len(), 4);
     assert!(items(&comparison["rows"]).iter().all(|row| row["cells"][1]["verdict"] == "absent"));
 }
+
+#[test]
+fn a_small_edit_does_not_pair_the_loops_of_two_functions() {
+    let run = |name, shift: u32| {
+        json!({"name": name, "loops": [{"file": "x.c", "line": 10 + shift, "function": "f", "wall_time_s": 10},
+            {"file": "x.c", "line": 14 + shift, "function": "g", "wall_time_s": 2}]})
+    };
+    assert_eq!(
+        each(cells(&compare(&json!([run("a", 0), run("b", 4)]), 0), "x.c", 14), "wall_time_s"),
+        json!([2.0, 2.0])
+    );
+}
+
+#[test]
+fn a_fragment_as_the_baseline_lends_no_cell_its_vector_metrics() {
+    assert_eq!(
+        each(cells(&compare(&demo_runs(), 1), "ams.c", 3672), "vec_ratio_pct"),
+        json!([null, null, null, null, null, null])
+    );
+}
+
+#[test]
+fn two_repeats_that_disagree_support_no_verdict() {
+    let runs = json!([{"name": "a", "samples_s": [10, 20]}, {"name": "b", "samples_s": [5, 19]}]);
+    assert_eq!(compare(&runs, 0)["runs"][1]["verdict"], "unclear");
+}
+
+/// The share of seeded comparisons of ten interleaved repeats, with five loops, in which `counts` holds.
+fn share_of_simulations(gain: f64, counts: impl Fn(&[Value]) -> bool) -> f64 {
+    use rand::{RngExt, SeedableRng, rngs::StdRng};
+    const TRIALS: usize = 400;
+    let mut random = StdRng::seed_from_u64(3);
+    let mut run = |speed: f64| {
+        // About 2% of noise, and one repeat in twenty descheduled.
+        let mut noise = || {
+            let normal: f64 = (0..12).map(|_| random.random::<f64>() - 0.5).sum();
+            (0.02 * normal).exp() * if random.random_bool(0.05) { 1.5 } else { 1.0 }
+        };
+        let mut samples = |time: f64| (0..10).map(|_| time / speed * noise()).collect::<Vec<_>>();
+        let loops: Vec<_> =
+            (1..=5).map(|at| json!({"file": "k.c", "line": at * 20, "samples_s": samples(0.1)})).collect();
+        json!({"name": "r", "batch": "b", "samples_s": samples(1.0), "loops": loops})
+    };
+    let hits = (0..TRIALS).filter(|_| {
+        let comparison = compare(&json!([run(1.0), run(gain)]), 0);
+        let of_loops = items(&comparison["rows"]).iter().map(|row| row["cells"][1]["verdict"].clone());
+        counts(&[comparison["runs"][1]["verdict"].clone()].into_iter().chain(of_loops).collect::<Vec<_>>())
+    });
+    hits.count() as f64 / TRIALS as f64
+}
+
+#[test]
+fn equal_configurations_are_rarely_told_apart() {
+    let share =
+        share_of_simulations(1.0, |verdicts| verdicts.iter().any(|verdict| verdict == "faster" || verdict == "slower"));
+    println!("a false verdict in {share} of the comparisons");
+    assert!(share < 0.05, "{share}");
+}
+
+#[test]
+fn a_true_tenth_is_found() {
+    let share = share_of_simulations(1.1, |verdicts| verdicts[0] == "faster");
+    println!("found in {share} of the comparisons");
+    assert!(share > 0.9, "{share}");
+}

@@ -8,7 +8,8 @@ mod owners;
 use super::{
     Format, ImportError, Source, check_counts,
     error::quoted,
-    loop_table::{self, UNKNOWN_FILE},
+    location::UNKNOWN_FILE,
+    loop_table,
     table::{self, Header},
 };
 use crate::model::{Document, Loop, Run, check, figures, timing::Rounding};

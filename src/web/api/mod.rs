@@ -1,7 +1,9 @@
 //! The JSON API. Its OpenAPI document is derived from these handlers.
 
+mod agent;
 mod compare;
 mod imports;
+mod jobs;
 mod runs;
 mod series;
 mod tokens;
@@ -37,6 +39,15 @@ pub fn routes() -> Router<App> {
         .routes(routes!(series::list_series))
         .routes(routes!(series::get_series, series::edit_series, series::delete_series))
         .routes(routes!(compare::compare))
+        .routes(routes!(jobs::list_nodes, agent::register))
+        .routes(routes!(jobs::forget_node))
+        .routes(routes!(jobs::list_jobs, jobs::create_job))
+        .routes(routes!(jobs::get_job))
+        .routes(routes!(jobs::get_job_log))
+        .routes(routes!(jobs::cancel_job))
+        .routes(routes!(agent::claim))
+        .routes(routes!(agent::heartbeat))
+        .routes(routes!(agent::report))
         .routes(routes!(tokens::list_tokens, tokens::create_token))
         .routes(routes!(tokens::revoke_token))
         .routes(routes!(tokens::create_sign_in_link))

@@ -1,4 +1,9 @@
-use super::{Page, loop_table::LoopTable, render, show};
+use super::{
+    Page,
+    loop_table::LoopTable,
+    render, show,
+    stand_in::{ProfiledLoop, StandIn},
+};
 use crate::{
     analysis::{Comparison, Finding, Metric, Sort, View},
     report::Format,
@@ -38,6 +43,7 @@ struct ComparePage<'a> {
     comparison: &'a Comparison,
     view: &'a View,
     table: LoopTable<'a>,
+    stand_in: Option<StandIn>,
     leading: Vec<&'a Finding>,
     further: Vec<&'a Finding>,
 }
@@ -54,6 +60,11 @@ pub async fn show(
         return Ok(page.go_to("/runs"));
     }
     query.runs = vec![ids.iter().map(ToString::to_string).collect::<Vec<_>>().join(",")];
+    let origin = app.store.job_of_run(ids[0]).await?.and_then(|job| job.origin);
+    let profiled = match origin {
+        Some(origin) => ProfiledLoop::load(&app, origin).await?,
+        None => None,
+    };
     let present = {
         let mut query = query.clone();
         move |mut comparison: Comparison| {
@@ -61,9 +72,21 @@ pub async fn show(
             let view = query.view();
             view.apply(&mut comparison);
             let limit = unfolding.limit.unwrap_or((CELLS_SHOWN / ids.len()).clamp(FEWEST_ROWS, MOST_ROWS));
-            let table = LoopTable::new(&comparison, &view, limit, &unfolding.open);
+            let remeasure =
+                page.can_launch().then(|| format!("remeasure?runs={}&baseline={}", query.runs[0], comparison.baseline));
+            let table = LoopTable::new(&comparison, &view, limit, &unfolding.open, remeasure);
+            let stand_in = StandIn::of(&comparison, profiled);
             let (leading, further) = split_findings(&comparison.findings);
-            render(&ComparePage { page, query, comparison: &comparison, view: &view, table, leading, further })
+            render(&ComparePage {
+                page,
+                query,
+                comparison: &comparison,
+                view: &view,
+                table,
+                stand_in,
+                leading,
+                further,
+            })
         }
     };
     query.answer(&app, present).await

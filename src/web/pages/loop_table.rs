@@ -20,6 +20,8 @@ pub struct LoopTable<'a> {
     order: Vec<usize>,
     rows: Vec<&'a Row>,
     open: &'a [String],
+    /// The address of the form, for those who may launch.
+    remeasure: Option<String>,
     /// The value that fills a bar.
     full_bar: f64,
     /// For each run, the time of the rows that are left out.
@@ -28,7 +30,13 @@ pub struct LoopTable<'a> {
 }
 
 impl<'a> LoopTable<'a> {
-    pub fn new(comparison: &'a Comparison, view: &View, limit: usize, open: &'a [String]) -> Self {
+    pub fn new(
+        comparison: &'a Comparison,
+        view: &View,
+        limit: usize,
+        open: &'a [String],
+        remeasure: Option<String>,
+    ) -> Self {
         let is_notable = |row: &Row| {
             row.is_placed()
                 || row.cells.iter().filter_map(|cell| cell.coverage_pct).all(|share| share >= NOTABLE_COVERAGE_PCT)
@@ -48,6 +56,7 @@ impl<'a> LoopTable<'a> {
             groups: view.groups(&comparison.runs),
             order: view.column_order(&comparison.runs),
             open,
+            remeasure,
             full_bar: if matches!(view.metric, Metric::VecRatio | Metric::VecLenUse) { 100.0 } else { highest },
             hidden_s: (0..comparison.runs.len()).map(hidden_s).collect(),
             hidden: hidden.len(),
@@ -85,6 +94,10 @@ impl<'a> LoopTable<'a> {
         run.judged_by.map_or(is_first, |used| used == *clock).then_some(&run.judgement)
     }
 
+    fn has_kernel(&self, row: &Row) -> bool {
+        !crate::model::kernels::standing_for(row.file.as_deref(), row.line, row.function.as_deref()).is_empty()
+    }
+
     fn has_unlisted(&self) -> bool {
         self.runs().any(|run| run.unlisted_time_s.is_some())
     }
@@ -110,18 +123,18 @@ impl<'a> LoopTable<'a> {
     }
 }
 
-fn badge(judgement: &Judgement) -> String {
-    match judgement.verdict {
-        Verdict::Faster => format!("▲ {}", judgement.summary()),
-        Verdict::Slower => format!("▼ {}", judgement.summary()),
-        Verdict::Same => "= same".into(),
-        Verdict::Unclear => "? unclear".into(),
-        Verdict::NotComparable => "⚠ not comparable".into(),
-        Verdict::Baseline | Verdict::Absent => String::new(),
-    }
+fn badge(judgement: &Judgement, metric: &Metric) -> Option<String> {
+    let sign = match judgement.verdict {
+        Verdict::Faster => '▲',
+        Verdict::Slower => '▼',
+        Verdict::Same => '=',
+        Verdict::NotComparable => '⚠',
+        _ => '?',
+    };
+    Some(format!("{sign} {}", judgement.summary_beside(*metric)?))
 }
 
-fn explanation(judgement: &Judgement) -> String {
+pub fn explanation(judgement: &Judgement) -> String {
     [judgement.reason.clone(), judgement.interval_text()].into_iter().flatten().collect::<Vec<_>>().join(" ")
 }
 

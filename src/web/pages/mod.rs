@@ -3,12 +3,16 @@
 mod compare;
 mod filter_bar;
 mod import;
+mod jobs;
 mod loop_table;
+mod nodes;
 mod overview;
+mod remeasure;
 mod run;
 mod runs;
 mod show;
 mod sign_in;
+mod stand_in;
 mod tokens;
 mod upload;
 
@@ -35,6 +39,13 @@ pub fn routes() -> Router<App> {
         .route("/compare", get(compare::show))
         .route("/upload", get(upload::show).post(upload::receive))
         .route("/imports/{id}", get(import::show))
+        .route("/remeasure", get(remeasure::show).post(remeasure::launch))
+        .route("/jobs", get(jobs::list))
+        .route("/jobs/{id}", get(jobs::show))
+        .route("/jobs/{id}/cancel", post(jobs::cancel))
+        .route("/jobs/{id}/repeat", post(jobs::repeat))
+        .route("/nodes", get(nodes::show).post(nodes::add))
+        .route("/nodes/{name}/forget", post(nodes::forget))
         .route("/tokens", get(tokens::show).post(tokens::create))
         .route("/tokens/{id}/revoke", post(tokens::revoke))
         .route("/signin", get(sign_in::show).post(sign_in::with_token))
@@ -83,6 +94,14 @@ impl Page {
 
     fn can_upload(&self) -> bool {
         self.viewer.can::<access::Upload>()
+    }
+
+    fn can_see_jobs(&self) -> bool {
+        self.viewer.can::<access::SeeJobs>()
+    }
+
+    fn can_launch(&self) -> bool {
+        self.viewer.can::<access::Launch>()
     }
 
     fn is_admin(&self) -> bool {

@@ -2,7 +2,7 @@ use super::{Page, render, show};
 use crate::{
     analysis::Metric,
     model::{
-        ImportId, Labels, Loop, Run, RunId,
+        ImportId, JobId, Labels, Loop, Run, RunId,
         api::{Edit, Stored},
         labels,
     },
@@ -31,6 +31,7 @@ struct RunPage {
     page: Page,
     id: i64,
     import: ImportId,
+    job: Option<JobId>,
     run: Run,
     step: f64,
     limit: usize,
@@ -51,6 +52,7 @@ pub async fn show(
     Query(query): Query<RunQuery>,
 ) -> Result<Response> {
     let packed = app.store.run(id).await?;
+    let job = app.store.job_of_run(id).await?.map(|job| job.id).filter(|_| page.can_see_jobs());
     compute(move || {
         let import = packed.import;
         let Stored { id, item: mut run } = packed.unpack()?;
@@ -61,6 +63,7 @@ pub async fn show(
             page,
             id,
             import,
+            job,
             step: run.rounding().time_s,
             limit: query.limit.unwrap_or(LOOPS_SHOWN),
             longest_s: run.loops.iter().filter_map(|asm| asm.wall_time_s).fold(0.0, f64::max),

@@ -18,7 +18,7 @@ macro_rules! held {
         }
     })*};
 }
-held!(f64, Option<f64>, usize);
+held!(f64, Option<f64>, usize, u64);
 
 impl<T, H: Held<T>> Held<T> for &H {
     fn get(&self) -> T {
@@ -32,6 +32,10 @@ pub fn counted(count: impl Held<usize>, noun: &str) -> String {
 
 pub fn seconds(value: impl Held<Option<f64>>, step: impl Held<f64>) -> String {
     value.get().map_or(NOTHING.into(), |value| figures::seconds(value, step.get()))
+}
+
+pub fn bytes(size: impl Held<u64>) -> String {
+    figures::bytes(size.get() as f64)
 }
 
 pub fn percent(value: impl Held<Option<f64>>) -> String {

@@ -15,7 +15,7 @@ pub const LOOPS_CSV: &str = include_str!("../../fixtures/loops.csv");
 pub fn skip(missing: &str) {
     let test = std::thread::current().name().unwrap_or("a test").to_owned();
     assert!(std::env::var_os("LOOPLENS_NO_SKIPS").is_none(), "{test} needs {missing}");
-    writeln!(std::io::stderr(), "SKIPPED {test}: it needs {missing}").unwrap();
+    std::io::stderr().write_all(format!("SKIPPED {test}: it needs {missing}\n").as_bytes()).unwrap();
 }
 
 pub fn repository(path: &str) -> PathBuf {

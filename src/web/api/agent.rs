@@ -1,0 +1,140 @@
+//! The routes that `looplens agent` calls. A node's token reaches only that node's jobs.
+
+use crate::{
+    import::{self, File, MAX_UPLOAD_BYTES},
+    model::{
+        Document, JobId, Labels,
+        job::{Assignment, CLAIM_WAIT_S, Claim, Heartbeat, Job, Orders, Outcome, Registration, Report, Welcome},
+        labels,
+    },
+    store::NewImport,
+    web::{
+        App,
+        access::{ActAsNode, Allowed},
+        compute,
+        error::{Result, WebError},
+    },
+};
+use axum::{
+    Json,
+    extract::{DefaultBodyLimit, FromRequest, Path, Request, State},
+    http::StatusCode,
+    response::{IntoResponse, Response},
+};
+use std::time::Duration;
+
+/// Register a node, or bring its inventory up to date
+#[utoipa::path(post, path = "/api/v1/nodes", tag = "agent", request_body = Registration,
+    responses((status = OK, description = "Registered", body = Welcome)))]
+pub async fn register(
+    allowed: Allowed<ActAsNode>,
+    State(app): State<App>,
+    Json(registration): Json<Registration>,
+) -> Result<Json<Welcome>> {
+    let name = registration.name.as_deref().or(allowed.0.node()).unwrap_or(&registration.host).to_owned();
+    allowed.0.require_node(&name)?;
+    app.store.register_node(&name, &registration).await?;
+    Ok(Json(Welcome { name, server: app.instance.clone() }))
+}
+
+/// Take the node's next job
+///
+/// Without one, the answer is held back for up to 20 seconds.
+#[utoipa::path(post, path = "/api/v1/nodes/{name}/claim", tag = "agent", params(("name" = String, Path)), request_body = Claim,
+    responses((status = OK, description = "A job", body = Assignment), (status = NO_CONTENT, description = "None")))]
+pub async fn claim(
+    allowed: Allowed<ActAsNode>,
+    State(app): State<App>,
+    Path(name): Path<String>,
+    Json(claim): Json<Claim>,
+) -> Result<Response> {
+    allowed.0.require_node(&name)?;
+    require_same_server(&app, &claim.server)?;
+    let mut changes = app.queue.subscribe();
+    if let Some(assignment) = app.store.claim(&name, &claim, app.settings.lease_s).await? {
+        return Ok(Json(assignment).into_response());
+    }
+    // A wait never ends in an assignment: its agent may be dead by then, or its token revoked.
+    let news = async {
+        while !*changes.borrow_and_update() && !app.store.has_queued_job(&name).await.unwrap_or(false) {
+            changes.changed().await.unwrap_or(());
+        }
+    };
+    if !claim.no_wait {
+        tokio::time::timeout(Duration::from_secs(CLAIM_WAIT_S), news).await.unwrap_or(());
+    }
+    Ok(StatusCode::NO_CONTENT.into_response())
+}
+
+/// Renew a job's lease, with its progress and log
+#[utoipa::path(post, path = "/api/v1/jobs/{id}/heartbeat", tag = "agent", params(("id" = i64, Path)), request_body = Heartbeat,
+    responses((status = OK, description = "Whether to go on", body = Orders)))]
+pub async fn heartbeat(
+    allowed: Allowed<ActAsNode>,
+    State(app): State<App>,
+    Path(id): Path<JobId>,
+    Json(beat): Json<Heartbeat>,
+) -> Result<Json<Orders>> {
+    let job = own_job(&allowed, &app, id).await?;
+    Ok(Json(Orders { proceed: app.store.heartbeat(id, &job.node, &beat, app.settings.lease_s).await? }))
+}
+
+/// End a job
+///
+/// Safe to send twice: only the first result is stored.
+#[utoipa::path(post, path = "/api/v1/jobs/{id}/result", tag = "agent", params(("id" = i64, Path)), request_body = Report,
+    responses((status = NO_CONTENT, description = "The agent may forget the job")))]
+pub async fn report(
+    allowed: Allowed<ActAsNode>,
+    State(app): State<App>,
+    Path(id): Path<JobId>,
+    mut request: Request,
+) -> Result<StatusCode> {
+    let job = own_job(&allowed, &app, id).await?;
+    DefaultBodyLimit::max(MAX_UPLOAD_BYTES).apply(&mut request);
+    let report = Json::<Report>::from_request(request, &()).await;
+    let Json(report) = report.map_err(|rejection| WebError::new(rejection.status(), rejection.body_text()))?;
+    require_same_server(&app, &report.server)?;
+    match report.outcome {
+        Outcome::Done(document) => match compute(move || prepare(document, job)).await {
+            Ok(result) => app.store.finish_job(id, &result).await?,
+            Err(error) => {
+                app.store.fail_job(id, report.attempt, &format!("the node's result was refused: {error}")).await?
+            }
+        },
+        Outcome::Failed(error) => app.store.fail_job(id, report.attempt, &error).await?,
+        Outcome::Released => {
+            app.store.release_job(id, report.attempt).await?;
+            app.wake_agents();
+        }
+    }
+    Ok(StatusCode::NO_CONTENT)
+}
+
+async fn own_job(allowed: &Allowed<ActAsNode>, app: &App, id: JobId) -> Result<Job> {
+    let job = app.store.job(id).await?;
+    allowed.0.require_node(&job.node)?;
+    Ok(job)
+}
+
+fn require_same_server(app: &App, server: &str) -> Result<()> {
+    if server == app.instance {
+        return Ok(());
+    }
+    Err(WebError::new(StatusCode::CONFLICT, "the agent registered with another data folder; it must register again"))
+}
+
+/// A result is checked and stored like any upload.
+fn prepare(mut document: Document, job: Job) -> Result<NewImport> {
+    for run in &mut document.runs {
+        run.job = Some(job.id);
+    }
+    let file = File {
+        path: format!("job-{}.json", job.id),
+        bytes: serde_json::to_vec(&document).map_err(anyhow::Error::new)?,
+    };
+    let import = import::read(vec![file])?;
+    let originals = import.originals.into_iter().map(|file| (file.path, file.bytes)).collect();
+    let labels = Labels::from([(labels::NODE.to_owned(), job.node)]);
+    Ok(NewImport::new(import.document, originals, Some(job.project), labels)?)
+}

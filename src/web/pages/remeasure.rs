@@ -1,0 +1,134 @@
+//! The form that starts a job, from a row of a comparison or from nothing.
+
+use super::{Page, render, show, stand_in::ProfiledLoop};
+use crate::{
+    model::{
+        RunId,
+        job::{NewJob, NodeSummary, Origin},
+        kernels::{KERNELS, Kernel},
+        plan::Plan,
+    },
+    web::{
+        App,
+        access::{Allowed, Launch, SignedForm},
+        comparing::CompareQuery,
+        error::Result,
+        query::{Query, given},
+    },
+};
+use askama::Template;
+use axum::{
+    extract::State,
+    response::{IntoResponse, Response},
+};
+use serde::Deserialize;
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default)]
+pub struct JobForm {
+    runs: Option<String>,
+    baseline: Option<RunId>,
+    row: Option<String>,
+    node: Option<String>,
+    project: Option<String>,
+    kernels: Vec<String>,
+    compilers: Vec<String>,
+    flag_sets: Vec<String>,
+    memory: Vec<String>,
+    threads: Option<u32>,
+    grid: Option<u32>,
+    matrix: Option<String>,
+    index_bits: Option<u32>,
+    repeats: Option<u32>,
+}
+
+impl JobForm {
+    fn origin(&self) -> Result<Option<Origin>> {
+        let runs = CompareQuery { runs: self.runs.iter().cloned().collect(), ..CompareQuery::default() }.ids()?;
+        let baseline = self.baseline.or(runs.first().copied());
+        Ok(baseline.zip(given(&self.row)).map(|(baseline, row)| Origin { runs, baseline, row }))
+    }
+
+    fn plan(&self) -> Plan {
+        let Self { kernels, compilers, flag_sets, memory, threads, grid, index_bits, repeats, .. } = self.clone();
+        let matrix = given(&self.matrix);
+        let grid = grid.filter(|_| matrix.is_none());
+        Plan { kernels, compilers, flag_sets, memory, threads, grid, matrix, index_bits, repeats, ..Plan::default() }
+    }
+
+    /// The loop's own kernel, each distinct compiler and every memory kind: what most people come to compare.
+    fn suggest(&mut self, node: &NodeSummary, profiled: Option<&ProfiledLoop>) {
+        let has = &node.inventory;
+        let kernel = profiled.map_or(KERNELS.first(), |profiled| profiled.kernels.first().copied());
+        self.kernels.extend(kernel.map(|kernel| kernel.name.to_owned()));
+        let distinct = has.compilers.iter().enumerate().filter(|(at, tool)| {
+            let family = |name: &str| name.split('-').next().map(str::to_owned);
+            has.compilers[..*at].iter().all(|earlier| family(&earlier.name) != family(&tool.name))
+        });
+        self.compilers = distinct.map(|(_, tool)| tool.name.clone()).collect();
+        self.flag_sets.extend(has.flag_sets.first().map(|set| set.name.clone()));
+        self.memory = has.memory.iter().map(|kind| kind.name.clone()).collect();
+        self.project = given(&self.project).or_else(|| profiled?.project.clone());
+    }
+}
+
+#[derive(Template)]
+#[template(path = "remeasure.html")]
+struct RemeasurePage {
+    page: Page,
+    form: JobForm,
+    nodes: Vec<NodeSummary>,
+    node: Option<NodeSummary>,
+    profiled: Option<ProfiledLoop>,
+    problem: Option<String>,
+}
+
+impl RemeasurePage {
+    async fn load(page: Page, app: &App, form: JobForm) -> Result<Self> {
+        let nodes = app.store.nodes().await?;
+        let node = nodes.iter().find(|node| Some(&node.name) == form.node.as_ref()).or(nodes.first()).cloned();
+        let profiled = match form.origin()?.filter(|_| page.can_read()) {
+            Some(origin) => ProfiledLoop::load(app, origin).await?,
+            None => None,
+        };
+        Ok(Self { page, form, nodes, node, profiled, problem: None })
+    }
+
+    fn stands_for_it(&self, kernel: &Kernel) -> bool {
+        self.profiled.as_ref().is_some_and(|profiled| profiled.kernels.contains(&kernel))
+    }
+
+    fn is_ticked(&self, ticked: &[String], name: &str) -> bool {
+        ticked.iter().any(|known| known == name)
+    }
+}
+
+pub async fn show(
+    _: Allowed<Launch>,
+    page: Page,
+    State(app): State<App>,
+    Query(form): Query<JobForm>,
+) -> Result<Response> {
+    let mut page = RemeasurePage::load(page, &app, form).await?;
+    if let Some(node) = &page.node {
+        page.form.suggest(node, page.profiled.as_ref());
+    }
+    render(&page)
+}
+
+pub async fn launch(
+    page: Page,
+    State(app): State<App>,
+    SignedForm(form, _): SignedForm<Launch, JobForm>,
+) -> Result<Response> {
+    let node = form.node.clone().unwrap_or_default();
+    let new =
+        NewJob { node, project: given(&form.project), origin: form.origin()?, plan: form.plan(), ..NewJob::default() };
+    match app.launch(new).await {
+        Ok(job) => Ok(page.go_to(&format!("/jobs/{}?follow=true", job.id))),
+        Err(error) => {
+            let again = RemeasurePage { problem: Some(error.detail), ..RemeasurePage::load(page, &app, form).await? };
+            Ok((error.status, render(&again)?).into_response())
+        }
+    }
+}
