@@ -4,6 +4,7 @@ mod comparison;
 mod findings;
 mod frame;
 mod lines;
+mod nest;
 mod pairing;
 mod profile;
 pub mod rules;
@@ -42,7 +43,8 @@ pub fn compare(runs: &[Stored<Run>], baseline: usize) -> anyhow::Result<Comparis
     // One test for the whole run, and one for each loop that it shares with the baseline.
     let shared = |run: usize| slots.iter().filter(|row| row[baseline].is_some() && row[run].is_some()).count();
     let tests = (0..runs.len()).map(|run| 1 + shared(run)).collect();
-    let table = Table { runs, baseline, profiles, sources, sums, tests };
+    let nests = sources.iter().map(|sources| nest::Nests::of(sources)).collect();
+    let table = Table { runs, baseline, profiles, sources, sums, nests, tests };
 
     let mut comparison = Comparison {
         baseline: RunId(runs[baseline].id),
@@ -79,6 +81,7 @@ struct Table<'a> {
     profiles: Vec<Profile<'a>>,
     sources: Vec<Vec<SourceLoop<'a>>>,
     sums: Vec<Vec<Sums>>,
+    nests: Vec<nest::Nests<'a>>,
     tests: Vec<usize>,
 }
 
@@ -115,7 +118,13 @@ impl Table<'_> {
         let profile = &self.profiles[run];
         let suspect =
             self.sources[run][source].members.iter().find_map(|asm| profile.run.loops[*asm].suspect.as_deref());
-        Side { profile, sums: &self.sums[run][source], suspect }
+        let (sources, sums) = (&self.sources[run], &self.sums[run]);
+        Side {
+            profile,
+            sums: &sums[source],
+            suspect,
+            rest_of_nest_s: self.nests[run].rest_s(&sources[source], sources, sums),
+        }
     }
 
     fn row(&self, slots: &pairing::Slots) -> Option<Row> {

@@ -4,7 +4,7 @@ use super::{
     Metric,
     frame::Sums,
     profile::Profile,
-    rules::{CHANGE, MAX_TIME_SHARE, WIDE_BAND},
+    rules::{CHANGE, MAX_TIME_SHARE, MOVED_SHARE_OF_LOSS, WIDE_BAND},
     same_work,
     statistics::{self, Evidence, Timing},
 };
@@ -51,6 +51,8 @@ pub struct Side<'a> {
     pub profile: &'a Profile<'a>,
     pub sums: &'a Sums,
     pub suspect: Option<&'a str>,
+    /// The time of the loops around it or, for an outer loop, within it.
+    pub rest_of_nest_s: f64,
 }
 
 impl Judgement {
@@ -139,7 +141,9 @@ pub fn judge_loop(base: Side, other: Side, tests: usize) -> (Judgement, bool) {
     let mut judgement = Judgement::of_times(a, b, base.profile.interleaved_with(other.profile), tests);
     if let Some(why) = base.suspect.or(other.suspect) {
         judgement.doubt(why.to_owned());
-    } else if let Some(reason) = max_time_disagrees(&judgement, base, other) {
+    } else if let Some(reason) =
+        max_time_disagrees(&judgement, base, other).or_else(|| moved_within_nest(&judgement, base, other))
+    {
         judgement.doubt(reason);
     } else if judgement.verdict == Verdict::Same && max_time_differs(base, other) {
         judgement.reason =
@@ -164,6 +168,21 @@ fn max_time_disagrees(judgement: &Judgement, base: Side, other: Side) -> Option<
     (seen < needed).then(|| {
         let time = |value: f64| crate::model::figures::seconds(value, other.profile.rounding.time_s);
         format!("Max time over threads does not bear the change out: {} against {}.", time(after), time(before))
+    })
+}
+
+fn moved_within_nest(judgement: &Judgement, base: Side, other: Side) -> Option<String> {
+    let (own, rest) = (other.sums.time_s? - base.sums.time_s?, other.rest_of_nest_s - base.rest_of_nest_s);
+    (judgement.is_change() && -rest / own >= MOVED_SHARE_OF_LOSS).then(|| {
+        let time = |change: f64| {
+            let amount = crate::model::figures::seconds(change.abs(), other.profile.rounding.time_s);
+            format!("{amount} {}", if change < 0.0 { "less" } else { "more" })
+        };
+        format!(
+            "It takes {} but the rest of its loop nest {}, so the work may only be divided differently.",
+            time(own),
+            time(rest)
+        )
     })
 }
 

@@ -207,3 +207,16 @@ fn a_true_tenth_is_found() {
     println!("found in {share} of the comparisons");
     assert!(share > 0.9, "{share}");
 }
+
+#[test]
+fn time_that_moves_to_the_loop_around_is_no_gain() {
+    let run = |inner: f64, outer: f64| {
+        let asm = |level, first, time| json!({"file": "a.c", "level": level, "regions": [{"file": "a.c", "first": first, "last": 14}], "wall_time_s": time});
+        json!({"name": "r", "loops": [asm("innermost", 12, inner), asm("outermost", 10, outer)]})
+    };
+    let verdicts = |other| {
+        [12, 10].map(|line| cells(&compare(&json!([run(8.7, 1.3), other]), 0), "a.c", line)[1]["verdict"].clone())
+    };
+    assert_eq!(verdicts(run(6.2, 3.2)), ["unclear", "unclear"]);
+    assert_eq!(verdicts(run(4.0, 1.3))[0], "faster");
+}
