@@ -55,6 +55,10 @@ impl<'a> Profile<'a> {
 
     /// The profiled time that no listed loop accounts for.
     pub fn unlisted_s(&self) -> Option<f64> {
+        // Medians of repeats do not add up, but their coverages do.
+        if self.run.loops.iter().any(|asm| !asm.samples_s.is_empty() && asm.coverage_pct.is_some()) {
+            return Some(self.run.profiled_time_s? * (1.0 - self.listed_share()?));
+        }
         let all_timed = self.run.loops.iter().all(|asm| self.time(asm).is_some());
         self.run.profiled_time_s.filter(|_| all_timed).map(|total| (total - self.listed_s).max(0.0))
     }
