@@ -1,5 +1,6 @@
 //! Files to model. Formats are recognised by content; a parser neither stores nor prints.
 
+mod bench;
 mod disk;
 mod error;
 mod flattened;
@@ -11,12 +12,14 @@ mod table;
 pub use disk::read_path;
 pub use error::ImportError;
 
-use crate::model::{Document, figures::listed, labels};
+use crate::model::{Document, Series, figures::listed, labels};
 
 pub const MAX_UPLOAD_BYTES: usize = 256 << 20;
 pub const MAX_FILES: usize = 50_000;
 pub const MAX_RUNS: usize = 2_000;
 pub const MAX_LOOPS: usize = 1_000_000;
+pub const MAX_SERIES: usize = 10_000;
+pub const MAX_POINTS: usize = 1_000_000;
 
 /// One uploaded file.
 #[derive(Debug, Clone)]
@@ -44,11 +47,13 @@ struct Format {
     parse: fn(&Source) -> Result<Document, ImportError>,
 }
 
-/// The first format that recognises a file reads it.
+/// The first of these that recognises a file reads it. Benchmark logs come next.
 const FORMATS: &[Format] = &[native::FORMAT, flattened::FORMAT, loop_table::FORMAT];
+/// These would take many a log for their own, so they come last.
+const LAST_RESORTS: &[Format] = &[];
 
 pub fn format_names() -> Vec<&'static str> {
-    FORMATS.iter().map(|format| format.name).collect()
+    [FORMATS, bench::FORMATS, LAST_RESORTS].into_iter().flatten().map(|format| format.name).collect()
 }
 
 pub fn read(files: Vec<File>) -> Result<Import, ImportError> {
@@ -59,6 +64,8 @@ pub fn read(files: Vec<File>) -> Result<Import, ImportError> {
     for file in &files {
         document.append(read_file(file)?);
         check_counts(&file.path, document.runs.len(), document.runs.iter().map(|run| run.loops.len()).sum())?;
+        check_limit(&file.path, document.series.len(), MAX_SERIES, "series")?;
+        check_limit(&file.path, document.series.iter().map(|series| series.points.len()).sum(), MAX_POINTS, "points")?;
     }
     Ok(Import { document, originals: files })
 }
@@ -66,8 +73,11 @@ pub fn read(files: Vec<File>) -> Result<Import, ImportError> {
 fn read_file(file: &File) -> Result<Document, ImportError> {
     let (text, ..) = encoding_rs::UTF_8.decode(&file.bytes);
     let source = Source { path: &file.path, text: &text };
-    let format = FORMATS.iter().find(|format| (format.recognise)(&source)).ok_or_else(|| unknown(&source))?;
-    let mut document = (format.parse)(&source)?;
+    let first_of =
+        |formats: &[Format]| Some((formats.iter().find(|format| (format.recognise)(&source))?.parse)(&source));
+    let read = first_of(FORMATS).or_else(|| bench::read(&source)).or_else(|| first_of(LAST_RESORTS));
+    let mut document = read.unwrap_or_else(|| Err(unknown(&source)))?;
+    document.series.iter().try_for_each(Series::check).map_err(|fault| source.error(fault))?;
     for run in &mut document.runs {
         if run.labels.is_empty() {
             run.labels = labels::guess(&run.name);
@@ -88,17 +98,24 @@ fn unknown(source: &Source) -> ImportError {
     } else {
         "the format is not known"
     };
-    let hint = loop_table::near_miss(source).map(|hint| format!(" ({hint})")).unwrap_or_default();
-    source.error(format!("{kind}{hint}. looplens reads {}", listed(format_names())))
+    let hint = native::near_miss(source).or_else(|| loop_table::near_miss(source).map(str::to_owned));
+    refusal(source, &format!("{kind}{}", hint.map(|hint| format!(" ({hint})")).unwrap_or_default()))
+}
+
+fn refusal(source: &Source, cause: &str) -> ImportError {
+    source.error(format!("{cause}. looplens reads {}", listed(format_names())))
 }
 
 fn check_counts(path: &str, runs: usize, loops: usize) -> Result<(), ImportError> {
-    for (count, limit, what) in [(runs, MAX_RUNS, "runs"), (loops, MAX_LOOPS, "loops")] {
-        if count > limit {
-            return Err(ImportError::too_large(path, format!("the limit is {limit} {what} an upload; split it")));
-        }
+    check_limit(path, runs, MAX_RUNS, "runs").and(check_limit(path, loops, MAX_LOOPS, "loops"))
+}
+
+fn check_limit(path: &str, count: usize, limit: usize, what: &str) -> Result<(), ImportError> {
+    if count > limit {
+        Err(ImportError::too_large(path, format!("the limit is {limit} {what} an upload; split it")))
+    } else {
+        Ok(())
     }
-    Ok(())
 }
 
 impl Source<'_> {

@@ -9,6 +9,13 @@ pub const FORMAT: Format = Format { name: "native JSON", recognise, parse };
 
 fn recognise(source: &Source) -> bool {
     source.text.trim_start().starts_with('{')
+        && ["\"looplens/", "\"looplens\\/"].iter().any(|mark| source.text.contains(mark))
+}
+
+/// What is wrong with JSON that no format knows.
+pub fn near_miss(source: &Source) -> Option<String> {
+    let error = source.text.trim_start().starts_with('{').then(|| parse(source).err())??;
+    Some(error.line.map_or(error.cause.clone(), |line| format!("line {line}: {}", error.cause)))
 }
 
 fn parse(source: &Source) -> Result<Document, ImportError> {

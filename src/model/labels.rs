@@ -14,6 +14,18 @@ pub const KERNEL: &str = "kernel";
 pub const NODE: &str = "node";
 pub const MATRIX: &str = "matrix";
 
+/// The program that measured a series.
+pub const BENCHMARK: &str = "benchmark";
+/// What a series measures. Series of one metric are drawn side by side.
+pub const METRIC: &str = "metric";
+pub const DEVICE: &str = "device";
+/// `half`, `single` or `double`, for complex routines too.
+pub const PRECISION: &str = "precision";
+/// Counts like devices, or repeats of one run, within a file. Series that differ in nothing else show their spread.
+pub const POSITION: &str = "position";
+/// Between the subject and the metric in a series' name.
+pub const NAME_SEPARATOR: &str = " · ";
+
 /// `orig` is what MAQAO's QaaS calls the application's own build.
 static COMPILER_WORD: LazyLock<Regex> = LazyLock::new(|| {
     let names = r"orig|gcc|g\+\+|gfortran|gnu|clang(\+\+)?|llvm|flang|icx|icpx|ifx|icc|icpc|ifort|intel|oneapi|aocc|amdclang(\+\+)?|amdflang|acfl|armclang(\+\+)?|armflang|nvc(\+\+)?|nvcc|nvfortran|nvhpc|pgi|cray|cce|xlc|xlf|fcc|fujitsu";

@@ -12,6 +12,7 @@ pub mod plan;
 mod run;
 mod series;
 pub mod timing;
+pub mod units;
 
 pub use ids::*;
 pub use labels::Labels;

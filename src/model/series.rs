@@ -1,6 +1,6 @@
 //! A series: benchmark points with one unit.
 
-use super::{Labels, null_as_default};
+use super::{Labels, labels, null_as_default, units::Unit};
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -16,8 +16,44 @@ pub struct Series {
     pub x_name: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub better: Option<Better>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub role: Option<Role>,
+    #[serde(default, deserialize_with = "null_as_default", skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
     #[serde(default, deserialize_with = "null_as_default")]
     pub points: Vec<Point>,
+}
+
+/// What sets a series apart from plain measurements.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    /// A stated peak, for the series with the same `device` and `precision` labels.
+    Ceiling,
+    /// Errors of either sign, of which zero is best.
+    SignedError,
+}
+
+impl Series {
+    /// One metric of one subject, such as a device or a routine. The unit is as the file states it.
+    pub fn of(benchmark: &str, subject: &str, metric: &str, unit: &str) -> Self {
+        let labels = [(labels::BENCHMARK, benchmark), (labels::METRIC, metric)];
+        Self {
+            name: [subject, metric].join(labels::NAME_SEPARATOR),
+            labels: labels.into_iter().map(|(key, value)| (key.to_owned(), value.to_owned())).collect(),
+            unit: unit.to_owned(),
+            better: Unit::of(unit).better(),
+            ..Self::default()
+        }
+    }
+}
+
+impl Point {
+    /// A value that is not finite is a gap.
+    pub fn new(x: impl Into<X>, value: impl Into<Option<f64>>) -> Self {
+        Self { x: x.into(), value: value.into().filter(|value| value.is_finite()), suspect: None }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -45,6 +81,36 @@ pub struct Point {
 pub enum X {
     Number(#[serde(serialize_with = "whole_without_fraction")] f64),
     Text(String),
+}
+
+impl X {
+    pub fn number(&self) -> Option<f64> {
+        match self {
+            Self::Number(number) => Some(*number),
+            Self::Text(_) => None,
+        }
+    }
+}
+
+impl From<f64> for X {
+    fn from(number: f64) -> Self {
+        Self::Number(number)
+    }
+}
+
+impl From<&str> for X {
+    fn from(text: &str) -> Self {
+        Self::Text(text.to_owned())
+    }
+}
+
+impl std::fmt::Display for X {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Number(number) => number.fmt(f),
+            Self::Text(text) => text.fmt(f),
+        }
+    }
 }
 
 /// Sizes are integers to their readers: 192, not 192.0.

@@ -1,0 +1,34 @@
+//! Benchmark results. One log may hold the output of several programs, so every format reads its own part of it.
+
+use super::{Format, ImportError, Source};
+use crate::model::Document;
+use regex::Regex;
+use std::sync::LazyLock;
+
+/// Each recognises no other program's output. Of a log that was cut off, each gives what it holds, with a warning.
+pub(super) const FORMATS: &[Format] = &[];
+
+/// Colours and NUL bytes, which terminals and drivers leave in logs.
+static LITTER: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\x1b\[[0-9;?]*[A-Za-z]|\x1b\(B|\x00").expect("a valid pattern"));
+
+/// `None` where no format knows the file.
+pub(super) fn read(source: &Source) -> Option<Result<Document, ImportError>> {
+    // A lone carriage return ends a progress line, which the next line overwrites.
+    let text = LITTER.replace_all(source.text, "").replace("\r\n", "\n").replace('\r', "\n");
+    let source = Source { path: source.path, text: &text };
+    let found: Vec<&Format> = FORMATS.iter().filter(|format| (format.recognise)(&source)).collect();
+    (!found.is_empty()).then(|| read_as(&source, &found))
+}
+
+fn read_as(source: &Source, formats: &[&Format]) -> Result<Document, ImportError> {
+    let mut document = Document::default();
+    for format in formats {
+        document.append((format.parse)(source)?);
+    }
+    document.series.retain(|series| !series.points.is_empty());
+    if document.series.iter().flat_map(|series| &series.points).all(|point| point.value.is_none()) {
+        return Err(super::refusal(source, &format!("this looks like {}, but holds no result", formats[0].name)));
+    }
+    Ok(document)
+}
