@@ -1,12 +1,14 @@
 //! Files to model. Formats are recognised by content; a parser neither stores nor prints.
 
 mod bench;
+mod cells;
 mod disk;
 mod error;
 mod flattened;
 mod location;
 mod loop_table;
 mod native;
+mod plain_table;
 mod table;
 
 pub use disk::read_path;
@@ -50,7 +52,7 @@ struct Format {
 /// The first of these that recognises a file reads it. Benchmark logs come next.
 const FORMATS: &[Format] = &[native::FORMAT, flattened::FORMAT, loop_table::FORMAT];
 /// These would take many a log for their own, so they come last.
-const LAST_RESORTS: &[Format] = &[];
+const LAST_RESORTS: &[Format] = &[plain_table::FORMAT];
 
 pub fn format_names() -> Vec<&'static str> {
     [FORMATS, bench::FORMATS, LAST_RESORTS].into_iter().flatten().map(|format| format.name).collect()

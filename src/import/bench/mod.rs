@@ -1,12 +1,17 @@
 //! Benchmark results. One log may hold the output of several programs, so every format reads its own part of it.
 
+mod accel_sim;
+mod clblas;
+mod clpeak;
+
 use super::{Format, ImportError, Source};
 use crate::model::Document;
 use regex::Regex;
 use std::sync::LazyLock;
 
 /// Each recognises no other program's output. Of a log that was cut off, each gives what it holds, with a warning.
-pub(super) const FORMATS: &[Format] = &[];
+pub(super) const FORMATS: &[Format] =
+    &[clpeak::TEXT, clpeak::XML, clpeak::JSON, clpeak::CSV, clblas::FORMAT, accel_sim::FORMAT];
 
 /// Colours and NUL bytes, which terminals and drivers leave in logs.
 static LITTER: LazyLock<Regex> =
