@@ -59,8 +59,8 @@ fn a_bad_row_is_refused_with_its_line() {
         ("n,v\n1,5\n2,fast\n3,7\n", "t, line 3: \"fast\" under \"v\" is not a number"),
         ("n,v\n1,5\n2,6,5\n3,7\n", "t, line 3: the row has 3 cells"),
         ("n;v\n1;1,234\n", "t, line 2: \"1,234\" under \"v\" could be"),
-        ("n,v,w\n1,5 ms,6\n", "t, line 2: \"5 ms\" under \"v\" is not a number"),
-        ("n,v,v\n1,5,6\n", "t, line 1: two columns are named \"v\""),
+        ("x,v,w\n1,5 ms,6\n", "t, line 2: \"5 ms\" under \"v\" is not a number"),
+        ("x,v,v\n1,5,6\n", "t, line 1: two columns are named \"v\""),
     ] {
         let error = read("t", text).unwrap_err();
         assert!(error.starts_with(expected), "{error}");
@@ -76,6 +76,7 @@ fn other_text_is_refused_with_the_list_of_formats() {
         "call(first, second,\n 1, 2,\n 3, 4)\n",
         "import os\nwidth, height = 3, 4\nprint(width, 5)\n",
         "1,2\n3,4\n",
+        "host;cores;sockets\nn1;8;2\n",
         "name,town\nAnn,Oslo\n",
         "run,file,line,gflops\nr,a.c,1,2.5\n",
     ] {

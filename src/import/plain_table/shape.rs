@@ -1,5 +1,6 @@
 //! Whether a file is a table and nothing else. Any text has commas, so this asks for a lot.
 
+use super::heading;
 use crate::import::{Source, cells, loop_table, table};
 use regex::Regex;
 use std::sync::LazyLock;
@@ -115,7 +116,11 @@ fn holds_figures(names: &[String], rows: &[Vec<String>]) -> bool {
     };
     let is_prose =
         |row: &Vec<String>| row.iter().skip(1).all(String::is_empty) && !row.iter().any(|cell| is_figure(cell));
-    most(rows.iter().filter(fits).count())
+    // A single row of many fields without a unit is a record of settings.
+    let has_unit = |name: &String| heading::is_known(&heading::metric_and_unit(name).1);
+    let is_record = rows.len() == 1 && names.len() > 2 && !names.iter().any(|name| has_unit(name) || name == "x");
+    !is_record
+        && most(rows.iter().filter(fits).count())
         && !rows.iter().any(|row| row.len() < names.len() && is_prose(row))
         && (1..names.len()).any(has_figures)
 }
