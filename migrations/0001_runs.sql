@@ -56,6 +56,7 @@ CREATE TABLE series (
     UNIQUE (import, position)
 ) STRICT;
 CREATE INDEX series_by_project ON series (project, id);
+CREATE INDEX ceilings ON series (id) WHERE parsed ->> 'role' = 'ceiling';
 
 CREATE TABLE tokens (
     id         INTEGER PRIMARY KEY AUTOINCREMENT,

@@ -23,7 +23,8 @@ function submitOnChange(form) {
   form.addEventListener("keydown", () => (byKeyboard = true));
   form.addEventListener("pointerdown", () => (byKeyboard = false));
   form.addEventListener("change", (event) => {
-    if (!byKeyboard && event.target instanceof HTMLSelectElement) form.requestSubmit();
+    const isChoice = event.target instanceof Element && event.target.matches("select, [type=checkbox]");
+    if (isChoice && !byKeyboard) form.requestSubmit();
   });
 }
 

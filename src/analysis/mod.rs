@@ -9,6 +9,7 @@ mod pairing;
 mod profile;
 pub mod rules;
 mod same_work;
+pub mod series;
 mod source_loop;
 mod statistics;
 mod verdict;

@@ -65,8 +65,11 @@ impl Plan {
             return Err("name at least one kernel".into());
         }
         let kinds: Vec<String> = node.memory.iter().map(|kind| kind.name.clone()).collect();
-        let with_notes =
-            |why: String| [why].into_iter().chain(node.notes.iter().cloned()).collect::<Vec<_>>().join(". ");
+        // The node's notes say why it lacks something.
+        let with_notes = |about_compilers: bool, why: String| {
+            let notes = node.notes.iter().filter(|note| note.starts_with("The compiler") == about_compilers).cloned();
+            [why].into_iter().chain(notes).collect::<Vec<_>>().join(". ")
+        };
         let index_bits = self.index_bits.unwrap_or(64);
         let settled = Self {
             kernels: choose(
@@ -74,9 +77,10 @@ impl Plan {
                 &self.kernels,
                 &KERNELS.iter().map(|kernel| kernel.name.to_owned()).collect::<Vec<_>>(),
             )?,
-            compilers: choose("compiler", &self.compilers, &names(&node.compilers))?,
+            compilers: choose("compiler", &self.compilers, &names(&node.compilers))
+                .map_err(|why| with_notes(true, why))?,
             flag_sets: choose("flag set", &self.flag_sets, &names(&node.flag_sets))?,
-            memory: choose("memory", &self.memory, &kinds).map_err(with_notes)?,
+            memory: choose("memory", &self.memory, &kinds).map_err(|why| with_notes(false, why))?,
             variants: choose("variant", &self.variants, &VARIANTS.map(str::to_owned))?,
             threads: Some(within("threads", self.threads.unwrap_or(node.cores), 1..=node.cpus)?),
             grid: match (self.grid, &self.matrix) {

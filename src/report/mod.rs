@@ -3,7 +3,10 @@
 mod csv;
 mod grid;
 mod markdown;
+mod panel;
 mod terminal;
+
+pub use panel::panel_csv;
 
 use crate::analysis::{Comparison, View};
 use serde::{Deserialize, Serialize};

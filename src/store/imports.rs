@@ -176,12 +176,16 @@ impl Store {
     }
 }
 
-/// The import's own warnings, then those of its runs.
+/// The import's own warnings, then those of its runs and series.
 async fn receipt(db: &mut SqliteConnection, id: ImportId) -> Result<Receipt> {
     let own = sqlx::query_scalar("SELECT warnings FROM imports WHERE id = ?").bind(id).fetch_optional(&mut *db).await?;
     let Json::<Vec<String>>(mut warnings) = own.ok_or_else(|| StoreError::NotFound(format!("import {id}")))?;
-    let of_runs = "SELECT name || ': ' || value FROM runs, json_each(warnings) WHERE import = ? ORDER BY position, key";
-    warnings.extend(sqlx::query_scalar::<_, String>(of_runs).bind(id).fetch_all(&mut *db).await?);
+    for of_items in [
+        "SELECT name || ': ' || value FROM runs, json_each(warnings) WHERE import = ? ORDER BY position, key",
+        "SELECT name || ': ' || value FROM series, json_each(parsed, '$.warnings') WHERE import = ? ORDER BY position, key",
+    ] {
+        warnings.extend(sqlx::query_scalar::<_, String>(of_items).bind(id).fetch_all(&mut *db).await?);
+    }
     let runs = sqlx::query_as::<_, NamedRun>("SELECT id, name FROM runs WHERE import = ? ORDER BY position");
     let runs = runs.bind(id).fetch_all(&mut *db).await?;
     let series = sqlx::query_as::<_, NamedSeries>("SELECT id, name FROM series WHERE import = ? ORDER BY position");

@@ -6,7 +6,7 @@ use sqlx::{AssertSqlSafe, FromRow, QueryBuilder, Sqlite, sqlite::SqliteRow, type
 use std::collections::BTreeMap;
 
 /// A label with more values than this identifies runs instead of grouping them, and is left to the search.
-const MOST_FACET_VALUES: usize = 40;
+pub const MOST_FACET_VALUES: usize = 40;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
@@ -34,6 +34,8 @@ pub struct Filter {
     pub search: String,
     pub labels: Vec<(String, String)>,
     pub import: Option<ImportId>,
+    /// Any of these, unless there are none.
+    pub ids: Vec<i64>,
     /// Only ids below this one.
     pub before: Option<i64>,
     pub limit: u32,
@@ -44,6 +46,9 @@ impl Filter {
         query.push(" WHERE item.id < ").push_bind(self.before.unwrap_or(i64::MAX));
         if let Some(project) = &self.project {
             query.push(" AND item.project = ").push_bind(project);
+        }
+        if !self.ids.is_empty() {
+            query.push(" AND item.id IN (SELECT value FROM json_each(").push_bind(Json(&self.ids)).push("))");
         }
         if let Some(import) = self.import {
             query.push(" AND item.import = ").push_bind(import);

@@ -10,7 +10,7 @@ mod series;
 mod tokens;
 
 pub use imports::{ImportRecord, NewImport};
-pub use items::{Filter, Kind};
+pub use items::{Filter, Kind, MOST_FACET_VALUES};
 pub use runs::Project;
 
 use anyhow::Context;
@@ -18,7 +18,7 @@ use sqlx::{
     Sqlite, SqlitePool, Transaction,
     sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous},
 };
-use std::{fs, path::Path, sync::Arc, time::Duration};
+use std::{fs, os::unix::fs::OpenOptionsExt, path::Path, sync::Arc, time::Duration};
 
 const READERS: u32 = 4;
 /// Uploads queue for the one writer.
@@ -56,9 +56,12 @@ impl Store {
         let shown = folder.display();
         let lock = crate::data_folder::lock(folder)?;
         let lock = lock.with_context(|| format!("another looplens server is using {shown}"))?;
+        // The folder may be an existing one that others can enter. SQLite gives its side files the database's mode.
+        let database = folder.join("looplens.db");
+        let create = fs::File::options().create(true).append(true).mode(0o600).open(&database);
+        create.with_context(|| format!("cannot write to {}", database.display()))?;
         let options = SqliteConnectOptions::new()
-            .filename(folder.join("looplens.db"))
-            .create_if_missing(true)
+            .filename(database)
             .journal_mode(SqliteJournalMode::Wal)
             .synchronous(SqliteSynchronous::Full)
             .busy_timeout(Duration::from_secs(30));

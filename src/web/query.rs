@@ -74,6 +74,7 @@ impl ListQuery {
             search,
             labels: labels.collect::<std::result::Result<_, _>>().map_err(WebError::bad_request)?,
             import: self.import,
+            ids: Vec::new(),
             before: before(&self.cursor)?,
             limit: page_size(self.limit),
         })

@@ -126,7 +126,7 @@ fn the_first_start_makes_a_private_admin_token_that_local_clients_find() {
         command
     };
     let server = Server::spawn(&mut local(&["serve", "--listen", "127.0.0.1:0", "--demo"]), folder);
-    for (path, mode) in [("looplens", 0o700), ("looplens/admin-token", 0o600)] {
+    for (path, mode) in [("looplens", 0o700), ("looplens/admin-token", 0o600), ("looplens/looplens.db-wal", 0o600)] {
         assert_eq!(home.join(path).metadata().unwrap().permissions().mode() & 0o777, mode);
     }
     assert_eq!(local(&["runs", "list"]).succeeds().lines().count(), 6);

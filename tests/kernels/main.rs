@@ -1,6 +1,5 @@
 //! `looplens measure`, with the machine's real compilers.
 
-#[allow(clippy::explicit_write, reason = "the test runner captures eprintln")]
 #[path = "../it/support/basics.rs"]
 mod basics;
 mod failures;

@@ -1,6 +1,5 @@
 //! Discovery of a node, and binding to its memory.
 
-#[allow(clippy::explicit_write, reason = "the test runner captures eprintln")]
 #[path = "../it/support/basics.rs"]
 mod basics;
 mod binding;

@@ -1,7 +1,6 @@
 //! The sampler and the loop analysis, on programs that are built here and whose answers are known.
 #![cfg(target_arch = "x86_64")]
 
-#[allow(clippy::explicit_write, reason = "a skip must get past the test runner's capture")]
 #[path = "../it/support/basics.rs"]
 mod basics;
 mod control_flow;

@@ -1,5 +1,7 @@
 //! The pages: one file and one template each.
 
+mod chart;
+mod charts;
 mod compare;
 mod filter_bar;
 mod import;
@@ -7,9 +9,11 @@ mod jobs;
 mod loop_table;
 mod nodes;
 mod overview;
+mod panel;
 mod remeasure;
 mod run;
 mod runs;
+mod series;
 mod show;
 mod sign_in;
 mod stand_in;
@@ -37,6 +41,10 @@ pub fn routes() -> Router<App> {
         .route("/runs/{id}", get(run::show).post(run::edit))
         .route("/runs/{id}/delete", post(run::delete))
         .route("/compare", get(compare::show))
+        .route("/series", get(series::list))
+        .route("/series/{id}", get(series::show).post(series::edit))
+        .route("/series/{id}/delete", post(series::delete))
+        .route("/charts", get(charts::show))
         .route("/upload", get(upload::show).post(upload::receive))
         .route("/imports/{id}", get(import::show))
         .route("/remeasure", get(remeasure::show).post(remeasure::launch))

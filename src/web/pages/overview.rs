@@ -1,6 +1,9 @@
 use super::{Page, render, show};
 use crate::{
-    model::{ImportId, api::RunSummary},
+    model::{
+        ImportId,
+        api::{RunSummary, SeriesSummary},
+    },
     store::{Filter, Project},
     web::{
         App,
@@ -12,6 +15,7 @@ use askama::Template;
 use axum::{extract::State, response::Response};
 
 const RECENT_RUNS: u32 = 100;
+const RECENT_SERIES: u32 = 500;
 const RECENT_IMPORTS: usize = 8;
 const NAMES_SHOWN: usize = 8;
 
@@ -21,6 +25,13 @@ struct Overview {
     page: Page,
     projects: Vec<Project>,
     recent: Vec<RecentImport>,
+    series: Vec<SeriesSummary>,
+}
+
+impl Overview {
+    fn series_by_import(&self) -> impl Iterator<Item = &[SeriesSummary]> {
+        self.series.chunk_by(|a, b| a.import == b.import).take(RECENT_IMPORTS)
+    }
 }
 
 struct RecentImport {
@@ -44,5 +55,6 @@ pub async fn show(_: Allowed<Read>, page: Page, State(app): State<App>) -> Resul
         }
     }
     recent.truncate(RECENT_IMPORTS);
-    render(&Overview { page, projects: app.store.projects().await?, recent })
+    let series = app.store.list_series(&Filter { limit: RECENT_SERIES, ..Filter::default() }).await?.items;
+    render(&Overview { page, projects: app.store.projects().await?, recent, series })
 }

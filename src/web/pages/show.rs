@@ -46,6 +46,12 @@ pub fn figure(value: impl Held<Option<f64>>) -> String {
     value.get().map_or(NOTHING.into(), figures::three_digits)
 }
 
+/// As a file states it, where that is short.
+pub fn stated(value: impl Held<f64>) -> String {
+    let stated = crate::model::timing::significant(value.get(), 6).to_string();
+    if stated.len() <= 9 { stated } else { figures::three_digits(value.get()) }
+}
+
 pub fn text(value: &Option<String>) -> &str {
     value.as_deref().unwrap_or(NOTHING)
 }

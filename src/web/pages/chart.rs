@@ -1,0 +1,75 @@
+//! A chart as plotly.js takes it. `static/charts.js` adds the colours of the theme.
+
+use askama::Template;
+use serde_json::{Value, json};
+
+#[derive(Template)]
+#[template(path = "chart.html")]
+pub struct Chart {
+    title: String,
+    traces: Vec<Value>,
+    pub layout: Value,
+}
+
+/// plotly.js reads its labels as a kind of HTML, and `%{…}` as a field.
+pub fn plain(text: &str) -> String {
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace("%{", "%&#123;")
+}
+
+/// The end of a long name tells as much as its start.
+pub fn short(text: &str, most: usize) -> String {
+    let letters: Vec<char> = text.chars().collect();
+    if letters.len() <= most {
+        return plain(text);
+    }
+    plain(&letters[..most / 2].iter().chain(&['…']).chain(&letters[letters.len() - most / 2..]).collect::<String>())
+}
+
+pub fn axis(title: &str, is_log: bool) -> Value {
+    json!({"title": {"text": plain(title)}, "type": if is_log { "log" } else { "linear" }})
+}
+
+/// A value axis starts at zero, so that lengths compare.
+pub fn value_axis(title: &str, is_log: bool) -> Value {
+    let mut axis = axis(title, is_log);
+    axis["rangemode"] = json!("tozero");
+    axis
+}
+
+/// Positions 0, 1, 2… under these names, which so stay apart even when they are alike or look like numbers.
+pub fn named_axis<T: AsRef<str>>(names: impl IntoIterator<Item = T>) -> Value {
+    const LONGEST_TICK: usize = 44;
+    let names: Vec<String> = names.into_iter().map(|name| short(name.as_ref(), LONGEST_TICK)).collect();
+    let range = [-0.5, names.len() as f64 - 0.5];
+    json!({"tickvals": (0..names.len()).collect::<Vec<_>>(), "ticktext": names, "range": range, "showgrid": false, "zeroline": false})
+}
+
+/// The same from the top down, as a table reads.
+pub fn named_rows<T: AsRef<str>>(names: impl IntoIterator<Item = T>) -> Value {
+    let mut axis = named_axis(names);
+    axis["range"] = json!([axis["range"][1], axis["range"][0]]);
+    axis
+}
+
+impl Chart {
+    pub fn new(title: &str, x_axis: Value, y_axis: Value) -> Self {
+        Self {
+            title: title.to_owned(),
+            traces: Vec::new(),
+            layout: json!({"xaxis": x_axis, "yaxis": y_axis, "height": 380}),
+        }
+    }
+
+    pub fn add(&mut self, trace: Value) {
+        self.traces.push(trace);
+    }
+
+    pub fn with_height(mut self, pixels: usize) -> Self {
+        self.layout["height"] = json!(pixels);
+        self
+    }
+
+    fn spec(&self) -> String {
+        json!({"data": self.traces, "layout": self.layout}).to_string()
+    }
+}
