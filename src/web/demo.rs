@@ -3,11 +3,26 @@
 use super::{App, uploading::UploadQuery};
 use crate::import::File;
 
+macro_rules! demo_files {
+    ($($project:literal: $name:literal),*) => {
+        [$(($project, $name, include_bytes!(concat!("../../demo/", $name)).as_slice())),*]
+    };
+}
+
 /// Returns the path of the page that shows it best. Loading it again adds nothing.
 pub async fn load_demo(app: &App) -> anyhow::Result<String> {
-    let about = UploadQuery { project: Some("amg".into()), ..UploadQuery::default() };
-    let file = File { path: "amg-loops.json".into(), bytes: include_bytes!("../../demo/amg-loops.json").to_vec() };
-    let (receipt, _) = app.import(&about, vec![file]).await?;
-    let ids: Vec<String> = receipt.runs.iter().map(|run| run.id.to_string()).collect();
+    let files = demo_files!(
+        "amg": "amg-loops.json",
+        "gpus": "cublas-k40-gemm.json",
+        "gpus": "clblas-w9100-dtrsm.json",
+        "gpus": "clpeak-power9-v100.json",
+        "gpus": "accel-sim-qv100.json"
+    );
+    let mut ids = Vec::new();
+    for (project, path, bytes) in files {
+        let about = UploadQuery { project: Some(project.into()), ..UploadQuery::default() };
+        let (receipt, _) = app.import(&about, vec![File { path: path.into(), bytes: bytes.to_vec() }]).await?;
+        ids.extend(receipt.runs.iter().map(|run| run.id.to_string()));
+    }
     Ok(format!("/compare?runs={}", ids.join(",")))
 }

@@ -5,6 +5,7 @@ mod support;
 mod access;
 mod api;
 mod browser;
+mod charts;
 mod command_line;
 mod flattened;
 mod jobs;

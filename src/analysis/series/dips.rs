@@ -7,6 +7,8 @@ use std::collections::{BTreeMap, BTreeSet};
 const SHALLOWEST: f64 = 0.05;
 /// … and this many times further than the sweep's points usually stray from theirs.
 const ABOVE_NOISE: f64 = 2.0;
+/// On a steep rise, a point can lie far below that line without falling.
+const LEAST_FALL: f64 = 0.02;
 const FEWEST_TO_SHOW_A_PERIOD: usize = 3;
 /// A period holds when it explains this share of the dips, and this share of its sizes dip.
 const REGULAR: f64 = 0.7;
@@ -60,7 +62,8 @@ impl Dips {
 fn stray(before: (f64, f64), (x, value): (f64, f64), after: (f64, f64)) -> Option<(Dip, bool)> {
     let expected = before.1 + (after.1 - before.1) * (x - before.0) / (after.0 - before.0);
     let dip = Dip { x, value, from: before.1, depth: 1.0 - value / expected };
-    (before.0 < x && x < after.0 && expected > 0.0).then_some((dip, value < before.1 && value < after.1))
+    (before.0 < x && x < after.0 && expected > 0.0)
+        .then_some((dip, value < (1.0 - LEAST_FALL) * before.1 && value < after.1))
 }
 
 fn period(points: &[(f64, f64)], dips: &[Dip]) -> Option<Period> {

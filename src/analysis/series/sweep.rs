@@ -42,7 +42,7 @@ impl Summary {
                 format!(" There is a dip every {}{offset}{deepest}.", period.every)
             }
             (None, 1) => String::new(),
-            (None, count) => format!(" There are {count} dips, with no period."),
+            (None, count) => format!(" There are {count} dips in all."),
         };
         Some(fall + &more)
     }

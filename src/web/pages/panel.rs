@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{
     analysis::series::{Line, Mark, Panel, Ratio, Shape, Summary, ceiling_of, spread_pct},
-    model::{Better, Series, api::Stored, figures::times, units::Unit},
+    model::{Better, Series, api::Stored, figures::times, timing::rounding_step, units::Unit},
 };
 use askama::Template;
 use serde_json::{Value, json};
@@ -31,6 +31,8 @@ pub struct PanelView<'a> {
     sweeps: Vec<SweepRow<'a>>,
     ratio: Option<(Chart, String)>,
     rows: Vec<(String, Vec<Option<&'a Mark<'a>>>)>,
+    /// What the figures were rounded to, so that a column lines up.
+    step: f64,
     like_devices: Vec<(&'a str, Vec<usize>)>,
     /// Figures that sum a column up: a name, and a text for each line.
     pub footer: Vec<(String, Vec<String>)>,
@@ -67,6 +69,7 @@ impl<'a> PanelView<'a> {
             sweeps,
             ratio: None,
             rows,
+            step: rounding_step(panel.lines.iter().flat_map(|line| &line.marks).filter_map(Mark::trusted)),
             like_devices: panel.like_devices(),
             footer: Vec::new(),
         };
@@ -190,6 +193,9 @@ impl<'a> PanelView<'a> {
             Some(error) if self.panel.shape == Shape::Errors => {
                 format!("{}{error:.2}", if error > 0.0 { "+" } else { "" })
             }
+            Some(value) if self.step >= 1e-3 && value.abs() < 1e9 => {
+                format!("{value:.*}", -self.step.log10().round() as usize)
+            }
             Some(value) => show::stated(value),
             None => "gap".into(),
         }
@@ -220,7 +226,7 @@ impl<'a> PanelView<'a> {
     }
 
     fn is_open(&self) -> bool {
-        self.panel.shape != Shape::Sweep && self.rows.len() <= OPEN_ROWS || self.chart.is_none()
+        self.panel.shape == Shape::Cases && self.rows.len() <= OPEN_ROWS || self.chart.is_none()
     }
 
     fn rows_shown(&self) -> usize {
