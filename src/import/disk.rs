@@ -1,19 +1,49 @@
-//! Paths on the user's disk to files in memory.
+//! A path on the user's disk to files in memory.
 
-use super::{File, ImportError, MAX_UPLOAD_BYTES};
-use std::{fs, io::Read, path::Path};
+use super::{File, ImportError, archive, selection::Selection};
+use std::{
+    fs,
+    io::{BufRead, BufReader},
+    path::Path,
+};
 
+/// A file as it is, or the files of interest in a folder or archive.
 pub fn read_path(path: &Path) -> Result<Vec<File>, ImportError> {
     let name = path.display().to_string();
     let failed = |error: std::io::Error| ImportError::invalid(&name, error);
-    let file = fs::File::open(path).map_err(failed)?;
-    let limit = MAX_UPLOAD_BYTES as u64;
-    let mut bytes = Vec::new();
-    // A pipe states no size, so the read is bounded too.
-    if file.metadata().map_err(failed)?.len() > limit
-        || file.take(limit + 1).read_to_end(&mut bytes).map_err(failed)? > MAX_UPLOAD_BYTES
-    {
-        return Err(ImportError::too_many_bytes(&name));
+    let about = fs::metadata(path).map_err(failed)?;
+    let mut selection = Selection::default();
+    if about.is_dir() {
+        read_folder(&path.canonicalize().map_err(failed)?, &mut selection)?;
+    } else {
+        let mut reader = BufReader::new(fs::File::open(path).map_err(failed)?);
+        // An archive on disk may be far larger than an upload, so it is read as a stream.
+        if !(about.is_file() && archive::is_archive(reader.fill_buf().map_err(failed)?)) {
+            return Ok(vec![selection.load(&name, about.len(), || Ok(reader))?]);
+        }
+        archive::expand(&name, reader, &mut selection)?;
     }
-    Ok(vec![File { path: name, bytes }])
+    if selection.files.is_empty() { Err(super::nothing_found(&name)) } else { Ok(selection.files) }
+}
+
+/// Paths begin with the folder's own name, which often is all that tells its runs from another's.
+fn read_folder(folder: &Path, selection: &mut Selection) -> Result<(), ImportError> {
+    let top = folder.file_name().map_or("root".into(), |name| name.to_string_lossy());
+    let is_visible =
+        |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
+    for entry in
+        walkdir::WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_visible)
+    {
+        let entry = match entry {
+            // Experiments link to binaries and sources that have long since moved.
+            Err(error) if error.io_error().is_none_or(|cause| cause.kind() == std::io::ErrorKind::NotFound) => continue,
+            entry => entry.map_err(|error| ImportError::invalid(&top, error))?,
+        };
+        if let (Ok(below), Some(about)) =
+            (entry.path().strip_prefix(folder), entry.metadata().ok().filter(fs::Metadata::is_file))
+        {
+            selection.offer(&format!("{top}/{}", below.display()), about.len(), || fs::File::open(entry.path()))?;
+        }
+    }
+    Ok(())
 }

@@ -1,20 +1,29 @@
 //! Files to model. Formats are recognised by content; a parser neither stores nor prints.
 
+mod archive;
 mod bench;
 mod cells;
 mod disk;
 mod error;
 mod flattened;
+mod formats;
 mod location;
 mod loop_table;
+mod maqao;
 mod native;
 mod plain_table;
+pub mod selection;
 mod table;
 
+pub use archive::pack;
 pub use disk::read_path;
 pub use error::ImportError;
+pub use formats::format_names;
 
-use crate::model::{Document, Series, figures::listed, labels};
+use crate::model::{Document, Series, labels};
+use formats::{Format, is_recognised, refusal};
+use selection::Selection;
+use std::io::Cursor;
 
 pub const MAX_UPLOAD_BYTES: usize = 256 << 20;
 pub const MAX_FILES: usize = 50_000;
@@ -23,7 +32,7 @@ pub const MAX_LOOPS: usize = 1_000_000;
 pub const MAX_SERIES: usize = 10_000;
 pub const MAX_POINTS: usize = 1_000_000;
 
-/// One uploaded file.
+/// One uploaded file. Its path has a `/` if it was found in a folder or an archive.
 #[derive(Debug, Clone)]
 pub struct File {
     pub path: String,
@@ -43,69 +52,83 @@ struct Source<'a> {
     text: &'a str,
 }
 
-struct Format {
-    name: &'static str,
-    recognise: fn(&Source) -> bool,
-    parse: fn(&Source) -> Result<Document, ImportError>,
-}
-
-/// The first of these that recognises a file reads it. Benchmark logs come next.
-const FORMATS: &[Format] = &[native::FORMAT, flattened::FORMAT, loop_table::FORMAT];
-/// These would take many a log for their own, so they come last.
-const LAST_RESORTS: &[Format] = &[plain_table::FORMAT];
-
-pub fn format_names() -> Vec<&'static str> {
-    [FORMATS, bench::FORMATS, LAST_RESORTS].into_iter().flatten().map(|format| format.name).collect()
-}
-
 pub fn read(files: Vec<File>) -> Result<Import, ImportError> {
-    if files.is_empty() {
-        return Err(ImportError::invalid("the upload", "it holds no file"));
+    let top = files
+        .first()
+        .map(|file| file.path.clone())
+        .ok_or_else(|| ImportError::invalid("the upload", "it holds no file"))?;
+    let is_lone = files.len() == 1 && !archive::is_archive(&files[0].bytes);
+    let mut files = unpack(files, is_lone)?;
+    // The order of an archive's entries must not decide the order of its runs.
+    files.sort_by_cached_key(|file| Some(file.path.clone()).filter(|path| path.contains('/')));
+
+    let maqao::Reading { mut document, used, owned } = maqao::read(&files)?;
+    finish(&mut document, &top)?;
+    let mut originals = Vec::new();
+    for (index, file) in files.into_iter().enumerate() {
+        let was_named = is_lone || !file.path.contains('/');
+        if used.contains(&index) {
+            originals.push(file);
+        } else if !owned.contains(&index) && (was_named || is_recognised(&file)) {
+            let mut part = formats::read(&file)?;
+            finish(&mut part, &file.path)?;
+            document.append(part);
+            check_totals(&document, &file.path)?;
+            originals.push(file);
+        }
     }
-    let mut document = Document::default();
-    for file in &files {
-        document.append(read_file(file)?);
-        check_counts(&file.path, document.runs.len(), document.runs.iter().map(|run| run.loops.len()).sum())?;
-        check_limit(&file.path, document.series.len(), MAX_SERIES, "series")?;
-        check_limit(&file.path, document.series.iter().map(|series| series.points.len()).sum(), MAX_POINTS, "points")?;
+    if document.runs.is_empty() && document.series.is_empty() {
+        return Err(nothing_found(top.split('/').find(|part| !part.is_empty()).filter(|_| !is_lone).unwrap_or(&top)));
     }
-    Ok(Import { document, originals: files })
+    check_totals(&document, &top)?;
+    Ok(Import { document, originals })
 }
 
-fn read_file(file: &File) -> Result<Document, ImportError> {
-    let (text, ..) = encoding_rs::UTF_8.decode(&file.bytes);
-    let source = Source { path: &file.path, text: &text };
-    let first_of =
-        |formats: &[Format]| Some((formats.iter().find(|format| (format.recognise)(&source))?.parse)(&source));
-    let read = first_of(FORMATS).or_else(|| bench::read(&source)).or_else(|| first_of(LAST_RESORTS));
-    let mut document = read.unwrap_or_else(|| Err(unknown(&source)))?;
-    document.series.iter().try_for_each(Series::check).map_err(|fault| source.error(fault))?;
+fn unpack(files: Vec<File>, is_lone: bool) -> Result<Vec<File>, ImportError> {
+    let mut selection = Selection::default();
+    for file in files {
+        let was_found = !is_lone && file.path.contains('/');
+        if was_found && selection::interest(&file.path) == selection::Interest::None {
+            continue;
+        }
+        if !was_found && archive::is_archive(&file.bytes) {
+            archive::expand(&file.path, Cursor::new(&file.bytes), &mut selection)?;
+        } else {
+            selection.add(file)?;
+        }
+    }
+    Ok(selection.files)
+}
+
+/// What every importer's result goes through.
+fn finish(document: &mut Document, path: &str) -> Result<(), ImportError> {
+    let invalid = |fault| ImportError::invalid(path, fault);
+    document.series.iter().try_for_each(Series::check).map_err(invalid)?;
     for run in &mut document.runs {
         if run.labels.is_empty() {
             run.labels = labels::guess(&run.name);
         }
         run.derive_times();
         run.warnings.extend(run.doubt().filter(|doubt| !run.warnings.contains(doubt)));
-        run.check().map_err(|fault| source.error(fault))?;
+        run.check().map_err(invalid)?;
     }
-    Ok(document)
+    Ok(())
 }
 
-fn unknown(source: &Source) -> ImportError {
-    if source.text.trim().is_empty() {
-        return source.error("the file is empty");
-    }
-    let kind = if source.text.contains('\0') {
-        "this is a binary file, in no known format"
-    } else {
-        "the format is not known"
-    };
-    let hint = native::near_miss(source).or_else(|| loop_table::near_miss(source).map(str::to_owned));
-    refusal(source, &format!("{kind}{}", hint.map(|hint| format!(" ({hint})")).unwrap_or_default()))
+fn nothing_found(place: &str) -> ImportError {
+    let maqao =
+        "lprof_loops.csv, lprof_npsu.csv, expert_loops.csv, loops_index.html, loops.html, or a report's index.html";
+    let others = crate::model::figures::listed(format_names());
+    ImportError::invalid(
+        place,
+        format!("there is no profile in it. looplens looked for MAQAO's {maqao}, and for data files with {others}"),
+    )
 }
 
-fn refusal(source: &Source, cause: &str) -> ImportError {
-    source.error(format!("{cause}. looplens reads {}", listed(format_names())))
+fn check_totals(document: &Document, path: &str) -> Result<(), ImportError> {
+    check_counts(path, document.runs.len(), document.runs.iter().map(|run| run.loops.len()).sum())?;
+    check_limit(path, document.series.len(), MAX_SERIES, "series")?;
+    check_limit(path, document.series.iter().map(|series| series.points.len()).sum(), MAX_POINTS, "points")
 }
 
 fn check_counts(path: &str, runs: usize, loops: usize) -> Result<(), ImportError> {
@@ -117,6 +140,12 @@ fn check_limit(path: &str, count: usize, limit: usize, what: &str) -> Result<(),
         Err(ImportError::too_large(path, format!("the limit is {limit} {what} an upload; split it")))
     } else {
         Ok(())
+    }
+}
+
+impl File {
+    fn text(&self) -> std::borrow::Cow<'_, str> {
+        encoding_rs::UTF_8.decode(&self.bytes).0
     }
 }
 

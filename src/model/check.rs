@@ -114,6 +114,8 @@ impl Loop {
         percent("vec_ratio_pct", "the vectorization ratio", self.vec_ratio_pct)?;
         percent("vec_len_use_pct", "the vector length use", self.vec_len_use_pct)?;
         rate(self.gflops)?;
+        let estimates = self.speedup_if_vectorized.into_iter().chain(self.speedup_if_no_scalar_integer);
+        within("speedup_if_vectorized", "an estimated speedup", estimates, 1e6, "no loop gains that much")?;
         if let Some(region) = self.regions.iter().find(|region| region.first > region.last) {
             let cause = format!("the lines {}-{} of {} run backwards", region.first, region.last, region.file);
             return Err(Fault { field: "regions", cause });

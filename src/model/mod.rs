@@ -7,10 +7,12 @@ mod ids;
 pub mod job;
 pub mod kernels;
 pub mod labels;
+pub mod link;
 pub mod node;
 pub mod plan;
 mod run;
 mod series;
+pub mod symbols;
 pub mod timing;
 pub mod units;
 

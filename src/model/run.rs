@@ -1,6 +1,6 @@
 //! A run: one profiled configuration, with its loops and functions.
 
-use super::{JobId, Labels, null_as_default};
+use super::{JobId, Labels, null_as_default, symbols::is_library_header};
 use serde::{Deserialize, Deserializer, Serialize};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -77,6 +77,12 @@ pub struct Loop {
     pub samples_s: Vec<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub assembly: Option<String>,
+    /// MAQAO's estimate of the loop's speedup if it were fully vectorized.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub speedup_if_vectorized: Option<f64>,
+    /// MAQAO's estimate of the loop's speedup without its scalar integer instructions.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub speedup_if_no_scalar_integer: Option<f64>,
     /// Why the figures, which are kept, support no verdict.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub suspect: Option<String>,
@@ -89,6 +95,19 @@ impl Loop {
             Some(0.0) => (None, None),
             length_use => (self.vec_ratio_pct, length_use),
         }
+    }
+
+    /// Its file and first line in the user's source, past any library code that was inlined into it.
+    pub fn head(&self) -> Option<(&str, u32)> {
+        let regions = self.regions.iter().map(|region| (region.file.as_str(), region.first));
+        let places = self.file.as_deref().zip(self.line).into_iter().chain(regions);
+        let mut known = places.filter(|(file, line)| *line > 0 && !base_name(file).is_empty());
+        let first = known.next()?;
+        Some(if self.regions.len() > 1 && is_library_header(first.0) {
+            known.find(|(file, _)| !is_library_header(file)).unwrap_or(first)
+        } else {
+            first
+        })
     }
 
     /// `file:line`, as far as it is known.

@@ -1,0 +1,106 @@
+//! Which files of a folder or archive are worth reading. The rest never leave the user's disk, and are never stored.
+
+use super::{File, ImportError, MAX_FILES, MAX_UPLOAD_BYTES};
+use regex::Regex;
+use std::{io::Read, sync::LazyLock};
+
+// The upload page applies these patterns too, so they keep to what JavaScript reads alike.
+
+/// The files of a MAQAO experiment or report that hold figures.
+pub const MAQAO_FILES: &str = concat!(
+    r"(^|/)(lprof_(loops|functions|npsu)\.csv|expert(_loops|_run)?\.csv|global(_metrics)?\.(csv|lua)|local_vars\.(csv|txt)",
+    r"|input_manifest\.csv|config\.(lua|json)|compilation_options\.csv|[^/]+_cqa\.csv",
+    r"|(index|loops|loops_index|functions|fcts_and_loops)\.html)$"
+);
+/// The rest of an experiment, which includes the application's source and the user's environment.
+pub const MAQAO_CLUTTER: &str = concat!(
+    r"(^|/)(env_[^/]*|lprof_[^/]*|last_command\.txt|content\.json)$",
+    r"|(^|/)(static_data|OTTER|sources|binaries|cqa|shared/(lprof|run_)[^/]*|tools/lprof[^/]*|[^/]+_one_html)/"
+);
+/// Anything else that may hold results.
+pub const DATA_FILES: &str =
+    r"\.(csv|tsv|txt|log|out|o[0-9]+|dat|json|xml|ya?ml|xlsx|goto|mkl|blis|atlas|veclib|acml)$";
+/// Hidden files, and the shadows that macOS puts into archives.
+pub const HIDDEN: &str = r"/\.[^/.]|(^|/)(\._|__MACOSX/)";
+
+/// Larger files of other names are program output, not results.
+const LARGEST_GUESS: u64 = 64 << 20;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Interest {
+    Maqao,
+    /// Kept if its content is recognised.
+    Perhaps,
+    None,
+}
+
+pub fn interest(path: &str) -> Interest {
+    static PATTERNS: LazyLock<[Regex; 4]> = LazyLock::new(|| {
+        [HIDDEN, MAQAO_FILES, MAQAO_CLUTTER, DATA_FILES].map(|pattern| Regex::new(pattern).expect("a valid pattern"))
+    });
+    let [hidden, maqao, clutter, data] = &*PATTERNS;
+    match () {
+        () if hidden.is_match(path) => Interest::None,
+        () if maqao.is_match(path) => Interest::Maqao,
+        () if data.is_match(path) && !clutter.is_match(path) => Interest::Perhaps,
+        () => Interest::None,
+    }
+}
+
+/// The files picked so far, within the limits of one upload.
+#[derive(Default)]
+pub struct Selection {
+    pub files: Vec<File>,
+    bytes: usize,
+}
+
+impl Selection {
+    pub fn add(&mut self, file: File) -> Result<(), ImportError> {
+        self.bytes += file.bytes.len();
+        if self.bytes > MAX_UPLOAD_BYTES {
+            return Err(ImportError::too_many_bytes(&file.path));
+        }
+        if self.files.len() >= MAX_FILES {
+            return Err(ImportError::too_many_files(&file.path));
+        }
+        self.files.push(file);
+        Ok(())
+    }
+
+    /// `size` is what the folder or archive claims, and `open` is called only for a file of interest.
+    pub fn offer<R: Read>(
+        &mut self,
+        path: &str,
+        size: u64,
+        open: impl FnOnce() -> std::io::Result<R>,
+    ) -> Result<(), ImportError> {
+        let interest = interest(path);
+        if interest == Interest::None || interest == Interest::Perhaps && size > LARGEST_GUESS {
+            return Ok(());
+        }
+        let file = self.load(path, size, open)?;
+        if interest == Interest::Maqao || super::is_recognised(&file) { self.add(file) } else { Ok(()) }
+    }
+
+    /// Reads no more than there is room for, whatever `size` claims.
+    pub fn load<R: Read>(
+        &self,
+        path: &str,
+        size: u64,
+        open: impl FnOnce() -> std::io::Result<R>,
+    ) -> Result<File, ImportError> {
+        let room = (MAX_UPLOAD_BYTES - self.bytes) as u64;
+        let mut bytes = Vec::new();
+        if size <= room {
+            bytes.reserve_exact(size as usize);
+            open()
+                .and_then(|reader| reader.take(room + 1).read_to_end(&mut bytes))
+                .map_err(|error| ImportError::invalid(path, error))?;
+        }
+        if size.max(bytes.len() as u64) > room {
+            Err(ImportError::too_many_bytes(path))
+        } else {
+            Ok(File { path: path.to_owned(), bytes })
+        }
+    }
+}
