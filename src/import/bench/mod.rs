@@ -1,8 +1,21 @@
 //! Benchmark results. One log may hold the output of several programs, so every format reads its own part of it.
 
 mod accel_sim;
+mod amg;
+mod babelstream;
+mod blis;
 mod clblas;
 mod clpeak;
+mod google;
+mod hpcg;
+mod hpl;
+mod likwid;
+mod log;
+mod log_tables;
+mod openblas;
+mod rocblas;
+mod routines;
+mod stream;
 
 use super::{Format, ImportError, Source};
 use crate::model::Document;
@@ -10,8 +23,24 @@ use regex::Regex;
 use std::sync::LazyLock;
 
 /// Each recognises no other program's output. Of a log that was cut off, each gives what it holds, with a warning.
-pub(super) const FORMATS: &[Format] =
-    &[clpeak::TEXT, clpeak::XML, clpeak::JSON, clpeak::CSV, clblas::FORMAT, accel_sim::FORMAT];
+pub(super) const FORMATS: &[Format] = &[
+    clpeak::TEXT,
+    clpeak::XML,
+    clpeak::JSON,
+    clpeak::CSV,
+    clblas::FORMAT,
+    accel_sim::FORMAT,
+    stream::FORMAT,
+    babelstream::FORMAT,
+    hpcg::FORMAT,
+    hpl::FORMAT,
+    likwid::FORMAT,
+    rocblas::FORMAT,
+    openblas::FORMAT,
+    blis::FORMAT,
+    google::FORMAT,
+    amg::FORMAT,
+];
 
 /// Colours and NUL bytes, which terminals and drivers leave in logs.
 static LITTER: LazyLock<Regex> =
