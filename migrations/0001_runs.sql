@@ -8,6 +8,9 @@ CREATE TABLE imports (
     project     TEXT,
     labels      TEXT NOT NULL CHECK (json_valid(labels)),
     warnings    TEXT NOT NULL CHECK (json_valid(warnings)),
+    -- How many were parsed, which tells what a user deleted from what a better parser finds.
+    run_count    INTEGER NOT NULL,
+    series_count INTEGER NOT NULL,
     imported_at TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%SZ'))
 ) STRICT;
 
@@ -25,6 +28,7 @@ CREATE TABLE runs (
     import          INTEGER NOT NULL REFERENCES imports,
     position        INTEGER NOT NULL,
     project         TEXT NOT NULL,
+    parsed_name     TEXT NOT NULL,
     name            TEXT NOT NULL,
     labels          TEXT NOT NULL CHECK (json_valid(labels)),
     edit            TEXT NOT NULL DEFAULT '{}' CHECK (json_valid(edit)),
@@ -47,6 +51,7 @@ CREATE TABLE series (
     import      INTEGER NOT NULL REFERENCES imports,
     position    INTEGER NOT NULL,
     project     TEXT NOT NULL,
+    parsed_name TEXT NOT NULL,
     name        TEXT NOT NULL,
     labels      TEXT NOT NULL CHECK (json_valid(labels)),
     edit        TEXT NOT NULL DEFAULT '{}' CHECK (json_valid(edit)),

@@ -5,7 +5,6 @@
 for (const form of document.forms) {
   if (form.hasAttribute("data-submit-on-change")) submitOnChange(form);
   if (form.dataset.pick) countTicks(form, form.dataset.pick);
-  if (form.dataset.upload) acceptDrops(form, Number(form.dataset.upload));
   if (form.dataset.confirm) {
     form.addEventListener("submit", (event) => confirm(form.dataset.confirm) || event.preventDefault());
   }
@@ -50,31 +49,6 @@ function countTicks(form, name) {
   form.addEventListener("submit", (event) => {
     event.preventDefault();
     location.href = `${form.action}?${name}=${ticked().map((box) => box.value)}`;
-  });
-}
-
-/** @param {HTMLFormElement} form @param {number} mostBytes */
-function acceptDrops(form, mostBytes) {
-  const zone = form.querySelector(".drop");
-  const input = zone?.querySelector("input");
-  if (!zone || !input) return;
-  const checkSize = () => {
-    const bytes = [...(input.files ?? [])].reduce((sum, file) => sum + file.size, 0);
-    input.setCustomValidity(bytes > mostBytes ? `The limit is ${mostBytes >> 20} MiB an upload.` : "");
-    input.reportValidity();
-  };
-  input.addEventListener("change", checkSize);
-  document.addEventListener("dragover", (event) => {
-    event.preventDefault();
-    zone.classList.add("over");
-  });
-  document.addEventListener("dragleave", () => zone.classList.remove("over"));
-  document.addEventListener("drop", (event) => {
-    zone.classList.remove("over");
-    if (!event.dataTransfer?.files.length) return;
-    event.preventDefault();
-    input.files = event.dataTransfer.files;
-    checkSize();
   });
 }
 

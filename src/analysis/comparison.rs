@@ -1,7 +1,7 @@
 //! The result of comparing runs, as the API gives it.
 
-use super::{Clock, Finding, Judgement, PairedBy, Verdict};
-use crate::model::{Function, Labels, Loop, RunId, base_name, location};
+use super::{Clock, Finding, Judgement, OutsideModule, PairedBy, Verdict};
+use crate::model::{Labels, Loop, RunId, base_name, location, symbols::source_function};
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -12,6 +12,8 @@ pub struct Comparison {
     pub runs: Vec<ComparedRun>,
     pub findings: Vec<Finding>,
     pub rows: Vec<Row>,
+    /// Empty where no run lists its functions.
+    pub outside_loops: Vec<OutsideModule>,
     #[serde(skip)]
     pub baseline_index: usize,
 }
@@ -42,8 +44,6 @@ pub struct ComparedRun {
     pub project: Option<String>,
     #[serde(skip)]
     pub time_step_s: f64,
-    #[serde(skip)]
-    pub functions: Vec<Function>,
 }
 
 /// One source loop across the runs.
@@ -108,7 +108,7 @@ impl Row {
     pub fn title(&self) -> String {
         match (&self.file, self.line, &self.function) {
             (Some(file), Some(line), _) => location(base_name(file), Some(line)),
-            (_, _, Some(function)) => format!("loops in {function}"),
+            (_, _, Some(function)) => format!("loops in {}", source_function(function)),
             (file, ..) => {
                 let id = self.cells.iter().flat_map(|cell| &cell.loops).find_map(|asm| asm.asm_id.as_deref());
                 let place = file.as_deref().map_or("no source line".into(), |file| format!("in {}", base_name(file)));
@@ -132,6 +132,12 @@ impl Row {
 impl Cell {
     pub fn is_listed(&self) -> bool {
         !self.loops.is_empty()
+    }
+
+    /// The seconds that MAQAO expects to be saved if `estimate` came true for each of the loops that it analysed.
+    pub fn estimated_saving_s(&self, estimate: fn(&Loop) -> Option<f64>) -> Option<f64> {
+        let saving = |asm: &Loop| Some(asm.wall_time_s? * (1.0 - 1.0 / estimate(asm)?.max(1.0)));
+        self.loops.iter().filter_map(saving).reduce(|a, b| a + b)
     }
 
     pub(super) fn hide_vector_metrics(&mut self) {

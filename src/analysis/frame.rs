@@ -1,6 +1,6 @@
 //! A run's loops as a polars frame, summed by source loop.
 
-use super::{profile::Profile, rules::RATED_SHARE, source_loop::SourceLoop};
+use super::{profile::Profile, rules::NEARLY_ALL, source_loop::SourceLoop};
 use crate::model::{Loop, timing::significant};
 use polars::prelude::{Column, DataFrame, PolarsResult};
 
@@ -71,7 +71,7 @@ pub fn sums(profile: &Profile, sources: &[SourceLoop]) -> PolarsResult<Vec<Sums>
             vec_ratio_pct: known(vec_ratio[index]),
             vec_len_use_pct: known(vec_len_use[index]),
             gflops: known(gflops[index]),
-            fully_rated: rated_weight[index] >= RATED_SHARE * weight[index]
+            fully_rated: rated_weight[index] >= NEARLY_ALL * weight[index]
                 && !members.clone().any(|asm| asm.gflops_derived),
             threads: members.clone().filter_map(|asm| asm.threads).max(),
             samples_s: summed_samples(members),

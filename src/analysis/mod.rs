@@ -5,6 +5,7 @@ mod findings;
 mod frame;
 mod lines;
 mod nest;
+mod outside;
 mod pairing;
 mod profile;
 pub mod rules;
@@ -17,12 +18,13 @@ mod view;
 
 pub use comparison::*;
 pub use findings::Finding;
+pub use outside::{OutsideFunction, OutsideModule};
 pub use pairing::PairedBy;
 pub use statistics::Evidence;
 pub use verdict::{Clock, Judgement, Verdict};
 pub use view::{Metric, Sort, View};
 
-use crate::model::{Run, RunId, api::Stored, timing::significant};
+use crate::model::{Run, RunId, api::Stored, link::Link, timing::significant};
 use frame::Sums;
 use profile::Profile;
 use source_loop::{Place, SourceLoop};
@@ -32,15 +34,15 @@ use verdict::Side;
 pub const MAX_COMPARED_RUNS: usize = 100;
 
 /// `baseline` indexes `runs`. The rows come hottest first.
-pub fn compare(runs: &[Stored<Run>], baseline: usize) -> anyhow::Result<Comparison> {
+pub fn compare(runs: &[Stored<Run>], baseline: usize, links: &[Link]) -> anyhow::Result<Comparison> {
     anyhow::ensure!(runs.len() <= MAX_COMPARED_RUNS, "at most {MAX_COMPARED_RUNS} runs can be compared at once");
     anyhow::ensure!(baseline < runs.len(), "there is no run to compare");
     let titles: Vec<String> = runs.iter().map(|run| title(run, runs)).collect();
     let profiles: Vec<Profile> = runs.iter().zip(&titles).map(|(run, title)| Profile::of(&run.item, title)).collect();
-    let sources: Vec<_> = runs.iter().map(|run| source_loop::gather(&run.item.loops)).collect();
+    let sources: Vec<_> = runs.iter().map(|run| source_loop::gather(&run.item.loops, links)).collect();
     let sums = profiles.iter().zip(&sources).map(|(profile, sources)| frame::sums(profile, sources));
     let sums = sums.collect::<Result<Vec<_>, _>>()?;
-    let slots = pairing::pair(&sources, baseline);
+    let slots = pairing::pair(&sources, &sums, baseline);
     // One test for the whole run, and one for each loop that it shares with the baseline.
     let shared = |run: usize| slots.iter().filter(|row| row[baseline].is_some() && row[run].is_some()).count();
     let tests = (0..runs.len()).map(|run| 1 + shared(run)).collect();
@@ -52,6 +54,7 @@ pub fn compare(runs: &[Stored<Run>], baseline: usize) -> anyhow::Result<Comparis
         runs: (0..runs.len()).map(|run| table.column(run)).collect(),
         findings: Vec::new(),
         rows: slots.iter().filter_map(|slots| table.row(slots)).collect(),
+        outside_loops: outside::split(&table.profiles),
         baseline_index: baseline,
     };
     View::default().apply(&mut comparison);
@@ -111,7 +114,6 @@ impl Table<'_> {
             warnings: run.warnings.clone(),
             project: run.project.clone(),
             time_step_s: profile.rounding.time_s,
-            functions: run.functions.clone(),
         }
     }
 
@@ -152,17 +154,17 @@ impl Table<'_> {
             cells.iter_mut().for_each(Cell::hide_vector_metrics);
         }
         let asm = source.hottest;
-        let (key, file, line, outer) = match source.place {
-            Place::File { name, outer } => {
-                let line = asm.line.filter(|line| *line > 0).unwrap_or(source.lines.first());
-                let key = format!("{name}:{line}{}", if outer { "o" } else { "" });
-                (key, asm.file.clone().or_else(|| Some(name.to_owned())), Some(line), outer)
+        let key = match (source.place, source.head) {
+            (Place::File { name, outer, .. }, Some((_, line))) => {
+                format!("{name}:{line}{}", if outer { "o" } else { "" })
             }
-            Place::Function(name) => (format!("in:{name}"), asm.file.clone(), None, false),
-            Place::Unknown => {
-                (format!("run:{}:{}", self.runs[owner].id, source.members[0]), asm.file.clone(), None, false)
-            }
+            (Place::Function(name), _) => format!("in:{name}"),
+            _ => format!("run:{}:{}", self.runs[owner].id, source.members[0]),
         };
+        // A baseline without debug information borrows the place from a run that has it.
+        let head = source.head.or_else(|| (0..slots.len()).find_map(|run| source_of(run)?.head));
+        let (file, line) = head.map_or((asm.file.clone(), None), |(file, line)| (Some(file.to_owned()), Some(line)));
+        let outer = matches!(source.place, Place::File { outer: true, .. });
         let function =
             asm.function.clone().or_else(|| (0..slots.len()).find_map(|run| source_of(run)?.hottest.function.clone()));
         Some(Row { key, file, line, function, module: asm.module.clone(), outer, cells })
@@ -189,7 +191,8 @@ impl Table<'_> {
             vec_len_use_pct: sums.vec_len_use_pct,
             gflops: sums.gflops,
             judgement,
-            paired_by: slot.and_then(|(_, by)| by),
+            paired_by: slot
+                .and_then(|(source, by)| if self.sources[run][source].by_hand { Some(PairedBy::Hand) } else { by }),
             loops: members.iter().map(|asm| self.runs[run].item.loops[*asm].clone()).collect(),
         };
         if cell.judgement.verdict == Verdict::NotComparable {

@@ -1,9 +1,11 @@
 //! Matches source loops across runs. Each run is matched with the baseline alone, so a third run changes no pair.
 
 use super::{
-    rules::NEAR_LINES,
+    frame::Sums,
+    rules::{NEAR_LINES, NEARLY_ALL},
     source_loop::{Place, SourceLoop},
 };
+use crate::model::symbols::library;
 use serde::Serialize;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -14,12 +16,14 @@ pub enum PairedBy {
     Lines,
     Nearness,
     Function,
+    /// By a link of the project.
+    Hand,
 }
 
 /// One row: for each run, the index of its source loop.
 pub type Slots = Vec<Option<(usize, Option<PairedBy>)>>;
 
-pub fn pair(runs: &[Vec<SourceLoop>], baseline: usize) -> Vec<Slots> {
+pub fn pair(runs: &[Vec<SourceLoop>], sums: &[Vec<Sums>], baseline: usize) -> Vec<Slots> {
     let start_row = |run: usize, index: usize| {
         let mut slots = vec![None; runs.len()];
         slots[run] = Some((index, None));
@@ -33,12 +37,13 @@ pub fn pair(runs: &[Vec<SourceLoop>], baseline: usize) -> Vec<Slots> {
     let mut of_others = Anchors::default();
     for (run, sources) in runs.iter().enumerate().filter(|(run, _)| *run != baseline) {
         let mut placed = vec![false; sources.len()];
-        for anchors in [&of_baseline, &of_others] {
-            for candidate in anchors.candidates(sources) {
-                if !placed[candidate.source] && rows[candidate.row][run].is_none() {
-                    placed[candidate.source] = true;
-                    rows[candidate.row][run] = Some((candidate.source, Some(candidate.by)));
-                }
+        let by_function = across_debug_information([&runs[baseline], sources], [&sums[baseline], &sums[run]]);
+        for candidate in
+            [of_baseline.candidates(sources), by_function, of_others.candidates(sources)].into_iter().flatten()
+        {
+            if !placed[candidate.source] && rows[candidate.row][run].is_none() {
+                placed[candidate.source] = true;
+                rows[candidate.row][run] = Some((candidate.source, Some(candidate.by)));
             }
         }
         for (index, source) in sources.iter().enumerate().filter(|(index, _)| !placed[*index]) {
@@ -47,6 +52,33 @@ pub fn pair(runs: &[Vec<SourceLoop>], baseline: usize) -> Vec<Slots> {
         }
     }
     rows
+}
+
+/// Where only one of two runs has lines, a function's loops pair with the one source loop that is nearly all of them.
+fn across_debug_information(runs: [&[SourceLoop]; 2], sums: [&[Sums]; 2]) -> Vec<Candidate> {
+    let lacks_lines = |source: &SourceLoop| matches!(source.place, Place::Function(_));
+    if !runs.iter().any(|sources| sources.iter().any(lacks_lines)) {
+        return Vec::new();
+    }
+    let [base, other] = [0, 1].map(|side| {
+        let mut by_function: HashMap<&str, Vec<(usize, f64)>> = HashMap::new();
+        for (index, (source, sums)) in runs[side].iter().zip(sums[side]).enumerate() {
+            if let Some((function, weight)) = source.function.zip(sums.fine_time_s.or(sums.coverage_pct)) {
+                by_function.entry(function).or_default().push((index, weight));
+            }
+        }
+        let dominant = |parts: &[(usize, f64)]| {
+            let total: f64 = parts.iter().map(|(_, weight)| weight).sum();
+            parts.iter().find(|(_, weight)| *weight >= NEARLY_ALL * total).map(|(index, _)| *index)
+        };
+        by_function
+            .iter()
+            .filter_map(|(function, parts)| Some((*function, dominant(parts)?)))
+            .collect::<BTreeMap<_, _>>()
+    });
+    let pairs = base.iter().filter_map(|(function, row)| Some((*row, *other.get(function)?)));
+    let pairs = pairs.filter(|(row, source)| lacks_lines(&runs[0][*row]) != lacks_lines(&runs[1][*source]));
+    pairs.map(|(row, source)| Candidate { row, source, by: PairedBy::Function, score: 0.0 }).collect()
 }
 
 /// The source loops that began a row, by place and first line.
@@ -71,7 +103,7 @@ struct Candidate {
 
 impl<'a> Anchors<'a> {
     fn add(&mut self, row: usize, source: &'a SourceLoop<'a>) {
-        self.functions.extend(source.hottest.function.as_deref());
+        self.functions.extend(source.function);
         if source.place != Place::Unknown {
             let shelf = self.by_place.entry(source.place).or_default();
             shelf.longest = shelf.longest.max(source.lines.last() - source.lines.first());
@@ -81,7 +113,7 @@ impl<'a> Anchors<'a> {
 
     /// Every possible pair, the best first.
     fn candidates(&self, sources: &'a [SourceLoop<'a>]) -> Vec<Candidate> {
-        let theirs = sources.iter().filter_map(|source| source.hottest.function.as_deref());
+        let theirs = sources.iter().filter_map(|source| source.function);
         let common: HashSet<&str> = theirs.filter(|name| self.functions.contains(name)).collect();
         let mut found = Vec::new();
         for (index, source) in sources.iter().enumerate() {
@@ -106,13 +138,20 @@ impl<'a> Anchors<'a> {
 fn fit(a: &SourceLoop, b: &SourceLoop, common_functions: &HashSet<&str>) -> Option<(PairedBy, f64)> {
     let alike = |mine: &Option<String>, theirs: &Option<String>| f64::from(mine.is_some() && mine == theirs);
     let (x, y) = (a.hottest, b.hottest);
-    let origin = alike(&x.module, &y.module) + alike(&x.file, &y.file) + alike(&x.function, &y.function);
+    let origin = alike(&x.module, &y.module)
+        + alike(&x.file, &y.file)
+        + f64::from(a.function.is_some() && a.function == b.function);
     if matches!(a.place, Place::Function(_)) {
         return Some((PairedBy::Function, origin));
     }
     // Inlining renames a loop's function, but where both runs have both functions, an edit has more likely moved the lines.
-    let is_common = |name: &Option<String>| name.as_deref().is_some_and(|name| common_functions.contains(name));
-    let in_rival_functions = x.function != y.function && is_common(&x.function) && is_common(&y.function);
+    let is_common =
+        |name: Option<&str>| name.is_some_and(|name| common_functions.contains(name) && !name.starts_with('.'));
+    let in_rival_functions = a.function != b.function && is_common(a.function) && is_common(b.function);
+    let libraries = x.module.as_deref().and_then(library).zip(y.module.as_deref().and_then(library));
+    if libraries.is_some_and(|(mine, theirs)| mine != theirs) && a.function != b.function {
+        return None;
+    }
     match a.lines.distance(&b.lines) {
         0 => {
             Some((PairedBy::Lines, if in_rival_functions { -10.0 } else { 10.0 } + origin + a.lines.jaccard(&b.lines)))

@@ -26,8 +26,8 @@ pub const FEWEST_TO_TRIM: usize = 8;
 
 /// Cells whose flop counts differ this much hold different work.
 pub const WORK_RATIO: f64 = 3.0;
-/// A flop count is known when loops with a rate hold this share of the cell's time.
-pub const RATED_SHARE: f64 = 0.9;
+/// A part stands for its whole, such as the loops with a flop rate for their cell, from this share of the time on.
+pub const NEARLY_ALL: f64 = 0.9;
 /// A loop's time has moved out of the list when it falls this much, …
 pub const MOVED_RATIO: f64 = 3.0;
 /// … the loop held this share of its run, …

@@ -3,7 +3,7 @@ use crate::{
     analysis::{self, View},
     client::Client,
     import,
-    model::{Run, RunId, api::Stored, figures::listed},
+    model::{Run, RunId, api::Stored, figures::listed, link::ProjectLink},
     report::{self, Format},
 };
 use anyhow::{bail, ensure};
@@ -11,7 +11,7 @@ use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Profiles in any known format
+    /// Profiles: files, folders or archives
     #[arg(value_name = "PATH", required_unless_present = "runs", conflicts_with = "runs")]
     paths: Vec<PathBuf>,
     /// Take these runs from the server instead
@@ -31,7 +31,12 @@ pub fn run(args: Args) -> Outcome {
     let runs = if args.runs.is_empty() { from_files(&args.paths)? } else { from_server(&args.runs)? };
     runs.iter().for_each(|run| warn_of(&run.item));
     let baseline = args.baseline.map_or(Ok(0), |name| find_baseline(&runs, &name))?;
-    print(report::render(analysis::compare(&runs, baseline)?, &args.view, args.format)?)
+    let links = match runs[baseline].item.project.clone().filter(|_| !args.runs.is_empty()) {
+        Some(project) => Client::from_environment()?.list("/links", &[("project", project)])?,
+        None => Vec::new(),
+    };
+    let links: Vec<_> = links.into_iter().map(|stored: ProjectLink| stored.link).collect();
+    print(report::render(analysis::compare(&runs, baseline, &links)?, &args.view, args.format)?)
 }
 
 fn from_files(paths: &[PathBuf]) -> anyhow::Result<Vec<Stored<Run>>> {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A profile or benchmark result in any known format
+    /// A file in any known format, a folder or an archive
     path: PathBuf,
 }
 

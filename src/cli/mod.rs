@@ -7,6 +7,7 @@ mod inspect;
 mod jobs;
 mod measure;
 mod progress;
+mod reimport;
 mod rerun;
 mod runs;
 #[cfg(feature = "server")]
@@ -39,13 +40,15 @@ enum Command {
     /// Run the dashboard and its API
     #[cfg(feature = "server")]
     Serve(serve::Args),
-    /// Print what a file holds as native JSON
+    /// Print what a file, folder or archive holds as native JSON
     Inspect(inspect::Args),
     /// Compare runs loop by loop, from files or from the server
     #[cfg(feature = "server")]
     Compare(compare::Args),
     /// Send profiles and benchmark results to the server
     Upload(upload::Args),
+    /// Have the server read its stored originals again, keeping ids, names and edited labels
+    Reimport(reimport::Args),
     /// Time the kernels on this machine, and print the runs as native JSON
     Measure(measure::Args),
     /// Serve as a node: take jobs from the server and measure them here
@@ -78,6 +81,7 @@ pub fn main() -> ExitCode {
         Command::Rerun(args) => rerun::run(args),
         Command::Nodes => jobs::list_nodes(),
         Command::Jobs(command) => jobs::run(command),
+        Command::Reimport(args) => reimport::run(args),
         Command::Runs(command) => runs::run(command),
         Command::Token(command) => token::run(command),
     };

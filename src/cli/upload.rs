@@ -1,14 +1,15 @@
 use super::{Outcome, print, print_records, warn};
 use crate::{
     client::Client,
-    import,
-    model::{api::Receipt, figures::counted, labels},
+    import::{self, File},
+    model::{api::Receipt, base_name, figures::counted, labels},
 };
+use indicatif::{ProgressBar, ProgressStyle};
 use std::{path::PathBuf, process::ExitCode};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Each becomes one import
+    /// Files, folders or archives. Each becomes one import, of only the files that it needs
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// The project that the runs join
@@ -24,28 +25,52 @@ pub struct Args {
 
 pub fn run(args: Args) -> Outcome {
     // All are read first, so that one bad file stores none.
-    let imports =
-        args.paths.iter().map(|path| import::read(import::read_path(path)?)).collect::<Result<Vec<_>, _>>()?;
+    let needed = |path: &PathBuf| anyhow::Ok(parcel(import::read(import::read_path(path)?)?.originals, path.is_dir())?);
+    let parcels = args.paths.iter().map(needed).collect::<Result<Vec<_>, _>>()?;
     let client = Client::from_environment()?;
     let mut query: Vec<_> = args.labels.iter().map(|(key, value)| ("label", format!("{key}={value}"))).collect();
     query.extend(args.project.map(|project| ("project", project)));
+    let style = ProgressStyle::with_template("{bar:30} {bytes}/{total_bytes} {wide_msg}")?;
     let mut run_ids = Vec::new();
-    for file in imports.into_iter().flat_map(|import| import.originals) {
-        let query = [&query[..], &[("name", crate::model::base_name(&file.path).to_owned())]].concat();
-        let receipt: Receipt = client.post_bytes("/imports", &query, &file.bytes)?;
-        receipt.warnings.iter().for_each(|warning| warn(warning));
+    for File { path, bytes } in parcels {
+        let bar = ProgressBar::new(bytes.len() as u64).with_style(style.clone()).with_message(path.clone());
+        let query = [&query[..], &[("name", path)]].concat();
+        let receipt = client.post_stream::<Receipt>("/imports", &query, bar.wrap_read(&bytes[..]), bytes.len());
+        bar.finish_and_clear();
+        let receipt = receipt?;
         run_ids.extend(receipt.runs.iter().map(|run| run.id.to_string()));
-        if args.json {
-            print(serde_json::to_vec(&receipt)?)?;
-        } else {
-            let runs = receipt.runs.into_iter().map(|run| ["run".into(), run.id.to_string(), run.name]);
-            let series = receipt.series.into_iter().map(|series| ["series".into(), series.id.to_string(), series.name]);
-            print_records(runs.chain(series))?;
+        if !receipt.series.is_empty() {
+            eprintln!(
+                "Draw the {} series: {}",
+                receipt.series.len(),
+                client.link(&format!("/charts?import={}", receipt.id))
+            );
         }
+        print_receipt(receipt, args.json)?;
     }
     if run_ids.len() > 1 {
         let link = client.link(&format!("/compare?runs={}", run_ids.join(",")));
         eprintln!("Compare the {}: {link}", counted(run_ids.len(), "run"));
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// A lone file as it is, and anything else as an archive that keeps the paths.
+fn parcel(mut files: Vec<File>, is_folder: bool) -> std::io::Result<File> {
+    if let ([only], false) = (&files[..], is_folder) {
+        let path = base_name(&only.path).to_owned();
+        return Ok(File { path, ..files.remove(0) });
+    }
+    let top = files.first().and_then(|file| file.path.split('/').next()).unwrap_or("upload");
+    Ok(File { path: format!("{top}.tar.gz"), bytes: import::pack(&files)? })
+}
+
+pub fn print_receipt(receipt: Receipt, as_json: bool) -> Outcome {
+    receipt.warnings.iter().for_each(|warning| warn(warning));
+    if as_json {
+        return print(serde_json::to_vec(&receipt)?);
+    }
+    let runs = receipt.runs.into_iter().map(|run| ["run".into(), run.id.to_string(), run.name]);
+    let series = receipt.series.into_iter().map(|series| ["series".into(), series.id.to_string(), series.name]);
+    print_records(runs.chain(series))
 }

@@ -6,9 +6,9 @@ use crate::{
 };
 use anyhow::Context;
 use serde::{Serialize, de::DeserializeOwned};
-use std::{env, path::PathBuf, time::Duration};
+use std::{env, io::Read, path::PathBuf, time::Duration};
 use ureq::{
-    Agent, Body, RequestBuilder,
+    Agent, Body, RequestBuilder, SendBody,
     http::Response,
     tls::{RootCerts, TlsConfig},
 };
@@ -143,10 +143,16 @@ impl Client {
         self.decode(self.receive(self.prepare(self.agent.post(self.api(path)), &[]).send_json(body))?)
     }
 
-    pub fn post_bytes<T: DeserializeOwned>(&self, path: &str, query: Query, body: &[u8]) -> Result<T> {
+    pub fn post_stream<T: DeserializeOwned>(
+        &self,
+        path: &str,
+        query: Query,
+        mut body: impl Read,
+        length: usize,
+    ) -> Result<T> {
         // A refusal then comes before the body is sent, instead of as a broken pipe.
         let request = self.prepare(self.agent.post(self.api(path)), query).header("Expect", "100-continue");
-        self.decode(self.receive(request.send(body))?)
+        self.decode(self.receive(request.header("Content-Length", length).send(SendBody::from_reader(&mut body)))?)
     }
 
     pub fn patch(&self, path: &str, body: &impl Serialize) -> Result<()> {

@@ -58,7 +58,7 @@ pub fn read(files: Vec<File>) -> Result<Import, ImportError> {
         .map(|file| file.path.clone())
         .ok_or_else(|| ImportError::invalid("the upload", "it holds no file"))?;
     let is_lone = files.len() == 1 && !archive::is_archive(&files[0].bytes);
-    let mut files = unpack(files, is_lone)?;
+    let mut files = unpack(files)?;
     // The order of an archive's entries must not decide the order of its runs.
     files.sort_by_cached_key(|file| Some(file.path.clone()).filter(|path| path.contains('/')));
 
@@ -84,10 +84,11 @@ pub fn read(files: Vec<File>) -> Result<Import, ImportError> {
     Ok(Import { document, originals })
 }
 
-fn unpack(files: Vec<File>, is_lone: bool) -> Result<Vec<File>, ImportError> {
+fn unpack(files: Vec<File>) -> Result<Vec<File>, ImportError> {
     let mut selection = Selection::default();
+    let are_several = files.len() > 1;
     for file in files {
-        let was_found = !is_lone && file.path.contains('/');
+        let was_found = are_several && file.path.contains('/');
         if was_found && selection::interest(&file.path) == selection::Interest::None {
             continue;
         }

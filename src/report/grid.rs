@@ -14,6 +14,7 @@ pub struct Grid {
 
 /// A loop that cannot pair gets a row of its own from this coverage on.
 const NOTABLE_COVERAGE_PCT: f64 = 1.0;
+const MODULES_SHOWN: usize = 5;
 
 impl Grid {
     pub fn of(comparison: &Comparison, view: &View) -> Self {
@@ -45,7 +46,12 @@ impl Grid {
             let cells = order.iter().map(|index| {
                 let cell = &row.cells[*index];
                 let text = judged(view.metric.text(cell, &comparison.runs[*index]), &cell.judgement, view.metric);
-                if cell.paired_by == Some(PairedBy::Nearness) { format!("{text} (nearby line)") } else { text }
+                match cell.paired_by {
+                    Some(PairedBy::Nearness) => format!("{text} (nearby line)"),
+                    Some(PairedBy::Function) if row.line.is_some() => format!("{text} (by function)"),
+                    Some(PairedBy::Hand) => format!("{text} (by hand)"),
+                    _ => text,
+                }
             });
             grid.rows.push(line(&format!("{}{}", row.title(), if row.outer { " (outer)" } else { "" }), cells));
             let refused = row.cells.iter().filter(|cell| cell.judgement.verdict == Verdict::NotComparable);
@@ -56,6 +62,11 @@ impl Grid {
         if runs().any(|run| run.unlisted_time_s.is_some()) {
             let unlisted = runs().map(|run| run.unlisted_time_s.map_or("–".into(), |time| run.seconds(time)));
             grid.rows.push(line("time in no listed loop", unlisted));
+        }
+        for module in comparison.outside_loops.iter().take(MODULES_SHOWN) {
+            let time =
+                |run: &usize| module.times_s[*run].map_or("–".into(), |time| comparison.runs[*run].seconds(time));
+            grid.rows.push(line(&format!("of that, in {}", module.module), order.iter().map(time)));
         }
         if left_out > 0 {
             let count = counted(left_out, "loop");

@@ -1,20 +1,21 @@
 //! Storing an upload: all of it or none, and never twice.
 
-use super::{Result, Store, StoreError};
+use super::{Kind, Result, Store, StoreError};
 use crate::model::{
     DEFAULT_PROJECT, Document, ImportId, Labels, Run, Series,
-    api::{NamedRun, NamedSeries, Receipt},
+    api::{Edit, NamedRun, NamedSeries, Receipt},
     check,
 };
 use sha2::{Digest, Sha256};
-use sqlx::{SqliteConnection, types::Json};
+use sqlx::{AssertSqlSafe, SqliteConnection, types::Json};
+use std::collections::HashSet;
 
 /// An upload made ready for its transaction, so that the writer waits for no hashing or encoding.
 pub struct NewImport {
     fingerprint: String,
     project: Option<String>,
     labels: Labels,
-    warnings: Vec<String>,
+    pub(super) warnings: Vec<String>,
     originals: Vec<(String, Vec<u8>)>,
     runs: Vec<Prepared<Run>>,
     series: Vec<Prepared<Series>>,
@@ -56,27 +57,32 @@ impl NewImport {
         Ok(Self { fingerprint, project, labels, warnings: document.warnings, originals, runs, series })
     }
 
+    pub(super) fn names(&self, kind: Kind) -> Vec<&str> {
+        match kind {
+            Kind::Run => self.runs.iter().map(|run| run.item.name.as_str()).collect(),
+            Kind::Series => self.series.iter().map(|series| series.item.name.as_str()).collect(),
+        }
+    }
+
     /// Adds what is not there yet, which after a first upload is only what has been deleted since.
     pub(super) async fn insert(&self, db: &mut SqliteConnection) -> Result<(ImportId, bool)> {
-        let known = sqlx::query_scalar("SELECT id FROM imports WHERE fingerprint = ?").bind(&self.fingerprint);
+        let known = sqlx::query_as("SELECT id, run_count = ? AND series_count = ? FROM imports WHERE fingerprint = ?");
+        let known = known.bind(self.runs.len() as i64).bind(self.series.len() as i64).bind(&self.fingerprint);
         let id = match known.fetch_optional(&mut *db).await? {
-            Some(id) => id,
+            Some((id, true)) => id,
+            // An earlier parser read it otherwise, and only a reimport can match the two up.
+            Some((id, false)) => return Ok((id, false)),
             None => self.insert_files(db).await?,
         };
-        let added = self.insert_runs(db, id).await? + self.insert_series(db, id).await?;
+        let added = self.insert_missing(db, Kind::Run, id).await? + self.insert_missing(db, Kind::Series, id).await?;
         Ok((id, added > 0))
     }
 
     async fn insert_files(&self, db: &mut SqliteConnection) -> Result<ImportId> {
-        let id = sqlx::query_scalar(
-            "INSERT INTO imports (fingerprint, project, labels, warnings) VALUES (?, ?, ?, ?) RETURNING id",
-        )
-        .bind(&self.fingerprint)
-        .bind(&self.project)
-        .bind(Json(&self.labels))
-        .bind(Json(&self.warnings))
-        .fetch_one(&mut *db)
-        .await?;
+        let sql = "INSERT INTO imports (fingerprint, project, labels, warnings, run_count, series_count) VALUES (?, ?, ?, ?, ?, ?) RETURNING id";
+        let insert = sqlx::query_scalar(sql).bind(&self.fingerprint).bind(&self.project).bind(Json(&self.labels));
+        let insert = insert.bind(Json(&self.warnings)).bind(self.runs.len() as i64).bind(self.series.len() as i64);
+        let id = insert.fetch_one(&mut *db).await?;
         for (position, (path, bytes)) in (0..).zip(&self.originals) {
             let insert = sqlx::query("INSERT INTO originals VALUES (?, ?, ?, ?)");
             insert.bind(id).bind::<i64>(position).bind(path).bind(bytes).execute(&mut *db).await?;
@@ -84,58 +90,73 @@ impl NewImport {
         Ok(id)
     }
 
-    async fn insert_runs(&self, db: &mut SqliteConnection, import: ImportId) -> Result<usize> {
-        let there: Vec<i64> =
-            sqlx::query_scalar("SELECT position FROM runs WHERE import = ?").bind(import).fetch_all(&mut *db).await?;
-        let mut added = 0;
-        for (position, Prepared { item: run, labels, parsed }) in
-            (0..).zip(&self.runs).filter(|(at, _)| !there.contains(at))
-        {
-            let id: i64 = sqlx::query_scalar(
-                "INSERT INTO runs (import, position, project, name, labels, wall_time_s, profiled_time_s, loop_count, warnings)
-                 VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
-            )
-            .bind(import)
-            .bind(position)
-            .bind(self.project.as_deref().or(run.project.as_deref()).unwrap_or(DEFAULT_PROJECT))
-            .bind(&run.name)
-            .bind(Json(labels))
-            .bind(run.wall_time_s)
-            .bind(run.profiled_time_s)
-            .bind(run.loops.len() as i64)
-            .bind(Json(&run.warnings))
-            .fetch_one(&mut *db)
-            .await?;
-            sqlx::query("INSERT INTO run_bodies VALUES (?, ?)").bind(id).bind(parsed).execute(&mut *db).await?;
-            added += 1;
+    pub(super) async fn insert_missing(
+        &self,
+        db: &mut SqliteConnection,
+        kind: Kind,
+        import: ImportId,
+    ) -> Result<usize> {
+        let there =
+            sqlx::query_scalar(AssertSqlSafe(format!("SELECT position FROM {} WHERE import = ?", kind.table())));
+        let there: HashSet<i64> = there.bind(import).fetch_all(&mut *db).await?.into_iter().collect();
+        let missing: Vec<usize> =
+            (0..self.names(kind).len()).filter(|position| !there.contains(&(*position as i64))).collect();
+        for position in &missing {
+            self.write(db, kind, import, None, *position, &Edit::default()).await?;
         }
-        Ok(added)
+        Ok(missing.len())
     }
 
-    async fn insert_series(&self, db: &mut SqliteConnection, import: ImportId) -> Result<usize> {
-        let there: Vec<i64> =
-            sqlx::query_scalar("SELECT position FROM series WHERE import = ?").bind(import).fetch_all(&mut *db).await?;
-        let mut added = 0;
-        for (position, Prepared { item: series, labels, parsed }) in
-            (0..).zip(&self.series).filter(|(at, _)| !there.contains(at))
-        {
-            sqlx::query(
-                "INSERT INTO series (import, position, project, name, labels, unit, point_count, parsed)
-                 VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-            )
-            .bind(import)
-            .bind(position)
-            .bind(self.project.as_deref().unwrap_or(DEFAULT_PROJECT))
-            .bind(&series.name)
-            .bind(Json(labels))
-            .bind(&series.unit)
-            .bind(series.points.len() as i64)
-            .bind(parsed)
-            .execute(&mut *db)
-            .await?;
-            added += 1;
+    /// Inserts the item at `position`, or with an `id` puts it in that row's place, under the user's `edit`.
+    pub(super) async fn write(
+        &self,
+        db: &mut SqliteConnection,
+        kind: Kind,
+        import: ImportId,
+        id: Option<i64>,
+        position: usize,
+        edit: &Edit,
+    ) -> Result<()> {
+        let (parsed_name, mut labels, own_project) = match kind {
+            Kind::Run => (
+                &self.runs[position].item.name,
+                self.runs[position].labels.clone(),
+                self.runs[position].item.project.as_deref(),
+            ),
+            Kind::Series => (&self.series[position].item.name, self.series[position].labels.clone(), None),
+        };
+        let mut name = parsed_name.clone();
+        edit.apply(&mut name, &mut labels);
+        let own = match kind {
+            Kind::Run => ["wall_time_s", "profiled_time_s", "loop_count", "warnings"].as_slice(),
+            Kind::Series => &["unit", "point_count", "parsed"],
+        };
+        let columns = [["import", "position", "project", "parsed_name", "name", "labels"].as_slice(), own].concat();
+        let sql = format!(
+            "INSERT INTO {} (id, {list}) VALUES (?{marks}) ON CONFLICT (id) DO UPDATE SET ({list}) = (excluded.{}) RETURNING id",
+            kind.table(),
+            columns.join(", excluded."),
+            list = columns.join(", "),
+            marks = ", ?".repeat(columns.len()),
+        );
+        let project = self.project.as_deref().or(own_project).unwrap_or(DEFAULT_PROJECT);
+        let upsert =
+            sqlx::query_scalar::<_, i64>(AssertSqlSafe(sql)).bind(id).bind(import).bind(position as i64).bind(project);
+        let upsert = upsert.bind(parsed_name).bind(name).bind(Json(labels));
+        if kind == Kind::Series {
+            let Prepared { item: series, parsed, .. } = &self.series[position];
+            upsert.bind(&series.unit).bind(series.points.len() as i64).bind(parsed).fetch_one(db).await?;
+        } else {
+            let Prepared { item: run, parsed, .. } = &self.runs[position];
+            let upsert = upsert
+                .bind(run.wall_time_s)
+                .bind(run.profiled_time_s)
+                .bind(run.loops.len() as i64)
+                .bind(Json(&run.warnings));
+            let id = upsert.fetch_one(&mut *db).await?;
+            sqlx::query("INSERT OR REPLACE INTO run_bodies VALUES (?, ?)").bind(id).bind(parsed).execute(db).await?;
         }
-        Ok(added)
+        Ok(())
     }
 }
 
@@ -177,7 +198,7 @@ impl Store {
 }
 
 /// The import's own warnings, then those of its runs and series.
-async fn receipt(db: &mut SqliteConnection, id: ImportId) -> Result<Receipt> {
+pub(super) async fn receipt(db: &mut SqliteConnection, id: ImportId) -> Result<Receipt> {
     let own = sqlx::query_scalar("SELECT warnings FROM imports WHERE id = ?").bind(id).fetch_optional(&mut *db).await?;
     let Json::<Vec<String>>(mut warnings) = own.ok_or_else(|| StoreError::NotFound(format!("import {id}")))?;
     for of_items in [

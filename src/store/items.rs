@@ -15,7 +15,7 @@ pub enum Kind {
 }
 
 impl Kind {
-    fn table(self) -> &'static str {
+    pub(super) fn table(self) -> &'static str {
         match self {
             Self::Run => "runs",
             Self::Series => "series",

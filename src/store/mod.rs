@@ -3,8 +3,10 @@
 mod imports;
 mod items;
 mod jobs;
+mod links;
 mod nodes;
 mod queue;
+mod reimport;
 mod runs;
 mod series;
 mod tokens;

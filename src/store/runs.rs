@@ -12,7 +12,7 @@ use sqlx::types::Json;
 pub struct PackedRun {
     id: i64,
     pub import: ImportId,
-    project: String,
+    pub project: String,
     pub name: String,
     #[sqlx(json)]
     pub labels: Labels,

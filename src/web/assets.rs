@@ -18,6 +18,7 @@ const ASSETS: &[(&str, &str, &str)] = &[
     ("style.css", "text/css; charset=utf-8", STYLE),
     ("app.js", JAVASCRIPT, include_str!("../../static/app.js")),
     ("charts.js", JAVASCRIPT, include_str!("../../static/charts.js")),
+    ("upload.js", JAVASCRIPT, include_str!("../../static/upload.js")),
     ("icon.svg", "image/svg+xml", include_str!("../../static/icon.svg")),
 ];
 

@@ -63,9 +63,11 @@ impl CompareQuery {
         let position =
             position.ok_or_else(|| WebError::bad_request(format!("the baseline {baseline} is not among the runs")))?;
         let packed = app.store.runs(&ids).await?;
+        let links = app.store.links(&packed[position].project).await?;
         compute(move || {
             let runs = packed.into_iter().map(|run| run.unpack()).collect::<std::result::Result<Vec<_>, _>>()?;
-            present(analysis::compare(&runs, position)?)
+            let links: Vec<_> = links.into_iter().map(|stored| stored.item.link).collect();
+            present(analysis::compare(&runs, position, &links)?)
         })
         .await
     }

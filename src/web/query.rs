@@ -85,6 +85,11 @@ impl ListQuery {
 #[into_params(parameter_in = Query)]
 pub struct JobsQuery {
     pub node: Option<String>,
+}
+
+#[derive(Debug, Deserialize, utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct PageQuery {
     /// The `next` of the page before.
     pub cursor: Option<String>,
     /// 100 by default.
@@ -92,9 +97,19 @@ pub struct JobsQuery {
     pub limit: Option<u32>,
 }
 
+impl PageQuery {
+    pub fn before(&self) -> Result<Option<i64>> {
+        before(&self.cursor)
+    }
+
+    pub fn size(&self) -> u32 {
+        page_size(self.limit)
+    }
+}
+
 impl JobsQuery {
-    pub async fn list(&self, store: &Store) -> Result<Listing<Job>> {
-        Ok(store.list_jobs(given(&self.node).as_deref(), before(&self.cursor)?, page_size(self.limit)).await?)
+    pub async fn list(&self, store: &Store, page: &PageQuery) -> Result<Listing<Job>> {
+        Ok(store.list_jobs(given(&self.node).as_deref(), page.before()?, page.size()).await?)
     }
 }
 

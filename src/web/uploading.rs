@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{
     import::{self, File, ImportError, MAX_FILES, MAX_UPLOAD_BYTES},
-    model::{Labels, api::Receipt, labels},
+    model::{ImportId, Labels, api::Receipt, labels},
     store::NewImport,
 };
 use axum::{
@@ -108,13 +108,24 @@ impl App {
     pub(super) async fn import(&self, about: &UploadQuery, files: Vec<File>) -> Result<(Receipt, bool)> {
         let pairs = about.label.iter().filter(|pair| !pair.trim().is_empty()).map(|pair| labels::parse_pair(pair));
         let labels: Labels = pairs.collect::<std::result::Result<_, _>>().map_err(WebError::bad_request)?;
-        let project = given(&about.project);
+        let prepared = self.parse(files, given(&about.project), labels).await?;
+        Ok(self.store.add_import(&prepared).await?)
+    }
+
+    pub(super) async fn reimport(&self, id: ImportId) -> Result<Receipt> {
+        let stored = self.store.originals(id).await?;
+        let files = stored.files.into_iter().map(|(path, bytes)| File { path, bytes }).collect();
+        let prepared = self.parse(files, stored.project, stored.labels).await?;
+        Ok(self.store.replace_import(id, &prepared).await?)
+    }
+
+    async fn parse(&self, files: Vec<File>, project: Option<String>, labels: Labels) -> Result<NewImport> {
         let _turn = self.parsers.acquire().await.map_err(anyhow::Error::new)?;
-        let prepared = compute(move || {
+        compute(move || {
             let import = import::read(files)?;
             let originals = import.originals.into_iter().map(|file| (file.path, file.bytes)).collect();
             Ok(NewImport::new(import.document, originals, project, labels)?)
-        });
-        Ok(self.store.add_import(&prepared.await?).await?)
+        })
+        .await
     }
 }

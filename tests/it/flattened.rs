@@ -17,7 +17,7 @@ const COLUMNS: [&str; 7] = [
 ];
 
 /// The page for these runs, without its empty cells.
-fn flatten(runs: &[Run], width: usize) -> String {
+pub fn flatten(runs: &[Run], width: usize) -> String {
     let mut blocks: BTreeMap<_, Vec<Vec<&Loop>>> = BTreeMap::new();
     for (index, run) in runs.iter().enumerate() {
         for asm in &run.loops {

@@ -75,3 +75,41 @@ fn a_time_that_is_not_read_is_named() {
         r#"{"format": "looplens/1", "runs": [{"name": "r", "wall_time_s": 50, "samples_s": [1, 2, 3]}]}"#;
     assert!(read("a.json", contradictory).unwrap_err().contains("lie between 1 and 3"));
 }
+
+#[test]
+fn a_cut_or_garbled_file_yields_no_number_that_it_does_not_hold() {
+    use rand::{RngExt, SeedableRng, rngs::StdRng};
+    let native = serde_json::to_string(&read("a.csv", LOOPS_CSV).unwrap()).unwrap();
+    let page = crate::flattened::flatten(&read("a.csv", LOOPS_CSV).unwrap().runs, 7);
+    let (mut random, mut accepted) = (StdRng::seed_from_u64(5), 0);
+    let number = regex::Regex::new(r"[0-9]+(\.[0-9]*)?([eE][-+]?[0-9]+)?|\.[0-9]+").unwrap();
+    for clean in [LOOPS_CSV, &native, &page] {
+        for _ in 0..300 {
+            let mut bytes = clean.as_bytes().to_vec();
+            let at = random.random_range(0..bytes.len());
+            match random.random_range(0..3) {
+                0 => bytes.truncate(at),
+                1 => drop(bytes.drain(at..(at + random.random_range(1..20)).min(bytes.len()))),
+                _ => bytes[at] = random.random(),
+            }
+            let text = String::from_utf8_lossy(&bytes).into_owned();
+            let Ok(document) = read("f", &bytes) else { continue };
+            let either_mark = format!("{text} {}", text.replace(',', "."));
+            let held: Vec<f64> =
+                number.find_iter(&either_mark).filter_map(|figure| figure.as_str().parse().ok()).collect();
+            for asm in document.runs.iter().flat_map(|run| &run.loops) {
+                let figures = [
+                    asm.max_time_s,
+                    asm.wall_time_s,
+                    asm.coverage_pct,
+                    asm.vec_ratio_pct,
+                    asm.vec_len_use_pct,
+                    asm.gflops,
+                ];
+                assert!(figures.iter().flatten().all(|figure| held.contains(figure)), "{asm:?} from {text}");
+            }
+            accepted += 1;
+        }
+    }
+    assert!(accepted > 50, "only {accepted} damaged files were read at all");
+}

@@ -5,9 +5,13 @@ use looplens::{analysis, model::api::Stored};
 use serde_json::{Value, json};
 
 pub fn compare(runs: &Value, baseline: usize) -> Value {
+    compare_linked(runs, baseline, json!([]))
+}
+
+pub fn compare_linked(runs: &Value, baseline: usize, links: Value) -> Value {
     let document = read("runs", json!({"format": "looplens/1", "runs": runs}).to_string()).unwrap();
     let runs: Vec<_> = (1..).zip(document.runs).map(|(id, item)| Stored { id, item }).collect();
-    json!(analysis::compare(&runs, baseline).unwrap())
+    json!(analysis::compare(&runs, baseline, &serde_json::from_value::<Vec<_>>(links).unwrap()).unwrap())
 }
 
 pub fn demo_runs() -> Value {

@@ -1,11 +1,15 @@
 use super::download;
 use crate::{
-    model::{ImportId, api::Receipt, base_name},
+    model::{
+        ImportId,
+        api::{Listing, Receipt},
+        base_name,
+    },
     web::{
         App,
-        access::{Allowed, Read, ReadPrivate, Upload},
+        access::{Admin, Allowed, Read, ReadPrivate, Upload},
         error::Result,
-        query::Query,
+        query::{PageQuery, Query},
         uploading::{Received, UploadQuery},
     },
 };
@@ -37,6 +41,26 @@ pub async fn create_import(
     let received = Received::read(about, request).await?;
     let (receipt, added) = app.import(&received.about, received.files).await?;
     Ok((if added { StatusCode::CREATED } else { StatusCode::OK }, Json(receipt)))
+}
+
+/// List imports, newest first
+#[utoipa::path(get, path = "/api/v1/imports", tag = "imports", params(PageQuery),
+    responses((status = OK, description = "One page", body = Listing<Receipt>)))]
+pub async fn list_imports(
+    _: Allowed<Read>,
+    State(app): State<App>,
+    Query(page): Query<PageQuery>,
+) -> Result<Json<Listing<Receipt>>> {
+    Ok(Json(app.store.list_imports(page.before()?, page.size()).await?))
+}
+
+/// Read an import's originals again with today's parsers
+///
+/// Ids, edited names and edited labels stay. Needs `admin`.
+#[utoipa::path(post, path = "/api/v1/imports/{id}/reimport", tag = "imports", params(("id" = i64, Path)),
+    responses((status = OK, description = "What it is now", body = Receipt)))]
+pub async fn reimport(_: Allowed<Admin>, State(app): State<App>, Path(id): Path<ImportId>) -> Result<Json<Receipt>> {
+    Ok(Json(app.reimport(id).await?))
 }
 
 /// What an upload became

@@ -8,7 +8,7 @@ use crate::{
         App,
         access::{Admin, Allowed, Launch, SeeJobs},
         error::Result,
-        query::{JobsQuery, Query},
+        query::{JobsQuery, PageQuery, Query},
     },
 };
 use axum::{
@@ -49,14 +49,15 @@ pub async fn create_job(
 }
 
 /// List jobs, newest first
-#[utoipa::path(get, path = "/api/v1/jobs", tag = "jobs", params(JobsQuery),
+#[utoipa::path(get, path = "/api/v1/jobs", tag = "jobs", params(JobsQuery, PageQuery),
     responses((status = OK, description = "One page", body = Listing<Job>)))]
 pub async fn list_jobs(
     _: Allowed<SeeJobs>,
     State(app): State<App>,
     Query(query): Query<JobsQuery>,
+    Query(page): Query<PageQuery>,
 ) -> Result<Json<Listing<Job>>> {
-    Ok(Json(query.list(&app.store).await?))
+    Ok(Json(query.list(&app.store, &page).await?))
 }
 
 /// One job

@@ -4,6 +4,7 @@ mod agent;
 mod compare;
 mod imports;
 mod jobs;
+mod links;
 mod runs;
 mod series;
 mod tokens;
@@ -31,7 +32,8 @@ struct Api;
 pub fn routes() -> Router<App> {
     let (router, mut document) = OpenApiRouter::with_openapi(Api::openapi())
         .routes(routes!(health))
-        .routes(routes!(imports::create_import))
+        .routes(routes!(imports::list_imports, imports::create_import))
+        .routes(routes!(imports::reimport))
         .routes(routes!(imports::get_import))
         .routes(routes!(imports::get_original))
         .routes(routes!(runs::list_runs))
@@ -39,6 +41,8 @@ pub fn routes() -> Router<App> {
         .routes(routes!(series::list_series))
         .routes(routes!(series::get_series, series::edit_series, series::delete_series))
         .routes(routes!(compare::compare))
+        .routes(routes!(links::list_links, links::create_link))
+        .routes(routes!(links::delete_link))
         .routes(routes!(jobs::list_nodes, agent::register))
         .routes(routes!(jobs::forget_node))
         .routes(routes!(jobs::list_jobs, jobs::create_job))

@@ -5,7 +5,8 @@ use super::{
     stand_in::{ProfiledLoop, StandIn},
 };
 use crate::{
-    analysis::{Comparison, Finding, Metric, Sort, View},
+    analysis::{Comparison, Finding, Metric, OutsideFunction, OutsideModule, Sort, View},
+    model::{api::Stored, link::ProjectLink},
     report::Format,
     web::{
         App,
@@ -25,6 +26,8 @@ use std::collections::BTreeSet;
 const CELLS_SHOWN: usize = 600;
 const FEWEST_ROWS: usize = 25;
 const MOST_ROWS: usize = 100;
+const MODULES_SHOWN: usize = 8;
+const FUNCTIONS_SHOWN: usize = 6;
 const LEADING_FINDINGS: usize = 3;
 
 #[derive(Deserialize)]
@@ -44,6 +47,7 @@ struct ComparePage<'a> {
     view: &'a View,
     table: LoopTable<'a>,
     stand_in: Option<StandIn>,
+    links: Vec<Stored<ProjectLink>>,
     leading: Vec<&'a Finding>,
     further: Vec<&'a Finding>,
 }
@@ -65,6 +69,7 @@ pub async fn show(
         Some(origin) => ProfiledLoop::load(&app, origin).await?,
         None => None,
     };
+    let links = app.store.links_of_run(query.baseline.unwrap_or(ids[0])).await?;
     let present = {
         let mut query = query.clone();
         move |mut comparison: Comparison| {
@@ -84,6 +89,7 @@ pub async fn show(
                 view: &view,
                 table,
                 stand_in,
+                links,
                 leading,
                 further,
             })
@@ -148,6 +154,25 @@ impl ComparePage<'_> {
             query::encode(&CompareQuery { filter: None, ..self.query.clone() }),
             query::encode(&open)
         )
+    }
+
+    fn own_query(&self) -> String {
+        query::encode(&self.query)
+    }
+
+    fn longest_outside(&self) -> f64 {
+        self.comparison
+            .outside_loops
+            .iter()
+            .flat_map(|module| module.times_s.iter().flatten().copied())
+            .fold(0.0, f64::max)
+    }
+
+    /// The functions that reach a hundredth of the longest module.
+    fn notable<'m>(&self, module: &'m OutsideModule) -> Vec<&'m OutsideFunction> {
+        let least = self.longest_outside() / 100.0;
+        let is_notable = |function: &&OutsideFunction| function.times_s.iter().flatten().any(|time| *time >= least);
+        module.functions.iter().filter(is_notable).take(FUNCTIONS_SHOWN).collect()
     }
 
     fn all_rows(&self) -> String {

@@ -9,7 +9,7 @@ use crate::{
         App,
         access::{Allowed, Launch, SeeJobs, SignedForm},
         error::Result,
-        query::{self, JobsQuery, Query},
+        query::{self, JobsQuery, PageQuery, Query},
     },
 };
 use askama::Template;
@@ -37,9 +37,10 @@ pub async fn list(
     page: Page,
     State(app): State<App>,
     Query(query): Query<JobsQuery>,
+    Query(paging): Query<PageQuery>,
 ) -> Result<Response> {
-    let jobs = query.list(&app.store).await?;
-    let older = jobs.next.clone().map(|cursor| query::encode(&JobsQuery { cursor: Some(cursor), ..query }));
+    let jobs = query.list(&app.store, &paging).await?;
+    let older = jobs.next.as_ref().map(|cursor| format!("{}&cursor={cursor}", query::encode(&query)));
     render(&JobsPage { page, jobs, older })
 }
 

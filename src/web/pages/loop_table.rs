@@ -5,7 +5,9 @@ use crate::analysis::{
     Cell, Clock, ComparedRun, Comparison, Evidence, Judgement, Metric, PairedBy, Row, Verdict, View,
     rules::{CHANGE, WIDE_BAND},
 };
+use crate::model::{Loop, base_name, figures::times, location};
 use askama::Template;
+use std::collections::BTreeSet;
 
 /// A loop that cannot pair is shown at first only from this coverage on.
 const NOTABLE_COVERAGE_PCT: f64 = 1.0;
@@ -98,6 +100,12 @@ impl<'a> LoopTable<'a> {
         !crate::model::kernels::standing_for(row.file.as_deref(), row.line, row.function.as_deref()).is_empty()
     }
 
+    /// Where the loops shown begin, to choose from when pairing by hand.
+    pub fn spots(&self) -> BTreeSet<String> {
+        let loops = self.rows.iter().flat_map(|row| &row.cells).flat_map(|cell| &cell.loops);
+        loops.filter_map(Loop::head).map(|(file, line)| location(base_name(file), Some(line))).collect()
+    }
+
     fn has_unlisted(&self) -> bool {
         self.runs().any(|run| run.unlisted_time_s.is_some())
     }
@@ -142,6 +150,28 @@ fn pairing_note(cell: &Cell) -> &'static str {
     match cell.paired_by {
         Some(PairedBy::Nearness) => "Paired by nearness: the loops share no source line.",
         Some(PairedBy::Function) => "Paired by function, for want of debug information.",
+        Some(PairedBy::Hand) => "Paired by hand, by a link of the project.",
         Some(PairedBy::Lines) | None => "",
     }
+}
+
+/// MAQAO's own estimates, with the seconds that they would save.
+fn estimates(cell: &Cell, run: &ComparedRun) -> String {
+    type Estimate = fn(&Loop) -> Option<f64>;
+    let kinds: [(&str, Estimate); 2] = [
+        ("if fully vectorized", |asm| asm.speedup_if_vectorized),
+        ("without scalar integer work", |asm| asm.speedup_if_no_scalar_integer),
+    ];
+    let parts = kinds.into_iter().filter_map(|(condition, estimate)| {
+        let (time, saved) = (cell.wall_time_s?, cell.estimated_saving_s(estimate)?);
+        (saved >= 0.01 * time && saved < time)
+            .then(|| format!("{} (−{}) {condition}", times(time / (time - saved)), run.seconds(saved)))
+    });
+    let parts: Vec<String> = parts.collect();
+    if parts.is_empty() { String::new() } else { format!("MAQAO estimates {}.", parts.join(" and ")) }
+}
+
+/// Its place, where that is not the row's.
+fn other_place(asm: &Loop, row: &Row) -> Option<String> {
+    asm.head().filter(|(_, line)| Some(*line) != row.line).map(|(file, line)| location(base_name(file), Some(line)))
 }

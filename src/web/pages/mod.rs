@@ -6,6 +6,7 @@ mod compare;
 mod filter_bar;
 mod import;
 mod jobs;
+mod links;
 mod loop_table;
 mod nodes;
 mod overview;
@@ -41,6 +42,8 @@ pub fn routes() -> Router<App> {
         .route("/runs/{id}", get(run::show).post(run::edit))
         .route("/runs/{id}/delete", post(run::delete))
         .route("/compare", get(compare::show))
+        .route("/links", post(links::add))
+        .route("/links/{id}/undo", post(links::undo))
         .route("/series", get(series::list))
         .route("/series/{id}", get(series::show).post(series::edit))
         .route("/series/{id}/delete", post(series::delete))
