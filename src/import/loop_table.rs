@@ -24,6 +24,7 @@ pub const MAX_TIME: &[&str] = &[
     "Max Time Over Threads",
     "exc_time_s_max",
     "time_s_max",
+    "Time Max(s) [TID]",
     "max time",
 ];
 pub const TIME: &[&str] = &[
@@ -34,6 +35,7 @@ pub const TIME: &[&str] = &[
     "Exclusive Time (s)",
     "exc_time_s",
     "time_s",
+    "Time Average(s)",
     "wall time",
     "time",
 ];
@@ -45,21 +47,37 @@ pub const COVERAGE: &[&str] = &[
     "Coverage (% app. time)",
     "exc_time_p",
     "time_p",
+    "Time Average (%)",
     "coverage",
     "cov",
 ];
-pub const VEC_RATIO: &[&str] =
-    &["vec_ratio_pct", "Vect. Ratio (%)", "Vectorization Ratio (%)", "Vectorization Ratio", "Vect. Ratio"];
-pub const VEC_LENGTH: &[&str] =
-    &["vec_len_use_pct", "Vector Length Use (%)", "Vectorization Efficiency (%)", "Vector Length Use"];
+pub const VEC_RATIO: &[&str] = &[
+    "vec_ratio_pct",
+    "Vect. Ratio (%)",
+    "Vectorization Ratio (%)",
+    "Vectorization Ratio",
+    "Vectorization ratio all",
+    "Vect. Ratio",
+];
+pub const VEC_LENGTH: &[&str] = &[
+    "vec_len_use_pct",
+    "Vector Length Use (%)",
+    "Vectorization Efficiency (%)",
+    "Vector Length Use",
+    "Vector-efficiency ratio all",
+];
 pub const GFLOPS: &[&str] = &["gflops"];
+const IF_VECTORIZED: &[&str] =
+    &["speedup_if_vectorized", "Speedup if fully vectorized", "CQA speedup if fully vectorized"];
+const IF_NO_INTEGER: &[&str] =
+    &["speedup_if_no_scalar_integer", "CQA speedup if no scalar integer", "Speedup If Clean"];
 const LABELS: [&str; 8] = ["compiler", "flags", "memory", "threads", "ranks", "cpu", "node", "variant"];
 
 fn names_loops(header: &Header) -> bool {
     [ID, FILE, LOCATION].iter().any(|names| header.has(names)) || header.has(RUN) && header.has(FUNCTION)
 }
 
-fn is_header(header: &Header) -> bool {
+pub fn is_header(header: &Header) -> bool {
     names_loops(header) && [TIME, MAX_TIME, COVERAGE].iter().any(|names| header.has(names))
 }
 
@@ -129,6 +147,17 @@ fn parse(source: &Source) -> Result<Document, ImportError> {
     Ok(Document { warnings: warning.into_iter().collect(), ..Document::of_runs(runs) })
 }
 
+/// The loops of a table that came from a page or a workbook, header first.
+pub fn read_rows(path: &str, rows: Vec<Vec<String>>) -> Result<Vec<Loop>, ImportError> {
+    let source = Source { path, text: "" };
+    if rows.is_empty() {
+        return Ok(Vec::new());
+    }
+    let table = Table::of(&source, rows.into_iter().map(|row| (0, row.into())).collect())?;
+    let columns = Columns::find(&table)?;
+    table.rows().map(|row| columns.read(row)).collect()
+}
+
 /// Rows of one loop would be added up, which is wrong if a column that we do not read makes them ranks or repeats.
 fn mark_repeated_loops(run: &mut Run, unread: &[String]) {
     let identity = |asm: &Loop| (asm.asm_id.clone(), asm.module.clone(), asm.location(), asm.function.clone());
@@ -151,7 +180,7 @@ fn mark_repeated_loops(run: &mut Run, unread: &[String]) {
     }
 }
 
-struct Columns {
+pub struct Columns {
     id: Option<usize>,
     file: Option<usize>,
     line: Option<usize>,
@@ -166,10 +195,13 @@ struct Columns {
     vec_ratio: Option<usize>,
     vec_length: Option<usize>,
     gflops: Option<usize>,
+    threads: Option<usize>,
+    if_vectorized: Option<usize>,
+    if_no_integer: Option<usize>,
 }
 
 impl Columns {
-    fn find(table: &Table) -> Result<Self, ImportError> {
+    pub fn find(table: &Table) -> Result<Self, ImportError> {
         Ok(Self {
             id: table.column(ID)?,
             file: table.column(FILE)?,
@@ -185,6 +217,9 @@ impl Columns {
             vec_ratio: table.column(VEC_RATIO)?,
             vec_length: table.column(VEC_LENGTH)?,
             gflops: table.column(GFLOPS)?,
+            threads: table.column(&["nb_threads"])?,
+            if_vectorized: table.column(IF_VECTORIZED)?,
+            if_no_integer: table.column(IF_NO_INTEGER)?,
         })
     }
 
@@ -192,10 +227,10 @@ impl Columns {
         let place = [self.id, self.file, self.line, self.location, self.function, self.module, self.level];
         let figures =
             [self.max_time, self.time, self.mean_time, self.coverage, self.vec_ratio, self.vec_length, self.gflops];
-        place.into_iter().chain(figures).flatten()
+        place.into_iter().chain(figures).chain([self.threads, self.if_vectorized, self.if_no_integer]).flatten()
     }
 
-    fn read(&self, row: Row) -> Result<Loop, ImportError> {
+    pub fn read(&self, row: Row) -> Result<Loop, ImportError> {
         let text = |column| row.stated(column).map(str::to_owned);
         let level = row.stated(self.level).map(|name| {
             Level::from_name(name).ok_or_else(|| row.error(format!("{} is not a loop level", quoted(name))))
@@ -205,7 +240,15 @@ impl Columns {
             function: text(self.function),
             module: text(self.module),
             level: level.transpose()?,
-            max_time_s: row.number(self.max_time)?,
+            // The oldest profiles put the thread's id behind its time.
+            max_time_s: match row.text(self.max_time).and_then(|cell| cell.split_once(" [")) {
+                Some((time, _)) => table::lone_number(time),
+                None => row.number(self.max_time)?,
+            },
+            threads: row.whole(self.threads)?.filter(|count| *count > 0),
+            // An estimate can be a range, which is no figure to compute with.
+            speedup_if_vectorized: row.number(self.if_vectorized).ok().flatten(),
+            speedup_if_no_scalar_integer: row.number(self.if_no_integer).ok().flatten(),
             wall_time_s: row.number(self.time)?,
             mean_time_s: row.number(self.mean_time)?,
             coverage_pct: row.number(self.coverage)?,

@@ -156,7 +156,7 @@ impl Source<'_> {
     }
 
     fn error_at(&self, line: usize, cause: impl ToString) -> ImportError {
-        ImportError { line: Some(line), ..self.error(cause) }
+        ImportError { line: Some(line).filter(|line| *line > 0), ..self.error(cause) }
     }
 
     /// The lines, trimmed, with their numbers from 1.

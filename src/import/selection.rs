@@ -8,9 +8,9 @@ use std::{io::Read, sync::LazyLock};
 
 /// The files of a MAQAO experiment or report that hold figures.
 pub const MAQAO_FILES: &str = concat!(
-    r"(^|/)(lprof_(loops|functions|npsu)\.csv|expert(_loops|_run)?\.csv|global(_metrics)?\.(csv|lua)|local_vars\.(csv|txt)",
-    r"|input_manifest\.csv|config\.(lua|json)|compilation_options\.csv|[^/]+_cqa\.csv",
-    r"|(index|loops|loops_index|functions|fcts_and_loops)\.html)$"
+    r"(^|/)(lprof_(loops|functions|npsu)\.csv|expert(_loops)?\.csv|global(_metrics)?\.(csv|lua)|local_vars\.(csv|txt)",
+    r"|input_manifest\.csv|config\.(lua|json)|[^/]+_cqa\.csv",
+    r"|(index|loops|loops_index)\.html)$"
 );
 /// The rest of an experiment, which includes the application's source and the user's environment.
 pub const MAQAO_CLUTTER: &str = concat!(

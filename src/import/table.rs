@@ -106,6 +106,11 @@ impl<'a> Table<'a> {
                 records.push((line, record));
             }
         }
+        Self::of(source, records)
+    }
+
+    /// The header comes first. Line 0 stands for a file without lines.
+    pub fn of(source: &'a Source<'a>, mut records: Vec<(usize, csv::StringRecord)>) -> Result<Self, ImportError> {
         let (header_line, names) = records.remove(0);
         let table = Self {
             source,

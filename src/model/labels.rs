@@ -6,6 +6,7 @@ use std::{collections::BTreeMap, sync::LazyLock};
 pub type Labels = BTreeMap<String, String>;
 
 pub const COMPILER: &str = "compiler";
+pub const FLAGS: &str = "flags";
 pub const MEMORY: &str = "memory";
 pub const THREADS: &str = "threads";
 pub const RANKS: &str = "ranks";

@@ -1,7 +1,19 @@
 //! What MAQAO ONE View leaves on disk.
 
+mod compare_page;
+mod experiment;
+mod exports;
+mod facts;
+mod html;
+mod layout;
+mod naming;
+mod report;
+mod stability;
+
 use super::{File, ImportError};
-use crate::model::Document;
+use crate::model::{Document, Run};
+use facts::Facts;
+use layout::Folder;
 use std::collections::BTreeSet;
 
 pub const NAME: &str = "MAQAO experiments, reports and exports";
@@ -16,11 +28,47 @@ pub struct Reading {
     pub owned: BTreeSet<usize>,
 }
 
-/// Whether a file of any name is a text or xlsx export.
-pub fn is_export(_file: &File) -> bool {
-    false
+/// A run as MAQAO names it, with what its files state about it.
+#[derive(Default, Clone)]
+struct RawRun {
+    run: Run,
+    facts: Facts,
+    /// Its experiment varies the threads or ranks on purpose.
+    is_one_of_a_sweep: bool,
 }
 
-pub fn read(_files: &[File]) -> Result<Reading, ImportError> {
-    Ok(Reading::default())
+/// Whether a file of any name is a text or xlsx export.
+pub fn is_export(file: &File) -> bool {
+    exports::is_workbook(file) || exports::is_text(file)
+}
+
+pub fn read(files: &[File]) -> Result<Reading, ImportError> {
+    let mut reading = Reading::default();
+    let mut found: Vec<(String, Vec<RawRun>)> = Vec::new();
+    for folder in layout::folders(files) {
+        let runs = read_folder(&folder)?;
+        if !runs.is_empty() {
+            reading.used.extend(folder.used());
+            reading.owned.extend(folder.indices());
+            found.push((folder.root.to_owned(), runs));
+        }
+    }
+    for (index, file) in files
+        .iter()
+        .enumerate()
+        .filter(|(index, file)| !reading.owned.contains(index) && is_export(file))
+        .collect::<Vec<_>>()
+    {
+        let stem = file.path.rsplit_once('.').map_or(file.path.as_str(), |(stem, _)| stem);
+        found.push((stem.to_owned(), vec![exports::read(file)?]));
+        reading.used.insert(index);
+    }
+    reading.document = Document::of_runs(naming::finish(found));
+    Ok(reading)
+}
+
+/// The CSV files are richer than the pages, which repeat them.
+fn read_folder(folder: &Folder) -> Result<Vec<RawRun>, ImportError> {
+    let runs = experiment::read(folder)?;
+    if runs.is_empty() { report::read(folder) } else { Ok(runs) }
 }
