@@ -76,8 +76,9 @@ mod tests {
             "L_resid__1012__par_loop0_2_4",
             "__nv_resid__F1L598_1",
             "_QMmgPresid",
+            "__nv_resid__PARALLEL_F1L594_2",
         ];
-        assert_eq!(symbols.map(source_function), ["resid"; 12]);
+        assert_eq!(symbols.map(source_function), ["resid"; 13]);
         assert_eq!(source_function("ns::f<void (int)>(int)"), "ns::f<void (int)>");
         assert_eq!(source_function(".omp_outlined..5"), ".omp_outlined..5");
     }

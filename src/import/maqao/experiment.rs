@@ -176,6 +176,12 @@ struct Analysis {
 
 /// CQA has a row for each path and then their mean, which is what the reports print. Old files have one row alone.
 fn analysis_of(file: &File) -> Result<Analysis> {
+    // The row of a loop that was not analysed can be a cell short.
+    let text = file.text();
+    let [header, first] = [0, 1].map(|line| text.lines().nth(line).unwrap_or_default().split(';'));
+    if header.zip(first).any(|cell| cell == ("can be analyzed", "false")) {
+        return Ok(Analysis::default());
+    }
     with_table(
         file,
         |header| header.has(&["packed ratio all", "can be analyzed"]),
