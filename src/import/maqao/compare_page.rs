@@ -39,6 +39,7 @@ pub fn read(file: &File) -> Result<Vec<Run>, ImportError> {
                 (asm.file, asm.line, asm.regions) =
                     (place.map(|(file, _)| file.to_owned()), place.map(|(_, line)| line), regions.clone());
             }
+            loops.iter_mut().for_each(|asm| (asm.vec_ratio_pct, asm.vec_len_use_pct) = asm.vector_metrics());
             run.loops.extend(loops);
         }
     }

@@ -61,7 +61,10 @@ fn workbook(file: &File) -> anyhow::Result<(Facts, Vec<Vec<String>>)> {
         "this workbook is not MAQAO's; save its table as CSV"
     );
     let mut facts = Facts::default();
-    for row in sheet(&mut book, SUMMARY_SHEET)? {
+    // The settings below the totals are defaults as often as facts.
+    let is_setting =
+        |row: &Vec<String>| row.iter().find(|cell| !cell.is_empty()).is_some_and(|name| name.contains('_'));
+    for row in sheet(&mut book, SUMMARY_SHEET)?.into_iter().filter(|row| !is_setting(row)) {
         if let [name, value, ..] = &row.iter().filter(|cell| !cell.is_empty()).collect::<Vec<_>>()[..] {
             facts.add(name, value);
         }

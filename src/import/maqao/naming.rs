@@ -79,7 +79,7 @@ fn labels_of(facts: &Facts, is_one_of_a_sweep: bool) -> Labels {
         .map(|(seen, ranks)| seen / ranks);
     let (version, flags) = facts::COMPILATION.iter().find_map(|name| compilation(facts.text(&[name])?)).unzip();
     let all = [
-        (labels::COMPILER, version.as_deref().and_then(family).map(str::to_owned)),
+        (labels::COMPILER, version.as_deref().zip(flags.as_deref()).and_then(family).map(str::to_owned)),
         ("compiler_version", version),
         (labels::FLAGS, flags),
         ("cpu", facts.text(facts::CPU).map(str::to_owned)),
@@ -104,7 +104,7 @@ fn compilation(line: &str) -> Option<(String, String)> {
     (!version.is_empty() && !own.contains("is missing")).then(|| (version.trim().to_owned(), flags.trim().to_owned()))
 }
 
-fn family(version: &str) -> Option<&'static str> {
+fn family((version, flags): (&str, &str)) -> Option<&'static str> {
     let marks = [
         ("aocc", "aocc"),
         ("intel(r) fortran", "ifx"),
@@ -120,5 +120,10 @@ fn family(version: &str) -> Option<&'static str> {
     ];
     let lower = version.to_lowercase();
     let family = marks.into_iter().find(|(mark, _)| lower.contains(mark)).map(|(_, family)| family);
-    family.map(|family| if family == "ifx" && lower.contains("intel(r) 64") { "ifort" } else { family })
+    family.map(|family| match family {
+        "ifx" if lower.contains("intel(r) 64") => "ifort",
+        // Older versions write "GNU 9.4.0" for every language.
+        "gcc" if flags.contains("-fintrinsic-modules-path") => "gfortran",
+        _ => family,
+    })
 }
