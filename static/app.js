@@ -19,12 +19,11 @@ document.querySelectorAll("[data-live]").forEach(keepLive);
  */
 function submitOnChange(form) {
   let byKeyboard = false;
-  form.addEventListener("keydown", () => (byKeyboard = true));
-  form.addEventListener("pointerdown", () => (byKeyboard = false));
-  form.addEventListener("change", (event) => {
-    const isChoice = event.target instanceof Element && event.target.matches("select, [type=checkbox]");
-    if (isChoice && !byKeyboard) form.requestSubmit();
-  });
+  document.addEventListener("keydown", () => (byKeyboard = true));
+  document.addEventListener("pointerdown", () => (byKeyboard = false));
+  for (const field of form.elements) {
+    if (field.matches("select, [type=checkbox]")) field.addEventListener("change", () => byKeyboard || form.requestSubmit());
+  }
 }
 
 /** @param {HTMLFormElement} form @param {string} name */

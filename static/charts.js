@@ -21,10 +21,6 @@ function themed(name) {
 
 /** A trace's `meta` is its place in the palette, or the name of a colour of the theme. @param {Options} trace */
 function styled(trace) {
-  if (trace.type === "waterfall") {
-    const fill = (/** @type {string} */ name) => ({ marker: { color: themed(name) } });
-    return { increasing: fill("bad-bar"), decreasing: fill("good-bar"), totals: fill("bar"), ...trace };
-  }
   if (trace.meta === undefined) return trace;
   const place = typeof trace.meta === "number" ? trace.meta : 0;
   const color = typeof trace.meta === "number" ? COLOURS[place % COLOURS.length] : themed(trace.meta);

@@ -1,9 +1,13 @@
 //! The result of comparing runs, as the API gives it.
 
 use super::{Clock, Finding, Judgement, OutsideModule, PairedBy, Verdict};
-use crate::model::{Labels, Loop, RunId, base_name, location, symbols::source_function};
+use crate::model::{Labels, Loop, RunId, base_name, figures::shortened, location, symbols::source_function};
 use serde::Serialize;
+use std::collections::BTreeSet;
 use utoipa::ToSchema;
+
+/// C++ names run to hundreds of characters.
+const LONGEST_NAME: usize = 80;
 
 #[derive(Debug, Serialize, ToSchema)]
 pub struct Comparison {
@@ -16,6 +20,9 @@ pub struct Comparison {
     pub outside_loops: Vec<OutsideModule>,
     #[serde(skip)]
     pub baseline_index: usize,
+    /// For each run, the time that its loops are a share of, or failing that their sum.
+    #[serde(skip)]
+    pub(super) totals_s: Vec<f64>,
 }
 
 /// A whole run, and its verdict against the baseline.
@@ -59,6 +66,9 @@ pub struct Row {
     pub outer: bool,
     /// One for each run, in the order asked.
     pub cells: Vec<Cell>,
+    /// Its place in the study that it came from.
+    #[serde(skip)]
+    pub(super) pairing: usize,
 }
 
 #[derive(Debug, Serialize, ToSchema)]
@@ -77,11 +87,41 @@ pub struct Cell {
     pub paired_by: Option<PairedBy>,
     /// The assembly loops, hottest first.
     pub loops: Vec<Loop>,
+    /// It may hold only a part of the loop, so its time must not be ranked or drawn.
+    #[serde(skip)]
+    pub is_fragment: bool,
 }
 
 impl Comparison {
     pub fn baseline(&self) -> &ComparedRun {
         &self.runs[self.baseline_index]
+    }
+
+    pub fn projects(&self) -> String {
+        let names: BTreeSet<_> = self.runs.iter().map(|run| run.project.as_deref().unwrap_or("Comparison")).collect();
+        names.into_iter().collect::<Vec<_>>().join(", ")
+    }
+
+    pub fn total_s(&self, run: usize) -> f64 {
+        self.totals_s[run]
+    }
+
+    /// A row's coverage, or its share of the run's time where no coverage is stated.
+    pub fn share_pct(&self, row: &Row, run: usize) -> Option<f64> {
+        row.cells[run].coverage_pct.or_else(|| Some(row.cells[run].wall_time_s? / self.totals_s[run] * 100.0))
+    }
+
+    /// How much more a run spends outside loops than the baseline, by module, the largest change first.
+    pub fn outside_changes(&self, run: usize) -> Vec<(&OutsideModule, f64)> {
+        let lists_functions = |run: usize| self.outside_loops.iter().any(|module| module.times_s[run].is_some());
+        let change = |module: &OutsideModule| {
+            module.times_s[run].unwrap_or(0.0) - module.times_s[self.baseline_index].unwrap_or(0.0)
+        };
+        let modules =
+            self.outside_loops.iter().filter(|_| lists_functions(run) && lists_functions(self.baseline_index));
+        let mut changes: Vec<_> = modules.map(|module| (module, change(module))).collect();
+        changes.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
+        changes
     }
 
     /// The runs but the baseline, with their indices.
@@ -108,13 +148,17 @@ impl Row {
     pub fn title(&self) -> String {
         match (&self.file, self.line, &self.function) {
             (Some(file), Some(line), _) => location(base_name(file), Some(line)),
-            (_, _, Some(function)) => format!("loops in {}", source_function(function)),
+            (_, _, Some(function)) => format!("loops in {}", shortened(source_function(function), LONGEST_NAME)),
             (file, ..) => {
                 let id = self.cells.iter().flat_map(|cell| &cell.loops).find_map(|asm| asm.asm_id.as_deref());
                 let place = file.as_deref().map_or("no source line".into(), |file| format!("in {}", base_name(file)));
                 format!("loop {}({place})", id.map(|id| format!("{id} ")).unwrap_or_default())
             }
         }
+    }
+
+    pub fn long_title(&self) -> String {
+        format!("{}{}", self.title(), if self.outer { " (outer)" } else { "" })
     }
 
     /// Whether anything is known by which it could pair.
@@ -140,7 +184,7 @@ impl Cell {
         self.loops.iter().filter_map(saving).reduce(|a, b| a + b)
     }
 
-    pub(super) fn hide_vector_metrics(&mut self) {
-        (self.vec_ratio_pct, self.vec_len_use_pct, self.gflops) = (None, None, None);
+    pub fn whole_time_s(&self) -> Option<f64> {
+        self.wall_time_s.filter(|_| !self.is_fragment)
     }
 }

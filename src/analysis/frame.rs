@@ -1,4 +1,4 @@
-//! A run's loops as a polars frame, summed by source loop.
+//! All runs' loops as one polars frame, summed by source loop.
 
 use super::{profile::Profile, rules::NEARLY_ALL, source_loop::SourceLoop};
 use crate::model::{Loop, timing::significant};
@@ -43,12 +43,18 @@ fn weight(profile: &Profile, asm: &Loop) -> f64 {
     time.unwrap_or(1e-20 * (asm.coverage_pct.unwrap_or(0.0) + 1e-6))
 }
 
-pub fn sums(profile: &Profile, sources: &[SourceLoop]) -> PolarsResult<Vec<Sums>> {
+/// For each run, the sums of each of its source loops.
+pub fn sums(profiles: &[Profile], by_run: &[Vec<SourceLoop>]) -> PolarsResult<Vec<Vec<Sums>>> {
+    let sources: Vec<_> = profiles
+        .iter()
+        .zip(by_run)
+        .flat_map(|(profile, own)| own.iter().map(move |source| (profile, source)))
+        .collect();
     if sources.is_empty() {
-        return Ok(Vec::new());
+        return Ok(vec![Vec::new(); by_run.len()]);
     }
     #[expect(deprecated, reason = "its successor needs the lazy engine, which doubles the build time")]
-    let summed = frame(profile, sources)?.group_by_stable(["source"])?.sum()?;
+    let summed = frame(&sources)?.group_by_stable(["source"])?.sum()?;
     let column = |name: &str| -> PolarsResult<Vec<f64>> {
         Ok(summed.column(&format!("{name}_sum"))?.f64()?.iter().map(|sum| sum.unwrap_or(f64::NAN)).collect())
     };
@@ -60,7 +66,7 @@ pub fn sums(profile: &Profile, sources: &[SourceLoop]) -> PolarsResult<Vec<Sums>
     let (vec_ratio, vec_len_use, gflops) = (mean("vec_ratio")?, mean("vec_len_use")?, mean("gflops")?);
     let (weight, rated_weight) = (column("weight")?, column("gflops_weight")?);
     let known = |value: f64| value.is_finite().then(|| significant(value, 12));
-    let sums = sources.iter().enumerate().map(|(index, source)| {
+    let mut sums = sources.iter().enumerate().map(|(index, (profile, source))| {
         let members = source.members.iter().map(|member| &profile.run.loops[*member]);
         Sums {
             time_s: known(time[index]),
@@ -77,25 +83,27 @@ pub fn sums(profile: &Profile, sources: &[SourceLoop]) -> PolarsResult<Vec<Sums>
             samples_s: summed_samples(members),
         }
     });
-    Ok(sums.collect())
+    Ok(by_run.iter().map(|own| sums.by_ref().take(own.len()).collect()).collect())
 }
 
-fn frame(profile: &Profile, sources: &[SourceLoop]) -> PolarsResult<DataFrame> {
-    let (owners, loops): (Vec<u32>, Vec<&Loop>) = (0..)
-        .zip(sources)
-        .flat_map(|(index, source)| source.members.iter().map(move |member| (index, &profile.run.loops[*member])))
-        .unzip();
-    let column = |name: &str, value: &dyn Fn(&Loop) -> f64| {
-        Column::new(name.into(), loops.iter().map(|asm| value(asm)).collect::<Vec<_>>())
+fn frame(sources: &[(&Profile, &SourceLoop)]) -> PolarsResult<DataFrame> {
+    let members = (0u32..).zip(sources).flat_map(|(index, (profile, source))| {
+        source.members.iter().map(move |member| (index, (*profile, &profile.run.loops[*member])))
+    });
+    let (owners, loops): (Vec<u32>, Vec<(&Profile, &Loop)>) = members.unzip();
+    let column = |name: &str, value: &dyn Fn(&Profile, &Loop) -> f64| {
+        Column::new(name.into(), loops.iter().map(|(profile, asm)| value(profile, asm)).collect::<Vec<_>>())
     };
     let mut columns = vec![Column::new("source".into(), owners)];
     for (name, term) in SUMMED {
-        columns.push(column(name, &|asm| term(profile, asm).unwrap_or(f64::NAN)));
+        columns.push(column(name, &|profile, asm| term(profile, asm).unwrap_or(f64::NAN)));
     }
     for (name, term) in AVERAGED {
-        columns.push(column(name, &|asm| term(profile, asm).map_or(0.0, |value| value * weight(profile, asm))));
         columns
-            .push(column(&format!("{name}_weight"), &|asm| term(profile, asm).map_or(0.0, |_| weight(profile, asm))));
+            .push(column(name, &|profile, asm| term(profile, asm).map_or(0.0, |value| value * weight(profile, asm))));
+        columns.push(column(&format!("{name}_weight"), &|profile, asm| {
+            term(profile, asm).map_or(0.0, |_| weight(profile, asm))
+        }));
     }
     DataFrame::new(loops.len(), columns)
 }

@@ -7,7 +7,7 @@ use crate::model::{Loop, Run, labels, timing::Rounding};
 pub struct Profile<'a> {
     pub run: &'a Run,
     /// The name by which sentences call it.
-    pub title: &'a str,
+    pub title: String,
     pub rounding: Rounding,
     /// The sum over its loops.
     pub listed_s: f64,
@@ -16,7 +16,7 @@ pub struct Profile<'a> {
 }
 
 impl<'a> Profile<'a> {
-    pub fn of(run: &'a Run, title: &'a str) -> Self {
+    pub fn of(run: &'a Run, title: String) -> Self {
         let label = |key: &str| run.labels.get(key)?.parse::<u32>().ok().filter(|count| *count > 0).map(f64::from);
         let asked = [labels::THREADS, labels::RANKS].into_iter().filter_map(label).reduce(|a, b| a * b);
         let seen = run.loops.iter().filter_map(|asm| asm.threads).max().filter(|count| *count > 0).map(f64::from);

@@ -1,13 +1,19 @@
-use super::{Outcome, print, warn, warn_of};
+use super::{Outcome, print, warn, warn_of, write};
 use crate::{
-    analysis::{self, View},
+    analysis::{self, View, gate::Gate},
     client::Client,
     import,
     model::{Run, RunId, api::Stored, figures::listed, link::ProjectLink},
     report::{self, Format},
 };
 use anyhow::{bail, ensure};
-use std::path::PathBuf;
+use std::{
+    io::{IsTerminal, stdout},
+    path::PathBuf,
+    process::ExitCode,
+};
+
+const GATE_TRIPPED: u8 = 3;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -20,9 +26,12 @@ pub struct Args {
     /// The run that the others are held against, by name or number [default: the first]
     #[arg(long, value_name = "NAME")]
     baseline: Option<String>,
-    /// How to print the comparison
-    #[arg(long, value_enum, default_value = "table")]
-    format: Format,
+    /// How to print the comparison [default: table, or md with --fail-slower]
+    #[arg(long, value_enum)]
+    format: Option<Format>,
+    /// Exit with 3 if a run, or a loop with 5% coverage, is slower by more than this over its whole interval
+    #[arg(long, value_name = "PERCENT", value_parser = percent)]
+    fail_slower: Option<f64>,
     #[command(flatten)]
     view: View,
 }
@@ -36,7 +45,36 @@ pub fn run(args: Args) -> Outcome {
         None => Vec::new(),
     };
     let links: Vec<_> = links.into_iter().map(|stored: ProjectLink| stored.link).collect();
-    print(report::render(analysis::compare(&runs, baseline, &links)?, &args.view, args.format)?)
+    let comparison = analysis::compare(&runs, baseline, &links)?;
+    let format = args.format.unwrap_or(if args.fail_slower.is_some() { Format::Md } else { Format::Table });
+    if format == Format::Parquet {
+        ensure!(args.fail_slower.is_none(), "a gate's summary cannot go with Parquet");
+        ensure!(!stdout().is_terminal(), "Parquet is binary; send it to a file with > loops.parquet");
+        return write(&report::render(comparison, &args.view, format)?);
+    }
+    let Some(limit_pct) = args.fail_slower else { return print(report::render(comparison, &args.view, format)?) };
+
+    let gate = Gate::check(&comparison, limit_pct);
+    ensure!(
+        gate.judged > 0,
+        "the gate has nothing to judge: it needs two runs with a common time or a common hot loop"
+    );
+    let summary = report::gate_summary(&gate, &comparison.baseline().title);
+    if format == Format::Md {
+        print(summary + "\n")?;
+    } else {
+        eprint!("{summary}");
+    }
+    print(report::render(comparison, &args.view, format)?)?;
+    Ok(if gate.tripped.is_empty() { ExitCode::SUCCESS } else { ExitCode::from(GATE_TRIPPED) })
+}
+
+fn percent(text: &str) -> Result<f64, &'static str> {
+    text.trim_end_matches('%')
+        .parse()
+        .ok()
+        .filter(|value: &f64| value.is_finite() && *value >= 0.0)
+        .ok_or("give a percentage, such as 5")
 }
 
 fn from_files(paths: &[PathBuf]) -> anyhow::Result<Vec<Stored<Run>>> {

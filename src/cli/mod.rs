@@ -93,12 +93,17 @@ pub fn main() -> ExitCode {
 
 type Outcome = anyhow::Result<ExitCode>;
 
-/// A reader that has seen enough, like `head`, is no failure.
+/// Text, with its last line ended.
 fn print(output: impl AsRef<[u8]>) -> Outcome {
     let output = output.as_ref();
-    let ending: &[u8] = if output.is_empty() || output.ends_with(b"\n") { b"" } else { b"\n" };
+    write(output)?;
+    write(if output.is_empty() || output.ends_with(b"\n") { b"" } else { b"\n" })
+}
+
+/// A reader that has seen enough, like `head`, is no failure.
+fn write(output: &[u8]) -> Outcome {
     let mut stdout = io::stdout().lock();
-    match stdout.write_all(output).and_then(|()| stdout.write_all(ending)).and_then(|()| stdout.flush()) {
+    match stdout.write_all(output).and_then(|()| stdout.flush()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(ExitCode::SUCCESS),
     }

@@ -36,6 +36,23 @@ impl Spot {
     pub fn file_name(&self) -> &str {
         base_name(&self.file)
     }
+
+    /// This spot, and every other that links tie to it.
+    pub fn with_earlier_places(&self, links: &[Link]) -> Vec<Self> {
+        let mut spots = vec![self.clone()];
+        for link in links.iter().chain(links.iter().rev()) {
+            let (Link::Move { from, to } | Link::Join { from, to }) = link else { continue };
+            let is_known = |spot: &Self| {
+                spots.iter().any(|known| (known.line, known.file_name()) == (spot.line, spot.file_name()))
+            };
+            match (is_known(from), is_known(to)) {
+                (true, false) => spots.push(to.clone()),
+                (false, true) => spots.push(from.clone()),
+                _ => (),
+            }
+        }
+        spots
+    }
 }
 
 impl fmt::Display for Spot {

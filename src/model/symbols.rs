@@ -44,6 +44,23 @@ pub fn library(module: &str) -> Option<&str> {
     Some(version.map_or(stem, |(at, _)| &stem[..at]))
 }
 
+/// The OpenMP and MPI runtimes, whose loops wait.
+pub fn is_runtime(module: &str) -> bool {
+    let runtimes = [
+        "libgomp",
+        "libomp",
+        "libiomp",
+        "libnvomp",
+        "libmpi",
+        "libopen-pal",
+        "libpthread",
+        "libfabric",
+        "libuc",
+        "mca_",
+    ];
+    library(module).is_some_and(|name| runtimes.iter().any(|runtime| name.starts_with(runtime)))
+}
+
 /// The standard library's and the compiler's headers, whose code is inlined into the user's loops.
 pub fn is_library_header(file: &str) -> bool {
     static HEADER: LazyLock<Regex> = LazyLock::new(|| {

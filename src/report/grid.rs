@@ -53,7 +53,7 @@ impl Grid {
                     _ => text,
                 }
             });
-            grid.rows.push(line(&format!("{}{}", row.title(), if row.outer { " (outer)" } else { "" }), cells));
+            grid.rows.push(line(&row.long_title(), cells));
             let refused = row.cells.iter().filter(|cell| cell.judgement.verdict == Verdict::NotComparable);
             grid.notes.extend(
                 refused.filter_map(|cell| Some(format!("{}: {}", row.title(), cell.judgement.reason.as_ref()?))),

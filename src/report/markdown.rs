@@ -1,7 +1,10 @@
 //! A comparison in GitHub's Markdown.
 
 use super::grid::Grid;
-use crate::analysis::{Comparison, View};
+use crate::analysis::{
+    Comparison, View,
+    gate::{GATED_COVERAGE_PCT, Gate},
+};
 
 pub fn render(comparison: &Comparison, view: &View) -> String {
     let grid = Grid::of(comparison, view);
@@ -13,11 +16,27 @@ pub fn render(comparison: &Comparison, view: &View) -> String {
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
 }
 
-pub fn bullets<'a>(items: impl IntoIterator<Item = &'a String>) -> String {
+/// The verdict first, for a merge request.
+pub fn gate_summary(gate: &Gate, baseline: &str) -> String {
+    let (limit, baseline) = (gate.limit_pct, escaped(baseline));
+    let scope = format!("run, or loop with at least {GATED_COVERAGE_PCT}% coverage,");
+    let verdict = match gate.tripped[..] {
+        [] => format!(
+            "### Performance gate passed\n\nNo {scope} is clearly more than {limit}% slower than in {baseline}.\n"
+        ),
+        _ => format!(
+            "### Performance gate failed\n\nMore than {limit}% slower than {baseline}:\n\n{}",
+            bullets(&gate.tripped)
+        ),
+    };
+    if gate.unjudged.is_empty() { verdict } else { format!("{verdict}\nNot judged:\n\n{}", bullets(&gate.unjudged)) }
+}
+
+fn bullets<'a>(items: impl IntoIterator<Item = &'a String>) -> String {
     items.into_iter().map(|item| format!("- {}\n", escaped(item))).collect()
 }
 
-pub fn table(header: &[String], rows: &[Vec<String>]) -> String {
+fn table(header: &[String], rows: &[Vec<String>]) -> String {
     let line =
         |cells: &[String]| format!("| {} |\n", cells.iter().map(|cell| escaped(cell)).collect::<Vec<_>>().join(" | "));
     let rule = format!("|---|{}\n", "---:|".repeat(header.len() - 1));

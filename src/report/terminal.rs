@@ -3,7 +3,7 @@
 use super::grid::Grid;
 use crate::{
     analysis::{Comparison, View},
-    model::figures::printable,
+    model::figures::{printable, shortened},
 };
 use comfy_table::{Table, presets};
 
@@ -12,15 +12,11 @@ const WIDEST_CELL: usize = 60;
 
 pub fn render(comparison: &Comparison, view: &View) -> String {
     let grid = Grid::of(comparison, view);
-    let cells = |line: &[String]| line.iter().map(|cell| shortened(&printable(cell))).collect::<Vec<_>>();
+    let cells = |line: &[String]| line.iter().map(|cell| shortened(&printable(cell), WIDEST_CELL)).collect::<Vec<_>>();
     let mut table = Table::new();
     table.load_style(presets::NOTHING).set_header(cells(&grid.header)).add_rows(grid.rows.iter().map(|row| cells(row)));
     let findings = comparison.findings.iter().map(|finding| printable(&finding.text) + "\n").collect();
     let notes = grid.notes.iter().map(|note| printable(note) + "\n").collect();
     let parts: [String; 3] = [findings, table.trim_fmt() + "\n", notes];
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
-}
-
-fn shortened(text: &str) -> String {
-    text.char_indices().nth(WIDEST_CELL).map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
 }

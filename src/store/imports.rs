@@ -1,6 +1,6 @@
 //! Storing an upload: all of it or none, and never twice.
 
-use super::{Kind, Result, Store, StoreError};
+use super::{Kind, Result, Store, StoreError, excerpts::Index};
 use crate::model::{
     DEFAULT_PROJECT, Document, ImportId, Labels, Run, Series,
     api::{Edit, NamedRun, NamedSeries, Receipt},
@@ -18,6 +18,7 @@ pub struct NewImport {
     pub(super) warnings: Vec<String>,
     originals: Vec<(String, Vec<u8>)>,
     runs: Vec<Prepared<Run>>,
+    indices: Vec<Index>,
     series: Vec<Prepared<Series>>,
 }
 
@@ -45,6 +46,7 @@ impl NewImport {
         project.as_deref().map_or(Ok(()), |project| check::name("project", project))?;
         let runs = document.runs.into_iter().map(|run| Prepared::new(run.labels.clone(), run, &labels));
         let runs = runs.collect::<Result<Vec<_>>>()?;
+        let indices = runs.iter().map(|run| Index::of(&run.item)).collect::<Result<_>>()?;
         let series = document.series.into_iter().map(|series| Prepared::new(series.labels.clone(), series, &labels));
         let series = series.collect::<Result<_>>()?;
 
@@ -54,7 +56,7 @@ impl NewImport {
         let names_a_project = runs.iter().any(|run| run.item.project.is_some());
         let in_force = project.as_deref().or((!names_a_project).then_some(DEFAULT_PROJECT));
         let fingerprint = hex::encode(Sha256::digest(serde_json::to_vec(&(in_force, &labels, contents))?));
-        Ok(Self { fingerprint, project, labels, warnings: document.warnings, originals, runs, series })
+        Ok(Self { fingerprint, project, labels, warnings: document.warnings, originals, runs, indices, series })
     }
 
     pub(super) fn names(&self, kind: Kind) -> Vec<&str> {
@@ -154,7 +156,12 @@ impl NewImport {
                 .bind(run.loops.len() as i64)
                 .bind(Json(&run.warnings));
             let id = upsert.fetch_one(&mut *db).await?;
-            sqlx::query("INSERT OR REPLACE INTO run_bodies VALUES (?, ?)").bind(id).bind(parsed).execute(db).await?;
+            sqlx::query("INSERT OR REPLACE INTO run_bodies VALUES (?, ?)")
+                .bind(id)
+                .bind(parsed)
+                .execute(&mut *db)
+                .await?;
+            self.indices[position].store(db, id).await?;
         }
         Ok(())
     }

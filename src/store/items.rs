@@ -42,7 +42,7 @@ pub struct Filter {
 }
 
 impl Filter {
-    fn push_conditions(&self, query: &mut QueryBuilder<Sqlite>) {
+    pub(super) fn push_conditions(&self, query: &mut QueryBuilder<Sqlite>) {
         query.push(" WHERE item.id < ").push_bind(self.before.unwrap_or(i64::MAX));
         if let Some(project) = &self.project {
             query.push(" AND item.project = ").push_bind(project);

@@ -61,6 +61,15 @@ impl Store {
         Ok(query.bind(run).fetch_optional(&self.readers).await?)
     }
 
+    /// The jobs that were started from this row of a comparison with any of these runs.
+    pub async fn jobs_of_row(&self, runs: &[RunId], key: &str) -> Result<Vec<Job>> {
+        let query = sqlx::query_as(select_jobs!(
+            "WHERE origin ->> 'row' = ? AND EXISTS (SELECT 1 FROM json_each(origin, '$.runs') WHERE value IN (SELECT value FROM json_each(?)))
+             ORDER BY id DESC LIMIT 50"
+        ));
+        Ok(query.bind(key).bind(Json(runs)).fetch_all(&self.readers).await?)
+    }
+
     pub async fn list_jobs(&self, node: Option<&str>, before: Option<i64>, limit: u32) -> Result<Listing<Job>> {
         let query =
             sqlx::query_as(select_jobs!("WHERE id < ?1 AND (?2 IS NULL OR node = ?2) ORDER BY id DESC LIMIT ?3"));

@@ -1,5 +1,6 @@
 //! The data folder: one SQLite database, which only the server opens.
 
+mod excerpts;
 mod imports;
 mod items;
 mod jobs;

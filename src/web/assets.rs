@@ -1,5 +1,6 @@
 //! Styles and scripts, compiled into the binary.
 
+use crate::report::html::STYLE;
 use axum::{
     extract::Path,
     http::{StatusCode, header},
@@ -8,11 +9,6 @@ use axum::{
 use sha2::{Digest, Sha256};
 use std::sync::LazyLock;
 
-pub const STYLE: &str = concat!(
-    include_str!("../../static/base.css"),
-    include_str!("../../static/compare.css"),
-    include_str!("../../static/charts.css")
-);
 const JAVASCRIPT: &str = "text/javascript; charset=utf-8";
 const ASSETS: &[(&str, &str, &str)] = &[
     ("style.css", "text/css; charset=utf-8", STYLE),

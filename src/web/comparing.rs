@@ -6,7 +6,7 @@ use super::{
     query::{given, id_list},
 };
 use crate::{
-    analysis::{self, Comparison, MAX_COMPARED_RUNS, Metric, Sort, View},
+    analysis::{Comparison, MAX_COMPARED_RUNS, Metric, Sort, Study, View},
     model::RunId,
     report::Format,
 };
@@ -41,6 +41,12 @@ impl CompareQuery {
         id_list(&self.runs, "run", MAX_COMPARED_RUNS)
     }
 
+    /// With its runs as one list and its baseline stated, for links.
+    pub fn tidied(&self, comparison: &Comparison) -> Self {
+        let ids: Vec<String> = comparison.runs.iter().map(|run| run.id.to_string()).collect();
+        Self { runs: vec![ids.join(",")], baseline: Some(comparison.baseline), ..self.clone() }
+    }
+
     pub fn view(&self) -> View {
         View {
             metric: self.metric.unwrap_or_default(),
@@ -54,7 +60,7 @@ impl CompareQuery {
     pub async fn answer<T: Send + 'static>(
         &self,
         app: &App,
-        present: impl FnOnce(Comparison) -> Result<T> + Send + 'static,
+        present: impl FnOnce(&Study, Comparison) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let ids = self.ids()?;
         let baseline = self.baseline.or(ids.first().copied());
@@ -67,7 +73,8 @@ impl CompareQuery {
         compute(move || {
             let runs = packed.into_iter().map(|run| run.unpack()).collect::<std::result::Result<Vec<_>, _>>()?;
             let links: Vec<_> = links.into_iter().map(|stored| stored.item.link).collect();
-            present(analysis::compare(&runs, position, &links)?)
+            let study = Study::new(&runs, position, &links)?;
+            present(&study, study.comparison())
         })
         .await
     }

@@ -139,9 +139,13 @@ fn exports_show_the_same_view() {
     let export = |format: &str| {
         server.get(&format!("/api/v1/compare?runs=1,2&metric=coverage&filter=SWEEP&format={format}")).expect(200)
     };
-    assert_eq!(
-        export("csv").text.lines().skip(1).collect::<Vec<_>>(),
-        ["stencil.c,40,sweep,65,1,baseline,,41.94,2.5,faster,"]
+    assert!(
+        export("csv")
+            .text
+            .lines()
+            .nth(1)
+            .unwrap()
+            .starts_with("stencil.c,40,sweep,65,1,baseline,,41.94,2.5,faster,,\"gcc_O3_HBM is 1.6× faster")
     );
     assert!(export("md").text.contains("| stencil.c:40 | 65.00% | 41.94%, time 2.5× faster |"));
     assert_eq!(items(&export("json").json()["rows"]).len(), 1);

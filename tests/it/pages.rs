@@ -11,7 +11,7 @@ fn the_demo_shows_the_gain_and_refuses_the_false_speedup() {
     assert_eq!(
         page.select("tbody.loop:nth-of-type(2) > tr:first-child > *"),
         [
-            "ams.c:3672 Re-measure",
+            "ams.c:3672 Open Re-measure",
             "6.52 s",
             "0.03 s ⚠ not comparable",
             "6.46 s = same",

@@ -16,13 +16,8 @@ pub fn plain(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace("%{", "%&#123;")
 }
 
-/// The end of a long name tells as much as its start.
 pub fn short(text: &str, most: usize) -> String {
-    let letters: Vec<char> = text.chars().collect();
-    if letters.len() <= most {
-        return plain(text);
-    }
-    plain(&letters[..most / 2].iter().chain(&['…']).chain(&letters[letters.len() - most / 2..]).collect::<String>())
+    plain(&crate::model::figures::shortened(text, most))
 }
 
 pub fn axis(title: &str, is_log: bool) -> Value {
@@ -42,6 +37,14 @@ pub fn named_axis<T: AsRef<str>>(names: impl IntoIterator<Item = T>) -> Value {
     let names: Vec<String> = names.into_iter().map(|name| short(name.as_ref(), LONGEST_TICK)).collect();
     let range = [-0.5, names.len() as f64 - 0.5];
     json!({"tickvals": (0..names.len()).collect::<Vec<_>>(), "ticktext": names, "range": range, "showgrid": false, "zeroline": false})
+}
+
+/// The same with only as many names as there is room for.
+pub fn sparse_axis(names: &[String]) -> Value {
+    const MOST_TICKS: usize = 12;
+    let ticks = names.iter().enumerate().step_by(names.len().div_ceil(MOST_TICKS).max(1));
+    let (places, names): (Vec<usize>, Vec<String>) = ticks.map(|(place, name)| (place, short(name, 20))).unzip();
+    json!({"tickvals": places, "ticktext": names, "zeroline": false})
 }
 
 /// The same from the top down, as a table reads.

@@ -4,20 +4,23 @@ mod chart;
 mod charts;
 mod compare;
 mod filter_bar;
+mod grid;
+mod history;
 mod import;
 mod jobs;
 mod links;
-mod loop_table;
 mod nodes;
 mod overview;
 mod panel;
 mod remeasure;
 mod run;
 mod runs;
+mod scaling;
 mod series;
-mod show;
 mod sign_in;
+mod source_loop;
 mod stand_in;
+mod tabs;
 mod tokens;
 mod upload;
 
@@ -26,6 +29,7 @@ use super::{
     access::{self, Viewer},
     error::{Result, WebError},
 };
+use crate::report::html::show;
 use askama::Template;
 use axum::{
     Router,
@@ -42,6 +46,10 @@ pub fn routes() -> Router<App> {
         .route("/runs/{id}", get(run::show).post(run::edit))
         .route("/runs/{id}/delete", post(run::delete))
         .route("/compare", get(compare::show))
+        .route("/compare/grid", get(grid::show))
+        .route("/compare/loop", get(source_loop::show))
+        .route("/compare/scaling", get(scaling::show))
+        .route("/history", get(history::show))
         .route("/links", post(links::add))
         .route("/links/{id}/undo", post(links::undo))
         .route("/series", get(series::list))

@@ -1,14 +1,14 @@
 //! A kernel beside the profiled loop that it stands for: by ratio and rate, since their seconds have nothing in common.
 
-use super::{loop_table, show};
 use crate::{
-    analysis::{Comparison, Judgement},
+    analysis::{Comparison, Judgement, Study},
     model::{
         figures::listed,
         job::Origin,
         kernels::{self, Kernel},
         labels,
     },
+    report::html::{row, show},
     web::{App, comparing::CompareQuery, error::Result},
 };
 use askama::Template;
@@ -36,7 +36,7 @@ impl ProfiledLoop {
         let asked = CompareQuery { runs: vec![runs], baseline: Some(origin.baseline), ..CompareQuery::default() };
         let query =
             format!("{}&{}", crate::web::query::encode(&asked), crate::web::query::encode(&[("open", &origin.row)]));
-        let find = move |comparison: Comparison| {
+        let find = move |_: &Study, comparison: Comparison| {
             let Some(row) = comparison.rows.iter().find(|row| row.key == origin.row) else { return Ok(None) };
             let rates = comparison.runs.iter().zip(&row.cells).filter(|(_, cell)| cell.is_listed());
             let rates = rates.map(|(run, cell)| Rate {

@@ -52,6 +52,10 @@ pub fn stated(value: impl Held<f64>) -> String {
     if stated.len() <= 9 { stated } else { figures::three_digits(value.get()) }
 }
 
+pub fn times(ratio: impl Held<Option<f64>>) -> String {
+    ratio.get().map_or(NOTHING.into(), figures::times)
+}
+
 pub fn text(value: &Option<String>) -> &str {
     value.as_deref().unwrap_or(NOTHING)
 }

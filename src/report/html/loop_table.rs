@@ -1,16 +1,33 @@
 //! The table of source loops × runs.
 
-use super::show;
+use super::{
+    row::{Badge, RowDetail, pairing_note},
+    show,
+};
 use crate::analysis::{
-    Cell, Clock, ComparedRun, Comparison, Evidence, Judgement, Metric, PairedBy, Row, Verdict, View,
+    Cell, Clock, ComparedRun, Comparison, Evidence, Judgement, Metric, Row, View,
     rules::{CHANGE, WIDE_BAND},
 };
-use crate::model::{Loop, base_name, figures::times, location};
+use crate::model::{Loop, base_name, location};
 use askama::Template;
 use std::collections::BTreeSet;
 
 /// A loop that cannot pair is shown at first only from this coverage on.
 const NOTABLE_COVERAGE_PCT: f64 = 1.0;
+/// The table shows about this many cells at first, however many runs there are.
+const CELLS_SHOWN: usize = 600;
+const FEWEST_ROWS: usize = 25;
+const MOST_ROWS: usize = 100;
+/// Each further request shows this many times the rows.
+const MORE: usize = 5;
+
+/// What a table needs in order to link to the server's pages.
+pub struct Links {
+    pub base: String,
+    /// `runs=1,2&baseline=1`.
+    pub query: String,
+    pub may_launch: bool,
+}
 
 #[derive(Template)]
 #[template(path = "loop_table.html")]
@@ -22,28 +39,30 @@ pub struct LoopTable<'a> {
     order: Vec<usize>,
     rows: Vec<&'a Row>,
     open: &'a [String],
-    /// The address of the form, for those who may launch.
-    remeasure: Option<String>,
+    links: Option<Links>,
     /// The value that fills a bar.
     full_bar: f64,
     /// For each run, the time of the rows that are left out.
     hidden_s: Vec<Option<f64>>,
-    pub hidden: usize,
+    hidden: usize,
 }
 
 impl<'a> LoopTable<'a> {
     pub fn new(
         comparison: &'a Comparison,
         view: &View,
-        limit: usize,
+        limit: Option<usize>,
         open: &'a [String],
-        remeasure: Option<String>,
+        links: Option<Links>,
     ) -> Self {
+        let asked_for_more = limit.is_some() && links.is_some();
+        let limit = limit.unwrap_or((CELLS_SHOWN / comparison.runs.len()).clamp(FEWEST_ROWS, MOST_ROWS));
         let is_notable = |row: &Row| {
             row.is_placed()
                 || row.cells.iter().filter_map(|cell| cell.coverage_pct).all(|share| share >= NOTABLE_COVERAGE_PCT)
         };
-        let wants_all = limit >= comparison.rows.len() || !comparison.rows.iter().any(is_notable);
+        let wants_all =
+            asked_for_more || comparison.rows.len() <= FEWEST_ROWS || !comparison.rows.iter().any(is_notable);
         let (mut rows, mut hidden) = (Vec::new(), Vec::new());
         for row in &comparison.rows {
             let is_shown = rows.len() < limit && (wants_all || is_notable(row)) || open.contains(&row.key);
@@ -58,12 +77,20 @@ impl<'a> LoopTable<'a> {
             groups: view.groups(&comparison.runs),
             order: view.column_order(&comparison.runs),
             open,
-            remeasure,
+            links,
             full_bar: if matches!(view.metric, Metric::VecRatio | Metric::VecLenUse) { 100.0 } else { highest },
             hidden_s: (0..comparison.runs.len()).map(hidden_s).collect(),
             hidden: hidden.len(),
             rows,
         }
+    }
+
+    pub fn next_limit(&self) -> Option<usize> {
+        (self.hidden > 0).then(|| (self.rows.len().max(FEWEST_ROWS) * MORE).min(self.comparison.rows.len()))
+    }
+
+    fn detail(&self, row: &'a Row) -> RowDetail<'a> {
+        RowDetail::new(self.comparison, row, self.order.clone())
     }
 
     fn runs(&self) -> impl Iterator<Item = &ComparedRun> {
@@ -129,49 +156,4 @@ impl<'a> LoopTable<'a> {
         };
         kinds.into_iter().filter(|(kind, ..)| used.contains(kind)).map(sentence).collect()
     }
-}
-
-fn badge(judgement: &Judgement, metric: &Metric) -> Option<String> {
-    let sign = match judgement.verdict {
-        Verdict::Faster => '▲',
-        Verdict::Slower => '▼',
-        Verdict::Same => '=',
-        Verdict::NotComparable => '⚠',
-        _ => '?',
-    };
-    Some(format!("{sign} {}", judgement.summary_beside(*metric)?))
-}
-
-pub fn explanation(judgement: &Judgement) -> String {
-    [judgement.reason.clone(), judgement.interval_text()].into_iter().flatten().collect::<Vec<_>>().join(" ")
-}
-
-fn pairing_note(cell: &Cell) -> &'static str {
-    match cell.paired_by {
-        Some(PairedBy::Nearness) => "Paired by nearness: the loops share no source line.",
-        Some(PairedBy::Function) => "Paired by function, for want of debug information.",
-        Some(PairedBy::Hand) => "Paired by hand, by a link of the project.",
-        Some(PairedBy::Lines) | None => "",
-    }
-}
-
-/// MAQAO's own estimates, with the seconds that they would save.
-fn estimates(cell: &Cell, run: &ComparedRun) -> String {
-    type Estimate = fn(&Loop) -> Option<f64>;
-    let kinds: [(&str, Estimate); 2] = [
-        ("if fully vectorized", |asm| asm.speedup_if_vectorized),
-        ("without scalar integer work", |asm| asm.speedup_if_no_scalar_integer),
-    ];
-    let parts = kinds.into_iter().filter_map(|(condition, estimate)| {
-        let (time, saved) = (cell.wall_time_s?, cell.estimated_saving_s(estimate)?);
-        (saved >= 0.01 * time && saved < time)
-            .then(|| format!("{} (−{}) {condition}", times(time / (time - saved)), run.seconds(saved)))
-    });
-    let parts: Vec<String> = parts.collect();
-    if parts.is_empty() { String::new() } else { format!("MAQAO estimates {}.", parts.join(" and ")) }
-}
-
-/// Its place, where that is not the row's.
-fn other_place(asm: &Loop, row: &Row) -> Option<String> {
-    asm.head().filter(|(_, line)| Some(*line) != row.line).map(|(file, line)| location(base_name(file), Some(line)))
 }
