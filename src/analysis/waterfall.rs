@@ -41,7 +41,7 @@ impl Waterfall {
         let change =
             |row: &Row| row.cells[run].wall_time_s.unwrap_or(0.0) - row.cells[baseline].wall_time_s.unwrap_or(0.0);
         let listed_s: f64 = comparison.rows.iter().filter(|row| !is_refused(row)).map(change).sum();
-        if !comparison.rows.is_empty() {
+        if (listed_s - sum(&steps)).abs() > 1e-9 * from_s {
             steps.push(step(
                 if steps.is_empty() { "listed loops" } else { "other listed loops" },
                 listed_s - sum(&steps),

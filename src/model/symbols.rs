@@ -23,14 +23,27 @@ pub fn source_function(symbol: &str) -> &str {
     if !symbol.contains(['.', '(', ' ']) && !symbol.ends_with('_') && !symbol.starts_with(['_', 'L']) {
         return symbol;
     }
-    let name = WRAPPED.iter().find_map(|wrapped| Some(wrapped.captures(symbol)?.get(1)?.as_str())).unwrap_or(symbol);
+    let may_be_wrapped = symbol.starts_with(['_', 'L']) || symbol.ends_with('_') || symbol.contains("_.");
+    let unwrapped =
+        WRAPPED.iter().filter(|_| may_be_wrapped).find_map(|wrapped| Some(wrapped.captures(symbol)?.get(1)?.as_str()));
+    let name = unwrapped.unwrap_or(symbol);
     let mut depth = 0;
-    let end = name.char_indices().find(|&(at, letter)| {
-        depth += i32::from(letter == '<') - i32::from(letter == '>');
-        let is_part_of_name = name[at..].starts_with("(anonymous") || name[..at].ends_with("operator");
-        at > 0 && depth <= 0 && (matches!(letter, '.' | '(') && !is_part_of_name || name[at..].starts_with(" [clone"))
-    });
-    let plain = end.map_or(name, |(at, _)| &name[..at]).trim_end_matches('_');
+    let mut end = None;
+    for (at, byte) in name.bytes().enumerate() {
+        match byte {
+            b'<' => depth += 1,
+            b'>' => depth -= 1,
+            b'.' | b'(' | b'[' if at > 0 && depth <= 0 => {
+                let is_part_of_name = name[at..].starts_with("(anonymous") || name[..at].ends_with("operator");
+                if !is_part_of_name && (byte != b'[' || name[at..].starts_with("[clone")) {
+                    end = Some(at);
+                    break;
+                }
+            }
+            _ => (),
+        }
+    }
+    let plain = end.map_or(name, |at| &name[..at]).trim_end_matches(['_', ' ']);
     // clang numbers its outlined regions without naming their function.
     if plain.is_empty() || name.starts_with('.') { symbol } else { plain }
 }

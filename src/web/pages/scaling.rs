@@ -99,6 +99,9 @@ impl ScalingPage<'_> {
             let mut chart = Chart::new(title, x_axis, chart::value_axis(title, is_speedup));
             let ideal: Vec<f64> =
                 workers.iter().map(|count| if is_speedup { count / workers[0] } else { 100.0 }).collect();
+            if is_speedup {
+                chart.layout["yaxis"]["tickvals"] = json!(ideal);
+            }
             chart.add(json!({"name": "ideal", "x": workers, "y": ideal, "mode": "lines", "line": {"dash": "dash"}, "meta": "muted"}));
             for (index, (name, curve)) in self.curves.iter().take(1 + LOOPS_DRAWN).enumerate() {
                 let y: Vec<_> = curve
