@@ -13,7 +13,7 @@ const GROUPS: [(&str, &[&str]); 4] = [
 ];
 pub const BUILD: &str = "build";
 pub const MACHINE: &str = "machine";
-pub const PARALLELISM: &str = "thread count";
+pub const PARALLELISM: &str = "threads or ranks";
 pub const INPUT: &str = "input";
 /// These record a measurement, and are no choice of whoever made it.
 const RECORDS: &[&str] = &[

@@ -237,9 +237,26 @@ pub fn judge_run(base: &Profile, other: &Profile, tests: usize) -> (Judgement, O
     }
     for clock in [Clock::WallTime, Clock::ProfiledTime] {
         if let Some((a, b)) = clock.timing(base).zip(clock.timing(other)) {
-            return (Judgement::of_times(a, b, base.interleaved_with(other), tests), Some(clock));
+            let mut judgement = Judgement::of_times(a, b, base.interleaved_with(other), tests);
+            if clock == Clock::ProfiledTime
+                && judgement.is_change()
+                && threads_saw_no_change(base, other, a.time_s - b.time_s)
+            {
+                judgement.doubt("The profiled time changes, but the loops' max times over threads do not, and no total time is known.".into());
+            }
+            return (judgement, Some(clock));
         }
     }
     let reason = "The runs state neither both a total time nor both a profiled time.";
     (Judgement::without_ratio(Verdict::Absent, reason.into()), None)
+}
+
+/// Whether the loops carry a change of the profiled time which their max times do not show.
+fn threads_saw_no_change(base: &Profile, other: &Profile, saved_s: f64) -> bool {
+    let max_times = |profile: &Profile| profile.run.loops.iter().map(|asm| asm.max_time_s).sum::<Option<f64>>();
+    let Some((before, after)) = max_times(base).zip(max_times(other)) else { return false };
+    let claimed = (base.listed_s / other.listed_s).ln();
+    let seen = (before / after).ln() * claimed.signum();
+    (base.listed_s - other.listed_s) / saved_s >= MOVED_SHARE_OF_LOSS
+        && seen < (claimed.abs() * MAX_TIME_SHARE).min(WIDE_BAND.ln())
 }

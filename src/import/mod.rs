@@ -122,7 +122,9 @@ fn nothing_found(place: &str) -> ImportError {
     let others = crate::model::figures::listed(format_names());
     ImportError::invalid(
         place,
-        format!("there is no profile in it. looplens looked for MAQAO's {maqao}, and for data files with {others}"),
+        format!(
+            "there is no profile in it. looplens looked for MAQAO's {maqao}, and for data files with {others}. Name an archive itself, since one in a folder is not opened"
+        ),
     )
 }
 

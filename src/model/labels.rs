@@ -38,6 +38,10 @@ static MEMORY_WORD: LazyLock<Regex> =
 /// `gcc_2_DDR` gives compiler gcc, memory DDR and variant 2. A name without such words gives nothing.
 pub fn guess(name: &str) -> Labels {
     let words: Vec<&str> = name.split(['_', '-', ' ', '/']).filter(|word| !word.is_empty()).collect();
+    if words.iter().any(|word| ["no", "non", "not", "without", "off"].contains(&word.to_lowercase().as_str())) {
+        // `no_hbm` names what the run lacks.
+        return Labels::new();
+    }
     let mut labels = Labels::new();
     let mut rest = words.clone();
     // A name with two compilers in it does not say which one built the run.
@@ -90,5 +94,6 @@ mod tests {
         assert_eq!(guessed("run_0"), "");
         assert_eq!(guessed("gcc_vs_icx"), "");
         assert_eq!(guessed("address"), "");
+        assert_eq!([guessed("no_hbm"), guessed("HBM-off")], ["", ""]);
     }
 }

@@ -200,3 +200,13 @@ fn libm_outside_loops_explains_gccs_gap() {
         largest["times_s"][gcc].as_f64().unwrap() / comparison["runs"][gcc]["profiled_time_s"].as_f64().unwrap();
     assert!((0.75..0.85).contains(&share), "{share}");
 }
+
+#[test]
+fn lone_profiles_fake_no_change_of_the_whole_run() {
+    let Some(folder) = shared("corpus/maqao/oneview-2026-icpx-clang-pair") else { return };
+    let profiles =
+        walkdir::WalkDir::new(folder).into_iter().flatten().filter(|entry| entry.file_name() == "lprof_loops.csv");
+    let comparison =
+        looplens().args(["compare", "--format", "json"]).args(profiles.map(|entry| entry.into_path())).json();
+    assert_eq!(comparison["runs"][1]["verdict"], "unclear");
+}

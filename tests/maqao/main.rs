@@ -216,3 +216,24 @@ fn cut_and_garbled_files_give_no_figure_that_they_do_not_hold() {
     }
     assert!(accepted > 50, "{accepted}");
 }
+
+#[test]
+fn pruning_and_renaming_neither_lose_nor_double_a_run() {
+    let Some(folder) = shared("corpus/maqao/scalability-2026-gfortran") else { return };
+    let changes: [fn(&str) -> Option<String>; 5] = [
+        |path| (!path.contains("/shared/")).then(|| path.into()),
+        |path| (!path.contains("/shared/run_")).then(|| path.into()),
+        |path| (!path.contains("/lprof_run_1/")).then(|| path.into()),
+        |path| Some(path.replace("/RESULTS/", "/results_old/")),
+        |path| Some(path.replace("/shared/", "/shared_old/")),
+    ];
+    for (index, change) in changes.into_iter().enumerate() {
+        let files = import::read_path(&folder)
+            .unwrap()
+            .into_iter()
+            .filter_map(|file| Some(File { path: change(&file.path)?, ..file }));
+        let runs = import::read(files.collect()).unwrap().document.runs;
+        let threads: Vec<_> = runs.iter().map(|run| run.labels.get("threads").map_or("none", String::as_str)).collect();
+        assert_eq!(threads, ["1", "2", "4", "8"], "change {index}");
+    }
+}

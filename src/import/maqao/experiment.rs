@@ -26,15 +26,22 @@ pub fn key(asm: &Loop) -> Key {
 }
 
 pub fn read(folder: &Folder) -> Result<Vec<RawRun>> {
-    let role = [Role::Loops, Role::Expert].into_iter().find(|role| !folder.runs_with(role).is_empty());
-    let Some(role) = role else { return Ok(Vec::new()) };
-    let mut numbers = folder.runs_with(&role);
+    let (profiled, mut numbers) = (folder.runs_with(&Role::Loops), folder.runs_with(&Role::Expert));
+    // A profile without a number is the only run, whatever number its other files have.
+    if profiled.contains(&None) {
+        numbers.clear();
+    }
+    numbers.extend(&profiled);
+    if numbers.is_empty() {
+        return Ok(Vec::new());
+    }
     // The CSV export repeats the first run.
     if numbers.len() > 1 {
         numbers.remove(&None);
     }
     let (mut analyses, mut runs) = (HashMap::new(), Vec::new());
     for number in &numbers {
+        let role = if profiled.contains(number) { Role::Loops } else { Role::Expert };
         let mut raw = read_run(folder, &role, *number, numbers.len() == 1, &mut analyses)?;
         raw.is_one_of_a_sweep = numbers.len() > 1;
         runs.push(raw);
@@ -116,6 +123,10 @@ fn fill_from_pages(folder: &Folder, runs: &mut [RawRun]) -> Result<()> {
         runs.iter_mut()
             .zip(stated.iter().filter(|_| stated.len() == count))
             .for_each(|(raw, page)| raw.facts.extend(&page.facts));
+    }
+    let lacks_threads = runs.iter().any(|raw| raw.is_one_of_a_sweep && raw.facts.text(facts::THREADS_ASKED).is_none());
+    if let Some(page) = lacks_threads.then(|| folder.get(Role::Page(Page::LoopsIndex), None)).flatten() {
+        report::add_settings(page, runs)?;
     }
     if let Some(page) = lacks_analysis.then(|| folder.get(Role::Page(Page::LoopsIndex), None)).flatten() {
         let listed: HashMap<Key, Loop> =

@@ -35,7 +35,7 @@ pub struct Folder<'a> {
 
 /// MAQAO's own folders at the end of a path, with the run's number where they have one.
 static INNER: LazyLock<Regex> = LazyLock::new(|| {
-    let inner = r"(?:shared/)?(?:lprof\w*?_run_(\d{1,6})|lprof(?:_npsu)?)|shared/run_(\d{1,6})|shared|static_data(?:/cqa)?|cqa|OTTER|RESULTS/[^/]+";
+    let inner = r"(?:shared[^/]*/)?(?:lprof\w*?_run_(\d{1,6})|lprof(?:_npsu)?)|shared[^/]*/run_(\d{1,6})|shared|static_data(?:/cqa)?|cqa|OTTER|RESULTS/[^/]+";
     Regex::new(&format!(r"(?:^|/)(?:{inner})$")).expect("a valid pattern")
 });
 

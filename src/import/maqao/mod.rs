@@ -45,9 +45,13 @@ pub fn is_export(file: &File) -> bool {
 pub fn read(files: &[File]) -> Result<Reading, ImportError> {
     let mut reading = Reading::default();
     let mut found: Vec<(String, Vec<RawRun>)> = Vec::new();
-    for folder in layout::folders(files) {
+    let mut folders = layout::folders(files);
+    folders.sort_by_key(|folder| folder.root);
+    for folder in folders {
         let runs = read_folder(&folder)?;
-        if !runs.is_empty() {
+        if repeats_an_outer_experiment(folder.root, &runs, &found) {
+            reading.owned.extend(folder.indices());
+        } else if !runs.is_empty() {
             reading.used.extend(folder.used());
             reading.owned.extend(folder.indices());
             found.push((folder.root.to_owned(), runs));
@@ -71,4 +75,14 @@ pub fn read(files: &[File]) -> Result<Reading, ImportError> {
 fn read_folder(folder: &Folder) -> Result<Vec<RawRun>, ImportError> {
     let runs = experiment::read(folder)?;
     if runs.is_empty() { report::read(folder) } else { Ok(runs) }
+}
+
+/// A renamed or copied `RESULTS` folder lies within its experiment, and has the same totals.
+fn repeats_an_outer_experiment(root: &str, runs: &[RawRun], found: &[(String, Vec<RawRun>)]) -> bool {
+    let total = |raw: &RawRun| raw.facts.number(facts::TOTAL_TIME);
+    let is_alike = |a: &RawRun, b: &RawRun| total(a).zip(total(b)).is_some_and(|(a, b)| (a - b).abs() <= 0.005);
+    let mut outer =
+        found.iter().filter(|(outer, _)| root.strip_prefix(outer.as_str()).is_some_and(|rest| rest.starts_with('/')));
+    root.ends_with("_one_html")
+        && outer.any(|(_, known)| known.len() == runs.len() && known.iter().zip(runs).all(|(a, b)| is_alike(a, b)))
 }

@@ -41,7 +41,26 @@ pub fn read(folder: &Folder) -> Result<Vec<RawRun>> {
     }
     runs.resize_with(listed.len(), RawRun::default);
     let is_one_of_a_sweep = is_sweep && listed.len() > 1;
-    Ok(runs.into_iter().zip(listed).map(|(raw, run)| RawRun { run, is_one_of_a_sweep, ..raw }).collect())
+    let mut runs: Vec<_> =
+        runs.into_iter().zip(listed).map(|(raw, run)| RawRun { run, is_one_of_a_sweep, ..raw }).collect();
+    page(Page::LoopsIndex).filter(|_| is_one_of_a_sweep).map(|file| add_settings(file, &mut runs)).transpose()?;
+    Ok(runs)
+}
+
+/// A multi-run page of loops begins with a row of settings for each run.
+pub fn add_settings(file: &File, runs: &mut [RawRun]) -> Result<()> {
+    static THREADS: LazyLock<Regex> = LazyLock::new(|| pattern(r"^OMP_NUM_THREADS: ?(\d+)$"));
+    let page = html::parse(file)?;
+    for row in html::all(page.root_element(), "table:not(._fixed_table)").into_iter().flat_map(html::rows) {
+        let [name, settings] = row[..] else { continue };
+        let threads = settings.text().find_map(|setting| THREADS.captures(setting.trim()));
+        if let Some((raw, threads)) =
+            runs.iter_mut().find(|raw| html::text(name).strip_prefix("Run ") == Some(&raw.run.name)).zip(threads)
+        {
+            raw.facts.add(facts::THREADS_ASKED[0], &threads[1]);
+        }
+    }
+    Ok(())
 }
 
 /// Each run's name and facts. Several runs have a column each; one run has pairs of name and value, up to two a row.

@@ -25,7 +25,14 @@ pub fn fold(repetitions: Vec<RawRun>) -> RawRun {
     folded.run.name = "run_0".into();
     folded.run.samples_s = stated(facts::TOTAL_TIME);
     folded.run.wall_time_s = median(&folded.run.samples_s);
-    folded.run.profiled_time_s = median(&stated(facts::PROFILED_TIME));
+    // Medians of time and of coverage come from different repetitions, so their quotient is no profiled time.
+    let derived = |raw: &RawRun| {
+        let mut run = raw.run.clone();
+        run.derive_times();
+        run.profiled_time_s
+    };
+    let by_loops = || median(&repetitions.iter().filter_map(derived).collect::<Vec<_>>());
+    folded.run.profiled_time_s = median(&stated(facts::PROFILED_TIME)).or_else(by_loops);
     folded.run.loops = loops.values().filter_map(|all| fold_loop(all)).collect();
     folded.run.loops.sort_by(|a, b| b.coverage_pct.unwrap_or(0.0).total_cmp(&a.coverage_pct.unwrap_or(0.0)));
     let fold_function = |all: &Vec<Option<&Function>>| {

@@ -56,6 +56,7 @@ pub async fn show(
         let row = given(&choice.row).map(|key| super::source_loop::find_row(&comparison, &key)).transpose()?;
         let mut keys: Vec<&str> =
             differences::of_labels(&comparison.runs).iter().map(|difference| difference.key).collect();
+        keys.retain(|key| !differences::is_record(key));
         keys.sort_by_key(|key| {
             [labels::COMPILER, labels::MEMORY, labels::THREADS, labels::RANKS]
                 .iter()
@@ -109,10 +110,7 @@ impl GridPage<'_> {
 
     /// Where the runs of the grid differ in more than its two labels.
     fn other_changes(&self) -> Vec<&str> {
-        let others = self
-            .keys
-            .iter()
-            .filter(|key| self.grid.factors.iter().all(|(own, _)| own != *key) && !differences::is_record(key));
+        let others = self.keys.iter().filter(|key| self.grid.factors.iter().all(|(own, _)| own != *key));
         let varies_within_a_line = |key: &&&str| {
             let value = |run: usize, key: &str| self.comparison.runs[run].labels.get(key);
             let runs: Vec<usize> = self.grid.entries.iter().flatten().flatten().map(|entry| entry.run).collect();

@@ -38,7 +38,7 @@ impl Tabs {
             row.map(|row| {
                 (crate::model::figures::shortened(&row.title(), 40), "/compare/loop", format!("{plain}{of_row}"))
             }),
-            (differences::of_labels(&comparison.runs).len() > 1)
+            (differences::of_labels(&comparison.runs).iter().filter(|it| !differences::is_record(it.key)).count() > 1)
                 .then(|| ("Grid".to_owned(), "/compare/grid", format!("{plain}{of_row}"))),
             Scaling::of(comparison).map(|_| ("Scaling".to_owned(), "/compare/scaling", plain.clone())),
             Some(("History".to_owned(), "/history", history)),
