@@ -25,6 +25,9 @@ static inline double csr_bytes(const Csr *a) {
     return pattern_bytes(a) + 8 * entries(a);
 }
 
+/* Only a tuned kernel defines this. Its calls then use the converted matrix, whichever they are given. */
+__attribute__((weak)) void convert_for_tuned(const Csr *a, Split split);
+
 void spmv(const Csr *a, const double *restrict x, double *restrict y);
 Work spmv_work(const Csr *a);
 

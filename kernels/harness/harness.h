@@ -21,6 +21,9 @@ void case_call(void);
 void case_check(void);
 Work case_work(void);
 
+/* main.c. Lets a tuned kernel convert the matrix, and times that. */
+void convert(const Csr *a, Split split);
+
 /* memory.c. Nothing is freed, so every block is fresh, and its pages go to the thread that first writes to them. */
 _Noreturn void fail(const char *format, ...);
 void limit_memory(double bytes);

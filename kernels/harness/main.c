@@ -33,6 +33,16 @@ static double seconds(Window window) {
     return 1e-9 * (double)(window.end_ns - window.start_ns);
 }
 
+static double conversion_s;
+
+void convert(const Csr *a, Split split) {
+    if (!convert_for_tuned)
+        return;
+    const int64_t start_ns = now_ns();
+    convert_for_tuned(a, split);
+    conversion_s = seconds((Window){1, start_ns, now_ns()});
+}
+
 static Window time_calls(int64_t calls) {
     const int64_t start_ns = now_ns();
     for (int64_t call = 0; call < calls; call++)
@@ -89,8 +99,8 @@ int main(int count, char **arguments) {
     case_check();
     const Work work = case_work();
     printf("{\"calls\": %" PRId64 ", \"start_ns\": %" PRId64 ", \"end_ns\": %" PRId64
-           ", \"flops\": %.0f, \"bytes\": %.0f, \"matrix_bytes\": %.0f}\n",
-           window.calls, window.start_ns, window.end_ns, work.flops, work.bytes, work.matrix_bytes);
+           ", \"flops\": %.0f, \"bytes\": %.0f, \"matrix_bytes\": %.0f, \"conversion_s\": %.9f}\n",
+           window.calls, window.start_ns, window.end_ns, work.flops, work.bytes, work.matrix_bytes, conversion_s);
     fflush(stdout);
     while (getchar() != EOF) {
     }

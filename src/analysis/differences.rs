@@ -20,7 +20,7 @@ const RECORDS: &[&str] = &[
     "placement",
     "bytes_per_call",
     "flops_per_call",
-    "conversion_cost",
+    labels::CONVERSION_COST,
     "format",
     "date",
     "time",

@@ -104,6 +104,9 @@ pub const KERNELS: &[Kernel] = &[
     },
 ];
 
+/// The kernels that also have a tuned variant.
+pub const TUNED: [&str; 3] = ["spmv", "residual", "l1-jacobi"];
+
 /// Compilers place a loop's head a few lines apart.
 const HEAD_WITHIN_LINES: u32 = 5;
 

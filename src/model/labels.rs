@@ -12,6 +12,8 @@ pub const THREADS: &str = "threads";
 pub const RANKS: &str = "ranks";
 pub const VARIANT: &str = "variant";
 pub const KERNEL: &str = "kernel";
+/// The time that a tuned kernel takes to convert its matrix, in its own calls.
+pub const CONVERSION_COST: &str = "conversion_cost";
 pub const NODE: &str = "node";
 pub const MATRIX: &str = "matrix";
 

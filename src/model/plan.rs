@@ -18,7 +18,10 @@ const SMALLEST_DEFAULT_GRID: u32 = 64;
 /// A strictly bound process is killed when its memory is full, so some is left over.
 const USABLE_MEMORY: f64 = 0.9;
 pub const STENCIL_POINTS: f64 = 27.0;
-const VARIANTS: [&str; 1] = ["reference"];
+pub const TUNED: &str = "tuned";
+pub const VARIANTS: [&str; 2] = ["reference", TUNED];
+/// A tuned kernel keeps a converted copy of the matrix, which the gaps in its slots can make this much larger.
+const TUNED_FOOTPRINT: f64 = 1.2;
 
 /// Every kernel is measured under every combination of the lists. What is left out takes the node's default.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, clap::Args)]
@@ -37,7 +40,7 @@ pub struct Plan {
     /// A memory kind of the node, such as DDR or HBM [default: its first]
     #[arg(long, value_name = "M", value_delimiter = ',')]
     pub memory: Vec<String>,
-    /// The version of the kernels [default: reference]
+    /// reference, or tuned for spmv, residual and l1-jacobi [default: reference]
     #[arg(long = "variant", value_name = "V", value_delimiter = ',')]
     pub variants: Vec<String>,
     /// OpenMP threads [default: one for each core]
@@ -95,6 +98,10 @@ impl Plan {
                 .map(Some)?,
             repeats: Some(within("repeats", self.repeats.unwrap_or(DEFAULT_REPEATS), 1..=MAX_REPEATS)?),
         };
+        let untuned = settled.kernels.iter().find(|name| !kernels::TUNED.contains(&name.as_str()));
+        if let Some(name) = untuned.filter(|_| settled.has_tuned()) {
+            return Err(format!("{name} has no tuned variant; {} have", listed(kernels::TUNED)));
+        }
         if settled.configurations() > MAX_CONFIGURATIONS {
             return Err(format!(
                 "that makes {} runs; the limit is {MAX_CONFIGURATIONS} a job",
@@ -110,9 +117,16 @@ impl Plan {
         Ok(settled)
     }
 
+    fn has_tuned(&self) -> bool {
+        self.variants.iter().any(|variant| variant == TUNED)
+    }
+
     /// The number of runs that a settled plan yields.
     pub fn configurations(&self) -> usize {
-        [&self.kernels, &self.compilers, &self.flag_sets, &self.memory].iter().map(|list| list.len()).product()
+        [&self.kernels, &self.compilers, &self.flag_sets, &self.variants, &self.memory]
+            .iter()
+            .map(|list| list.len())
+            .product()
     }
 
     /// "spmv with gcc and clang in DDR".
@@ -124,6 +138,7 @@ impl Plan {
     pub fn details(&self) -> Vec<(&'static str, String)> {
         let number = |value: Option<u32>| value.map(|value| value.to_string());
         let all = [
+            ("variants", Some(listed(&self.variants))),
             ("flag sets", Some(listed(&self.flag_sets))),
             ("matrix", self.matrix.clone().or(self.grid.map(|grid| format!("27-point Laplacian, {grid}³")))),
             ("index bits", number(self.index_bits)),
@@ -142,7 +157,8 @@ impl Plan {
             .filter_map(|name| kernels::named(name))
             .map(|kernel| kernel.footprint)
             .fold(1.0, f64::max);
-        footprint * (entries * (8.0 + index_bytes) + rows * (16.0 + index_bytes))
+        (footprint + if self.has_tuned() { TUNED_FOOTPRINT } else { 0.0 })
+            * (entries * (8.0 + index_bytes) + rows * (16.0 + index_bytes))
     }
 
     /// Whether a matrix of this size fits a settled plan's indices and memory kinds.

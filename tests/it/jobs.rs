@@ -135,6 +135,24 @@ fn the_demo_can_measure_at_once_from_the_command_line() {
     assert!(rerun(&[]).succeeds().contains("l1-norms gcc DDR (baseline)"));
     assert!(rerun(&["--memory", "no-such-kind"]).fails(1).contains("no memory named"));
     assert!(server.cli(&["jobs", "list"]).succeeds().starts_with("1\tdone\tlocal\tl1-norms"));
+    let both = [
+        "rerun",
+        "--node",
+        "local",
+        "--kernel",
+        "spmv",
+        "--variant",
+        "reference,tuned",
+        "--grid",
+        "12",
+        "--repeats",
+        "2",
+        "--threads",
+        "1",
+        "--wait",
+    ];
+    server.cli(&both).succeeds();
+    assert!(server.get("/compare?runs=8,9").select(".headroom")[0].contains("spmv gcc DDR tuned against spmv gcc DDR"));
     for path in ["/jobs", "/jobs/1", "/nodes", "/remeasure", "/runs/7"] {
         server.get(path).expect(200);
     }

@@ -5,6 +5,7 @@ mod basics;
 mod failures;
 mod matrices;
 mod runs;
+mod tuned;
 
 use basics::{Finish, Scratch, looplens, skip};
 use looplens::model::{Document, Run, kernels::KERNELS};

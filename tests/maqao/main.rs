@@ -26,6 +26,11 @@ fn is_near(found: &Value, expected: &Value) -> bool {
     expected.as_f64().zip(found.as_f64()).map_or(found.is_null() && expected.is_null(), |(a, b)| (a - b).abs() < 0.0101)
 }
 
+/// Ids are texts in native JSON, and numbers in the expected files.
+fn has_id(asm: &Value, expected: &Value) -> bool {
+    asm["asm_id"].as_str().and_then(|id| id.parse().ok()) == expected["asm_id"].as_u64()
+}
+
 /// Every way in which a run differs from what is expected of it.
 fn faults(run: &Value, expected: &Value) -> Vec<String> {
     let mut faults = Vec::new();
@@ -58,9 +63,7 @@ fn faults(run: &Value, expected: &Value) -> Vec<String> {
     check("the loop count", expected["loop_count"] == items(&run["loops"]).len(), &json!(items(&run["loops"]).len()));
     for top in items(&expected["top"]) {
         let is_it = |asm: &&Value| {
-            asm["asm_id"] == top["asm_id"].to_string()
-                && asm["module"] == top["module"]
-                && is_near(&asm["coverage_pct"], &top["coverage_pct"])
+            has_id(asm, top) && asm["module"] == top["module"] && is_near(&asm["coverage_pct"], &top["coverage_pct"])
         };
         let asm = items(&run["loops"]).iter().find(is_it).unwrap_or(&Value::Null);
         let what = |field: &str| format!("{field} of loop {}", top["asm_id"]);
@@ -118,7 +121,7 @@ fn the_pages_alone_give_the_same_hot_loops() {
         for wanted in items(&expected["runs"]).iter().filter(|run| run["loop_count_html"].as_u64() > Some(0)) {
             let has_hottest = |run: &&Value| is_near(&run["wall_time_s"], &wanted["wall_time_s"]);
             let loops = items(&runs.iter().find(has_hottest).unwrap_or_else(|| panic!("{folder:?}"))["loops"]);
-            let hottest = loops.iter().find(|asm| asm["asm_id"] == wanted["top"][0]["asm_id"].to_string()).unwrap();
+            let hottest = loops.iter().find(|asm| has_id(asm, &wanted["top"][0])).unwrap();
             assert!(
                 ["wall_time_s", "coverage_pct", "vec_ratio_pct"]
                     .iter()

@@ -10,6 +10,7 @@ static double *norm, *f, *old, *u;
 
 void case_prepare(Source source) {
     a = load_matrix(source, EQUAL_ROWS);
+    convert(&a, EQUAL_ROWS);
     f = seeded_by_row(&a, EQUAL_ROWS, 1);
     u = seeded_by_row(&a, EQUAL_ROWS, 2);
     old = allocate_by_row(&a, EQUAL_ROWS, sizeof(double));

@@ -5,6 +5,7 @@ static double *x, *b, *y;
 
 void case_prepare(Source source) {
     a = load_matrix(source, EQUAL_ENTRIES);
+    convert(&a, EQUAL_ENTRIES);
     x = seeded_by_column(&a, EQUAL_ENTRIES, 1);
     b = seeded_by_row(&a, EQUAL_ENTRIES, 2);
     y = unwritten(allocate_by_row(&a, EQUAL_ENTRIES, sizeof(double)), a.rows);

@@ -15,7 +15,7 @@ use crate::{
     },
     model::{Function, Loop, Run},
 };
-use std::collections::HashMap;
+use std::collections::{HashMap, hash_map::Entry};
 
 type Result<T> = std::result::Result<T, ImportError>;
 type Key = (Option<String>, Option<String>);
@@ -80,13 +80,14 @@ fn read_run(
     let expert = of_run(Role::Expert).filter(|_| *role == Role::Loops).map(loops_of).transpose()?.unwrap_or_default();
     let expert: HashMap<Key, Loop> = expert.into_iter().map(|asm| (key(&asm), asm)).collect();
     for asm in &mut loops {
-        if !analyses.contains_key(&key(asm)) {
-            let name =
-                format!("{}_{}", asm.module.as_deref().unwrap_or_default(), asm.asm_id.as_deref().unwrap_or_default());
-            analyses
-                .insert(key(asm), folder.own(Role::Cqa(name), None).map(analysis_of).transpose()?.unwrap_or_default());
-        }
-        let analysis = &analyses[&key(asm)];
+        let name =
+            format!("{}_{}", asm.module.as_deref().unwrap_or_default(), asm.asm_id.as_deref().unwrap_or_default());
+        let analysis = match analyses.entry(key(asm)) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => {
+                new.insert(folder.own(Role::Cqa(name), None).map(analysis_of).transpose()?.unwrap_or_default())
+            }
+        };
         (asm.vec_ratio_pct, asm.vec_len_use_pct) = (
             analysis.figures.vec_ratio_pct.or(asm.vec_ratio_pct),
             analysis.figures.vec_len_use_pct.or(asm.vec_len_use_pct),

@@ -15,6 +15,7 @@ use tempfile::TempDir;
 
 static SOURCES: Dir = include_dir!("$CARGO_MANIFEST_DIR/kernels");
 const SOURCE_FOLDER: &str = "kernels";
+const TUNED_FOLDER: &str = "tuned";
 const HARNESS_FOLDER: &str = "harness";
 
 pub struct Workshop {
@@ -41,16 +42,23 @@ impl Workshop {
     pub fn build(
         &self,
         kernel: &Kernel,
+        is_tuned: bool,
         compiler: &Compiler,
         flag_set: &str,
         flags: &[String],
         watch: &dyn Watch,
     ) -> anyhow::Result<PathBuf> {
-        let folder = self.root.join("programs").join(&compiler.name).join(flag_set);
+        let sources = if is_tuned { Path::new(SOURCE_FOLDER).join(TUNED_FOLDER) } else { SOURCE_FOLDER.into() };
+        let folder = self.root.join("programs").join(&compiler.name).join(flag_set).join(&sources);
         fs::create_dir_all(&folder)?;
         let (program, object) = (folder.join(kernel.name), folder.join(format!("{}.o", kernel.name)));
-        self.compile(compiler, flags, &Path::new(SOURCE_FOLDER).join(format!("{}.c", kernel.name)), &object, watch)?;
-        let harness = self.harness(kernel, compiler, watch)?;
+        self.compile(compiler, flags, &sources.join(format!("{}.c", kernel.name)), &object, watch)?;
+        let mut harness = self.harness(kernel, compiler, watch)?;
+        if is_tuned {
+            let packer = folder.join("pack.o");
+            self.compile(compiler, flags, &sources.join("pack.c"), &packer, watch)?;
+            harness.push(packer);
+        }
         child::run(
             self.command(compiler).arg(object).args(harness).args(flags).args(["-lm", "-o"]).arg(&program),
             watch,
@@ -106,5 +114,6 @@ impl Workshop {
 
 /// Whether a shortened path is a kernel's, and neither the harness's nor a library's.
 pub fn is_kernel_source(file: &str) -> bool {
-    Path::new(file).parent() == Some(Path::new(SOURCE_FOLDER))
+    let folder = Path::new(file).parent();
+    folder == Some(Path::new(SOURCE_FOLDER)) || folder == Some(&Path::new(SOURCE_FOLDER).join(TUNED_FOLDER))
 }

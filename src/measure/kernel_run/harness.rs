@@ -36,6 +36,8 @@ pub struct Report {
     pub flops: u64,
     pub bytes: u64,
     pub matrix_bytes: u64,
+    /// Of a tuned kernel's matrix, once.
+    pub conversion_s: f64,
 }
 
 impl Report {

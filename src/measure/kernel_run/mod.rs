@@ -11,7 +11,7 @@ use crate::model::{
     figures::seconds,
     kernels::{self, Kernel},
     node::MemoryKind,
-    plan::Plan,
+    plan::{Plan, TUNED},
 };
 use anyhow::Context;
 use build::Workshop;
@@ -20,7 +20,7 @@ use input::Input;
 use rand::seq::SliceRandom;
 use std::{cell::Cell, path::PathBuf};
 
-/// One run for each kernel, compiler, flag set and memory kind of a settled plan, in that order.
+/// One run for each kernel, compiler, flag set, variant and memory kind of a settled plan, in that order.
 /// When the watch says stop, the error `is::<Stopped>()`.
 pub fn run(plan: &Plan, node: &Node, watch: &dyn Watch) -> anyhow::Result<Document> {
     let (Some(threads), Some(index_bits), Some(repeats)) = (plan.threads, plan.index_bits, plan.repeats) else {
@@ -28,7 +28,7 @@ pub fn run(plan: &Plan, node: &Node, watch: &dyn Watch) -> anyhow::Result<Docume
     };
     let kernels = plan.kernels.iter().map(|name| kernels::named(name).with_context(|| format!("no kernel {name:?}")));
     let kernels: Vec<_> = kernels.collect::<anyhow::Result<_>>()?;
-    let builds = kernels.len() * plan.compilers.len() * plan.flag_sets.len();
+    let builds = kernels.len() * plan.compilers.len() * plan.flag_sets.len() * plan.variants.len();
     let steps = Steps { watch, done: Cell::new(0), total: builds as u32 + plan.configurations() as u32 * repeats };
     let workshop = Workshop::new(index_bits)?;
     steps.show("preparing the matrix");
@@ -64,7 +64,8 @@ struct Configuration<'a> {
     kernel: &'static Kernel,
     compiler: &'a Compiler,
     flag_set: &'a str,
-    flags: &'a [String],
+    flags: Vec<String>,
+    variant: &'a str,
     memory: &'a MemoryKind,
     program: PathBuf,
 }
@@ -74,18 +75,38 @@ impl<'a> Bench<'a> {
         let mut configurations = Vec::new();
         for compiler in &self.plan.compilers {
             let compiler = self.node.compiler(compiler)?;
-            for flag_set in &self.plan.flag_sets {
-                let flags = self.node.flags(flag_set)?;
-                let what = format!("{} with {} {}", kernel.name, compiler.name, flags.join(" "));
-                let build = || self.workshop.build(kernel, compiler, flag_set, flags, self.steps.watch);
+            let flavours =
+                self.plan.flag_sets.iter().flat_map(|set| self.plan.variants.iter().map(move |variant| (set, variant)));
+            for (flag_set, variant) in flavours {
+                let is_tuned = variant == TUNED;
+                // A tuned kernel takes the node's widest vectors under any flag set that does not say otherwise.
+                let mut flags = self.node.flags(flag_set)?.to_vec();
+                if is_tuned
+                    && cfg!(target_arch = "x86_64")
+                    && !flags.iter().any(|flag| flag.starts_with("-march") || flag.starts_with("-x"))
+                {
+                    flags.insert(0, "-march=native".into());
+                }
+                let tuned = if is_tuned { " tuned" } else { "" };
+                let what = format!("{}{tuned} with {} {}", kernel.name, compiler.name, flags.join(" "));
+                let build = || self.workshop.build(kernel, is_tuned, compiler, flag_set, &flags, self.steps.watch);
                 let program = self.steps.take(&format!("building {what}"), build)?;
                 self.steps.watch.log(&format!("built {what}"));
                 for memory in &self.plan.memory {
                     let memory = self.node.inventory.memory_kind(memory).context("the node lost a memory kind")?;
                     let suffix = if self.plan.flag_sets.len() > 1 { format!(" {flag_set}") } else { String::new() };
-                    let name = format!("{} {} {}{suffix}", kernel.name, compiler.name, memory.name);
-                    let program = program.clone();
-                    configurations.push(Configuration { name, kernel, compiler, flag_set, flags, memory, program });
+                    let name = format!("{} {} {}{suffix}{tuned}", kernel.name, compiler.name, memory.name);
+                    let (program, flags) = (program.clone(), flags.clone());
+                    configurations.push(Configuration {
+                        name,
+                        kernel,
+                        compiler,
+                        flag_set,
+                        flags,
+                        variant,
+                        memory,
+                        program,
+                    });
                 }
             }
         }

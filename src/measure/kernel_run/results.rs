@@ -28,6 +28,9 @@ impl Bench<'_> {
             measured_at: Some(format!("{:.0}", jiff::Timestamp::now())),
             ..Run::default()
         };
+        let in_calls: Vec<f64> = trials.iter().map(|trial| trial.report.conversion_s / trial.report.call_s()).collect();
+        let conversion = median(&in_calls).filter(|calls| *calls > 0.0);
+        run.labels.extend(conversion.map(|calls| (labels::CONVERSION_COST.to_owned(), format!("{calls:.1}"))));
         let of_placement = trials.iter().filter_map(|trial| trial.placement.warning()).take(1);
         run.warnings.extend(self.cache_warning(&first.report).into_iter().chain(of_placement));
         self.add_profile(&mut run, trials);
@@ -41,6 +44,7 @@ impl Bench<'_> {
             ("compiler_version", configuration.compiler.version.clone()),
             ("flag_set", configuration.flag_set.to_owned()),
             ("flags", configuration.flags.join(" ")),
+            (labels::VARIANT, configuration.variant.to_owned()),
             (labels::MEMORY, configuration.memory.name.clone()),
             (labels::THREADS, self.threads.to_string()),
             (labels::MATRIX, self.input.label.clone()),

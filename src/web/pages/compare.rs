@@ -65,7 +65,7 @@ pub async fn show(
     };
     let links = app.store.links_of_run(query.baseline.unwrap_or(first)).await?;
     let asked = query.clone();
-    let present = move |_: &Study, mut comparison: Comparison| {
+    let present = move |study: &Study, mut comparison: Comparison| {
         let query = CompareQuery {
             group: query.group.clone().or_else(|| View::natural_group(&comparison.runs)),
             ..query.tidied(&comparison)
@@ -79,7 +79,7 @@ pub async fn show(
         render(&ComparePage {
             findings: Findings::new(comparison, Some(query::encode(&CompareQuery { filter: None, ..query.clone() }))),
             waterfall,
-            stand_in: StandIn::of(comparison, profiled),
+            stand_in: StandIn::of(study, comparison, profiled),
             table: LoopTable::new(comparison, &view, unfolding.limit, &unfolding.open, Some(table_links)),
             outside: Outside::new(comparison, &view),
             setup: Setup::new(comparison, &view),

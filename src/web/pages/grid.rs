@@ -92,6 +92,10 @@ impl GridPage<'_> {
         self.grid.factors[factor].0
     }
 
+    fn is_factor(&self, name: &str, factor: impl show::Held<usize>) -> bool {
+        self.key(factor.get()) == name
+    }
+
     fn values(&self, factor: usize) -> &[&str] {
         &self.grid.factors[factor].1
     }

@@ -6,7 +6,7 @@ use crate::{
         RunId,
         job::{NewJob, NodeSummary, Origin},
         kernels::{KERNELS, Kernel},
-        plan::Plan,
+        plan::{Plan, VARIANTS},
     },
     web::{
         App,
@@ -34,6 +34,7 @@ pub struct JobForm {
     kernels: Vec<String>,
     compilers: Vec<String>,
     flag_sets: Vec<String>,
+    variants: Vec<String>,
     memory: Vec<String>,
     threads: Option<u32>,
     grid: Option<u32>,
@@ -50,10 +51,11 @@ impl JobForm {
     }
 
     fn plan(&self) -> Plan {
-        let Self { kernels, compilers, flag_sets, memory, threads, grid, index_bits, repeats, .. } = self.clone();
+        let Self { kernels, compilers, flag_sets, variants, memory, threads, grid, index_bits, repeats, .. } =
+            self.clone();
         let matrix = given(&self.matrix);
         let grid = grid.filter(|_| matrix.is_none());
-        Plan { kernels, compilers, flag_sets, memory, threads, grid, matrix, index_bits, repeats, ..Plan::default() }
+        Plan { kernels, compilers, flag_sets, variants, memory, threads, grid, matrix, index_bits, repeats }
     }
 
     /// The loop's own kernel, each distinct compiler and every memory kind: what most people come to compare.
@@ -67,6 +69,7 @@ impl JobForm {
         });
         self.compilers = distinct.map(|(_, tool)| tool.name.clone()).collect();
         self.flag_sets.extend(has.flag_sets.first().map(|set| set.name.clone()));
+        self.variants = vec![VARIANTS[0].to_owned()];
         self.memory = has.memory.iter().map(|kind| kind.name.clone()).collect();
         self.project = given(&self.project).or_else(|| profiled?.project.clone());
     }

@@ -1,7 +1,7 @@
 //! A kernel beside the profiled loop that it stands for: by ratio and rate, since their seconds have nothing in common.
 
 use crate::{
-    analysis::{Comparison, Judgement, Study},
+    analysis::{ComparedRun, Comparison, Judgement, Study},
     model::{
         figures::listed,
         job::Origin,
@@ -68,11 +68,13 @@ pub struct StandIn {
     kernel: &'static Kernel,
     rates: Vec<Rate>,
     profiled: Option<ProfiledLoop>,
+    /// A sentence for each tuned run that has its reference beside it.
+    headroom: Vec<String>,
 }
 
 impl StandIn {
     /// For a comparison of runs of one kernel.
-    pub fn of(comparison: &Comparison, profiled: Option<ProfiledLoop>) -> Option<Self> {
+    pub fn of(study: &Study, comparison: &Comparison, profiled: Option<ProfiledLoop>) -> Option<Self> {
         let kernel = kernels::named(comparison.baseline().labels.get(labels::KERNEL)?)?;
         let is_alike =
             comparison.runs.iter().all(|run| run.labels.get(labels::KERNEL).is_some_and(|name| name == kernel.name));
@@ -81,10 +83,29 @@ impl StandIn {
             gflops: run.gflops,
             judgement: run.judgement.clone(),
         });
-        is_alike.then(|| Self { kernel, rates: rates.collect(), profiled })
+        is_alike.then(|| Self { kernel, rates: rates.collect(), profiled, headroom: headroom(study, comparison) })
     }
 
     fn usual_loops(&self) -> String {
         listed(self.kernel.stands_for.iter().map(|(file, line)| format!("{file}:{line}")))
     }
+}
+
+fn headroom(study: &Study, comparison: &Comparison) -> Vec<String> {
+    let runs = || comparison.runs.iter().enumerate();
+    let sentence = |(index, tuned): (usize, &ComparedRun)| {
+        let cost = tuned.labels.get(labels::CONVERSION_COST)?;
+        let is_its_reference = |(_, run): &(usize, &ComparedRun)| {
+            let shared = [labels::COMPILER, "flag_set", labels::MEMORY, labels::THREADS, labels::MATRIX, labels::NODE];
+            !run.labels.contains_key(labels::CONVERSION_COST)
+                && shared.iter().all(|key| run.labels.get(*key) == tuned.labels.get(*key))
+        };
+        let (base, reference) = runs().find(is_its_reference)?;
+        let verdict = study.judge(None, base, index).summary();
+        Some(format!(
+            "{} against {}: {verdict}. Converting the matrix costs as much as {cost} tuned calls, once.",
+            tuned.title, reference.title
+        ))
+    };
+    runs().filter_map(sentence).collect()
 }

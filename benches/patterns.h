@@ -1,0 +1,3 @@
+#include "../kernels/harness/harness.h"
+
+Csr pattern(const char *name);
