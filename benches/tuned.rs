@@ -10,7 +10,7 @@ use std::{
 const STENCIL: &str = "27-point";
 const OTHERS: [&str; 5] = ["7-point", "coarse-level", "3x3-blocks", "shuffled-band", "power-law"];
 const ROUNDS: &str = "16";
-const SOURCES: &str = "benches/tuned.c benches/patterns.c kernels/tuned/spmv.c kernels/tuned/pack.c \
+const SOURCES: &str = "benches/tuned.c benches/patterns.c kernels/tuned/packed-spmv.c kernels/tuned/pack.c \
     kernels/harness/inputs.c kernels/harness/memory.c kernels/harness/check.c";
 const FLAGS: &str = "-O3 -march=native -Wall -Wextra -fopenmp -DINDEX_BITS=32 -isystem /usr/include/hypre -lHYPRE -lm";
 

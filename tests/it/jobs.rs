@@ -153,6 +153,13 @@ fn the_demo_can_measure_at_once_from_the_command_line() {
     ];
     server.cli(&both).succeeds();
     assert!(server.get("/compare?runs=8,9").select(".headroom")[0].contains("spmv gcc DDR tuned against spmv gcc DDR"));
+    let is_paired = |row: &Value| {
+        row["line"].is_number()
+            && row["cells"][1]["speedup"].is_number()
+            && row["module"] == "spmv"
+            && row["file"].as_str().unwrap().contains("spmv")
+    };
+    assert!(!items(&server.json("/compare?runs=8,9")["rows"]).iter().any(is_paired), "the variants share no loop");
     for path in ["/jobs", "/jobs/1", "/nodes", "/remeasure", "/runs/7"] {
         server.get(path).expect(200);
     }

@@ -186,7 +186,7 @@ fn a_compare_page_counts_columns_to_find_the_run() {
 #[test]
 fn cut_and_garbled_files_give_no_figure_that_they_do_not_hold() {
     let (mut random, mut accepted) = (StdRng::seed_from_u64(6), 0);
-    for fixture in ["heat_HBM", "loops.html"] {
+    for fixture in ["heat_HBM", "loops.html", "loops_index.html", "report.txt"] {
         let clean = import::read_path(&repository("tests/fixtures/maqao").join(fixture)).unwrap();
         for _ in 0..300 {
             let mut files: Vec<File> = clean.clone();
@@ -238,5 +238,35 @@ fn pruning_and_renaming_neither_lose_nor_double_a_run() {
         let runs = import::read(files.collect()).unwrap().document.runs;
         let threads: Vec<_> = runs.iter().map(|run| run.labels.get("threads").map_or("none", String::as_str)).collect();
         assert_eq!(threads, ["1", "2", "4", "8"], "change {index}");
+    }
+}
+
+#[test]
+fn a_compare_reports_details_take_its_place() {
+    let (scratch, fixture) =
+        (Scratch::new(), |name| std::fs::read(repository("tests/fixtures/maqao").join(name)).unwrap());
+    scratch.write("cmp/RESULTS/cmp/loops.html", fixture("loops.html"));
+    for run in 1..=3 {
+        scratch.write(&format!("cmp/RESULTS/cmp/detailed/run_{run}/loops_index.html"), fixture("loops_index.html"));
+    }
+    let runs = inspect(&scratch.path("cmp"));
+    assert_eq!(each(&json!(runs), "name"), json!(["run_1", "run_2", "run_3"]));
+    assert_eq!(each(&runs[0]["loops"], "coverage_pct"), json!([60.25, 10.5]));
+}
+
+#[test]
+fn a_damaged_workbook_is_refused_or_reads_the_same() {
+    let Some(folder) = shared("corpus/maqao/xlsx-2.14-bt-mz") else { return };
+    let (clean, mut random) = (import::read_path(&folder).unwrap(), StdRng::seed_from_u64(8));
+    let whole = import::read(clean.clone()).unwrap().document;
+    for _ in 0..12 {
+        let mut files = clean.clone();
+        let at = random.random_range(0..files[0].bytes.len());
+        if random.random() {
+            files[0].bytes.truncate(at)
+        } else {
+            files[0].bytes[at] ^= 0x55
+        }
+        assert!(import::read(files).map_or(true, |import| import.document == whole), "at {at}");
     }
 }

@@ -52,7 +52,9 @@ impl Workshop {
         let folder = self.root.join("programs").join(&compiler.name).join(flag_set).join(&sources);
         fs::create_dir_all(&folder)?;
         let (program, object) = (folder.join(kernel.name), folder.join(format!("{}.o", kernel.name)));
-        self.compile(compiler, flags, &sources.join(format!("{}.c", kernel.name)), &object, watch)?;
+        // Files of one name would have their unrelated loops paired.
+        let source = sources.join(format!("{}{}.c", if is_tuned { "packed-" } else { "" }, kernel.name));
+        self.compile(compiler, flags, &source, &object, watch)?;
         let mut harness = self.harness(kernel, compiler, watch)?;
         if is_tuned {
             let packer = folder.join("pack.o");
