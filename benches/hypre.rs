@@ -1,8 +1,11 @@
 //! A stand-in has to behave like its original: the reference `spmv` beside Debian's hypre, on one thread.
 
+mod common;
+
 use anyhow::{Context, ensure};
+use common::output;
 use looplens::model::{figures::seconds, timing::median};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 const GRID: u32 = 128;
 const ROUNDS: u32 = 40;
@@ -46,10 +49,4 @@ fn main() -> anyhow::Result<()> {
     println!("ratio     {ratio:.3}");
     ensure!((ratio - 1.0).abs() <= TOLERANCE, "that is not within {}% of hypre", TOLERANCE * 100.0);
     Ok(())
-}
-
-fn output(command: &mut Command) -> anyhow::Result<String> {
-    let output = command.stderr(Stdio::inherit()).output().with_context(|| format!("cannot start {command:?}"))?;
-    ensure!(output.status.success(), "{command:?} ended with {}", output.status);
-    Ok(String::from_utf8(output.stdout)?)
 }

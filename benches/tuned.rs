@@ -1,10 +1,13 @@
 //! The tuned `spmv` beside oneMKL, Debian's hypre, and the time to read the matrix's values once.
 
+mod common;
+
 use anyhow::{Context, ensure};
+use common::output;
 use looplens::model::{figures::seconds, timing::median};
 use std::{
     path::{Path, PathBuf},
-    process::{Command, Stdio},
+    process::Command,
 };
 
 const STENCIL: &str = "27-point";
@@ -74,10 +77,4 @@ fn measure(program: &Path, pattern: &str, threads: u32) -> anyhow::Result<f64> {
     let (time, share, products) = (seconds(tuned, 0.0), limit * 100.0, conversion / tuned);
     println!("| {pattern} | {threads} | {time} | {mkl:.2} | {hypre:.2} | {share:.0}% | {products:.0} |");
     Ok(mkl)
-}
-
-fn output(command: &mut Command) -> anyhow::Result<String> {
-    let output = command.stderr(Stdio::inherit()).output().with_context(|| format!("cannot start {command:?}"))?;
-    ensure!(output.status.success(), "{command:?} ended with {}", output.status);
-    Ok(String::from_utf8(output.stdout)?)
 }

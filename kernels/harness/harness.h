@@ -24,6 +24,13 @@ Work case_work(void);
 /* main.c. Lets a tuned kernel convert the matrix, and times that. */
 void convert(const Csr *a, Split split);
 
+/* threads.c */
+int64_t now_ns(void);
+void pin_threads(int threads, char **cpus);
+void expect_pinned(char **cpus);
+/* Keeps the data until stdin closes, so that the caller can see where the pages lie. */
+void hold_until_released(void);
+
 /* memory.c. Nothing is freed, so every block is fresh, and its pages go to the thread that first writes to them. */
 _Noreturn void fail(const char *format, ...);
 void limit_memory(double bytes);

@@ -12,6 +12,7 @@ mod nest;
 mod outside;
 mod pairing;
 mod profile;
+pub mod roofline;
 pub mod rules;
 mod same_work;
 pub mod scaling;

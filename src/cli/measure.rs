@@ -1,4 +1,4 @@
-use super::{Outcome, print, progress::Terminal, warn_of};
+use super::{Outcome, print, progress::Terminal, warn, warn_of};
 use crate::{
     measure::{self, node::Node},
     model::{base_name, plan::Plan},
@@ -21,6 +21,7 @@ pub fn run(Args { mut plan, config }: Args) -> Outcome {
     let plan = plan.settle(&node.inventory).map_err(|why| anyhow!(why))?;
     let document = measure::run(&plan, &node, &Terminal::new()?)?;
     document.runs.iter().for_each(warn_of);
+    document.warnings.iter().for_each(|warning| warn(warning));
     print(serde_json::to_vec_pretty(&document)?)
 }
 

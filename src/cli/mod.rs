@@ -49,11 +49,11 @@ enum Command {
     Upload(upload::Args),
     /// Have the server read its stored originals again, keeping ids, names and edited labels
     Reimport(reimport::Args),
-    /// Time the kernels on this machine, and print the runs as native JSON
+    /// Time kernels or calibrate on this machine, and print the result as native JSON
     Measure(measure::Args),
     /// Serve as a node: take jobs from the server and measure them here
     Agent(agent::Args),
-    /// Have a node measure kernels
+    /// Have a node measure kernels or its ceilings
     Rerun(rerun::Args),
     /// List the server's nodes: name, state, processor, compilers, flag sets and memory kinds
     Nodes,

@@ -98,6 +98,9 @@ fn show_results(client: &Client, job: &Job) -> Outcome {
             table => print(table?)?,
         };
     }
+    if let Some(query) = job.charts() {
+        eprintln!("Its series: {}", client.link(&format!("/charts?{query}")));
+    }
     print_records(job.series.iter().map(|id| ["series".into(), id.to_string()]))?;
     Ok(ExitCode::SUCCESS)
 }

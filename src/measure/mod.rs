@@ -2,6 +2,7 @@
 
 pub mod attribute;
 pub mod binary;
+mod calibration;
 pub mod child;
 mod files;
 mod kernel_run;
@@ -9,7 +10,25 @@ mod matrix_market;
 pub mod memory;
 pub mod node;
 pub mod sampling;
+mod seat;
 mod watch;
+mod workshop;
 
-pub use kernel_run::run;
 pub use watch::{Progress, Stopped, Watch};
+
+use crate::model::{Document, plan::Plan};
+
+/// Measures a settled plan. When the watch says stop, the error `is::<Stopped>()`.
+pub fn run(plan: &Plan, node: &node::Node, watch: &dyn Watch) -> anyhow::Result<Document> {
+    let tests = calibration::tests(plan, node)?;
+    let steps = watch::Steps::new(watch, tests.len() + kernel_run::count_steps(plan));
+    let mut document = Document::default();
+    if !plan.kernels.is_empty() {
+        document.runs = kernel_run::run(plan, node, &steps)?;
+    }
+    if !tests.is_empty() {
+        document.append(calibration::run(&tests, plan, node, &steps)?);
+    }
+    steps.show("done");
+    Ok(document)
+}

@@ -1,6 +1,8 @@
 //! How a measurement reports its progress, and learns that it should stop.
 
 pub use crate::model::job::Progress;
+use anyhow::Context;
+use std::cell::Cell;
 
 pub trait Watch: Sync {
     fn progress(&self, progress: Progress);
@@ -14,3 +16,28 @@ pub trait Watch: Sync {
 #[derive(Debug, thiserror::Error)]
 #[error("the measurement was stopped")]
 pub struct Stopped;
+
+/// Counts the steps of a plan as they are taken.
+pub struct Steps<'a> {
+    pub watch: &'a dyn Watch,
+    done: Cell<u32>,
+    total: u32,
+}
+
+impl<'a> Steps<'a> {
+    pub fn new(watch: &'a dyn Watch, total: usize) -> Self {
+        Self { watch, done: Cell::new(0), total: total as u32 }
+    }
+
+    pub fn show(&self, step: &str) {
+        self.watch.progress(Progress { done: self.done.get(), total: self.total, step: step.to_owned() });
+    }
+
+    pub fn take<T>(&self, step: &str, work: impl FnOnce() -> anyhow::Result<T>) -> anyhow::Result<T> {
+        self.show(step);
+        anyhow::ensure!(!self.watch.should_stop(), Stopped);
+        let result = work().with_context(|| step.to_owned())?;
+        self.done.update(|done| done + 1);
+        Ok(result)
+    }
+}

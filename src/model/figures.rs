@@ -36,6 +36,15 @@ pub fn bytes(size: f64) -> String {
     format!("{figure} {}", ["B", "KiB", "MiB", "GiB", "TiB"][power as usize])
 }
 
+/// A rate that is given in GB/s.
+pub fn bandwidth(gb_per_s: f64) -> String {
+    if gb_per_s < 999.5 {
+        format!("{} GB/s", three_digits(gb_per_s))
+    } else {
+        format!("{} TB/s", three_digits(gb_per_s / 1e3))
+    }
+}
+
 /// A ratio: 1.08×, 2.5×, 22×.
 pub fn times(ratio: f64) -> String {
     match ratio {

@@ -111,6 +111,12 @@ impl Job {
             _ => vec![("its runs".into(), ids(&self.runs))],
         }
     }
+
+    /// The query of the page that draws its series.
+    pub fn charts(&self) -> Option<String> {
+        let ids = Vec::from_iter(self.series.iter().map(SeriesId::to_string)).join(",");
+        (!ids.is_empty()).then(|| format!("series={ids}&log_x={}", !self.plan.calibrate.is_empty()))
+    }
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -107,6 +107,19 @@ pub const KERNELS: &[Kernel] = &[
 /// The kernels that also have a tuned variant.
 pub const TUNED: [&str; 3] = ["spmv", "residual", "l1-jacobi"];
 
+/// The words by which a run's warning says that it did not measure the memory.
+pub const IN_CACHE: &str = "fits in the last-level cache";
+
+/// Bytes and flops of one row of 27 entries, with AMG's 64-bit indices. The other kernels' depend on the hierarchy.
+const ROW_WORK: [(&str, f64, f64); 4] =
+    [("l1-jacobi", 488.0, 57.0), ("residual", 464.0, 54.0), ("spmv", 456.0, 54.0), ("l1-norms", 232.0, 27.0)];
+
+/// The bytes for each flop of a profiled loop, if it works as the kernel that stands for it does on AMG's own problem.
+pub fn bytes_per_flop(standing: &[&Kernel]) -> Option<(&'static str, f64)> {
+    let (name, bytes, flops) = ROW_WORK.iter().find(|(name, ..)| standing.iter().any(|kernel| kernel.name == *name))?;
+    Some((name, bytes / flops))
+}
+
 /// Compilers place a loop's head a few lines apart.
 const HEAD_WITHIN_LINES: u32 = 5;
 

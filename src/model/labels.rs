@@ -16,6 +16,9 @@ pub const KERNEL: &str = "kernel";
 pub const CONVERSION_COST: &str = "conversion_cost";
 pub const NODE: &str = "node";
 pub const MATRIX: &str = "matrix";
+pub const CPU: &str = "cpu";
+/// The bytes that a kernel cannot avoid moving in one call.
+pub const BYTES_PER_CALL: &str = "bytes_per_call";
 
 /// The program that measured a series.
 pub const BENCHMARK: &str = "benchmark";

@@ -1,6 +1,7 @@
 //! The product's vocabulary as types. Nothing here does I/O.
 
 pub mod api;
+pub mod calibration;
 pub mod check;
 pub mod figures;
 mod ids;

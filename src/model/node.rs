@@ -25,6 +25,8 @@ pub struct Inventory {
     pub flag_sets: Vec<Tool>,
     /// The names of the Matrix Market files in the node's configuration.
     pub matrices: Vec<String>,
+    /// The names of the BLAS libraries that a calibration sweeps.
+    pub blas: Vec<String>,
     /// What was looked for and not found, or found and left out, and why.
     pub notes: Vec<String>,
 }

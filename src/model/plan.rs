@@ -1,6 +1,7 @@
 //! What to measure, in names and numbers, and whether a node can.
 
 use super::{
+    calibration,
     figures::{bytes, listed},
     kernels::{self, KERNELS},
     node::{Inventory, Tool},
@@ -11,9 +12,9 @@ pub const DEFAULT_REPEATS: u32 = 10;
 pub const MAX_REPEATS: u32 = 1000;
 pub const GRIDS: std::ops::RangeInclusive<u32> = 4..=2000;
 pub const MAX_CONFIGURATIONS: usize = 200;
-/// The default matrix is this many times the last-level caches.
-const BEYOND_CACHE: f64 = 8.0;
-const ASSUMED_CACHE_BYTES: u64 = 64 << 20;
+/// Data that is meant to lie in memory is this many times the last-level caches.
+pub const BEYOND_CACHE: f64 = 8.0;
+pub const ASSUMED_CACHE_BYTES: u64 = 64 << 20;
 const SMALLEST_DEFAULT_GRID: u32 = 64;
 /// A strictly bound process is killed when its memory is full, so some is left over.
 const USABLE_MEMORY: f64 = 0.9;
@@ -29,15 +30,18 @@ const TUNED_FOOTPRINT: f64 = 1.2;
 #[serde(default)]
 pub struct Plan {
     /// spmv, residual, l1-jacobi, spmv-transpose, spgemm, pmis, strength, strength-second or l1-norms
-    #[arg(long = "kernel", value_name = "K", num_args = 1.., value_delimiter = ',', required = true)]
+    #[arg(long = "kernel", value_name = "K", num_args = 1.., value_delimiter = ',', required_unless_present_any = ["calibrate"])]
     pub kernels: Vec<String>,
+    /// Measure the node's ceilings: all, or some of bandwidth, latency, peak and blas
+    #[arg(long, value_name = "PART", num_args = 0.., value_delimiter = ',', default_missing_value = calibration::ALL)]
+    pub calibrate: Vec<String>,
     /// A compiler of the node, by name [default: its first]
     #[arg(long = "compiler", value_name = "C", value_delimiter = ',')]
     pub compilers: Vec<String>,
     /// A flag set of the node, by name [default: its first]
     #[arg(long = "flags", value_name = "SET", value_delimiter = ',')]
     pub flag_sets: Vec<String>,
-    /// A memory kind of the node, such as DDR or HBM [default: its first]
+    /// A memory kind of the node, such as DDR or HBM [default: its first; all for a calibration]
     #[arg(long, value_name = "M", value_delimiter = ',')]
     pub memory: Vec<String>,
     /// reference, or tuned for spmv, residual and l1-jacobi [default: reference]
@@ -64,8 +68,8 @@ impl Plan {
     /// Fills in every default, or says why the node cannot do it.
     pub fn settle(&self, node: &Inventory) -> Result<Self, String> {
         let names = |tools: &[Tool]| tools.iter().map(|tool| tool.name.clone()).collect::<Vec<_>>();
-        if self.kernels.is_empty() {
-            return Err("name at least one kernel".into());
+        if self.kernels.is_empty() && self.calibrate.is_empty() {
+            return Err("name at least one kernel, or a part to calibrate".into());
         }
         let kinds: Vec<String> = node.memory.iter().map(|kind| kind.name.clone()).collect();
         // The node's notes say why it lacks something.
@@ -73,48 +77,52 @@ impl Plan {
             let notes = node.notes.iter().filter(|note| note.starts_with("The compiler") == about_compilers).cloned();
             [why].into_iter().chain(notes).collect::<Vec<_>>().join(". ")
         };
-        let index_bits = self.index_bits.unwrap_or(64);
-        let settled = Self {
-            kernels: choose(
-                "kernel",
-                &self.kernels,
-                &KERNELS.iter().map(|kernel| kernel.name.to_owned()).collect::<Vec<_>>(),
-            )?,
+        let is_calibration = self.kernels.is_empty();
+        let memory = if is_calibration && self.memory.is_empty() { &kinds } else { &self.memory };
+        let mut settled = Self {
+            calibrate: calibration::parts(&self.calibrate, node)?,
             compilers: choose("compiler", &self.compilers, &names(&node.compilers))
                 .map_err(|why| with_notes(true, why))?,
-            flag_sets: choose("flag set", &self.flag_sets, &names(&node.flag_sets))?,
-            memory: choose("memory", &self.memory, &kinds).map_err(|why| with_notes(false, why))?,
-            variants: choose("variant", &self.variants, &VARIANTS.map(str::to_owned))?,
+            memory: choose("memory", memory, &kinds).map_err(|why| with_notes(false, why))?,
             threads: Some(within("threads", self.threads.unwrap_or(node.cores), 1..=node.cpus)?),
-            grid: match (self.grid, &self.matrix) {
-                (Some(_), Some(_)) => return Err("give a grid or a matrix, not both".into()),
-                (None, Some(_)) => None,
-                (grid, None) => Some(within("grid", grid.unwrap_or_else(|| default_grid(node)), GRIDS)?),
-            },
-            matrix: self.matrix.as_ref().map(|name| pick("matrix", name, &node.matrices)).transpose()?,
-            index_bits: Some(index_bits)
-                .filter(|bits| [32, 64].contains(bits))
-                .ok_or("index_bits is 32 or 64")
-                .map(Some)?,
             repeats: Some(within("repeats", self.repeats.unwrap_or(DEFAULT_REPEATS), 1..=MAX_REPEATS)?),
+            ..Self::default()
+        };
+        if is_calibration {
+            settled.compilers.truncate(1);
+            return Ok(settled);
+        }
+        settled.flag_sets = choose("flag set", &self.flag_sets, &names(&node.flag_sets))?;
+        self.settle_kernels(&mut settled, node)?;
+        match settled.configurations() {
+            ..=MAX_CONFIGURATIONS => Ok(settled),
+            runs => Err(format!("that makes {runs} runs; the limit is {MAX_CONFIGURATIONS} a job")),
+        }
+    }
+
+    fn settle_kernels(&self, settled: &mut Self, node: &Inventory) -> Result<(), String> {
+        let offered: Vec<String> = KERNELS.iter().map(|kernel| kernel.name.to_owned()).collect();
+        settled.kernels = choose("kernel", &self.kernels, &offered)?;
+        settled.variants = choose("variant", &self.variants, &VARIANTS.map(str::to_owned))?;
+        settled.grid = match (self.grid, &self.matrix) {
+            (Some(_), Some(_)) => return Err("give a grid or a matrix, not both".into()),
+            (None, Some(_)) => None,
+            (grid, None) => Some(within("grid", grid.unwrap_or_else(|| default_grid(node)), GRIDS)?),
+        };
+        settled.matrix = self.matrix.as_ref().map(|name| pick("matrix", name, &node.matrices)).transpose()?;
+        settled.index_bits = match self.index_bits.unwrap_or(64) {
+            bits @ (32 | 64) => Some(bits),
+            _ => return Err("index_bits is 32 or 64".into()),
         };
         let untuned = settled.kernels.iter().find(|name| !kernels::TUNED.contains(&name.as_str()));
         if let Some(name) = untuned.filter(|_| settled.has_tuned()) {
             return Err(format!("{name} has no tuned variant; {} have", listed(kernels::TUNED)));
         }
-        if settled.configurations() > MAX_CONFIGURATIONS {
-            return Err(format!(
-                "that makes {} runs; the limit is {MAX_CONFIGURATIONS} a job",
-                settled.configurations()
-            ));
-        }
-        if let Some(grid) = settled.grid {
-            let rows = f64::from(grid).powi(3);
-            settled
-                .check_size(rows, rows * STENCIL_POINTS, node)
-                .map_err(|why| format!("a grid of {grid} is too large: {why}"))?;
-        }
-        Ok(settled)
+        let Some(grid) = settled.grid else { return Ok(()) };
+        let rows = f64::from(grid).powi(3);
+        settled
+            .check_size(rows, rows * STENCIL_POINTS, node)
+            .map_err(|why| format!("a grid of {grid} is too large: {why}"))
     }
 
     fn has_tuned(&self) -> bool {
@@ -131,15 +139,19 @@ impl Plan {
 
     /// "spmv with gcc and clang in DDR".
     pub fn summary(&self) -> String {
-        format!("{} with {} in {}", listed(&self.kernels), listed(&self.compilers), listed(&self.memory))
+        let calibration = (!self.calibrate.is_empty()).then_some("calibration");
+        let subjects = calibration.into_iter().chain(self.kernels.iter().map(String::as_str));
+        format!("{} with {} in {}", listed(subjects), listed(&self.compilers), listed(&self.memory))
     }
 
     /// The choices that `summary` leaves out.
     pub fn details(&self) -> Vec<(&'static str, String)> {
         let number = |value: Option<u32>| value.map(|value| value.to_string());
+        let list = |names: &[String]| (!names.is_empty()).then(|| listed(names));
         let all = [
-            ("variants", Some(listed(&self.variants))),
-            ("flag sets", Some(listed(&self.flag_sets))),
+            ("calibrates", list(&self.calibrate)),
+            ("variants", list(&self.variants)),
+            ("flag sets", list(&self.flag_sets)),
             ("matrix", self.matrix.clone().or(self.grid.map(|grid| format!("27-point Laplacian, {grid}³")))),
             ("index bits", number(self.index_bits)),
             ("threads", number(self.threads)),

@@ -24,6 +24,9 @@ pub struct Series {
     pub points: Vec<Point>,
 }
 
+/// The `x_name` of sweeps through the caches.
+pub const WORKING_SET: &str = "working set (bytes)";
+
 /// What sets a series apart from plain measurements.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "server", derive(utoipa::ToSchema))]

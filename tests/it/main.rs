@@ -15,5 +15,6 @@ mod loop_formats;
 mod pages;
 mod pairing;
 mod queue;
+mod roofline;
 mod verdicts;
 mod views;

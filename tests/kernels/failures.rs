@@ -59,7 +59,9 @@ fn a_compile_error_has_the_compilers_words_and_a_crash_its_signal() {
 #[test]
 fn what_the_node_cannot_do_is_refused_before_anything_is_built() {
     let Some(_) = program("gcc") else { return };
-    for (options, cause) in [("--grid 2000 --index-bits 32", "too large"), ("--variant fast", "it has reference and tuned")] {
+    for (options, cause) in
+        [("--grid 2000 --index-bits 32", "too large"), ("--variant fast", "it has reference and tuned")]
+    {
         let messages = measure(&format!("--kernel spmv {options}")).fails(1);
         assert!(messages.contains(cause) && !messages.contains("built"), "{messages}");
     }

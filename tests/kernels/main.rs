@@ -2,6 +2,7 @@
 
 #[path = "../it/support/basics.rs"]
 mod basics;
+mod calibration;
 mod failures;
 mod matrices;
 mod runs;
@@ -14,10 +15,11 @@ use std::{fs, os::unix::fs::PermissionsExt, path::PathBuf, process::Command};
 /// One repeat on one thread, unless the options say otherwise.
 fn measure(options: &str) -> Command {
     let mut command = looplens();
-    command.arg("measure").args(options.split_whitespace());
+    command.arg("measure");
     for option in ["--repeats", "--threads"].into_iter().filter(|option| !options.contains(option)) {
         command.args([option, "1"]);
     }
+    command.args(options.split_whitespace());
     command
 }
 

@@ -1,13 +1,14 @@
 //! Which stated peak a sweep should be held against.
 
 use super::label;
-use crate::model::{Series, api::Stored, labels, units::Unit};
+use crate::model::{Series, api::Stored, calibration::CALIBRATED, labels, units::Unit};
 
-/// The ceiling of the same device and precision, in the base of the sweep's unit. Ceilings that disagree give none.
+/// The ceiling of the same device, precision and calibration, in the base of the sweep's unit. Ceilings that disagree give none.
 pub fn ceiling_of<'a>(series: &Series, ceilings: &'a [Stored<Series>]) -> Option<(&'a Stored<Series>, f64)> {
     let (device, precision) = (label(series, labels::DEVICE)?, label(series, labels::PRECISION)?);
     let of_device: Vec<(&Stored<Series>, f64)> = (ceilings.iter())
         .filter(|ceiling| label(&ceiling.item, labels::DEVICE).is_some_and(|name| name.eq_ignore_ascii_case(device)))
+        .filter(|ceiling| label(&ceiling.item, CALIBRATED) == label(series, CALIBRATED))
         .filter(|ceiling| Unit::of(&ceiling.item.unit).base == Unit::of(&series.unit).base)
         .filter_map(|ceiling| Some((ceiling, height(&ceiling.item)?)))
         .collect();

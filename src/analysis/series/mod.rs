@@ -119,9 +119,15 @@ impl<'a> Panel<'a> {
             if shape == Shape::Sweep {
                 marks.sort_by(|a, b| a.x.number().partial_cmp(&b.x.number()).unwrap_or(std::cmp::Ordering::Equal));
             }
-            let is_shared = members.iter().filter(|other| short(&other.item) == short(series)).count() > 1;
-            let title =
-                if is_shared { format!("{} (series {})", short(series), stored.id) } else { short(series).to_owned() };
+            let namesakes =
+                || members.iter().filter(|other| other.id != stored.id && short(&other.item) == short(series));
+            let title = match label(series, labels::NODE) {
+                _ if namesakes().next().is_none() => short(series).to_owned(),
+                Some(node) if namesakes().all(|other| label(&other.item, labels::NODE) != Some(node)) => {
+                    format!("{} ({node})", short(series))
+                }
+                _ => format!("{} (series {})", short(series), stored.id),
+            };
             Line { id: stored.id, title, series, factor, marks }
         };
         let x_name = first.x_name.as_deref().unwrap_or(if shape == Shape::Sweep { "x" } else { "case" });

@@ -1,7 +1,7 @@
 //! What a sweep comes to, and how two compare.
 
 use super::{Dips, Line};
-use crate::model::{Better, figures::three_digits};
+use crate::model::{Better, WORKING_SET, figures::three_digits};
 
 /// Fewer points show no curve.
 const FEWEST_FOR_A_CURVE: usize = 4;
@@ -23,7 +23,10 @@ impl Summary {
     /// Only rates have peaks and cliffs: a time grows with the size by itself.
     pub fn of(line: &Line, better: Option<Better>) -> Self {
         let curve = line.curve();
-        if better != Some(Better::Higher) || curve.len() < FEWEST_FOR_A_CURVE || line.is_ceiling() {
+        // Steps down through the caches are no cliffs.
+        let is_by_working_set = line.series.x_name.as_deref() == Some(WORKING_SET);
+        if better != Some(Better::Higher) || is_by_working_set || curve.len() < FEWEST_FOR_A_CURVE || line.is_ceiling()
+        {
             return Self::default();
         }
         let peak = curve.iter().map(|(_, value)| *value).fold(0.0, f64::max);

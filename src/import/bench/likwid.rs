@@ -1,6 +1,7 @@
 //! likwid-bench. The runs of one test and thread count form a sweep over the working set.
 
 use super::log::{self, Metric, Results, Subject, patterns};
+use crate::model::WORKING_SET;
 use crate::{
     import::{Format, ImportError, Source},
     model::{Better, Document, X, figures::counted, labels},
@@ -8,7 +9,6 @@ use crate::{
 use std::collections::{BTreeSet, HashMap};
 
 pub const FORMAT: Format = Format { name: "likwid-bench", recognise, parse };
-const WORKING_SET: &str = "working set (bytes)";
 const LAST_FIGURE: &str = "Cycles per update";
 const METRICS: [(&str, Metric); 5] = [
     ("MByte/s", Metric::new("Bandwidth", "MByte/s", WORKING_SET)),

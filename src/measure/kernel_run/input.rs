@@ -1,6 +1,6 @@
 //! The matrix of a measurement, and whether the kernels and the free memory can take it.
 
-use super::build::Workshop;
+use crate::measure::workshop::Workshop;
 use crate::{
     measure::{
         Watch,
@@ -57,7 +57,7 @@ impl Input {
         watch.log(&format!("read {name}: {} × {} with {} entries", matrix.rows, matrix.columns, matrix.entries()));
         let converted = workshop.path("matrix");
         File::create(&converted)
-            .and_then(|file| matrix.write_rows(workshop.index_bits, &mut BufWriter::new(file)))
+            .and_then(|file| matrix.write_rows(plan.index_bits.unwrap_or(64), &mut BufWriter::new(file)))
             .with_context(|| format!("cannot write the converted matrix to {}", converted.display()))?;
         Ok(Self { label: name.clone(), arguments: ["file".into(), converted.into()] })
     }

@@ -5,36 +5,37 @@ mod harness;
 mod input;
 mod results;
 
-use super::{Progress, Watch, node::Compiler, node::Node};
+use super::{node::Compiler, node::Node, watch::Steps, workshop::Workshop};
 use crate::model::{
-    Document, Run,
+    Run,
     figures::seconds,
     kernels::{self, Kernel},
     node::MemoryKind,
     plan::{Plan, TUNED},
 };
 use anyhow::Context;
-use build::Workshop;
 use harness::Trial;
 use input::Input;
 use rand::seq::SliceRandom;
-use std::{cell::Cell, path::PathBuf};
+use std::path::PathBuf;
+
+pub fn count_steps(plan: &Plan) -> usize {
+    let builds = plan.kernels.len() * plan.compilers.len() * plan.flag_sets.len() * plan.variants.len();
+    builds * (1 + plan.memory.len() * plan.repeats.unwrap_or(0) as usize)
+}
 
 /// One run for each kernel, compiler, flag set, variant and memory kind of a settled plan, in that order.
-/// When the watch says stop, the error `is::<Stopped>()`.
-pub fn run(plan: &Plan, node: &Node, watch: &dyn Watch) -> anyhow::Result<Document> {
+pub fn run(plan: &Plan, node: &Node, steps: &Steps) -> anyhow::Result<Vec<Run>> {
     let (Some(threads), Some(index_bits), Some(repeats)) = (plan.threads, plan.index_bits, plan.repeats) else {
         anyhow::bail!("the plan is not settled");
     };
     let kernels = plan.kernels.iter().map(|name| kernels::named(name).with_context(|| format!("no kernel {name:?}")));
     let kernels: Vec<_> = kernels.collect::<anyhow::Result<_>>()?;
-    let builds = kernels.len() * plan.compilers.len() * plan.flag_sets.len() * plan.variants.len();
-    let steps = Steps { watch, done: Cell::new(0), total: builds as u32 + plan.configurations() as u32 * repeats };
-    let workshop = Workshop::new(index_bits)?;
+    let workshop = Workshop::new()?;
     steps.show("preparing the matrix");
-    let input = Input::prepare(plan, &kernels, node, &workshop, watch)?;
+    let input = Input::prepare(plan, &kernels, node, &workshop, steps.watch)?;
     let batch = hex::encode(rand::random::<[u8; 8]>());
-    let bench = Bench { plan, node, threads, repeats, workshop, input, batch, steps };
+    let bench = Bench { plan, node, threads, repeats, index_bits, workshop, input, batch, steps };
 
     // Everything is built first, so that a compile error wastes no measurement.
     let built: Vec<_> = kernels.iter().map(|kernel| bench.build(kernel)).collect::<anyhow::Result<_>>()?;
@@ -42,8 +43,7 @@ pub fn run(plan: &Plan, node: &Node, watch: &dyn Watch) -> anyhow::Result<Docume
     for configurations in &built {
         runs.extend(bench.time_in_turns(configurations)?);
     }
-    bench.steps.show("done");
-    Ok(Document::of_runs(runs))
+    Ok(runs)
 }
 
 /// What all configurations of a plan share.
@@ -52,10 +52,11 @@ struct Bench<'a> {
     node: &'a Node,
     threads: u32,
     repeats: u32,
+    index_bits: u32,
     workshop: Workshop,
     input: Input,
     batch: String,
-    steps: Steps<'a>,
+    steps: &'a Steps<'a>,
 }
 
 /// What becomes one run.
@@ -89,7 +90,7 @@ impl<'a> Bench<'a> {
                 }
                 let tuned = if is_tuned { " tuned" } else { "" };
                 let what = format!("{}{tuned} with {} {}", kernel.name, compiler.name, flags.join(" "));
-                let build = || self.workshop.build(kernel, is_tuned, compiler, flag_set, &flags, self.steps.watch);
+                let build = || self.program(kernel, is_tuned, compiler, flag_set, &flags);
                 let program = self.steps.take(&format!("building {what}"), build)?;
                 self.steps.watch.log(&format!("built {what}"));
                 for memory in &self.plan.memory {
@@ -127,25 +128,5 @@ impl<'a> Bench<'a> {
             }
         }
         configurations.iter().zip(&trials).map(|(configuration, trials)| self.result(configuration, trials)).collect()
-    }
-}
-
-struct Steps<'a> {
-    watch: &'a dyn Watch,
-    done: Cell<u32>,
-    total: u32,
-}
-
-impl Steps<'_> {
-    fn show(&self, step: &str) {
-        self.watch.progress(Progress { done: self.done.get(), total: self.total, step: step.to_owned() });
-    }
-
-    fn take<T>(&self, step: &str, work: impl FnOnce() -> anyhow::Result<T>) -> anyhow::Result<T> {
-        self.show(step);
-        anyhow::ensure!(!self.watch.should_stop(), super::Stopped);
-        let result = work().with_context(|| step.to_owned())?;
-        self.done.update(|done| done + 1);
-        Ok(result)
     }
 }

@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{
     measure::attribute::{Repeat, attribute},
-    model::{Labels, Run, figures::bytes, labels, timing::median},
+    model::{Labels, Run, figures::bytes, kernels::IN_CACHE, labels, timing::median},
 };
 use anyhow::Context;
 
@@ -48,9 +48,9 @@ impl Bench<'_> {
             (labels::MEMORY, configuration.memory.name.clone()),
             (labels::THREADS, self.threads.to_string()),
             (labels::MATRIX, self.input.label.clone()),
-            ("index_bits", self.workshop.index_bits.to_string()),
-            ("cpu", self.node.inventory.cpu.clone()),
-            ("bytes_per_call", trial.report.bytes.to_string()),
+            ("index_bits", self.index_bits.to_string()),
+            (labels::CPU, self.node.inventory.cpu.clone()),
+            (labels::BYTES_PER_CALL, trial.report.bytes.to_string()),
             ("placement", trial.placement.to_string()),
         ];
         labels.into_iter().map(|(key, value)| (key.to_owned(), value)).collect()
@@ -59,7 +59,7 @@ impl Bench<'_> {
     fn cache_warning(&self, report: &Report) -> Option<String> {
         let cache = self.node.inventory.last_level_cache_bytes().filter(|cache| report.matrix_bytes <= *cache)?;
         Some(format!(
-            "The kernel's matrix ({}) fits in the last-level cache ({}), so these times say little about the memory.",
+            "The kernel's matrix ({}) {IN_CACHE} ({}), so these times say little about the memory.",
             bytes(report.matrix_bytes as f64),
             bytes(cache as f64)
         ))

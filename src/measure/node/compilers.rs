@@ -10,7 +10,9 @@ use anyhow::{Context, ensure};
 use std::{
     cmp::Reverse,
     collections::{BTreeMap, BTreeSet},
-    env, fs,
+    env,
+    ffi::OsString,
+    fs,
     path::{Path, PathBuf},
     process::Command,
     thread,
@@ -49,6 +51,11 @@ impl Compiler {
     /// A program that this compiler built, where it finds the compiler's runtime libraries.
     pub fn run(&self, program: &Path) -> Command {
         self.running.command(program)
+    }
+
+    /// A variable as its programs see it.
+    pub fn variable(&self, name: &str) -> Option<OsString> {
+        self.running.get(name)
     }
 
     pub fn openmp_flags(&self) -> &[String] {

@@ -19,6 +19,8 @@ pub struct Config {
     pub compilers: BTreeMap<String, CompilerConfig>,
     pub flags: BTreeMap<String, String>,
     pub matrices: BTreeMap<String, PathBuf>,
+    /// Shared libraries. If there are any, no others are looked for.
+    pub blas: BTreeMap<String, PathBuf>,
     /// The NUMA nodes of each kind.
     pub memory: BTreeMap<String, Vec<u32>>,
 }
@@ -47,7 +49,11 @@ impl Config {
         config.check()?;
         let file = path::absolute(file)?;
         let programs = config.compilers.values_mut().filter_map(|compiler| compiler.path.as_mut());
-        for path in programs.filter(|path| path.components().count() > 1).chain(config.matrices.values_mut()) {
+        for path in programs
+            .filter(|path| path.components().count() > 1)
+            .chain(config.matrices.values_mut())
+            .chain(config.blas.values_mut())
+        {
             *path = match (path.strip_prefix("~"), env::home_dir()) {
                 (Ok(rest), Some(home)) => home.join(rest),
                 _ => file.with_file_name(&path),
@@ -60,6 +66,7 @@ impl Config {
         check_names("compilers", self.compilers.keys())?;
         check_names("flags", self.flags.keys())?;
         check_names("matrices", self.matrices.keys())?;
+        check_names("blas", self.blas.keys())?;
         check_names("memory", self.memory.keys())?;
         let mut named = BTreeSet::new();
         for (kind, nodes) in &self.memory {

@@ -1,5 +1,6 @@
 //! This machine as a place to measure: what it has, and the paths and flags behind the names that jobs use.
 
+mod blas;
 mod child;
 mod compilers;
 mod config;
@@ -25,6 +26,8 @@ pub struct Node {
     pub inventory: Inventory,
     compilers: Vec<Compiler>,
     flag_sets: Vec<(String, Vec<String>)>,
+    /// Each BLAS library by name.
+    pub blas: BTreeMap<String, PathBuf>,
     processor: Processor,
     topology: Topology,
 }
@@ -52,6 +55,7 @@ impl Node {
             compilers::configured(&config.compilers)?
         };
         let flag_sets = flag_sets(&config.flags);
+        let blas = if config.blas.is_empty() { blas::discover(root, &compilers) } else { config.blas.clone() };
         let tool = |name: &str, detail: &str| Tool { name: name.to_owned(), detail: detail.to_owned() };
         let inventory = Inventory {
             cpu: processor.name.clone(),
@@ -63,10 +67,11 @@ impl Node {
             memory,
             compilers: compilers.iter().map(|compiler| tool(&compiler.name, &compiler.version)).collect(),
             flag_sets: flag_sets.iter().map(|(name, flags)| tool(name, &flags.join(" "))).collect(),
-            matrices: present_matrices(&config.matrices, &mut notes),
+            matrices: present("matrix", &config.matrices, &mut notes),
+            blas: present("BLAS library", &blas, &mut notes),
             notes,
         };
-        Ok(Self { config, inventory, compilers, flag_sets, processor, topology })
+        Ok(Self { config, inventory, compilers, flag_sets, blas, processor, topology })
     }
 
     pub fn compiler(&self, name: &str) -> anyhow::Result<&Compiler> {
@@ -134,8 +139,8 @@ fn flag_sets(configured: &BTreeMap<String, String>) -> Vec<(String, Vec<String>)
 }
 
 /// Scratch file systems get purged, which should not keep the node from other work.
-fn present_matrices(matrices: &BTreeMap<String, PathBuf>, notes: &mut Vec<String>) -> Vec<String> {
-    let (present, missing): (Vec<_>, Vec<_>) = matrices.keys().cloned().partition(|name| matrices[name].is_file());
-    notes.extend(missing.iter().map(|name| format!("The matrix {name} is left out: its file is missing")));
+fn present(what: &str, files: &BTreeMap<String, PathBuf>, notes: &mut Vec<String>) -> Vec<String> {
+    let (present, missing): (Vec<_>, Vec<_>) = files.keys().cloned().partition(|name| files[name].is_file());
+    notes.extend(missing.iter().map(|name| format!("The {what} {name} is left out: its file is missing")));
     present
 }

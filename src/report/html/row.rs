@@ -3,7 +3,7 @@
 use super::show;
 use crate::{
     analysis::{Cell, ComparedRun, Comparison, Judgement, Metric, PairedBy, Row, Verdict},
-    model::{Loop, base_name, figures::times, location},
+    model::{Loop, base_name, figures::times, kernels, location, timing::significant},
 };
 use askama::Template;
 
@@ -79,6 +79,22 @@ fn estimates(cell: &Cell, run: &ComparedRun) -> String {
     });
     let parts: Vec<String> = parts.collect();
     if parts.is_empty() { String::new() } else { format!("MAQAO estimates {}.", parts.join(" and ")) }
+}
+
+/// The bandwidth that a profiled loop's GFLOP/s implies, to two digits.
+fn implied_bandwidth(cell: &Cell, row: &Row) -> Option<String> {
+    let gflops = cell.gflops.filter(|rate| *rate > 0.0 && cell.loops.iter().all(|asm| !asm.gflops_derived))?;
+    let standing = kernels::standing_for(row.file.as_deref(), row.line, row.function.as_deref());
+    let (kernel, bytes) = kernels::bytes_per_flop(&standing)?;
+    let rate = gflops * bytes;
+    let rate = if rate < 100.0 {
+        format!("{} GB/s", significant(rate, 2))
+    } else {
+        format!("{} TB/s", significant(rate / 1e3, 2))
+    };
+    Some(format!(
+        "Estimate: about {rate}, if it moves {bytes:.1} bytes a flop as {kernel} does (27 entries a row, 64-bit indices)."
+    ))
 }
 
 /// Its place, where that is not the row's.

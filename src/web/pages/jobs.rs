@@ -54,7 +54,7 @@ struct JobPage {
 
 #[derive(serde::Deserialize)]
 pub struct JobQuery {
-    /// Go on to the comparison when the job is done.
+    /// Go on to the result when the job is done.
     #[serde(default)]
     follow: bool,
 }
@@ -67,8 +67,11 @@ pub async fn show(
     Query(query): Query<JobQuery>,
 ) -> Result<Response> {
     let job = app.store.job(id).await?;
-    if let (true, [(_, ids)]) = (query.follow && page.can_read(), &job.comparisons()[..]) {
-        return Ok(page.go_to(&format!("/compare?runs={ids}")));
+    match (&job.comparisons()[..], job.charts()) {
+        _ if !(query.follow && page.can_read()) => (),
+        ([(_, ids)], None) => return Ok(page.go_to(&format!("/compare?runs={ids}"))),
+        ([], Some(query)) => return Ok(page.go_to(&format!("/charts?{query}"))),
+        _ => (),
     }
     render(&JobPage { page, job, log: app.store.job_log(id).await? })
 }

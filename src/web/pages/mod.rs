@@ -13,6 +13,7 @@ mod nodes;
 mod overview;
 mod panel;
 mod remeasure;
+mod roofline;
 mod run;
 mod runs;
 mod scaling;
@@ -56,6 +57,7 @@ pub fn routes() -> Router<App> {
         .route("/series/{id}", get(series::show).post(series::edit))
         .route("/series/{id}/delete", post(series::delete))
         .route("/charts", get(charts::show))
+        .route("/roofline", get(roofline::show))
         .route("/upload", get(upload::show).post(upload::receive))
         .route("/imports/{id}", get(import::show))
         .route("/remeasure", get(remeasure::show).post(remeasure::launch))

@@ -7,13 +7,15 @@ use super::{
 };
 use crate::{
     analysis::series::{Line, Mark, Panel, Ratio, Shape, Summary, ceiling_of, spread_pct},
-    model::{Better, Series, api::Stored, figures::times, timing::rounding_step, units::Unit},
+    model::{Better, Series, WORKING_SET, api::Stored, figures::times, timing::rounding_step, units::Unit},
 };
 use askama::Template;
 use serde_json::{Value, json};
+use std::collections::BTreeSet;
 
 const MOST_CLIFFS_MARKED: usize = 12;
 const MOST_POINTS_WITH_MARKERS: usize = 80;
+const MOST_TICKS: usize = 24;
 const LONGEST_LEGEND: usize = 70;
 /// A short table stands open; a long one is folded, and a very long one is left to its CSV.
 const OPEN_ROWS: usize = 20;
@@ -116,6 +118,13 @@ impl<'a> PanelView<'a> {
             ceilings.extend(ceiling.filter(|found| !ceilings.contains(found) && !is_drawn(found.0)));
         }
         let sizes = || panel.lines.iter().flat_map(|line| &line.marks).filter_map(|mark| mark.x.number());
+        let distinct = BTreeSet::from_iter(sizes().map(|size| size as u64));
+        // Powers of two read badly on a decimal axis.
+        if choices.log_x && distinct.len() <= MOST_TICKS && sizes().all(|size| size >= 1.0 && size.fract() == 0.0) {
+            let text = |size: &u64| if panel.x_name == WORKING_SET { show::bytes(size) } else { size.to_string() };
+            chart.layout["xaxis"]["ticktext"] = distinct.iter().map(text).collect();
+            chart.layout["xaxis"]["tickvals"] = json!(distinct);
+        }
         for (name, height) in ceilings {
             let x = [sizes().reduce(f64::min), sizes().reduce(f64::max)];
             let name = chart::short(name, LONGEST_LEGEND);
@@ -222,7 +231,7 @@ impl<'a> PanelView<'a> {
         let reasons = reasons.map(|why| format!("Kept in the table, left out of the chart and the peaks: {why}"));
         let warnings =
             lines().flat_map(|line| line.series.warnings.iter().map(|warning| format!("{}: {warning}", line.title)));
-        reasons.chain(warnings).collect::<std::collections::BTreeSet<_>>().into_iter().collect()
+        reasons.chain(warnings).collect::<BTreeSet<_>>().into_iter().collect()
     }
 
     fn is_open(&self) -> bool {

@@ -32,6 +32,7 @@ pub struct JobForm {
     node: Option<String>,
     project: Option<String>,
     kernels: Vec<String>,
+    calibrate: Vec<String>,
     compilers: Vec<String>,
     flag_sets: Vec<String>,
     variants: Vec<String>,
@@ -51,11 +52,12 @@ impl JobForm {
     }
 
     fn plan(&self) -> Plan {
-        let Self { kernels, compilers, flag_sets, variants, memory, threads, grid, index_bits, repeats, .. } =
-            self.clone();
+        let Self {
+            kernels, calibrate, compilers, flag_sets, variants, memory, threads, grid, index_bits, repeats, ..
+        } = self.clone();
         let matrix = given(&self.matrix);
         let grid = grid.filter(|_| matrix.is_none());
-        Plan { kernels, compilers, flag_sets, variants, memory, threads, grid, matrix, index_bits, repeats }
+        Plan { kernels, calibrate, compilers, flag_sets, variants, memory, threads, grid, matrix, index_bits, repeats }
     }
 
     /// The loop's own kernel, each distinct compiler and every memory kind: what most people come to compare.

@@ -70,6 +70,8 @@ pub struct StandIn {
     profiled: Option<ProfiledLoop>,
     /// A sentence for each tuned run that has its reference beside it.
     headroom: Vec<String>,
+    /// As `1,2,3`.
+    runs: String,
 }
 
 impl StandIn {
@@ -83,7 +85,8 @@ impl StandIn {
             gflops: run.gflops,
             judgement: run.judgement.clone(),
         });
-        is_alike.then(|| Self { kernel, rates: rates.collect(), profiled, headroom: headroom(study, comparison) })
+        let runs = Vec::from_iter(comparison.runs.iter().map(|run| run.id.to_string())).join(",");
+        is_alike.then(|| Self { kernel, runs, rates: rates.collect(), profiled, headroom: headroom(study, comparison) })
     }
 
     fn usual_loops(&self) -> String {

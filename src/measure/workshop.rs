@@ -1,0 +1,48 @@
+//! A temporary folder with the C sources that are compiled into the binary.
+
+use super::node::Compiler;
+use anyhow::Context;
+use include_dir::{Dir, include_dir};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    process::Command,
+};
+use tempfile::TempDir;
+
+pub static SOURCES: Dir = include_dir!("$CARGO_MANIFEST_DIR/kernels");
+pub const SOURCE_FOLDER: &str = "kernels";
+
+pub struct Workshop {
+    /// Without symbolic links, as compilers record it.
+    root: PathBuf,
+    _removed_on_drop: TempDir,
+}
+
+impl Workshop {
+    pub fn new() -> anyhow::Result<Self> {
+        let folder = tempfile::Builder::new().prefix("looplens-").tempdir().context("cannot create a build folder")?;
+        let root = folder.path().canonicalize()?;
+        fs::create_dir(root.join(SOURCE_FOLDER))?;
+        SOURCES.extract(root.join(SOURCE_FOLDER)).context("cannot write the kernels' sources")?;
+        Ok(Self { root, _removed_on_drop: folder })
+    }
+
+    pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
+        self.root.join(name)
+    }
+
+    pub fn compile(&self, compiler: &Compiler) -> Command {
+        let mut command = compiler.compile();
+        // A compiler that is killed leaves its temporary files where they are removed.
+        command.current_dir(&self.root).env("TMPDIR", &self.root);
+        command
+    }
+
+    /// Turns a path in a program's debug information into one like `kernels/spmv.c`.
+    pub fn shorten(&self, file: &mut String) {
+        if let Ok(inside) = Path::new(file).strip_prefix(&self.root) {
+            *file = inside.components().collect::<PathBuf>().display().to_string();
+        }
+    }
+}
