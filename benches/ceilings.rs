@@ -24,7 +24,7 @@ fn main() -> anyhow::Result<()> {
             Ok(&found.with_context(|| format!("there is no series {name}"))?.points)
         };
         let mut compare = |kernel: String, size: f64, unit: &str, ours: f64| {
-            let theirs = likwid(&kernel, size, threads, unit)?;
+            let theirs = likwid(&kernel, size, threads, unit, ours)?;
             let pair = best.entry((kernel, threads, size as u64)).or_default();
             *pair = [pair[0].max(ours), pair[1].max(theirs)];
             anyhow::Ok(())
@@ -61,9 +61,12 @@ fn calibrate(threads: u32) -> anyhow::Result<Document> {
 }
 
 /// In GB/s or GFLOP/s.
-fn likwid(kernel: &str, size: f64, threads: u32, unit: &str) -> anyhow::Result<f64> {
+fn likwid(kernel: &str, size: f64, threads: u32, unit: &str, expected: f64) -> anyhow::Result<f64> {
+    // About half a second. Left to itself, it takes several to choose a count.
+    let work = if unit.contains("Flops") { size * 4.0 } else { size };
+    let iterations = format!("{:.0}", (0.5e9 * expected / work).ceil());
     let workgroup = format!("N:{size}B:{threads}");
-    let printed = output(Command::new("likwid-bench").args(["-t", kernel, "-W", &workgroup]))?;
+    let printed = output(Command::new("likwid-bench").args(["-t", kernel, "-W", &workgroup, "-i", &iterations]))?;
     let figure = printed.lines().find_map(|line| line.strip_prefix(unit)).context("likwid-bench gave no figure")?;
     Ok(figure.trim().parse::<f64>()? / 1e3)
 }

@@ -91,7 +91,7 @@ static void measure_stores(const char *name, size_t bytes, int arrays, Rounds *w
         for (size_t i = 0; i < length; i++)
             reals[i] = (Reals){0} + (double)index * (double)i;
     }
-    print_figure(name, (double)bytes, gigabytes / best_round_s(work));
+    note_figure(name, (double)bytes, gigabytes / best_round_s(work));
 #pragma omp parallel
     {
         const Reals *result = array(0);
@@ -117,7 +117,7 @@ void measure_bandwidth(size_t bytes) {
         read_in(8, 1, 1);
     }
     const double several_s = fmin(best_round_s(read_four_streams), best_round_s(read_eight_streams));
-    print_figure("read", (double)bytes, gigabytes / fmin(best_round_s(read_one_stream), several_s));
+    note_figure("read", (double)bytes, gigabytes / fmin(best_round_s(read_one_stream), several_s));
     measure_stores("copy", bytes, 2, copy, 1);
     measure_stores("triad", bytes, 3, triad, 1 + 2 * FACTOR);
 }

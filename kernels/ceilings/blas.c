@@ -136,7 +136,7 @@ int main(int count, char **arguments) {
         rates[measured] = (is_solve ? 1e-9 : 2e-9) * (double)(n * n * n) / best_s;
     }
     for (int i = 0; i < measured; i++)
-        printf("%s[\"%s\", %d, %.5g]", i ? ", " : "\n[", core_name.address ? core_name.text() : "", (int)SIZES[i], rates[i]);
+        printf("%s[\"%s\", %d, %.4g]", i ? ", " : "\n[", core_name.address ? core_name.text() : "", (int)SIZES[i], rates[i]);
     puts("]");
     fflush(stdout);
     while (getchar() != EOF) {

@@ -28,7 +28,8 @@ typedef void Rounds(int64_t rounds);
 double best_round_s(Rounds *work);
 /* Untouched, and in huge pages where the system gives them. Each call frees the block of the call before. */
 char *fresh_block(size_t bytes);
-void print_figure(const char *name, double x, double value);
+/* Every pass notes the same figures in the same order, and the highest of each is kept. */
+void note_figure(const char *name, double x, double value);
 
 void measure_bandwidth(size_t bytes);
 void measure_latency(size_t bytes);

@@ -34,5 +34,5 @@ void measure_latency(size_t bytes) {
         lap++;
     if (lap != count)
         fail("the chain holds %zu of %zu lines", lap, count);
-    print_figure("latency", (double)bytes, best_round_s(chase) / LOADS_IN_A_ROUND * 1e9);
+    note_figure("latency", (double)bytes, best_round_s(chase) / LOADS_IN_A_ROUND * 1e9);
 }

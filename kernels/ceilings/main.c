@@ -10,7 +10,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { FIRST_CPU_ARGUMENT = 4, HUGE_PAGE = 2 << 20 };
+enum { FIRST_CPU_ARGUMENT = 4, HUGE_PAGE = 2 << 20, PASSES = 3, MOST_FIGURES = 192 };
 static const double WINDOW_S = 0.01;
 static int windows;
 
@@ -45,22 +45,39 @@ char *fresh_block(size_t bytes) {
     return mapping + (-(uintptr_t)mapping & (HUGE_PAGE - 1));
 }
 
-void print_figure(const char *name, double x, double value) {
-    static int printed;
-    printf("%s[\"%s\", %.0f, %.5g]", printed++ ? ", " : "", name, x, value);
+static struct {
+    const char *name;
+    double x, value;
+} figures[MOST_FIGURES];
+static int noted;
+
+void note_figure(const char *name, double x, double value) {
+    if (noted == MOST_FIGURES)
+        fail("there are too many sizes");
+    figures[noted].name = name;
+    figures[noted].x = x;
+    figures[noted].value = fmax(figures[noted].value, value);
+    noted++;
 }
 
 int main(int count, char **arguments) {
     if (count <= FIRST_CPU_ARGUMENT)
         fail("usage: %s (bandwidth | latency | peak) WINDOWS BYTES,BYTES,... CPU...", arguments[0]);
-    windows = atoi(arguments[2]);
+    const int is_latency = strcmp(arguments[1], "latency") == 0, repeats = atoi(arguments[2]);
     pin_threads(count - FIRST_CPU_ARGUMENT, arguments + FIRST_CPU_ARGUMENT);
-    putchar('[');
-    if (strcmp(arguments[1], "peak") == 0)
-        measure_peak();
-    for (char *size = strtok(arguments[3], ","); size; size = strtok(NULL, ","))
-        (strcmp(arguments[1], "latency") == 0 ? measure_latency : measure_bandwidth)(strtoull(size, NULL, 10));
+    /* A rate's windows lie seconds apart, so that one disturbance cannot spoil them all. */
+    const int passes = is_latency ? 1 : repeats < PASSES ? repeats : PASSES;
+    for (int pass = 0; pass < passes; pass++) {
+        windows = (repeats + pass) / passes;
+        noted = 0;
+        if (strcmp(arguments[1], "peak") == 0)
+            measure_peak();
+        for (char *size = arguments[3]; *size; size += *size == ',')
+            (is_latency ? measure_latency : measure_bandwidth)(strtoull(size, &size, 10));
+    }
     expect_pinned(arguments + FIRST_CPU_ARGUMENT);
+    for (int i = 0; i < noted; i++)
+        printf("%s[\"%s\", %.0f, %.4g]", i ? ", " : "[", figures[i].name, figures[i].x, figures[i].value);
     puts("]");
     hold_until_released();
     return 0;

@@ -57,8 +57,8 @@ DEFINE_WIDTH(512)
 /* A width of 0 is scalar. */
 static void measure_width(int bits, Rounds *in_single, Rounds *in_double) {
     const double gigaflops = 2e-9 * STEPS * CHAINS * omp_get_max_threads();
-    print_figure("single", bits, (bits ? bits / 32 : 1) * gigaflops / best_round_s(in_single));
-    print_figure("double", bits, (bits ? bits / 64 : 1) * gigaflops / best_round_s(in_double));
+    note_figure("single", bits, (bits ? bits / 32 : 1) * gigaflops / best_round_s(in_single));
+    note_figure("double", bits, (bits ? bits / 64 : 1) * gigaflops / best_round_s(in_double));
 }
 
 void measure_peak(void) {

@@ -11,18 +11,31 @@ void convert_for_tuned(const Csr *a, Split split) {
     parts = pack(a, split);
 }
 
+/* The hardware stops at the end of each page. Asking 1 KiB ahead pays on Intel's cores, and costs time on AMD's. */
+static inline void prefetch_beyond(const void *place) {
+#if defined(__AVX512F__) && !defined(__SSE4A__)
+    __builtin_prefetch((const void *)((uintptr_t)place + 1024));
+#else
+    (void)place;
+#endif
+}
+
 static inline Lanes next_values(Part *cursor, int stream) {
+    prefetch_beyond(cursor->value[stream]);
     cursor->value[stream] += LANES;
     return load(cursor->value[stream] - LANES);
 }
 
 static inline Lanes next_diagonal(Part *cursor, const double *x) {
+    prefetch_beyond(x + *cursor->diagonal);
     return load(x + *cursor->diagonal++);
 }
 
 /* Two sums, because one would wait for its own last addition. */
 static inline Lanes along_diagonals(Part *cursor, const double *x) {
     _Static_assert(STREAMS == 4, "the loop is unrolled for four streams");
+    prefetch_beyond(cursor->diagonal);
+    prefetch_beyond(cursor->diagonal + 16);
     int32_t slots = *cursor->diagonal++;
     Lanes even = zeros(), odd = zeros();
     for (; slots >= STREAMS; slots -= STREAMS) {
