@@ -6,6 +6,7 @@ mod compare;
 mod inspect;
 mod jobs;
 mod measure;
+mod profile;
 mod progress;
 mod reimport;
 mod rerun;
@@ -49,11 +50,13 @@ enum Command {
     Upload(upload::Args),
     /// Have the server read its stored originals again, keeping ids, names and edited labels
     Reimport(reimport::Args),
-    /// Time kernels or calibrate on this machine, and print the result as native JSON
+    /// Time kernels or workloads, or calibrate, on this machine, and print the result as native JSON
     Measure(measure::Args),
+    /// Run a program and write its loop profile; its output and exit status pass through
+    Profile(profile::Args),
     /// Serve as a node: take jobs from the server and measure them here
     Agent(agent::Args),
-    /// Have a node measure kernels or its ceilings
+    /// Have a node measure kernels, workloads or its ceilings
     Rerun(rerun::Args),
     /// List the server's nodes: name, state, processor, compilers, flag sets and memory kinds
     Nodes,
@@ -77,6 +80,7 @@ pub fn main() -> ExitCode {
         Command::Compare(args) => compare::run(args),
         Command::Upload(args) => upload::run(args),
         Command::Measure(args) => measure::run(args),
+        Command::Profile(args) => profile::run(args),
         Command::Agent(args) => agent::run(args),
         Command::Rerun(args) => rerun::run(args),
         Command::Nodes => jobs::list_nodes(),

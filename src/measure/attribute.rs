@@ -5,7 +5,7 @@ mod caveats;
 mod sites;
 
 use super::{
-    binary::FunctionLoops,
+    binary::{FunctionLoops, Producer},
     sampling::{Recording, Sample},
 };
 use crate::model::{Function, Loop, timing};
@@ -14,6 +14,7 @@ use sites::{Modules, Site};
 use std::{
     collections::{BTreeMap, HashMap},
     ops::Range,
+    path::{Path, PathBuf},
 };
 
 /// From this coverage on, a loop keeps its assembly.
@@ -47,6 +48,10 @@ pub struct Profile {
     pub loops: Vec<Loop>,
     pub functions: Vec<Function>,
     pub profiled_time_s: Option<f64>,
+    /// Of the code outside the system's folders: the executable with the most samples.
+    pub program: Option<PathBuf>,
+    /// The compiler of most of that code.
+    pub producer: Option<Producer>,
     pub warnings: Vec<String>,
 }
 
@@ -76,7 +81,9 @@ pub fn attribute(repeats: &[Repeat], vector_bits: Option<u32>) -> Profile {
     let heat = |coverage_pct: Option<f64>| coverage_pct.unwrap_or(0.0);
     loops.sort_by(|a, b| heat(b.coverage_pct).total_cmp(&heat(a.coverage_pct)));
     functions.sort_by(|a, b| heat(b.coverage_pct).total_cmp(&heat(a.coverage_pct)));
-    Profile { loops, functions, profiled_time_s: Some(clock.profiled_time_s), warnings }
+    let (program, producer) =
+        (modules.program().map(Path::to_owned), modules.producer().map(|text| Producer::read(&text)));
+    Profile { loops, functions, profiled_time_s: Some(clock.profiled_time_s), program, producer, warnings }
 }
 
 /// The number of samples by repeat and thread.
@@ -84,6 +91,10 @@ pub fn attribute(repeats: &[Repeat], vector_bits: Option<u32>) -> Profile {
 struct Tally(HashMap<(usize, u32), u64>);
 
 impl Tally {
+    fn total(&self) -> u64 {
+        self.0.values().sum()
+    }
+
     fn add(&mut self, other: &Self) {
         for (key, count) in &other.0 {
             *self.0.entry(*key).or_default() += count;

@@ -1,6 +1,6 @@
 //! Children that never outlive the measurement: each leads a process group, which is killed when it ends or is stopped.
 
-use super::{Stopped, Watch};
+use super::{Stopped, Watch, files};
 use anyhow::{Context, bail};
 use rustix::{
     io::Errno,
@@ -10,15 +10,14 @@ use std::{
     fs::File,
     io::{self, BufRead, BufReader, Read, Seek},
     os::unix::process::CommandExt,
-    process::{Child, Command, Stdio},
+    process::{Child, ChildStdin, Command, Stdio},
     sync::mpsc::{self, RecvTimeoutError},
     thread,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 /// Seldom, because each look takes a CPU from the threads that are being timed.
 const LOOK_EVERY: Duration = Duration::from_millis(100);
-const FIRST_LOOK: Duration = Duration::from_millis(1);
 /// A compiler's first words name the cause.
 const MOST_MESSAGE_BYTES: u64 = 16 << 10;
 
@@ -76,20 +75,26 @@ impl Running {
         Err(Stopped.into())
     }
 
+    /// For a child that must not see its stdin close.
+    pub fn take_stdin(&mut self) -> Option<ChildStdin> {
+        self.child.stdin.take()
+    }
+
     /// Closes its stdin and waits for it to succeed.
-    pub fn finish(mut self, watch: &dyn Watch) -> anyhow::Result<()> {
+    pub fn finish(self, watch: &dyn Watch) -> anyhow::Result<()> {
+        self.finish_looking(watch, || ()).map(drop)
+    }
+
+    /// The same with a look now and then. Returns when it ended.
+    pub fn finish_looking(mut self, watch: &dyn Watch, mut look: impl FnMut()) -> anyhow::Result<Instant> {
         drop(self.child.stdin.take());
-        let mut pause = FIRST_LOOK;
-        while !self.has_ended()? {
-            if watch.should_stop() {
-                bail!(Stopped);
-            }
-            thread::sleep(pause);
-            pause = (pause + pause / 4).min(LOOK_EVERY);
-        }
+        let ended = await_end(&self.child, || {
+            look();
+            if watch.should_stop() { Err(Stopped.into()) } else { Ok(()) }
+        })?;
         let status = self.reap()?;
         if status.success() {
-            return Ok(());
+            return Ok(ended);
         }
         let mut bytes = Vec::new();
         self.messages.rewind()?;
@@ -101,14 +106,12 @@ impl Running {
         }
     }
 
-    /// Leaves the child unreaped, so that no other process can take the id of its group.
-    fn has_ended(&self) -> io::Result<bool> {
-        let options = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
-        Ok(process::waitid(WaitId::Pid(Pid::from_child(&self.child)), options)?.is_some())
-    }
-
     fn reap(&mut self) -> io::Result<std::process::ExitStatus> {
         if !std::mem::replace(&mut self.is_reaped, true) {
+            // mpirun's ranks lead groups of their own.
+            for pid in family(self.child.id()).into_iter().filter_map(|pid| Pid::from_raw(pid as i32)) {
+                let _ = process::kill_process(pid, Signal::KILL);
+            }
             // This fails only if the group is empty.
             let _ = process::kill_process_group(Pid::from_child(&self.child), Signal::KILL);
         }
@@ -120,6 +123,28 @@ impl Drop for Running {
     fn drop(&mut self) {
         let _ = self.reap();
     }
+}
+
+/// When the child ended. It stays unreaped, so that no other process can take the id of its group.
+pub fn await_end(child: &Child, mut look: impl FnMut() -> anyhow::Result<()>) -> anyhow::Result<Instant> {
+    let (pid, (sender, receiver)) = (Pid::from_child(child), mpsc::channel());
+    thread::Builder::new().spawn(move || {
+        let wait = || process::waitid(WaitId::Pid(pid), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT);
+        sender.send(rustix::io::retry_on_intr(wait).map(|_| Instant::now()))
+    })?;
+    loop {
+        match receiver.recv_timeout(LOOK_EVERY) {
+            Err(RecvTimeoutError::Timeout) => look()?,
+            ended => return Ok(ended??),
+        }
+    }
+}
+
+/// A process and its living descendants.
+pub fn family(pid: u32) -> Vec<u32> {
+    let lists = files::entries(format!("/proc/{pid}/task")).map(|task| files::text(task.join("children")));
+    let children = lists.flat_map(|list| Vec::from_iter(list.split_whitespace().filter_map(|word| word.parse().ok())));
+    [pid].into_iter().chain(children.flat_map(family)).collect()
 }
 
 fn die_with_parent(command: &mut Command) {

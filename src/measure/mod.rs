@@ -9,9 +9,11 @@ mod kernel_run;
 mod matrix_market;
 pub mod memory;
 pub mod node;
+pub mod program;
 pub mod sampling;
 mod seat;
 mod watch;
+mod workload;
 mod workshop;
 
 pub use watch::{Progress, Stopped, Watch};
@@ -21,11 +23,14 @@ use crate::model::{Document, plan::Plan};
 /// Measures a settled plan. When the watch says stop, the error `is::<Stopped>()`.
 pub fn run(plan: &Plan, node: &node::Node, watch: &dyn Watch) -> anyhow::Result<Document> {
     let tests = calibration::tests(plan, node)?;
-    let steps = watch::Steps::new(watch, tests.len() + kernel_run::count_steps(plan));
+    let workloads = workload::recipes(plan, node)?;
+    let steps =
+        watch::Steps::new(watch, tests.len() + kernel_run::count_steps(plan) + workload::count_steps(&workloads, plan));
     let mut document = Document::default();
     if !plan.kernels.is_empty() {
         document.runs = kernel_run::run(plan, node, &steps)?;
     }
+    document.append(workload::run(&workloads, plan, node, &steps)?);
     if !tests.is_empty() {
         document.append(calibration::run(&tests, plan, node, &steps)?);
     }

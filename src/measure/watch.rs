@@ -2,6 +2,7 @@
 
 pub use crate::model::job::Progress;
 use anyhow::Context;
+use rand::seq::SliceRandom;
 use std::cell::Cell;
 
 pub trait Watch: Sync {
@@ -31,6 +32,29 @@ impl<'a> Steps<'a> {
 
     pub fn show(&self, step: &str) {
         self.watch.progress(Progress { done: self.done.get(), total: self.total, step: step.to_owned() });
+    }
+
+    /// Each round takes every configuration once, in a new order, so that drift favours none.
+    /// A trial gives a few words for the log, and its result.
+    pub fn in_turns<C, T>(
+        &self,
+        configurations: &[C],
+        repeats: u32,
+        name: fn(&C) -> &str,
+        trial: impl Fn(&C) -> anyhow::Result<(String, T)>,
+    ) -> anyhow::Result<Vec<Vec<T>>> {
+        let mut results: Vec<Vec<T>> = configurations.iter().map(|_| Vec::new()).collect();
+        let mut order: Vec<usize> = (0..configurations.len()).collect();
+        for round in 1..=repeats {
+            order.shuffle(&mut rand::rng());
+            for &index in &order {
+                let what = format!("{}, repeat {round} of {repeats}", name(&configurations[index]));
+                let (words, result) = self.take(&format!("timing {what}"), || trial(&configurations[index]))?;
+                self.watch.log(&format!("{what}: {words}"));
+                results[index].push(result);
+            }
+        }
+        Ok(results)
     }
 
     pub fn take<T>(&self, step: &str, work: impl FnOnce() -> anyhow::Result<T>) -> anyhow::Result<T> {

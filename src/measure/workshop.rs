@@ -41,8 +41,13 @@ impl Workshop {
 
     /// Turns a path in a program's debug information into one like `kernels/spmv.c`.
     pub fn shorten(&self, file: &mut String) {
-        if let Ok(inside) = Path::new(file).strip_prefix(&self.root) {
-            *file = inside.components().collect::<PathBuf>().display().to_string();
-        }
+        shorten(file, &self.root);
+    }
+}
+
+/// Takes a temporary folder out of a path in a program's debug information.
+pub fn shorten(file: &mut String, folder: &Path) {
+    if let Ok(inside) = Path::new(file).strip_prefix(folder) {
+        *file = inside.components().collect::<PathBuf>().display().to_string();
     }
 }

@@ -86,6 +86,9 @@ pub struct Job {
     pub runs: Vec<RunId>,
     #[cfg_attr(feature = "server", sqlx(json))]
     pub series: Vec<SeriesId>,
+    /// Its runs, by the kernel or workload that they measure.
+    #[cfg_attr(feature = "server", sqlx(json))]
+    pub subjects: Vec<Subject>,
     pub error: Option<String>,
     /// Why it is not being measured yet.
     pub waiting: Option<String>,
@@ -98,18 +101,18 @@ pub struct Job {
     pub finished_at: Option<String>,
 }
 
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+pub struct Subject {
+    pub name: String,
+    pub runs: Vec<RunId>,
+}
+
 impl Job {
-    /// What is worth comparing among its runs: a title and `1,2,3` for each kernel.
+    /// What is worth comparing among its runs: a title and `1,2,3` for each subject.
     pub fn comparisons(&self) -> Vec<(String, String)> {
         let ids = |runs: &[RunId]| runs.iter().map(RunId::to_string).collect::<Vec<_>>().join(",");
-        let subjects = &self.plan.kernels;
-        match self.runs.len() {
-            0 => Vec::new(),
-            count if count == self.plan.configurations() => {
-                subjects.iter().cloned().zip(self.runs.chunks(count / subjects.len()).map(ids)).collect()
-            }
-            _ => vec![("its runs".into(), ids(&self.runs))],
-        }
+        self.subjects.iter().map(|subject| (subject.name.clone(), ids(&subject.runs))).collect()
     }
 
     /// The query of the page that draws its series.

@@ -16,6 +16,10 @@ pub const KERNEL: &str = "kernel";
 pub const CONVERSION_COST: &str = "conversion_cost";
 pub const NODE: &str = "node";
 pub const MATRIX: &str = "matrix";
+pub const WORKLOAD: &str = "workload";
+pub const COMPILER_VERSION: &str = "compiler_version";
+pub const FLAG_SET: &str = "flag_set";
+pub const PLACEMENT: &str = "placement";
 pub const CPU: &str = "cpu";
 /// The bytes that a kernel cannot avoid moving in one call.
 pub const BYTES_PER_CALL: &str = "bytes_per_call";

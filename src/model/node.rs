@@ -27,6 +27,7 @@ pub struct Inventory {
     pub matrices: Vec<String>,
     /// The names of the BLAS libraries that a calibration sweeps.
     pub blas: Vec<String>,
+    pub workloads: Vec<Workload>,
     /// What was looked for and not found, or found and left out, and why.
     pub notes: Vec<String>,
 }
@@ -60,6 +61,16 @@ pub struct Tool {
     pub name: String,
     /// A compiler's version line, or a flag set's flags.
     pub detail: String,
+}
+
+/// A command that the node's owner has allowed. Its lines stay on the node.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+pub struct Workload {
+    pub name: String,
+    pub about: String,
+    /// Whether compilers and flag sets apply to it.
+    pub is_built: bool,
 }
 
 impl Inventory {

@@ -4,11 +4,13 @@ use super::{
     calibration,
     figures::{bytes, listed},
     kernels::{self, KERNELS},
-    node::{Inventory, Tool},
+    node::{Inventory, Tool, Workload},
 };
 use serde::{Deserialize, Serialize};
 
 pub const DEFAULT_REPEATS: u32 = 10;
+/// Applications run far longer than kernels.
+pub const DEFAULT_WORKLOAD_REPEATS: u32 = 5;
 pub const MAX_REPEATS: u32 = 1000;
 pub const GRIDS: std::ops::RangeInclusive<u32> = 4..=2000;
 pub const MAX_CONFIGURATIONS: usize = 200;
@@ -24,14 +26,17 @@ pub const VARIANTS: [&str; 2] = ["reference", TUNED];
 /// A tuned kernel keeps a converted copy of the matrix, which the gaps in its slots can make this much larger.
 const TUNED_FOOTPRINT: f64 = 1.2;
 
-/// Every kernel is measured under every combination of the lists. What is left out takes the node's default.
+/// Every kernel and workload is measured under every combination of the lists. What is left out takes the node's default.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, clap::Args)]
 #[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 #[serde(default)]
 pub struct Plan {
     /// spmv, residual, l1-jacobi, spmv-transpose, spgemm, pmis, strength, strength-second or l1-norms
-    #[arg(long = "kernel", value_name = "K", num_args = 1.., value_delimiter = ',', required_unless_present_any = ["calibrate"])]
+    #[arg(long = "kernel", value_name = "K", num_args = 1.., value_delimiter = ',', required_unless_present_any = ["calibrate", "workloads"])]
     pub kernels: Vec<String>,
+    /// A workload in the node's configuration, by name
+    #[arg(long = "workload", value_name = "W", num_args = 1.., value_delimiter = ',')]
+    pub workloads: Vec<String>,
     /// Measure the node's ceilings: all, or some of bandwidth, latency, peak and blas
     #[arg(long, value_name = "PART", num_args = 0.., value_delimiter = ',', default_missing_value = calibration::ALL)]
     pub calibrate: Vec<String>,
@@ -59,7 +64,7 @@ pub struct Plan {
     /// The width of the indices, 32 or 64 [default: 64, as in AMG]
     #[arg(long, value_name = "BITS")]
     pub index_bits: Option<u32>,
-    /// Timed repeats of each configuration, each in a fresh process [default: 10]
+    /// Timed repeats of each configuration, each in a fresh process [default: 10; 5 with a workload]
     #[arg(long, value_name = "N")]
     pub repeats: Option<u32>,
 }
@@ -68,8 +73,8 @@ impl Plan {
     /// Fills in every default, or says why the node cannot do it.
     pub fn settle(&self, node: &Inventory) -> Result<Self, String> {
         let names = |tools: &[Tool]| tools.iter().map(|tool| tool.name.clone()).collect::<Vec<_>>();
-        if self.kernels.is_empty() && self.calibrate.is_empty() {
-            return Err("name at least one kernel, or a part to calibrate".into());
+        if self.kernels.is_empty() && self.workloads.is_empty() && self.calibrate.is_empty() {
+            return Err("name at least one kernel, workload or part to calibrate".into());
         }
         let kinds: Vec<String> = node.memory.iter().map(|kind| kind.name.clone()).collect();
         // The node's notes say why it lacks something.
@@ -77,23 +82,34 @@ impl Plan {
             let notes = node.notes.iter().filter(|note| note.starts_with("The compiler") == about_compilers).cloned();
             [why].into_iter().chain(notes).collect::<Vec<_>>().join(". ")
         };
-        let is_calibration = self.kernels.is_empty();
+        let offered = Vec::from_iter(node.workloads.iter().map(|workload| workload.name.clone()));
+        let workloads =
+            if self.workloads.is_empty() { Vec::new() } else { choose("workload", &self.workloads, &offered)? };
+        let is_built = |workload: &Workload| workload.is_built && workloads.contains(&workload.name);
+        let builds = !self.kernels.is_empty() || node.workloads.iter().any(is_built);
+        let is_calibration = self.kernels.is_empty() && workloads.is_empty();
+        let repeats = if workloads.is_empty() { DEFAULT_REPEATS } else { DEFAULT_WORKLOAD_REPEATS };
         let memory = if is_calibration && self.memory.is_empty() { &kinds } else { &self.memory };
         let mut settled = Self {
             calibrate: calibration::parts(&self.calibrate, node)?,
-            compilers: choose("compiler", &self.compilers, &names(&node.compilers))
-                .map_err(|why| with_notes(true, why))?,
+            workloads,
             memory: choose("memory", memory, &kinds).map_err(|why| with_notes(false, why))?,
             threads: Some(within("threads", self.threads.unwrap_or(node.cores), 1..=node.cpus)?),
-            repeats: Some(within("repeats", self.repeats.unwrap_or(DEFAULT_REPEATS), 1..=MAX_REPEATS)?),
+            repeats: Some(within("repeats", self.repeats.unwrap_or(repeats), 1..=MAX_REPEATS)?),
             ..Self::default()
         };
-        if is_calibration {
-            settled.compilers.truncate(1);
-            return Ok(settled);
+        if builds || !settled.calibrate.is_empty() {
+            let compilers = choose("compiler", &self.compilers, &names(&node.compilers));
+            settled.compilers = compilers.map_err(|why| with_notes(true, why))?;
         }
-        settled.flag_sets = choose("flag set", &self.flag_sets, &names(&node.flag_sets))?;
-        self.settle_kernels(&mut settled, node)?;
+        if builds {
+            settled.flag_sets = choose("flag set", &self.flag_sets, &names(&node.flag_sets))?;
+        } else {
+            settled.compilers.truncate(1);
+        }
+        if !self.kernels.is_empty() {
+            self.settle_kernels(&mut settled, node)?;
+        }
         match settled.configurations() {
             ..=MAX_CONFIGURATIONS => Ok(settled),
             runs => Err(format!("that makes {runs} runs; the limit is {MAX_CONFIGURATIONS} a job")),
@@ -129,19 +145,17 @@ impl Plan {
         self.variants.iter().any(|variant| variant == TUNED)
     }
 
-    /// The number of runs that a settled plan yields.
-    pub fn configurations(&self) -> usize {
-        [&self.kernels, &self.compilers, &self.flag_sets, &self.variants, &self.memory]
-            .iter()
-            .map(|list| list.len())
-            .product()
+    fn configurations(&self) -> usize {
+        let subjects = self.kernels.len() * self.variants.len() + self.workloads.len();
+        subjects * self.compilers.len() * self.flag_sets.len() * self.memory.len()
     }
 
     /// "spmv with gcc and clang in DDR".
     pub fn summary(&self) -> String {
         let calibration = (!self.calibrate.is_empty()).then_some("calibration");
-        let subjects = calibration.into_iter().chain(self.kernels.iter().map(String::as_str));
-        format!("{} with {} in {}", listed(subjects), listed(&self.compilers), listed(&self.memory))
+        let subjects = calibration.into_iter().chain(self.kernels.iter().chain(&self.workloads).map(String::as_str));
+        let with = if self.compilers.is_empty() { String::new() } else { format!(" with {}", listed(&self.compilers)) };
+        format!("{}{with} in {}", listed(subjects), listed(&self.memory))
     }
 
     /// The choices that `summary` leaves out.

@@ -16,7 +16,11 @@ macro_rules! select_jobs {
             "SELECT id, state, node, project, plan, origin, error, progress, attempt, time_limit_s, created_at, finished_at,
                 iif(state = 'running', waiting, NULL) AS waiting,
                 (SELECT json_group_array(id ORDER BY position) FROM runs WHERE runs.import = jobs.import) AS runs,
-                (SELECT json_group_array(id ORDER BY position) FROM series WHERE series.import = jobs.import) AS series
+                (SELECT json_group_array(id ORDER BY position) FROM series WHERE series.import = jobs.import) AS series,
+                (SELECT json_group_array(json_object('name', subject, 'runs', json(ids)) ORDER BY first) FROM (
+                    SELECT coalesce(labels ->> 'workload', labels ->> 'kernel', 'its runs') AS subject,
+                           json_group_array(id ORDER BY position) AS ids, min(position) AS first
+                    FROM runs WHERE runs.import = jobs.import GROUP BY subject)) AS subjects
              FROM jobs ",
             $rest
         )

@@ -18,3 +18,4 @@ mod queue;
 mod roofline;
 mod verdicts;
 mod views;
+mod workloads;

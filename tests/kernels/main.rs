@@ -7,6 +7,7 @@ mod failures;
 mod matrices;
 mod runs;
 mod tuned;
+mod workloads;
 
 use basics::{Finish, Scratch, looplens, skip};
 use looplens::model::{Document, Run, kernels::KERNELS};

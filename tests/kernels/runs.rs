@@ -50,7 +50,10 @@ fn every_kernel_passes_with_wide_indices() {
 #[test]
 fn the_c_is_free_of_warnings() {
     let (Some(gcc), Some(clang)) = (program("gcc"), clang()) else { return };
-    let files = walkdir::WalkDir::new(repository("kernels")).into_iter().map(|entry| entry.unwrap().into_path());
+    let files = ["kernels", "examples"]
+        .into_iter()
+        .flat_map(|folder| walkdir::WalkDir::new(repository(folder)))
+        .map(|entry| entry.unwrap().into_path());
     let sources: Vec<_> = files.filter(|path| path.extension().is_some_and(|ending| ending == "c")).collect();
     let scratch = Scratch::new();
     for (compiler, bits) in [(&gcc, 32), (&gcc, 64), (&clang, 32), (&clang, 64)] {

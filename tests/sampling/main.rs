@@ -3,6 +3,7 @@
 
 #[path = "../it/support/basics.rs"]
 mod basics;
+mod command;
 mod control_flow;
 mod lines;
 mod processes;

@@ -73,7 +73,7 @@ fn a_missing_program_is_an_error() {
 }
 
 /// Refuses `perf_event_open` to the calling thread and what it starts, as container runtimes do.
-fn forbid_sampling() {
+pub fn forbid_sampling() {
     let step = |code: u32, k: u32, jf| libc::sock_filter { code: code as u16, jt: 0, jf, k };
     let mut steps = [
         step(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, 0, 0),

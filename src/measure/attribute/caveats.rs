@@ -54,8 +54,7 @@ pub fn of_sampling(repeats: &[Repeat], activities: &[Activity]) -> Vec<String> {
 
 pub fn of_module(module: &Module, without_lines_pct: f64) -> Option<String> {
     let (path, name) = (module.path?, module.name()?);
-    let is_system =
-        ["/usr/bin", "/usr/lib", "/usr/lib64", "/lib", "/lib64"].iter().any(|folder| path.starts_with(folder));
+    let is_system = module.is_system();
     let (notable_pct, cure) = match is_system {
         true => (NOTABLE_SYSTEM_PCT, "install its debug symbols"),
         false => (NOTABLE_PCT, "build it with -g and do not strip it"),

@@ -1,7 +1,10 @@
 //! Sorts samples by module and function.
 
 use super::{Repeat, Tally};
-use crate::measure::binary::{Binary, FunctionLoops, Symbol};
+use crate::{
+    measure::binary::{Binary, FunctionLoops, Symbol},
+    model::symbols::library,
+};
 use std::{collections::BTreeMap, path::Path};
 
 pub struct Modules<'a>(Vec<Module<'a>>);
@@ -46,6 +49,31 @@ impl<'a> Modules<'a> {
     pub fn iter(&self) -> impl Iterator<Item = &Module<'a>> {
         self.0.iter()
     }
+
+    fn own(&self) -> impl Iterator<Item = &Module<'a>> {
+        self.iter().filter(|module| module.binary.is_some() && !module.is_system())
+    }
+
+    pub fn program(&self) -> Option<&'a Path> {
+        let executables = self.own().filter(|module| module.name().is_some_and(|name| library(&name).is_none()));
+        executables.max_by_key(|module| module.by_offset.values().map(Tally::total).sum::<u64>())?.path
+    }
+
+    pub fn producer(&self) -> Option<String> {
+        let mut samples: BTreeMap<String, u64> = BTreeMap::new();
+        for module in self.own() {
+            let Some(Ok(binary)) = &module.binary else { continue };
+            let hits =
+                module.by_offset.iter().filter_map(|(offset, hits)| Some((binary.address_of(*offset)?, hits.total())));
+            let hits = BTreeMap::from_iter(hits);
+            for (producer, count) in
+                binary.producers(&Vec::from_iter(hits.keys().copied())).into_iter().zip(hits.values())
+            {
+                producer.into_iter().for_each(|producer| *samples.entry(producer).or_default() += count);
+            }
+        }
+        Some(samples.into_iter().max_by_key(|(_, count)| *count)?.0)
+    }
 }
 
 /// The kernel calls other mappings `[vdso]`, `//anon` and the like.
@@ -54,6 +82,11 @@ fn is_file_name(path: &Path) -> bool {
 }
 
 impl Module<'_> {
+    pub fn is_system(&self) -> bool {
+        let folders = ["/usr/bin", "/usr/lib", "/usr/lib64", "/lib", "/lib64"];
+        self.path.is_some_and(|path| folders.iter().any(|folder| path.starts_with(folder)))
+    }
+
     pub fn name(&self) -> Option<String> {
         let name = self.path?.file_name()?.to_string_lossy();
         Some(if self.binary.is_some() || name.starts_with('[') { name.into_owned() } else { format!("[{name}]") })

@@ -91,6 +91,12 @@ impl Binary {
         found.unwrap_or_default()
     }
 
+    /// What the debug information says of the compiler at each of these addresses.
+    pub fn producers(&self, addresses: &[u64]) -> Vec<Option<String>> {
+        let read = |path: &PathBuf| super::producer::producers(&map(path).ok()?, addresses).ok();
+        self.debug_path.as_ref().and_then(read).unwrap_or_default()
+    }
+
     pub(super) fn debug_info(&self) -> Option<&DebugInfo> {
         self.debug_info.get_or_init(|| DebugInfo::open(self.debug_path.as_ref()?)).as_ref()
     }

@@ -7,12 +7,14 @@ mod flow;
 mod jump_table;
 mod lanes;
 mod nest;
+mod producer;
 mod source_lines;
 mod source_text;
 mod symbols;
 mod vectorization;
 
 pub use elf::Binary;
+pub use producer::{Producer, compiler_family};
 pub use symbols::Symbol;
 
 use crate::model::{Loop, Region};

@@ -14,9 +14,7 @@ use crate::model::{
     plan::{Plan, TUNED},
 };
 use anyhow::Context;
-use harness::Trial;
 use input::Input;
-use rand::seq::SliceRandom;
 use std::path::PathBuf;
 
 pub fn count_steps(plan: &Plan) -> usize {
@@ -114,19 +112,16 @@ impl<'a> Bench<'a> {
         Ok(configurations)
     }
 
-    /// Each round takes every configuration once, in a new order, so that drift favours none.
     fn time_in_turns(&self, configurations: &[Configuration]) -> anyhow::Result<Vec<Run>> {
-        let mut trials: Vec<Vec<Trial>> = configurations.iter().map(|_| Vec::new()).collect();
-        let mut order: Vec<usize> = (0..configurations.len()).collect();
-        for round in 1..=self.repeats {
-            order.shuffle(&mut rand::rng());
-            for &index in &order {
-                let what = format!("{}, repeat {round} of {}", configurations[index].name, self.repeats);
-                let trial = self.steps.take(&format!("timing {what}"), || self.trial(&configurations[index]))?;
-                self.steps.watch.log(&format!("{what}: {} a call", seconds(trial.report.call_s(), 0.0)));
-                trials[index].push(trial);
-            }
-        }
+        let trials = self.steps.in_turns(
+            configurations,
+            self.repeats,
+            |it| &it.name,
+            |configuration| {
+                let trial = self.trial(configuration)?;
+                Ok((format!("{} a call", seconds(trial.report.call_s(), 0.0)), trial))
+            },
+        )?;
         configurations.iter().zip(&trials).map(|(configuration, trials)| self.result(configuration, trials)).collect()
     }
 }

@@ -41,9 +41,9 @@ impl Bench<'_> {
         let labels = [
             (labels::KERNEL, configuration.kernel.name.to_owned()),
             (labels::COMPILER, configuration.compiler.name.clone()),
-            ("compiler_version", configuration.compiler.version.clone()),
-            ("flag_set", configuration.flag_set.to_owned()),
-            ("flags", configuration.flags.join(" ")),
+            (labels::COMPILER_VERSION, configuration.compiler.version.clone()),
+            (labels::FLAG_SET, configuration.flag_set.to_owned()),
+            (labels::FLAGS, configuration.flags.join(" ")),
             (labels::VARIANT, configuration.variant.to_owned()),
             (labels::MEMORY, configuration.memory.name.clone()),
             (labels::THREADS, self.threads.to_string()),
@@ -51,7 +51,7 @@ impl Bench<'_> {
             ("index_bits", self.index_bits.to_string()),
             (labels::CPU, self.node.inventory.cpu.clone()),
             (labels::BYTES_PER_CALL, trial.report.bytes.to_string()),
-            ("placement", trial.placement.to_string()),
+            (labels::PLACEMENT, trial.placement.to_string()),
         ];
         labels.into_iter().map(|(key, value)| (key.to_owned(), value)).collect()
     }

@@ -58,6 +58,11 @@ pub fn bind_under(root: &Path, command: &mut Command, kind: &MemoryKind) -> anyh
 }
 
 impl Binding {
+    /// Of a process that was never seen.
+    pub(super) fn unverified(&self) -> Placement {
+        Placement::unseen(self.refusal.clone())
+    }
+
     /// Where the anonymous pages of the live process are. One page on another kind is an error.
     pub fn verify(&self, pid: u32) -> anyhow::Result<Placement> {
         let process = self.root.join(format!("proc/{pid}"));

@@ -3,12 +3,14 @@
 mod binding;
 mod free;
 mod kinds;
+mod lookout;
 mod placement;
 mod topology;
 
 pub use binding::{Binding, bind, bind_under};
 pub use free::{free_bytes, free_bytes_under};
-pub use placement::Placement;
+pub use lookout::Lookout;
+pub use placement::{Placement, Stray};
 pub(super) use topology::Topology;
 
 use crate::model::figures::listed;

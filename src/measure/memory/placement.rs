@@ -5,6 +5,11 @@ use crate::model::{figures::bytes, node::MemoryKind};
 use anyhow::ensure;
 use std::{collections::BTreeMap, fmt};
 
+/// The error that pages lay on another kind.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Stray(String);
+
 /// It exists only where no page was seen on another kind.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Placement {
@@ -23,11 +28,13 @@ impl Placement {
         let strays: Vec<u32> = by_node.keys().copied().filter(|node| !kind.numa_nodes.contains(node)).collect();
         ensure!(
             strays.is_empty(),
-            "{} of the program's {} lay on {}, which is not {}",
-            bytes(strays.iter().map(|node| by_node[node]).sum::<u64>() as f64),
-            bytes(by_node.values().sum::<u64>() as f64),
-            numa_nodes(&strays),
-            kind.name
+            Stray(format!(
+                "{} of the program's {} lay on {}, which is not {}",
+                bytes(strays.iter().map(|node| by_node[node]).sum::<u64>() as f64),
+                bytes(by_node.values().sum::<u64>() as f64),
+                numa_nodes(&strays),
+                kind.name
+            ))
         );
         Ok(Self { bytes: by_node, unbound })
     }
@@ -39,7 +46,9 @@ impl Placement {
     pub fn warning(&self) -> Option<String> {
         let what = match &self.unbound {
             Some(why) => format!("Memory was not bound, because {why}"),
-            None if self.bytes.is_empty() => "The kernel does not show where the pages were".to_owned(),
+            None if self.bytes.is_empty() => {
+                return Some("The pages could not be seen, so the binding is not verified.".into());
+            }
             None => return None,
         };
         Some(format!("{what}. The node has only one kind of memory."))

@@ -67,9 +67,9 @@ pub struct Environment(BTreeMap<OsString, Option<OsString>>);
 
 impl Environment {
     /// What a bash line leaves behind.
-    pub fn after(line: &str) -> anyhow::Result<Self> {
+    pub fn after(&self, line: &str) -> anyhow::Result<Self> {
         let script = format!("{{ {DEFINE_MODULE}; }} >/dev/null 2>&1; {{ {line}\n}} >&2 && exec /usr/bin/env -0");
-        let printed = probe(command("bash").arg("-c").arg(script))?;
+        let printed = probe(self.command("bash").arg("-c").arg(script))?;
         ensure!(!printed.is_empty(), "it ends the shell");
         let mut changes = Self(env::vars_os().map(|(name, _)| (name, None)).collect());
         for entry in printed.split(|&byte| byte == 0) {

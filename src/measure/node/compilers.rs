@@ -37,6 +37,8 @@ pub struct Compiler {
     /// The first line of `--version`.
     pub version: String,
     pub path: PathBuf,
+    /// For C++ and Fortran.
+    siblings: [PathBuf; 2],
     openmp: Vec<String>,
     building: Environment,
     running: Environment,
@@ -58,12 +60,31 @@ impl Compiler {
         self.running.get(name)
     }
 
+    /// What a workload's lines get: the compilers and flags as Makefiles and MPI's wrappers read them.
+    pub fn workload_environment(&self, flags: &[String]) -> Environment {
+        let mut environment = self.running.clone();
+        let [cxx, fortran] = &self.siblings;
+        let programs = [
+            (["CC", "OMPI_CC", "MPICH_CC", "I_MPI_CC"], &self.path),
+            (["CXX", "OMPI_CXX", "MPICH_CXX", "I_MPI_CXX"], cxx),
+            (["FC", "OMPI_FC", "MPICH_FC", "I_MPI_FC"], fortran),
+        ];
+        for (names, program) in programs {
+            names.into_iter().for_each(|name| environment.set(name, program));
+        }
+        for name in ["CFLAGS", "CXXFLAGS", "FFLAGS"] {
+            environment.set(name, flags.join(" ") + " -g");
+        }
+        environment.set("OPENMP", self.openmp.join(" "));
+        environment
+    }
+
     pub fn openmp_flags(&self) -> &[String] {
         &self.openmp
     }
 
     fn prove(name: &str, config: &CompilerConfig) -> anyhow::Result<Self> {
-        let setup = config.setup.as_deref().map(Environment::after).transpose();
+        let setup = config.setup.as_deref().map(|line| Environment::default().after(line)).transpose();
         let building = setup.context("its set-up line failed")?.unwrap_or_default();
         let program = config.path.as_deref().unwrap_or(Path::new(name));
         let path = which::which_in(program, building.get("PATH"), env::current_dir().unwrap_or_default()).ok();
@@ -72,7 +93,9 @@ impl Compiler {
         let version = printable(String::from_utf8_lossy(&version).trim().lines().next().unwrap_or_default());
         let usual_flag = if version.contains("Intel") { "-qopenmp" } else { "-fopenmp" };
         let openmp = words(config.openmp.as_deref().unwrap_or(usual_flag));
-        let mut compiler = Self { name: name.to_owned(), version, path, openmp, running: building.clone(), building };
+        let siblings = siblings(&path, config);
+        let mut compiler =
+            Self { name: name.to_owned(), version, path, siblings, openmp, running: building.clone(), building };
         compiler.build_with_openmp().context("it cannot build OpenMP programs")?;
         compiler.find_runtime()?;
         Ok(compiler)
@@ -110,6 +133,21 @@ impl Compiler {
         let beside = self.path.canonicalize().ok()?.with_file_name("../lib").join(library);
         [told, beside].iter().find(|file| file.is_absolute() && file.exists())?.parent()?.canonicalize().ok()
     }
+}
+
+/// They need not exist: a build that wants one should fail, not go on with another family's.
+fn siblings(c_compiler: &Path, config: &CompilerConfig) -> [PathBuf; 2] {
+    const NAMES: [(&str, [&str; 2]); 3] =
+        [("clang", ["clang++", "flang"]), ("gcc", ["g++", "gfortran"]), ("icx", ["icpx", "ifx"])];
+    let name = c_compiler.file_name().unwrap_or_default().to_string_lossy();
+    let family = NAMES.iter().find(|(family, _)| name.contains(family));
+    [(0, "cxx", &config.cxx), (1, "fortran", &config.fortran)].map(|(index, key, configured)| {
+        match (configured, family) {
+            (Some(configured), _) => configured.into(),
+            (None, Some((family, others))) => c_compiler.with_file_name(name.replace(family, others[index])),
+            (None, None) => format!("set-{key}-in-the-node-configuration").into(),
+        }
+    })
 }
 
 /// To put such a folder first would hide the libraries of the user's modules.

@@ -23,6 +23,7 @@ pub struct Config {
     pub blas: BTreeMap<String, PathBuf>,
     /// The NUMA nodes of each kind.
     pub memory: BTreeMap<String, Vec<u32>>,
+    pub workloads: BTreeMap<String, WorkloadConfig>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -34,6 +35,33 @@ pub struct CompilerConfig {
     pub setup: Option<String>,
     /// The flags that turn OpenMP on.
     pub openmp: Option<String>,
+    /// The C++ and Fortran compilers for workloads. By default those beside the C compiler.
+    pub cxx: Option<String>,
+    pub fortran: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct WorkloadConfig {
+    pub about: Option<String>,
+    /// Copied for each build. The lines run in the copy.
+    pub folder: Option<PathBuf>,
+    pub setup: Option<String>,
+    pub build: Option<String>,
+    pub run: String,
+    #[serde(default)]
+    pub collect: Collect,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Collect {
+    #[default]
+    Profile,
+    /// Import what it prints.
+    Output,
+    /// Import what it leaves in the folder `$RESULTS`.
+    Files,
 }
 
 impl Config {
@@ -49,11 +77,9 @@ impl Config {
         config.check()?;
         let file = path::absolute(file)?;
         let programs = config.compilers.values_mut().filter_map(|compiler| compiler.path.as_mut());
-        for path in programs
-            .filter(|path| path.components().count() > 1)
-            .chain(config.matrices.values_mut())
-            .chain(config.blas.values_mut())
-        {
+        let folders = config.workloads.values_mut().filter_map(|workload| workload.folder.as_mut());
+        let files = config.matrices.values_mut().chain(config.blas.values_mut());
+        for path in programs.filter(|path| path.components().count() > 1).chain(files).chain(folders) {
             *path = match (path.strip_prefix("~"), env::home_dir()) {
                 (Ok(rest), Some(home)) => home.join(rest),
                 _ => file.with_file_name(&path),
@@ -67,6 +93,7 @@ impl Config {
         check_names("flags", self.flags.keys())?;
         check_names("matrices", self.matrices.keys())?;
         check_names("blas", self.blas.keys())?;
+        check_names("workloads", self.workloads.keys())?;
         check_names("memory", self.memory.keys())?;
         let mut named = BTreeSet::new();
         for (kind, nodes) in &self.memory {

@@ -6,13 +6,13 @@ mod compilers;
 mod config;
 mod cpu;
 
-pub use child::command;
+pub use child::{Environment, command};
 pub use compilers::Compiler;
-pub use config::{CompilerConfig, Config};
+pub use config::{Collect, CompilerConfig, Config, WorkloadConfig};
 pub(super) use cpu::Processor;
 
 use super::memory::Topology;
-use crate::model::node::{Inventory, MemoryKind, Tool};
+use crate::model::node::{Inventory, MemoryKind, Tool, Workload};
 use anyhow::{Context, ensure};
 use std::{
     collections::BTreeMap,
@@ -36,6 +36,14 @@ impl Node {
     /// With the named configuration, else the user's `node.toml` if there is one.
     pub fn discover(config: Option<&Path>) -> anyhow::Result<Self> {
         Self::with(Config::load(config)?)
+    }
+
+    /// Its processor and memory kinds, without the time that it takes to try each compiler.
+    pub fn hardware(config: Option<&Path>) -> anyhow::Result<Inventory> {
+        let (root, config) = (Path::new("/"), Config::load(config)?);
+        let (processor, mut notes) = (Processor::read(root), Vec::new());
+        let memory = Topology::read(root).kinds(&processor, &config.memory, &mut notes)?;
+        Ok(Inventory { cpu: processor.name, vector_bits: processor.vector_bits, memory, notes, ..Inventory::default() })
     }
 
     pub fn with(config: Config) -> anyhow::Result<Self> {
@@ -69,6 +77,7 @@ impl Node {
             flag_sets: flag_sets.iter().map(|(name, flags)| tool(name, &flags.join(" "))).collect(),
             matrices: present("matrix", &config.matrices, &mut notes),
             blas: present("BLAS library", &blas, &mut notes),
+            workloads: config.workloads.iter().map(offered).collect(),
             notes,
         };
         Ok(Self { config, inventory, compilers, flag_sets, blas, processor, topology })
@@ -116,6 +125,10 @@ impl Node {
         candidates.sort_by_key(|&(_, place)| place);
         candidates.into_iter().map(|(_, (_, _, cpu))| cpu as usize).collect()
     }
+}
+
+fn offered((name, config): (&String, &WorkloadConfig)) -> Workload {
+    Workload { name: name.clone(), about: config.about.clone().unwrap_or_default(), is_built: config.build.is_some() }
 }
 
 fn words(line: &str) -> Vec<String> {

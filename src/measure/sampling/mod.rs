@@ -21,6 +21,11 @@ use std::{
 /// The kernel's timer goes no faster, whatever it is asked.
 const SHORTEST_PERIOD: Duration = Duration::from_micros(10);
 
+/// Whether this machine allows sampling.
+pub fn check(period: Duration) -> Result<(), Unavailable> {
+    ring::open_all(period).map(drop)
+}
+
 /// Starts the command, and samples it and its descendants from its `exec` on, if this machine allows it.
 ///
 /// The child's parent is the recorder's thread. So a child that asked for `PR_SET_PDEATHSIG` gets that

@@ -6,7 +6,7 @@ use crate::{
         RunId,
         job::{NewJob, NodeSummary, Origin},
         kernels::{KERNELS, Kernel},
-        plan::{Plan, VARIANTS},
+        plan::{DEFAULT_REPEATS, DEFAULT_WORKLOAD_REPEATS, Plan, VARIANTS},
     },
     web::{
         App,
@@ -32,6 +32,7 @@ pub struct JobForm {
     node: Option<String>,
     project: Option<String>,
     kernels: Vec<String>,
+    workloads: Vec<String>,
     calibrate: Vec<String>,
     compilers: Vec<String>,
     flag_sets: Vec<String>,
@@ -53,18 +54,45 @@ impl JobForm {
 
     fn plan(&self) -> Plan {
         let Self {
-            kernels, calibrate, compilers, flag_sets, variants, memory, threads, grid, index_bits, repeats, ..
+            kernels,
+            workloads,
+            calibrate,
+            compilers,
+            flag_sets,
+            variants,
+            memory,
+            threads,
+            grid,
+            index_bits,
+            repeats,
+            ..
         } = self.clone();
         let matrix = given(&self.matrix);
         let grid = grid.filter(|_| matrix.is_none());
-        Plan { kernels, calibrate, compilers, flag_sets, variants, memory, threads, grid, matrix, index_bits, repeats }
+        Plan {
+            kernels,
+            workloads,
+            calibrate,
+            compilers,
+            flag_sets,
+            variants,
+            memory,
+            threads,
+            grid,
+            matrix,
+            index_bits,
+            repeats,
+        }
     }
 
     /// The loop's own kernel, each distinct compiler and every memory kind: what most people come to compare.
     fn suggest(&mut self, node: &NodeSummary, profiled: Option<&ProfiledLoop>) {
         let has = &node.inventory;
         let kernel = profiled.map_or(KERNELS.first(), |profiled| profiled.kernels.first().copied());
-        self.kernels.extend(kernel.map(|kernel| kernel.name.to_owned()));
+        let own = profiled.and_then(|profiled| profiled.workload.as_ref());
+        let is_known = |name: &&String| has.workloads.iter().any(|workload| workload.name == **name);
+        self.workloads.extend(own.filter(is_known).cloned());
+        self.kernels.extend(kernel.filter(|_| self.workloads.is_empty()).map(|kernel| kernel.name.to_owned()));
         let distinct = has.compilers.iter().enumerate().filter(|(at, tool)| {
             let family = |name: &str| name.split('-').next().map(str::to_owned);
             has.compilers[..*at].iter().all(|earlier| family(&earlier.name) != family(&tool.name))
@@ -101,6 +129,13 @@ impl RemeasurePage {
 
     fn stands_for_it(&self, kernel: &Kernel) -> bool {
         self.profiled.as_ref().is_some_and(|profiled| profiled.kernels.contains(&kernel))
+    }
+
+    fn usual_repeats(&self) -> String {
+        match self.node.as_ref().is_some_and(|node| !node.inventory.workloads.is_empty()) {
+            true => format!("{DEFAULT_REPEATS}; workloads {DEFAULT_WORKLOAD_REPEATS}"),
+            false => DEFAULT_REPEATS.to_string(),
+        }
     }
 
     fn is_ticked(&self, ticked: &[String], name: &str) -> bool {

@@ -18,6 +18,8 @@ pub struct ProfiledLoop {
     pub title: String,
     pub project: Option<String>,
     pub kernels: Vec<&'static Kernel>,
+    /// The workload that its run came from.
+    pub workload: Option<String>,
     /// The query of the comparison that it is a row of.
     pub query: String,
     rates: Vec<Rate>,
@@ -51,6 +53,7 @@ impl ProfiledLoop {
                 title,
                 project,
                 kernels: own.map_or_else(standing, |own| vec![own]),
+                workload: comparison.baseline().labels.get(labels::WORKLOAD).cloned(),
                 query,
                 rates: rates.collect(),
             }))
@@ -99,7 +102,8 @@ fn headroom(study: &Study, comparison: &Comparison) -> Vec<String> {
     let sentence = |(index, tuned): (usize, &ComparedRun)| {
         let cost = tuned.labels.get(labels::CONVERSION_COST)?;
         let is_its_reference = |(_, run): &(usize, &ComparedRun)| {
-            let shared = [labels::COMPILER, "flag_set", labels::MEMORY, labels::THREADS, labels::MATRIX, labels::NODE];
+            let shared =
+                [labels::COMPILER, labels::FLAG_SET, labels::MEMORY, labels::THREADS, labels::MATRIX, labels::NODE];
             !run.labels.contains_key(labels::CONVERSION_COST)
                 && shared.iter().all(|key| run.labels.get(*key) == tuned.labels.get(*key))
         };
