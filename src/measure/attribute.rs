@@ -14,7 +14,6 @@ use sites::{Modules, Site};
 use std::{
     collections::{BTreeMap, HashMap},
     ops::Range,
-    path::{Path, PathBuf},
 };
 
 /// From this coverage on, a loop keeps its assembly.
@@ -48,9 +47,7 @@ pub struct Profile {
     pub loops: Vec<Loop>,
     pub functions: Vec<Function>,
     pub profiled_time_s: Option<f64>,
-    /// Of the code outside the system's folders: the executable with the most samples.
-    pub program: Option<PathBuf>,
-    /// The compiler of most of that code.
+    /// The compiler of most of the sampled code outside the system's folders.
     pub producer: Option<Producer>,
     pub warnings: Vec<String>,
 }
@@ -81,9 +78,8 @@ pub fn attribute(repeats: &[Repeat], vector_bits: Option<u32>) -> Profile {
     let heat = |coverage_pct: Option<f64>| coverage_pct.unwrap_or(0.0);
     loops.sort_by(|a, b| heat(b.coverage_pct).total_cmp(&heat(a.coverage_pct)));
     functions.sort_by(|a, b| heat(b.coverage_pct).total_cmp(&heat(a.coverage_pct)));
-    let (program, producer) =
-        (modules.program().map(Path::to_owned), modules.producer().map(|text| Producer::read(&text)));
-    Profile { loops, functions, profiled_time_s: Some(clock.profiled_time_s), program, producer, warnings }
+    let producer = modules.producer().map(|text| Producer::read(&text));
+    Profile { loops, functions, profiled_time_s: Some(clock.profiled_time_s), producer, warnings }
 }
 
 /// The number of samples by repeat and thread.

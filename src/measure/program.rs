@@ -2,6 +2,7 @@
 
 use super::{
     attribute::{Repeat, attribute},
+    binary::{Binary, Producer},
     memory::Placement,
     sampling::{Recording, Sample, Unavailable},
 };
@@ -46,8 +47,8 @@ pub fn run_of(executions: &[Execution], hardware: &Inventory) -> (Run, Option<Pa
             (run.loops, run.functions, run.profiled_time_s) =
                 (profile.loops, profile.functions, profile.profiled_time_s);
             run.warnings.extend(profile.warnings);
-            program = profile.program;
-            if let Some(producer) = profile.producer {
+            program = repeats.first().and_then(|repeat| executable(repeat.recording));
+            if let Some(producer) = profile.producer.or_else(|| producer_of_main(program.as_deref()?)) {
                 let family = producer.family.map(str::to_owned);
                 known.extend([
                     (labels::COMPILER, family),
@@ -55,12 +56,12 @@ pub fn run_of(executions: &[Execution], hardware: &Inventory) -> (Run, Option<Pa
                     (labels::FLAGS, producer.flags),
                 ]);
             }
-            let agreed = |count: &dyn Fn(&Recording) -> usize| {
+            let agreed = |count: fn(&Recording) -> usize| {
                 let counts = BTreeSet::from_iter(repeats.iter().map(|repeat| count(repeat.recording)));
                 counts.first().filter(|count| **count > 0 && counts.len() == 1).map(usize::to_string)
             };
-            known.push((labels::THREADS, agreed(&threads)));
-            known.push((labels::RANKS, agreed(&|recording| ranks(recording, program.as_deref()))));
+            known.push((labels::THREADS, agreed(threads)));
+            known.push((labels::RANKS, agreed(ranks)));
         }
     }
     let label = |(key, value): (&str, Option<String>)| Some((key.to_owned(), shortened(&value?, MAX_LABEL_CHARS / 2)));
@@ -68,23 +69,34 @@ pub fn run_of(executions: &[Execution], hardware: &Inventory) -> (Run, Option<Pa
     (run, program)
 }
 
-/// The most that worked at once in the busiest process.
-fn threads(recording: &Recording) -> usize {
+/// The samples of the process that has the most.
+fn busiest(recording: &Recording) -> Vec<&Sample> {
     let mut by_process: BTreeMap<u32, Vec<&Sample>> = BTreeMap::new();
     recording.samples.iter().for_each(|sample| by_process.entry(sample.process).or_default().push(sample));
-    let busiest = by_process.into_values().max_by_key(Vec::len).unwrap_or_default();
-    most_at_once(busiest, |sample| sample.thread)
+    by_process.into_values().max_by_key(Vec::len).unwrap_or_default()
 }
 
-/// The processes that ran the program at once, or 0 without MPI.
-fn ranks(recording: &Recording, program: Option<&Path>) -> usize {
-    let is_mpi =
-        |module: &PathBuf| module.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"libmpi"));
-    let module = recording.modules.iter().position(|module| Some(&**module) == program);
-    let Some(module) = module.filter(|_| recording.modules.iter().any(is_mpi)) else { return 0 };
-    let own = recording.samples.iter().filter(|sample| sample.module as usize == module);
-    let processes = BTreeSet::from_iter(own.map(|sample| sample.process));
-    most_at_once(recording.samples.iter().filter(|sample| processes.contains(&sample.process)), |sample| sample.process)
+fn executable(recording: &Recording) -> Option<PathBuf> {
+    recording.modules_of(busiest(recording).first()?.process).next().map(Path::to_owned)
+}
+
+/// For a program that leaves all its work to the system's libraries.
+fn producer_of_main(program: &Path) -> Option<Producer> {
+    let binary = Binary::open(program).ok()?;
+    let main = binary.functions().iter().find(|function| function.name() == "main")?;
+    Some(Producer::read(&binary.producers(&[main.addresses.start]).pop()??))
+}
+
+fn threads(recording: &Recording) -> usize {
+    most_at_once(busiest(recording), |sample| sample.thread)
+}
+
+/// The processes with an MPI library, or 0.
+fn ranks(recording: &Recording) -> usize {
+    let is_mpi = |module: &Path| module.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"libmpi"));
+    let ranks =
+        BTreeSet::from_iter(recording.processes.keys().filter(|process| recording.modules_of(**process).any(is_mpi)));
+    most_at_once(recording.samples.iter().filter(|sample| ranks.contains(&sample.process)), |sample| sample.process)
 }
 
 fn most_at_once<'a>(samples: impl IntoIterator<Item = &'a Sample>, worker: fn(&Sample) -> u32) -> usize {

@@ -74,7 +74,7 @@ fn the_ranks_of_mpirun_are_counted_and_their_waiting_is_kept() {
     let run = written(&scratch, "ranks.json");
     assert_eq!([&run.name, &run.labels["ranks"], &run.labels["threads"]], ["app gcc -O2", "2", "1"]);
     let work = run.loops.iter().find(|asm| asm.function.as_deref() == Some("work")).unwrap();
-    assert_eq!(work.threads, Some(2));
+    assert_eq!(work.threads, Some(1));
     assert_near(work.max_time_s, 0.6, 0.1);
     let is_runtime = |function: &&looplens::model::Function| {
         function.module.as_deref().is_some_and(looplens::model::symbols::is_runtime)

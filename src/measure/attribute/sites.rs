@@ -1,10 +1,7 @@
 //! Sorts samples by module and function.
 
 use super::{Repeat, Tally};
-use crate::{
-    measure::binary::{Binary, FunctionLoops, Symbol},
-    model::symbols::library,
-};
+use crate::measure::binary::{Binary, FunctionLoops, Symbol};
 use std::{collections::BTreeMap, path::Path};
 
 pub struct Modules<'a>(Vec<Module<'a>>);
@@ -50,18 +47,9 @@ impl<'a> Modules<'a> {
         self.0.iter()
     }
 
-    fn own(&self) -> impl Iterator<Item = &Module<'a>> {
-        self.iter().filter(|module| module.binary.is_some() && !module.is_system())
-    }
-
-    pub fn program(&self) -> Option<&'a Path> {
-        let executables = self.own().filter(|module| module.name().is_some_and(|name| library(&name).is_none()));
-        executables.max_by_key(|module| module.by_offset.values().map(Tally::total).sum::<u64>())?.path
-    }
-
     pub fn producer(&self) -> Option<String> {
         let mut samples: BTreeMap<String, u64> = BTreeMap::new();
-        for module in self.own() {
+        for module in self.iter().filter(|module| !module.is_system()) {
             let Some(Ok(binary)) = &module.binary else { continue };
             let hits =
                 module.by_offset.iter().filter_map(|(offset, hits)| Some((binary.address_of(*offset)?, hits.total())));

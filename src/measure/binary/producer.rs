@@ -61,7 +61,7 @@ impl Producer {
         // clang writes `-D NAME` as two words.
         let is_value = |at: usize| at > 0 && ["-D", "-U", "-x", "--param", "-mllvm"].contains(&rest[at - 1]);
         let flags = rest.iter().enumerate().filter(|(at, word)| is_flag(word) || is_value(*at));
-        let flags = Vec::from_iter(flags.map(|(_, word)| *word)).join(" ");
+        let flags = Vec::from_iter(flags.map(|(_, word)| *word)).join(" ").replace("-x ", "-x");
         let version = version.join(" ");
         Self { family: compiler_family(&version), version, flags: Some(flags).filter(|flags| !flags.is_empty()) }
     }

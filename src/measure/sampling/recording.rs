@@ -16,6 +16,8 @@ pub struct Recording {
     pub samples: Vec<Sample>,
     /// What was mapped as code: files, and the kernel's names such as `[vdso]` and `//anon`.
     pub modules: Vec<PathBuf>,
+    /// The modules of each process, as it last had them. The kernel maps its executable first.
+    pub processes: HashMap<u32, Vec<u32>>,
     /// At least this many records did not fit into the buffers.
     pub lost: u64,
     /// The kernel paused sampling, because the period is too short for `perf_event_max_sample_rate`.
@@ -54,13 +56,20 @@ impl Recording {
             (sample.module, sample.offset) =
                 spaces.resolve(sample.process, sample.offset).unwrap_or((Sample::NO_MODULE, 0));
         }
-        Self { period, samples, modules: spaces.modules, lost, throttled }
+        let modules_of =
+            |(process, mappings): (u32, Vec<Mapping>)| (process, mappings.iter().map(|it| it.module).collect());
+        let processes = spaces.by_process.into_iter().map(modules_of).collect();
+        Self { period, samples, modules: spaces.modules, processes, lost, throttled }
     }
 
     pub fn within(&self, window_ns: Option<&Range<u64>>) -> &[Sample] {
         let Some(window) = window_ns else { return &self.samples };
         let index = |time_ns| self.samples.partition_point(|sample| sample.time_ns < time_ns);
         self.samples.get(index(window.start)..index(window.end)).unwrap_or_default()
+    }
+
+    pub fn modules_of(&self, process: u32) -> impl Iterator<Item = &Path> {
+        self.processes.get(&process).into_iter().flatten().filter_map(|module| self.module_path(*module))
     }
 
     pub fn module_path(&self, module: u32) -> Option<&Path> {
