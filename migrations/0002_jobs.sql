@@ -23,6 +23,7 @@ CREATE TABLE jobs (
     deadline     INTEGER,
     progress     TEXT NOT NULL DEFAULT '{"done":0,"total":0,"step":""}' CHECK (json_valid(progress)),
     waiting      TEXT,
+    slurm_job    TEXT,
     error        TEXT,
     import       INTEGER REFERENCES imports ON DELETE SET NULL,
     created_at   TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%SZ')),

@@ -7,8 +7,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-/// Held by the running server.
-const LOCK: &str = "lock";
+pub const DATABASE: &str = "looplens.db";
 pub const ADMIN_TOKEN: &str = "admin-token";
 /// The address of the running server.
 pub const URL: &str = "url";
@@ -30,21 +29,21 @@ pub fn state_path() -> Option<PathBuf> {
     xdg("XDG_STATE_HOME", ".local/state")
 }
 
-/// Makes a private folder and takes it for this process. `None` where another process has it.
-pub fn lock(folder: &Path) -> anyhow::Result<Option<fs::File>> {
-    let shown = folder.display();
-    fs::DirBuilder::new().recursive(true).mode(0o700).create(folder).with_context(|| format!("cannot make {shown}"))?;
-    let lock = fs::File::create(folder.join(LOCK)).with_context(|| format!("cannot write to {shown}"))?;
-    match lock.try_lock() {
-        Err(fs::TryLockError::WouldBlock) => Ok(None),
-        taken => taken.map(|()| Some(lock)).with_context(|| format!("cannot lock {shown}")),
-    }
+pub fn host_name() -> String {
+    rustix::system::uname().nodename().to_string_lossy().split('.').next().unwrap_or_default().to_owned()
+}
+
+pub fn make_private(folder: &Path) -> anyhow::Result<()> {
+    fs::DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(folder)
+        .with_context(|| format!("cannot make {}", folder.display()))
 }
 
 /// The address of the server that runs on this folder now. A stale address could belong to another user by now.
 pub fn running_server(folder: &Path) -> Option<String> {
-    let is_held =
-        matches!(fs::File::open(folder.join(LOCK)).ok()?.try_lock_shared(), Err(fs::TryLockError::WouldBlock));
+    let is_held = crate::folder_lock::is_held_here(folder);
     fs::read_to_string(folder.join(URL)).ok().filter(|_| is_held).map(|url| url.trim().to_owned())
 }
 

@@ -8,6 +8,7 @@ pub mod analysis;
 pub mod cli;
 mod client;
 mod data_folder;
+mod folder_lock;
 #[doc(hidden)]
 pub mod import;
 #[doc(hidden)]

@@ -1,12 +1,15 @@
 //! A node's agent: it pulls jobs over outbound HTTP, measures, and sends the results.
 
+pub mod slurm;
 mod spool;
 mod working;
 
 use crate::{
     client::{Client, ClientError},
+    data_folder,
     measure::{self, node::Node},
     model::job::{Assignment, CLAIM_WAIT_S, Claim, Outcome, Registration, Report, Welcome},
+    model::{JobId, node::Inventory},
 };
 use anyhow::Context;
 use spool::Spool;
@@ -28,11 +31,17 @@ pub const TICK: Duration = Duration::from_millis(100);
 
 pub struct Agent {
     pub client: Client,
-    pub node: Node,
+    pub place: Place,
     pub name: Option<String>,
     /// Where results wait until the server has them.
     pub state_folder: PathBuf,
     pub switch: Arc<Switch>,
+}
+
+/// Where an agent's jobs run.
+pub enum Place {
+    Here(Box<Node>),
+    Slurm(Box<slurm::Partition>),
 }
 
 /// Stops an agent from another thread.
@@ -57,9 +66,13 @@ impl Switch {
     }
 }
 
-pub fn registration(node: &Node, name: Option<String>) -> Registration {
-    let host = rustix::system::uname().nodename().to_string_lossy().split('.').next().unwrap_or_default().to_owned();
-    Registration { name, host, version: env!("CARGO_PKG_VERSION").into(), inventory: node.inventory.clone() }
+pub fn registration(inventory: &Inventory, name: Option<String>) -> Registration {
+    Registration {
+        name,
+        host: data_folder::host_name(),
+        version: env!("CARGO_PKG_VERSION").into(),
+        inventory: inventory.clone(),
+    }
 }
 
 impl Agent {
@@ -68,7 +81,11 @@ impl Agent {
         let mut pause = FIRST_RETRY;
         while !self.switch.is_stopping() {
             let start = Instant::now();
-            let Err(error) = self.serve() else { break };
+            let served = match &self.place {
+                Place::Here(node) => self.serve(node),
+                Place::Slurm(partition) => partition.serve(self),
+            };
+            let Err(error) = served else { break };
             if !error.downcast_ref().is_some_and(ClientError::may_pass) {
                 return Err(error);
             }
@@ -84,51 +101,57 @@ impl Agent {
         Ok(())
     }
 
-    fn serve(&self) -> anyhow::Result<()> {
-        let registration = registration(&self.node, self.name.clone());
-        let welcome: Welcome = self.client.post("/nodes", &registration)?;
-        let spool = Spool::open(&self.state_folder, &welcome, &registration.host)?;
+    /// Also gives the node's folder for this server.
+    fn register(&self, inventory: &Inventory) -> anyhow::Result<(Welcome, Spool)> {
+        let welcome = self.announce(inventory)?;
+        let spool = Spool::open(&self.state_folder, &welcome)?;
         tracing::info!("registered as {} with {}", welcome.name, self.client.link("/"));
+        // What is spooled goes first: a claim would tell the server that its job was lost.
+        self.deliver(&spool)?;
+        Ok((welcome, spool))
+    }
+
+    fn announce(&self, inventory: &Inventory) -> Result<Welcome, ClientError> {
+        self.client.post_briefly("/nodes", &registration(inventory, self.name.clone()), CLAIM_PATIENCE)
+    }
+
+    /// With nothing else to look after, this waits a while for a job.
+    fn claim(&self, welcome: &Welcome, spool: &Spool, holding: Vec<JobId>) -> anyhow::Result<Option<Assignment>> {
         let claim = Claim {
             server: welcome.server.clone(),
             agent: spool.agent_id.clone(),
-            holding: Vec::new(),
-            no_wait: false,
+            no_wait: !holding.is_empty(),
+            holding,
         };
-        // What is spooled goes first: a claim would tell the server that its job was lost.
-        self.deliver(&spool)?;
+        let start = Instant::now();
+        let assignment: Option<_> =
+            self.client.post_briefly(&format!("/nodes/{}/claim", welcome.name), &claim, CLAIM_PATIENCE)?;
+        // A server that is stopping answers at once.
+        std::thread::sleep(if assignment.is_none() { TICK.saturating_sub(start.elapsed()) } else { Duration::ZERO });
+        Ok(assignment)
+    }
+
+    fn serve(&self, node: &Node) -> anyhow::Result<()> {
+        let (welcome, spool) = self.register(&node.inventory)?;
         while !self.switch.is_stopping() {
-            let start = Instant::now();
-            match self.client.post_briefly::<Option<Assignment>>(
-                &format!("/nodes/{}/claim", welcome.name),
-                &claim,
-                CLAIM_PATIENCE,
-            )? {
-                Some(assignment) => {
-                    self.switch.busy.store(true, SeqCst);
-                    let done = self.work(&assignment, &welcome, &spool);
-                    self.switch.busy.store(false, SeqCst);
-                    done?;
-                }
-                // A server that is stopping answers at once.
-                None => std::thread::sleep(TICK.saturating_sub(start.elapsed())),
+            if let Some(assignment) = self.claim(&welcome, &spool, Vec::new())? {
+                self.switch.busy.store(true, SeqCst);
+                let done = self.work(node, &assignment, &welcome, &spool);
+                self.switch.busy.store(false, SeqCst);
+                done?;
             }
         }
         Ok(())
     }
 
-    fn work(&self, assignment: &Assignment, welcome: &Welcome, spool: &Spool) -> anyhow::Result<()> {
+    fn work(&self, node: &Node, assignment: &Assignment, welcome: &Welcome, spool: &Spool) -> anyhow::Result<()> {
         tracing::info!("job {}: started", assignment.id);
         let outcome = working::supervise(&self.client, &self.switch, assignment, |watch| {
             // The server has checked the plan, but the node trusts only its own inventory.
-            let plan = assignment.plan.settle(&self.node.inventory).map_err(anyhow::Error::msg)?;
-            measure::run(&plan, &self.node, watch)
+            let plan = assignment.plan.settle(&node.inventory).map_err(anyhow::Error::msg)?;
+            measure::run(&plan, node, watch)
         });
-        match &outcome {
-            Outcome::Done(_) => tracing::info!("job {}: done", assignment.id),
-            Outcome::Failed(error) => tracing::warn!("job {}: {error}", assignment.id),
-            Outcome::Released => tracing::info!("job {}: stopped", assignment.id),
-        }
+        log_end(assignment.id, &outcome);
         let report = Report { server: welcome.server.clone(), attempt: assignment.attempt, outcome };
         if let Err(error) = spool.keep(assignment.id, &report) {
             tracing::warn!("{error:#}; sending the result without a copy");
@@ -153,5 +176,13 @@ impl Agent {
             spool.remove(id)?;
         }
         Ok(())
+    }
+}
+
+fn log_end(id: JobId, outcome: &Outcome) {
+    match outcome {
+        Outcome::Done(_) => tracing::info!("job {id}: done"),
+        Outcome::Failed(error) => tracing::warn!("job {id}: {error}"),
+        Outcome::Released => tracing::info!("job {id}: stopped"),
     }
 }

@@ -2,6 +2,7 @@
 
 use crate::{
     data_folder,
+    folder_lock::FolderLock,
     model::{
         JobId, check,
         job::{Report, Welcome},
@@ -18,17 +19,17 @@ const RESULT: &str = "result";
 pub struct Spool {
     folder: PathBuf,
     pub agent_id: String,
-    _lock: fs::File,
+    _lock: FolderLock,
 }
 
 impl Spool {
     /// Home folders are shared between machines, so the host is part of the folder's name.
-    pub fn open(state_folder: &Path, welcome: &Welcome, host: &str) -> anyhow::Result<Self> {
+    pub fn open(state_folder: &Path, welcome: &Welcome) -> anyhow::Result<Self> {
         check::node_name(&welcome.name)
             .and(check::node_name(&welcome.server))
             .context("the server's answer is not valid")?;
-        let folder = state_folder.join(format!("{}@{host}-{}", welcome.name, welcome.server));
-        let Some(lock) = data_folder::lock(&folder)? else {
+        let folder = state_folder.join(format!("{}@{}-{}", welcome.name, data_folder::host_name(), welcome.server));
+        let Some(lock) = FolderLock::take(&folder, None)? else {
             bail!(
                 "another agent already serves as {} on this machine, and two would spoil each other's timings",
                 welcome.name

@@ -19,9 +19,9 @@ use std::{
 
 /// Often enough for a live progress bar and a prompt cancel.
 const HEARTBEAT: Duration = Duration::from_secs(1);
-const PATIENCE: Duration = Duration::from_secs(15);
-const MOST_LINES_A_BEAT: usize = 200;
-const LONGEST_LINE: usize = 4000;
+pub const PATIENCE: Duration = Duration::from_secs(15);
+pub const MOST_LINES_A_BEAT: usize = 200;
+pub const LONGEST_LINE: usize = 4000;
 
 struct Working<'a> {
     switch: &'a Switch,

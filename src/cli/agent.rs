@@ -1,9 +1,9 @@
-use super::{Outcome, start_log};
+use super::{Log, Outcome};
 use crate::{
-    agent::{Agent, Switch},
+    agent::{Agent, Place, Switch, slurm::Partition},
     client::Client,
     data_folder,
-    measure::node::Node,
+    measure::node::{Config, Node},
 };
 use anyhow::Context;
 use signal_hook::{
@@ -17,19 +17,25 @@ pub struct Args {
     /// The node's name [default: that of its configuration, of its token, or of this host]
     #[arg(long)]
     name: Option<String>,
-    /// The node's compilers, flag sets, memory kinds and matrices [default: ~/.config/looplens/node.toml]
+    /// The node's compilers, flag sets, memory kinds, workloads and Slurm partition [default: ~/.config/looplens/node.toml]
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
+    #[command(flatten)]
+    log: Log,
 }
 
 pub fn run(args: Args) -> Outcome {
-    start_log();
+    args.log.start();
     let client = Client::from_environment()?;
-    let node = Node::discover(args.config.as_deref())?;
+    let config = Config::load(args.config.as_deref())?;
     let state_folder = data_folder::state_path().context("there is no home folder; set XDG_STATE_HOME")?;
     let switch = Arc::new(Switch::default());
-    let agent =
-        Agent { client, name: args.name.or(node.config.name.clone()), node, state_folder, switch: switch.clone() };
+    let name = args.name.or(config.name.clone());
+    let place = match config.slurm.clone() {
+        Some(slurm) => Place::Slurm(Box::new(Partition::new(config, slurm, &state_folder)?)),
+        None => Place::Here(Box::new(Node::with(config)?)),
+    };
+    let agent = Agent { client, name, place, state_folder, switch: switch.clone() };
     let mut signals = Signals::new([SIGINT, SIGTERM])?;
     std::thread::spawn(move || {
         signals.forever().next();

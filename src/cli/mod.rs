@@ -1,6 +1,7 @@
 //! The command line: one file a subcommand. Results go to stdout, everything else to stderr.
 
 mod agent;
+mod backup;
 #[cfg(feature = "server")]
 mod compare;
 mod inspect;
@@ -17,7 +18,7 @@ mod token;
 mod upload;
 
 use crate::model::{Run, figures::printable};
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use std::{
     io::{self, Write},
     process::ExitCode,
@@ -69,6 +70,13 @@ enum Command {
     /// Create, list and revoke tokens, or get a sign-in link
     #[command(subcommand)]
     Token(token::Command),
+    /// Copy the running server's data into a new folder, which `serve --data` opens
+    Backup(backup::Args),
+    /// Print a shell's completions
+    Completions { shell: clap_complete::Shell },
+    /// What an agent has Slurm run
+    #[command(hide = true)]
+    BatchJob { folder: std::path::PathBuf },
 }
 
 pub fn main() -> ExitCode {
@@ -87,6 +95,13 @@ pub fn main() -> ExitCode {
         Command::Jobs(command) => jobs::run(command),
         Command::Reimport(args) => reimport::run(args),
         Command::Runs(command) => runs::run(command),
+        Command::Backup(args) => backup::run(args),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "looplens", &mut script);
+            write(&script)
+        }
+        Command::BatchJob { folder } => crate::agent::slurm::batch_job::run(&folder).map(|()| ExitCode::SUCCESS),
         Command::Token(command) => token::run(command),
     };
     done.unwrap_or_else(|error| {
@@ -119,8 +134,23 @@ fn print_records<const N: usize>(records: impl IntoIterator<Item = [String; N]>)
     print(records.into_iter().map(line).collect::<String>())
 }
 
-fn start_log() {
-    tracing_subscriber::fmt().with_writer(io::stderr).with_ansi(false).with_target(false).init();
+#[derive(clap::Args)]
+struct Log {
+    /// The form of the log on stderr
+    #[arg(long, value_name = "FORMAT", default_value = "text", value_parser = ["text", "json"])]
+    log_format: String,
+}
+
+impl Log {
+    fn start(&self) {
+        // A log that cannot be written, as on a full disk, is no reason to stop.
+        let log = tracing_subscriber::fmt()
+            .with_writer(io::stderr)
+            .with_ansi(false)
+            .with_target(false)
+            .log_internal_errors(false);
+        if self.log_format == "json" { log.json().flatten_event(true).init() } else { log.init() }
+    }
 }
 
 fn warn(warning: &str) {

@@ -1,13 +1,15 @@
-use super::{Outcome, print, start_log};
+use super::{Log, Outcome, print};
 use crate::{
-    agent::{self, Agent, Switch},
+    agent::{self, Agent, Place, Switch},
     client::{Client, TOKEN_VARIABLE, variable},
     data_folder,
+    folder_lock::Storage,
     measure::node::Node,
     store::Store,
     web::{self, App, Settings},
 };
 use anyhow::Context;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use std::{
     net::{Ipv4Addr, SocketAddr},
     path::{Path, PathBuf},
@@ -19,6 +21,7 @@ use tokio::{
     signal::unix::{SignalKind, signal},
 };
 
+const MOST_FILES: u64 = 16_384;
 const LOCAL_NODE: &str = "local";
 
 #[derive(clap::Args)]
@@ -44,6 +47,11 @@ pub struct Args {
     /// How long a silent agent keeps its job before another attempt is made
     #[arg(long, value_name = "SECONDS", default_value_t = 60, value_parser = clap::value_parser!(u32).range(1..))]
     lease: u32,
+    /// The kind of file system under the data folder [default: as the system reports it]
+    #[arg(long, value_name = "KIND", env = "LOOPLENS_STORAGE")]
+    storage: Option<Storage>,
+    #[command(flatten)]
+    log: Log,
 }
 
 fn base_path(text: &str) -> Result<String, &'static str> {
@@ -56,13 +64,17 @@ fn base_path(text: &str) -> Result<String, &'static str> {
 }
 
 pub fn run(args: Args) -> Outcome {
-    start_log();
-    tokio::runtime::Runtime::new()?.block_on(serve(args))
+    args.log.start();
+    // Each connection takes a file, and the usual limit is 1024.
+    let limit = getrlimit(Resource::Nofile);
+    let current = limit.current.map(|now| now.max(limit.maximum.unwrap_or(u64::MAX).min(MOST_FILES)));
+    setrlimit(Resource::Nofile, Rlimit { current, ..limit }).ok();
+    web::runtime()?.block_on(serve(args))
 }
 
 async fn serve(args: Args) -> Outcome {
     let folder = args.data.or_else(data_folder::default_path).context("there is no home folder; give --data")?;
-    let store = Store::open(&folder).await?;
+    let store = Store::open(&folder, args.storage).await?;
     let listener = TcpListener::bind(&args.listen).await;
     let listener =
         listener.with_context(|| format!("cannot listen on {}; choose another address with --listen", args.listen))?;
@@ -78,24 +90,30 @@ async fn serve(args: Args) -> Outcome {
         start_local_node(&app, &url, &folder, switch.clone()).await?;
     }
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    eprintln!("looplens is serving {} at {url}/\nThis link signs one browser in:", folder.display());
+    tracing::info!("serving {} at {url}/; the link on stdout signs one browser in", folder.display());
     print(format!("{url}{}", app.admin_sign_in_path(&landing)))?;
 
     let stop = async move {
         tokio::select! { _ = terminate.recv() => (), _ = interrupt.recv() => () }
         tokio::task::spawn_blocking(move || switch.stop()).await.unwrap_or(());
     };
-    web::serve(app, listener, stop).await?;
+    web::serve(app, listener, stop).await;
     store.close().await;
+    tracing::info!("stopped");
     Ok(ExitCode::SUCCESS)
 }
 
 /// The node is registered before the first request is answered, so that a script can use it at once.
 async fn start_local_node(app: &App, url: &str, folder: &Path, switch: Arc<Switch>) -> anyhow::Result<()> {
     let node = Node::discover(None)?;
-    let token = app.admit_local_node(LOCAL_NODE, &agent::registration(&node, None)).await?;
-    let agent =
-        Agent { client: Client::direct(url, token), node, name: None, state_folder: folder.join("agent"), switch };
+    let token = app.admit_local_node(LOCAL_NODE, &agent::registration(&node.inventory, None)).await?;
+    let agent = Agent {
+        client: Client::direct(url, token),
+        place: Place::Here(Box::new(node)),
+        name: None,
+        state_folder: folder.join("agent"),
+        switch,
+    };
     std::thread::spawn(move || {
         agent.run().unwrap_or_else(|error| tracing::error!("the local node has stopped: {error:#}"))
     });
@@ -112,8 +130,10 @@ fn admin_token(folder: &Path) -> anyhow::Result<String> {
         return Ok(given);
     }
     let path = folder.join(data_folder::ADMIN_TOKEN);
-    let token = data_folder::read_secret(&path)?.unwrap_or_else(web::new_secret);
-    data_folder::write_private(folder, data_folder::ADMIN_TOKEN, &token)?;
-    eprintln!("The admin token is in {}", path.display());
-    Ok(token)
+    tracing::info!("the admin token is in {}", path.display());
+    if let Some(token) = data_folder::read_secret(&path)? {
+        return Ok(token);
+    }
+    let token = web::new_secret();
+    data_folder::write_private(folder, data_folder::ADMIN_TOKEN, &token).map(|()| token)
 }

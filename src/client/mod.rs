@@ -113,6 +113,14 @@ impl Client {
         self.receive(self.prepare(self.agent.get(self.api(path)), query).call())
     }
 
+    /// A body of any size, in any time. Reading fails if it is cut short.
+    pub fn download(&self, path: &str) -> Result<impl Read + use<>> {
+        match self.prepare(self.agent.get(self.api(path)), &[]).config().timeout_global(None).build().call() {
+            Ok(response) if response.status().is_success() => Ok(response.into_body().into_reader()),
+            refused => Err(self.receive(refused).err().unwrap_or_else(|| self.unreachable("it sent nothing"))),
+        }
+    }
+
     /// Every page of a list.
     pub fn list<T: DeserializeOwned>(&self, path: &str, query: Query) -> Result<Vec<T>> {
         let (mut items, mut cursor) = (Vec::new(), None);

@@ -94,6 +94,8 @@ pub struct Job {
     pub waiting: Option<String>,
     #[cfg_attr(feature = "server", sqlx(json))]
     pub progress: Progress,
+    /// The id that Slurm gave it, on a node that is a partition.
+    pub slurm_job: Option<String>,
     /// How often an agent has taken it.
     pub attempt: u32,
     pub time_limit_s: u32,
@@ -188,6 +190,7 @@ pub struct Heartbeat {
     pub progress: Progress,
     /// Why the measurement has not begun. The time limit does not run meanwhile.
     pub waiting: Option<String>,
+    pub slurm_job: Option<String>,
     /// The number of the first line of `log`, so that sending it twice does no harm.
     pub log_from: u32,
     pub log: Vec<String>,

@@ -76,6 +76,9 @@ impl Plan {
         if self.kernels.is_empty() && self.workloads.is_empty() && self.calibrate.is_empty() {
             return Err("name at least one kernel, workload or part to calibrate".into());
         }
+        if node.cpus == 0 {
+            return Err(format!("the node has not reported its hardware yet. {}", node.notes.join(". ")));
+        }
         let kinds: Vec<String> = node.memory.iter().map(|kind| kind.name.clone()).collect();
         // The node's notes say why it lacks something.
         let with_notes = |about_compilers: bool, why: String| {

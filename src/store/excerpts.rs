@@ -1,9 +1,9 @@
 //! A few loops of many runs, without reading any run whole. A history needs no more.
 
-use super::{Filter, Result, Store};
+use super::{Filter, Kind, Result, Store};
 use crate::model::{Labels, Level, Loop, Region, Run, api::Stored, base_name, link::Spot};
 use serde::Serialize;
-use sqlx::{QueryBuilder, SqliteConnection, types::Json};
+use sqlx::{SqliteConnection, types::Json};
 use std::collections::HashMap;
 
 /// Loops this near to a spot are read too, since they may merge or pair with it.
@@ -123,11 +123,7 @@ pub struct Excerpts {
 impl Store {
     /// The newest runs that fit the filter, each with its loops near the spots.
     pub async fn excerpts(&self, filter: &Filter, spots: &[Spot]) -> Result<Excerpts> {
-        let mut query = QueryBuilder::new(
-            "SELECT item.id, name, item.labels, head, imported_at FROM runs AS item JOIN imports ON imports.id = import",
-        );
-        filter.push_conditions(&mut query);
-        query.push(" ORDER BY item.id DESC LIMIT ").push_bind(filter.limit);
+        let mut query = filter.select(Kind::Run, "item.id, name, item.labels, head, imported_at", filter.limit);
         let heads: Vec<(i64, String, String, String, String)> = query.build_query_as().fetch_all(&self.readers).await?;
         let near = sqlx::query_as(
             "SELECT DISTINCT loop_index.* FROM json_each(?1) AS asked CROSS JOIN json_each(?2) AS spot CROSS JOIN loop_index

@@ -42,8 +42,23 @@ pub struct Filter {
 }
 
 impl Filter {
-    pub(super) fn push_conditions(&self, query: &mut QueryBuilder<Sqlite>) {
-        query.push(" WHERE item.id < ").push_bind(self.before.unwrap_or(i64::MAX));
+    /// Selects from `item` and its import, newest first.
+    pub(super) fn select(&self, kind: Kind, columns: &str, limit: u32) -> QueryBuilder<Sqlite> {
+        let (table, phrases) = (kind.table(), self.phrases());
+        // The search index only narrows the items down, in order. The conditions below decide.
+        let (from, id) = match phrases {
+            Some(_) => {
+                (format!("{table}_search AS found CROSS JOIN {table} AS item ON item.id = found.rowid"), "found.rowid")
+            }
+            None => (format!("{table} AS item"), "item.id"),
+        };
+        let mut query = QueryBuilder::new(format!(
+            "SELECT {columns} FROM {from} CROSS JOIN imports ON imports.id = import WHERE {id} < "
+        ));
+        query.push_bind(self.before.unwrap_or(i64::MAX));
+        if let Some(phrases) = phrases {
+            query.push(" AND found.text MATCH ").push_bind(phrases);
+        }
         if let Some(project) = &self.project {
             query.push(" AND item.project = ").push_bind(project);
         }
@@ -64,6 +79,17 @@ impl Filter {
             );
             query.push_bind(word).push("))");
         }
+        query.push(format!(" ORDER BY {id} DESC LIMIT ")).push_bind(limit);
+        query
+    }
+
+    /// The words and labels that an index of trigrams can find, quoted for it.
+    fn phrases(&self) -> Option<String> {
+        let labels = self.labels.iter().map(|(key, value)| format!("{key}={value}"));
+        let words = self.search.split_whitespace().map(str::to_owned).chain(labels);
+        let findable = words.filter(|word| word.chars().count() >= 3 && !word.contains('\0'));
+        let phrases = Vec::from_iter(findable.map(|word| format!("\"{}\"", word.replace('"', "\"\""))));
+        (!phrases.is_empty()).then(|| phrases.join(" "))
     }
 }
 
@@ -78,13 +104,8 @@ impl Store {
     where
         T: for<'row> FromRow<'row, SqliteRow> + Send + Unpin,
     {
-        let mut query = QueryBuilder::new(format!(
-            "SELECT item.id, name, item.project, item.labels, import, imported_at, {columns}
-             FROM {} AS item JOIN imports ON imports.id = import",
-            kind.table()
-        ));
-        filter.push_conditions(&mut query);
-        query.push(" ORDER BY item.id DESC LIMIT ").push_bind(filter.limit + 1);
+        let columns = format!("item.id, name, item.project, item.labels, import, imported_at, {columns}");
+        let mut query = filter.select(kind, &columns, filter.limit + 1);
         let mut items: Vec<T> = query.build_query_as().fetch_all(&self.readers).await?;
         let has_more = items.len() > filter.limit as usize;
         items.truncate(filter.limit as usize);
@@ -93,16 +114,18 @@ impl Store {
 
     /// The labels that are worth a filter, each with its values.
     pub async fn facets(&self, kind: Kind, project: Option<&str>) -> Result<BTreeMap<String, Vec<String>>> {
-        let sql = format!(
-            "SELECT DISTINCT key, value FROM {}, json_each(labels) WHERE ?1 IS NULL OR project = ?1 ORDER BY key, value",
-            kind.table()
+        // It skips from key to key, and so never reads the thousands of values of a label like `commit`.
+        let query = sqlx::query_as(
+            "WITH RECURSIVE keys (name) AS (
+                 SELECT '' UNION ALL
+                 SELECT (SELECT min(key) FROM label_counts WHERE kind = ?1 AND scope = ?2 AND key > name) FROM keys WHERE name IS NOT NULL)
+             SELECT name, (SELECT json_group_array(value) FROM (
+                 SELECT value FROM label_counts WHERE kind = ?1 AND scope = ?2 AND key = name ORDER BY value LIMIT ?3))
+             FROM keys WHERE name > ''",
         );
-        let pairs: Vec<(String, String)> =
-            sqlx::query_as(AssertSqlSafe(sql)).bind(project).fetch_all(&self.readers).await?;
-        let mut facets: BTreeMap<String, Vec<String>> = BTreeMap::new();
-        for (key, value) in pairs {
-            facets.entry(key).or_default().push(value);
-        }
+        let query = query.bind(kind.table()).bind(project.unwrap_or_default()).bind(MOST_FACET_VALUES as u32 + 1);
+        let rows: Vec<(String, Json<Vec<String>>)> = query.fetch_all(&self.readers).await?;
+        let mut facets = BTreeMap::from_iter(rows.into_iter().map(|(key, Json(values))| (key, values)));
         facets.retain(|_, values| (2..=MOST_FACET_VALUES).contains(&values.len()));
         Ok(facets)
     }

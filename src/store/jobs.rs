@@ -13,7 +13,9 @@ use sqlx::types::Json;
 macro_rules! select_jobs {
     ($rest:literal) => {
         concat!(
-            "SELECT id, state, node, project, plan, origin, error, progress, attempt, time_limit_s, created_at, finished_at,
+            "SELECT id, slurm_job, node, project, plan, origin, error, progress, attempt, time_limit_s, created_at, finished_at,
+                -- To its user, a job that an agent holds is still queued while it waits in Slurm.
+                iif(state = 'running' AND waiting IS NOT NULL, 'queued', state) AS state,
                 iif(state = 'running', waiting, NULL) AS waiting,
                 (SELECT json_group_array(id ORDER BY position) FROM runs WHERE runs.import = jobs.import) AS runs,
                 (SELECT json_group_array(id ORDER BY position) FROM series WHERE series.import = jobs.import) AS series,
@@ -88,7 +90,7 @@ impl Store {
     }
 
     async fn with_reason_to_wait(&self, mut job: Job) -> Result<Job> {
-        if job.state != JobState::Queued {
+        if job.state != JobState::Queued || job.waiting.is_some() {
             return Ok(job);
         }
         let ahead = "SELECT count(*) FROM jobs WHERE node = ?1 AND (state = 'running' OR state = 'queued' AND id < ?2)";

@@ -22,7 +22,7 @@ impl Store {
         }
         let take = sqlx::query_as(
             "UPDATE jobs SET state = 'running', attempt = attempt + 1, agent = ?2, lease_until = unixepoch() + ?3,
-                             deadline = NULL, waiting = NULL, progress = ?4
+                             deadline = NULL, waiting = NULL, slurm_job = NULL, progress = ?4
              WHERE id = (SELECT min(id) FROM jobs WHERE state = 'queued' AND node = ?1)
              RETURNING id, attempt, plan, time_limit_s, ?3 AS lease_s",
         );
@@ -43,11 +43,12 @@ impl Store {
         sqlx::query("UPDATE nodes SET seen_at = unixepoch() WHERE name = ?").bind(node).execute(&mut *db).await?;
         let renew = sqlx::query(
             "UPDATE jobs SET losses = losses - (state = 'queued'), state = 'running', lease_until = unixepoch() + ?3,
-                 progress = ?4, waiting = ?5, deadline = iif(?5 IS NULL, coalesce(deadline, unixepoch() + time_limit_s), NULL)
+                 progress = ?4, waiting = ?5, slurm_job = coalesce(?6, slurm_job),
+                 deadline = iif(?5 IS NULL, coalesce(deadline, unixepoch() + time_limit_s), NULL)
              WHERE id = ?1 AND attempt = ?2 AND state IN ('queued', 'running') AND agent IS NOT NULL",
         );
         let renew = renew.bind(id).bind(beat.attempt).bind(lease_s).bind(Json(&beat.progress)).bind(&beat.waiting);
-        let is_held = renew.execute(&mut *db).await?.rows_affected() > 0;
+        let is_held = renew.bind(&beat.slurm_job).execute(&mut *db).await?.rows_affected() > 0;
         let log = "INSERT OR IGNORE INTO job_log SELECT ?1, ?2, ?3 + key, substr(value, 1, ?5) FROM json_each(?4)
             WHERE ?3 + key < ?6 AND ?2 <= (SELECT attempt FROM jobs WHERE id = ?1)";
         let log = sqlx::query(log).bind(id).bind(beat.attempt).bind(beat.log_from).bind(Json(&beat.log));

@@ -62,10 +62,8 @@ impl Store {
 
     pub async fn projects(&self) -> Result<Vec<Project>> {
         let query = sqlx::query_as(
-            "SELECT project AS name, sum(runs) AS runs, sum(series) AS series FROM (
-                 SELECT project, count(*) AS runs, 0 AS series FROM runs GROUP BY project
-                 UNION ALL SELECT project, 0, count(*) FROM series GROUP BY project)
-             GROUP BY project ORDER BY project",
+            "SELECT value AS name, sum(count * (kind = 'runs')) AS runs, sum(count * (kind = 'series')) AS series
+             FROM label_counts WHERE kind IN ('runs', 'series') AND scope = '' AND key = '' GROUP BY value ORDER BY value",
         );
         Ok(query.fetch_all(&self.readers).await?)
     }

@@ -49,7 +49,12 @@ impl From<StoreError> for WebError {
         match error {
             StoreError::NotFound(_) => Self::new(StatusCode::NOT_FOUND, error),
             StoreError::Invalid(_) => Self::new(StatusCode::UNPROCESSABLE_ENTITY, error),
-            StoreError::Database(_) | StoreError::Json(_) => anyhow::Error::new(error).into(),
+            _ if error.is_out_of_space() => {
+                tracing::error!("{error}");
+                let detail = "the server cannot write, most likely because its disk or quota is full; nothing was changed. Make room and try again";
+                Self::new(StatusCode::INSUFFICIENT_STORAGE, detail)
+            }
+            StoreError::Database(_) | StoreError::Json(_) | StoreError::Io(_) => anyhow::Error::new(error).into(),
         }
     }
 }
@@ -71,7 +76,7 @@ impl IntoResponse for WebError {
 
 /// Gives every failure, axum's own rejections included, the shape that its caller expects.
 pub async fn present(State(app): State<App>, request: Request, next: Next) -> Response {
-    let is_api = request.uri().path().starts_with("/api/");
+    let is_api = request.uri().path().starts_with("/api/") || request.uri().path() == "/metrics";
     let page = pages::Page::of(&app, request.extensions(), request.headers(), request.uri());
     let is_read = request.method().is_safe();
     let response = next.run(request).await;

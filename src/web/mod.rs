@@ -4,8 +4,11 @@ mod access;
 mod api;
 mod assets;
 mod comparing;
+mod connections;
 mod demo;
 mod error;
+mod intake;
+mod observing;
 mod pages;
 mod query;
 mod queue;
@@ -24,16 +27,14 @@ use axum::{
     routing::get,
 };
 use error::Result;
-use std::{
-    sync::{Arc, OnceLock},
-    time::Duration,
-};
+use std::sync::{Arc, OnceLock};
 use tokio::{
     net::TcpListener,
     sync::{Semaphore, watch},
 };
 use tower_http::{
     CompressionLevel, catch_panic::CatchPanicLayer, compression::CompressionLayer, set_header::SetResponseHeaderLayer,
+    timeout::RequestBodyTimeoutLayer,
 };
 
 /// Scripts come from this server alone. Inline styles draw the bars.
@@ -41,8 +42,8 @@ const CONTENT_POLICY: &str = "default-src 'self'; style-src 'self' 'unsafe-inlin
     frame-ancestors 'self'; base-uri 'none'; form-action 'self'";
 /// Parsing holds a whole upload in memory, so few run at once.
 const PARSERS: usize = 2;
-/// How long a stop waits for requests under way.
-const GRACE: Duration = Duration::from_secs(10);
+/// Login nodes have many cores and cap each user's threads.
+const MOST_WORKERS: usize = 4;
 
 pub struct Settings {
     /// Empty, or `/prefix`.
@@ -67,6 +68,7 @@ pub struct Shared {
     queue: watch::Sender<bool>,
     sign_in_codes: sign_in::Codes,
     parsers: Semaphore,
+    metrics: observing::Metrics,
 }
 
 impl std::ops::Deref for App {
@@ -90,6 +92,7 @@ impl App {
             admin_hash: access::hash(admin_token),
             sign_in_codes: sign_in::Codes::default(),
             parsers: Semaphore::new(PARSERS),
+            metrics: observing::Metrics::default(),
         })))
     }
 
@@ -99,18 +102,22 @@ impl App {
     }
 }
 
-pub async fn serve(app: App, listener: TcpListener, stop: impl Future<Output = ()>) -> std::io::Result<()> {
-    let (begin_stop, stopping) = tokio::sync::oneshot::channel();
-    let listener = axum::serve::ListenerExt::tap_io(listener, |stream| drop(stream.set_nodelay(true)));
-    let server =
-        axum::serve(listener, router(app.clone())).with_graceful_shutdown(async { stopping.await.unwrap_or(()) });
-    let out_of_patience = async {
-        tokio::select! { () = stop => (), () = app.clone().expire_jobs_forever() => () }
+/// Its threads are few and bounded.
+pub fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
+    const FOR_FILES: usize = 2;
+    let workers = std::thread::available_parallelism().map_or(1, usize::from).min(MOST_WORKERS);
+    let mut builder = tokio::runtime::Builder::new_multi_thread();
+    builder.worker_threads(workers).max_blocking_threads(MOST_WORKERS + PARSERS + FOR_FILES).enable_all().build()
+}
+
+pub async fn serve(app: App, listener: TcpListener, stop: impl Future<Output = ()>) {
+    let sweeper = tokio::spawn(app.clone().expire_jobs_forever());
+    let stop = async {
+        stop.await;
         app.queue.send_replace(true);
-        begin_stop.send(()).unwrap_or(());
-        tokio::time::sleep(GRACE).await;
     };
-    tokio::select! { served = server => served, () = out_of_patience => Ok(()) }
+    connections::serve(listener, router(app.clone()), stop).await;
+    sweeper.abort();
 }
 
 fn router(app: App) -> Router {
@@ -120,7 +127,9 @@ fn router(app: App) -> Router {
         .route("/static/{name}", get(assets::serve))
         .layer(CatchPanicLayer::new())
         .layer(middleware::from_fn_with_state(app.clone(), error::present))
+        .layer(middleware::from_fn_with_state(app.clone(), observing::observe))
         .layer(middleware::from_fn_with_state(app.clone(), access::identify))
+        .layer(RequestBodyTimeoutLayer::new(connections::LONGEST_SILENCE))
         .layer(fixed(header::CONTENT_SECURITY_POLICY, CONTENT_POLICY))
         .layer(fixed(header::X_CONTENT_TYPE_OPTIONS, "nosniff"))
         .layer(fixed(header::REFERRER_POLICY, "same-origin"))
@@ -140,7 +149,15 @@ async fn strip_base_path(State(app): State<App>, mut request: Request) -> Reques
     request
 }
 
-/// Parsing, comparing and rendering would stall the async threads.
+/// Comparing and rendering would stall the async threads. Their turns are apart from the parsers'.
 async fn compute<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    static TURNS: Semaphore = Semaphore::const_new(MOST_WORKERS);
+    let turn = TURNS.acquire().await.map_err(anyhow::Error::new)?;
+    // The work keeps the turn, since it goes on when its caller hangs up.
+    in_turn(move || (work(), turn).0).await
+}
+
+/// For a caller that holds a turn.
+async fn in_turn<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
     tokio::task::spawn_blocking(work).await.map_err(anyhow::Error::new)?
 }

@@ -1,19 +1,20 @@
 //! From a request's body to a stored import, for the page and the API alike.
 
 use super::{
-    App, compute,
+    App,
     error::{Result, WebError},
+    in_turn,
     query::given,
 };
 use crate::{
-    import::{self, File, ImportError, MAX_FILES, MAX_UPLOAD_BYTES},
+    import::{self, File, ImportError, MAX_FILES},
     model::{ImportId, Labels, api::Receipt, labels},
     store::NewImport,
 };
 use axum::{
     body::Bytes,
-    extract::{DefaultBodyLimit, FromRequest, Multipart, Request},
-    http::{StatusCode, header},
+    extract::{FromRequest, Multipart, Request},
+    http::header,
 };
 use serde::Deserialize;
 
@@ -39,32 +40,21 @@ pub struct Received {
     pub csrf: Option<String>,
 }
 
-fn unreadable(status: StatusCode, cause: String) -> WebError {
-    match status {
-        StatusCode::PAYLOAD_TOO_LARGE => ImportError::too_many_bytes("the upload").into(),
-        _ => WebError::bad_request(format!("the upload did not arrive whole: {cause}")),
-    }
+fn unreadable(cause: String) -> WebError {
+    WebError::bad_request(format!("the upload cannot be read: {cause}"))
 }
 
 impl Received {
-    pub async fn read(about: UploadQuery, mut request: Request) -> Result<Self> {
-        let headers = request.headers();
-        let header = |name| headers.get(name).and_then(|value| value.to_str().ok());
-        let announced = header(header::CONTENT_LENGTH).and_then(|length| length.parse::<u64>().ok());
-        if announced.is_some_and(|length| length > MAX_UPLOAD_BYTES as u64) {
-            return Err(ImportError::too_many_bytes("the upload").into());
-        }
-        let is_multipart =
-            header(header::CONTENT_TYPE).is_some_and(|kind| kind.to_lowercase().starts_with("multipart/form-data"));
-        DefaultBodyLimit::max(MAX_UPLOAD_BYTES).apply(&mut request);
+    /// From a request that has been taken in.
+    pub async fn read(about: UploadQuery, request: Request) -> Result<Self> {
+        let kind = request.headers().get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok());
+        let is_multipart = kind.is_some_and(|kind| kind.to_lowercase().starts_with("multipart/form-data"));
         let mut received = Self { about, ..Self::default() };
         if is_multipart {
             let parts = Multipart::from_request(request, &()).await;
-            received.take_parts(parts.map_err(|error| unreadable(error.status(), error.body_text()))?).await?;
+            received.take_parts(parts.map_err(|error| unreadable(error.body_text()))?).await?;
         } else {
-            let body = Bytes::from_request(request, &())
-                .await
-                .map_err(|error| unreadable(error.status(), error.body_text()))?;
+            let body = Bytes::from_request(request, &()).await.map_err(|error| unreadable(error.body_text()))?;
             received.files.push(File { path: received.name_or(UNNAMED), bytes: body.into() });
         }
         Ok(received)
@@ -75,7 +65,7 @@ impl Received {
     }
 
     async fn take_parts(&mut self, mut parts: Multipart) -> Result<()> {
-        let broken = |error: axum::extract::multipart::MultipartError| unreadable(error.status(), error.body_text());
+        let broken = |error: axum::extract::multipart::MultipartError| unreadable(error.body_text());
         while let Some(part) = parts.next_field().await.map_err(broken)? {
             let (field, path) = (part.name().unwrap_or_default().to_owned(), part.file_name().map(str::to_owned));
             let bytes = part.bytes().await.map_err(broken)?;
@@ -113,6 +103,7 @@ impl App {
     }
 
     pub(super) async fn reimport(&self, id: ImportId) -> Result<Receipt> {
+        let _turn = self.parsers.acquire().await.map_err(anyhow::Error::new)?;
         let stored = self.store.originals(id).await?;
         let files = stored.files.into_iter().map(|(path, bytes)| File { path, bytes }).collect();
         let prepared = self.parse(files, stored.project, stored.labels).await?;
@@ -120,8 +111,7 @@ impl App {
     }
 
     async fn parse(&self, files: Vec<File>, project: Option<String>, labels: Labels) -> Result<NewImport> {
-        let _turn = self.parsers.acquire().await.map_err(anyhow::Error::new)?;
-        compute(move || {
+        in_turn(move || {
             let import = import::read(files)?;
             let originals = import.originals.into_iter().map(|file| (file.path, file.bytes)).collect();
             Ok(NewImport::new(import.document, originals, project, labels)?)

@@ -22,7 +22,7 @@ const PATIENCE: Duration = Duration::from_secs(120);
 const POLL: Duration = Duration::from_millis(2);
 const LINES_OF_COMPLAINT: usize = 10;
 /// `module` is a shell function, which a service's environment lacks. Some profiles start PATH afresh.
-const DEFINE_MODULE: &str =
+pub const DEFINE_MODULE: &str =
     r#"type module || { looplens_path=$PATH; . /etc/profile; PATH=$looplens_path:$PATH; unset looplens_path; }"#;
 
 /// The one way to start a program.

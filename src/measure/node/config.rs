@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use std::{
     collections::{BTreeMap, BTreeSet},
     env, fs,
+    num::{NonZeroU64, NonZeroUsize},
     path::{self, Path, PathBuf},
 };
 
@@ -24,6 +25,8 @@ pub struct Config {
     /// The NUMA nodes of each kind.
     pub memory: BTreeMap<String, Vec<u32>>,
     pub workloads: BTreeMap<String, WorkloadConfig>,
+    /// With it, an agent measures nothing itself, and the rest describes the compute nodes.
+    pub slurm: Option<SlurmConfig>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -64,6 +67,26 @@ pub enum Collect {
     Files,
 }
 
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct SlurmConfig {
+    pub partition: Option<String>,
+    pub account: Option<String>,
+    pub constraint: Option<String>,
+    /// The most to ask for, as `sbatch --time` takes it.
+    pub time_limit: Option<String>,
+    /// Lines of bash that begin each job.
+    pub setup: Vec<String>,
+    /// Further arguments of `sbatch`.
+    pub options: Vec<String>,
+    pub jobs_at_once: Option<NonZeroUsize>,
+    pub poll_s: Option<NonZeroU64>,
+    /// On a file system that the compute nodes share.
+    pub folder: Option<PathBuf>,
+    /// looplens, as the compute nodes find it.
+    pub program: Option<PathBuf>,
+}
+
 impl Config {
     /// The named file, else the user's `node.toml` if there is one. Its paths come back absolute.
     pub fn load(file: Option<&Path>) -> anyhow::Result<Self> {
@@ -78,6 +101,8 @@ impl Config {
         let file = path::absolute(file)?;
         let programs = config.compilers.values_mut().filter_map(|compiler| compiler.path.as_mut());
         let folders = config.workloads.values_mut().filter_map(|workload| workload.folder.as_mut());
+        let folders =
+            folders.chain(config.slurm.iter_mut().flat_map(|slurm| slurm.folder.iter_mut().chain(&mut slurm.program)));
         let files = config.matrices.values_mut().chain(config.blas.values_mut());
         for path in programs.filter(|path| path.components().count() > 1).chain(files).chain(folders) {
             *path = match (path.strip_prefix("~"), env::home_dir()) {

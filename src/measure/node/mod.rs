@@ -6,9 +6,9 @@ mod compilers;
 mod config;
 mod cpu;
 
-pub use child::{Environment, command};
+pub use child::{DEFINE_MODULE, Environment, command, probe};
 pub use compilers::Compiler;
-pub use config::{Collect, CompilerConfig, Config, WorkloadConfig};
+pub use config::{Collect, CompilerConfig, Config, SlurmConfig, WorkloadConfig};
 pub(super) use cpu::Processor;
 
 use super::memory::Topology;

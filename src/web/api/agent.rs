@@ -1,7 +1,7 @@
 //! The routes that `looplens agent` calls. A node's token reaches only that node's jobs.
 
 use crate::{
-    import::{self, File, MAX_UPLOAD_BYTES},
+    import::{self, File},
     model::{
         Document, JobId, Labels,
         job::{Assignment, CLAIM_WAIT_S, Claim, Heartbeat, Job, Orders, Outcome, Registration, Report, Welcome},
@@ -11,13 +11,13 @@ use crate::{
     web::{
         App,
         access::{ActAsNode, Allowed},
-        compute,
         error::{Result, WebError},
+        in_turn,
     },
 };
 use axum::{
     Json,
-    extract::{DefaultBodyLimit, FromRequest, Path, Request, State},
+    extract::{FromRequest, Path, Request, State},
     http::StatusCode,
     response::{IntoResponse, Response},
 };
@@ -88,15 +88,15 @@ pub async fn report(
     allowed: Allowed<ActAsNode>,
     State(app): State<App>,
     Path(id): Path<JobId>,
-    mut request: Request,
+    request: Request,
 ) -> Result<StatusCode> {
     let job = own_job(&allowed, &app, id).await?;
-    DefaultBodyLimit::max(MAX_UPLOAD_BYTES).apply(&mut request);
+    let (request, _turn) = app.take_in(request).await?;
     let report = Json::<Report>::from_request(request, &()).await;
     let Json(report) = report.map_err(|rejection| WebError::new(rejection.status(), rejection.body_text()))?;
     require_same_server(&app, &report.server)?;
     match report.outcome {
-        Outcome::Done(document) => match compute(move || prepare(document, job)).await {
+        Outcome::Done(document) => match in_turn(move || prepare(document, job)).await {
             Ok(result) => app.store.finish_job(id, &result).await?,
             Err(error) => {
                 app.store.fail_job(id, report.attempt, &format!("the node's result was refused: {error}")).await?

@@ -7,6 +7,7 @@ mod jobs;
 mod links;
 mod runs;
 mod series;
+mod server;
 mod tokens;
 
 use super::App;
@@ -31,7 +32,9 @@ struct Api;
 
 pub fn routes() -> Router<App> {
     let (router, mut document) = OpenApiRouter::with_openapi(Api::openapi())
-        .routes(routes!(health))
+        .routes(routes!(server::health))
+        .routes(routes!(server::metrics))
+        .routes(routes!(server::backup))
         .routes(routes!(imports::list_imports, imports::create_import))
         .routes(routes!(imports::reimport))
         .routes(routes!(imports::get_import))
@@ -73,12 +76,6 @@ fn describe_what_all_routes_share(document: &mut utoipa::openapi::OpenApi) {
             operation.responses.responses.insert("default".into(), problem.clone().into());
         }
     }
-}
-
-/// Whether the server is up
-#[utoipa::path(get, path = "/healthz", tag = "server", security(()), responses((status = OK, description = "It is", body = String)))]
-async fn health() -> &'static str {
-    "ok\n"
 }
 
 /// The headers of a file to save. Only plain characters of its name reach the header.

@@ -39,6 +39,7 @@ pub async fn show(_: Allowed<Upload>, page: Page, State(app): State<App>) -> Res
 
 pub async fn receive(page: Page, State(app): State<App>, request: Request) -> Result<Response> {
     page.viewer.require::<Upload>()?;
+    let (request, _turn) = app.take_in(request).await?;
     let Received { about, files, pasted, csrf } = Received::read(UploadQuery::default(), request).await?;
     page.viewer.require_csrf(csrf.as_deref())?;
     match app.import(&about, files).await {

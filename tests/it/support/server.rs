@@ -20,6 +20,15 @@ impl Drop for Process {
     }
 }
 
+impl Process {
+    /// SIGTERM, and its status.
+    pub fn terminate(&mut self) -> std::process::ExitStatus {
+        rustix::process::kill_process(rustix::process::Pid::from_child(&self.0), rustix::process::Signal::TERM)
+            .unwrap();
+        self.0.wait().unwrap()
+    }
+}
+
 pub struct Server {
     pub process: Process,
     pub url: String,
