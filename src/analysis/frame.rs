@@ -119,3 +119,19 @@ fn summed_samples<'a>(mut members: impl Iterator<Item = &'a Loop>) -> Vec<f64> {
     }
     total
 }
+
+/// polars would start a thread for every core, which a login node forbids, and is told otherwise only by its environment.
+///
+/// # Safety
+/// No other thread may exist yet.
+pub unsafe fn bound_threads() {
+    const VARIABLE: &str = "POLARS_MAX_THREADS";
+    if std::env::var_os(VARIABLE).is_none() {
+        // SAFETY: there is no other thread. The variable goes again, so that no measured program inherits it.
+        unsafe {
+            std::env::set_var(VARIABLE, "2");
+            polars_config::config();
+            std::env::remove_var(VARIABLE);
+        }
+    }
+}

@@ -26,6 +26,7 @@ pub mod waterfall;
 
 pub use comparison::*;
 pub use findings::Finding;
+pub use frame::bound_threads;
 pub use outside::{OutsideFunction, OutsideModule};
 pub use pairing::PairedBy;
 pub use statistics::Evidence;

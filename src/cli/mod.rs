@@ -80,6 +80,11 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
+    #[cfg(feature = "server")]
+    // SAFETY: this is the program's first statement.
+    unsafe {
+        crate::analysis::bound_threads();
+    }
     let done = match Cli::parse().command {
         #[cfg(feature = "server")]
         Command::Serve(args) => serve::run(args),

@@ -19,6 +19,7 @@ mod pages;
 mod pairing;
 mod proxy;
 mod queue;
+mod released;
 mod roofline;
 mod slurm;
 mod verdicts;

@@ -128,6 +128,7 @@ fn every_page_draws_and_has_no_serious_accessibility_fault() {
         "/compare/scaling?runs=7,8",
         "/history?project=amg",
         "/jobs",
+        "/roofline",
         "/nodes",
         "/remeasure",
         "/upload",
