@@ -1,7 +1,7 @@
 //! Data folders as releases wrote them, from scripts/freeze-data-folder. They are never written anew.
 
 use crate::support::{LOOPS_CSV, Scratch, items, repository, server::Server};
-use serde_json::{Value, json};
+use serde_json::Value;
 use std::{fs, io::Read, path::Path};
 
 /// These tell how long ago the node was heard from.
@@ -38,7 +38,7 @@ fn opens_whole(kept: &Path) {
     assert_eq!(server.json("/compare?runs=1,2")["rows"][0]["cells"][0]["wall_time_s"], 8.5, "joined by the link");
     assert!(server.get("/history?project=stencil&loop=stencil.c:40").expect(200).text.contains("renamed, größer"));
     let runs = items(&server.json("/runs")["items"]).len();
-    assert_eq!(server.upload("", LOOPS_CSV).expect(201).json()["runs"][0], json!(runs + 1));
+    assert_eq!(server.upload("", LOOPS_CSV).expect(201).json()["runs"][0]["id"], runs + 1);
     server.send("POST", "/imports/1/reimport", Value::Null).expect(200);
     assert_eq!(server.json("/runs/1")["labels"]["note"], "edited");
 }
