@@ -2,9 +2,9 @@
 
 use crate::data_folder::{host_name, make_private};
 use anyhow::Context;
+use serde::{Deserialize, Serialize};
 use std::{
     fs::{self, File, TryLockError},
-    io::Read,
     os::unix::fs::FileExt,
     path::Path,
     sync::{Arc, Weak},
@@ -40,7 +40,16 @@ pub enum Storage {
 
 pub struct FolderLock {
     file: Arc<File>,
+    #[cfg_attr(not(feature = "server"), expect(dead_code))]
     pub storage: Storage,
+}
+
+/// What the lock file says of the process that has the folder.
+#[derive(PartialEq, Serialize, Deserialize)]
+struct Holder {
+    host: String,
+    pid: u32,
+    on_own_disk: bool,
 }
 
 impl FolderLock {
@@ -49,30 +58,29 @@ impl FolderLock {
         make_private(folder)?;
         let is_network = NETWORK_FILE_SYSTEMS.contains(&(rustix::fs::statfs(folder)?.f_type as u32));
         let storage = storage.unwrap_or(if is_network { Storage::Network } else { Storage::Local });
-        let file = File::options().read(true).write(true).create(true).truncate(false).open(folder.join(LOCK));
+        let path = folder.join(LOCK);
+        let file = File::options().write(true).create(true).truncate(false).open(&path);
         let file = file.with_context(|| format!("cannot write to {}", folder.display()))?;
-        let is_taken = match (file.try_lock(), storage) {
+        let own = Holder { host: host_name(), pid: std::process::id(), on_own_disk: storage == Storage::Local };
+        let is_taken = match (file.try_lock(), holder(&path)) {
             (Err(TryLockError::WouldBlock), _) => true,
-            (Err(error), Storage::Local) => {
+            (Err(error), _) if own.on_own_disk => {
                 return Err(error).with_context(|| format!("cannot lock {}", folder.display()));
             }
-            (Ok(()), Storage::Local) => false,
-            // On this machine a lock that works has the last word.
-            (locked, Storage::Network) => {
-                holder(&file).is_some_and(|(host, pid)| host != host_name() || locked.is_err() && is_alive(pid))
-            }
+            (_, None) => false,
+            // Under one kernel, as for containers on one disk, a lock that works has the last word.
+            (_, Some(other)) if other.host != own.host => !(other.on_own_disk && own.on_own_disk),
+            (locked, Some(other)) => locked.is_err() && is_alive(other.pid),
         };
         if is_taken {
             return Ok(None);
         }
-        let file = Arc::new(file);
-        if storage == Storage::Network {
-            file.set_len(0)?;
-            file.write_all_at(format!("{} {}\n", host_name(), std::process::id()).as_bytes(), 0)?;
-            file.sync_all()?;
-            let watched = Arc::downgrade(&file);
-            std::thread::Builder::new().spawn(move || keep_fresh(&watched))?;
-        }
+        // Also on a local disk, which other machines may mount.
+        let (file, record) = (Arc::new(file), serde_json::to_vec(&own)?);
+        let written = file.write_all_at(&record, 0).and_then(|()| file.set_len(record.len() as u64));
+        written.and_then(|()| file.sync_all()).with_context(|| format!("cannot write to {}", folder.display()))?;
+        let watched = Arc::downgrade(&file);
+        std::thread::Builder::new().spawn(move || keep_fresh(&watched, &path, &own))?;
         Ok(Some(Self { file, storage }))
     }
 }
@@ -85,29 +93,35 @@ impl Drop for FolderLock {
 
 /// Whether a process of this machine has the folder now.
 pub fn is_held_here(folder: &Path) -> bool {
-    let Ok(file) = File::open(folder.join(LOCK)) else { return false };
-    match (file.try_lock_shared(), holder(&file)) {
-        (_, Some((host, _))) if host != host_name() => false,
-        (Err(TryLockError::Error(_)), holder) => holder.is_some_and(|(_, pid)| is_alive(pid)),
+    let path = folder.join(LOCK);
+    let Ok(file) = File::open(&path) else { return false };
+    match (file.try_lock_shared(), holder(&path)) {
+        (_, Some(holder)) if holder.host != host_name() => false,
+        (Err(TryLockError::Error(_)), holder) => holder.is_some_and(|holder| is_alive(holder.pid)),
         (locked, _) => locked.is_err(),
     }
 }
 
-/// The host and the process that have touched the file lately.
-fn holder(mut file: &File) -> Option<(String, u32)> {
-    let mut text = String::new();
-    file.read_to_string(&mut text).ok()?;
-    let (host, pid) = text.trim().split_once(' ')?;
+/// Whoever has touched the file lately. NFS shows its changes only when it is opened anew.
+fn holder(path: &Path) -> Option<Holder> {
+    let file = File::open(path).ok()?;
     let is_fresh = file.metadata().ok()?.modified().ok()?.elapsed().unwrap_or_default() < STALE;
-    is_fresh.then_some((host.to_owned(), pid.parse().ok()?))
+    serde_json::from_reader(file).ok().filter(|_| is_fresh)
 }
 
 fn is_alive(pid: u32) -> bool {
     fs::exists(format!("/proc/{pid}")).unwrap_or(true)
 }
 
-fn keep_fresh(file: &Weak<File>) {
-    while file.upgrade().map(|file| file.set_modified(SystemTime::now())).is_some() {
+/// A process that stood still and was taken for dead ends at once, since even a clean stop would write.
+fn keep_fresh(file: &Weak<File>, path: &Path, own: &Holder) {
+    while let Some(held) = file.upgrade() {
+        if let Some(other) = holder(path).filter(|holder| holder != own) {
+            tracing::error!("process {} on {} has taken {} over", other.pid, other.host, path.display());
+            std::process::exit(1);
+        }
+        held.set_modified(SystemTime::now()).ok();
+        drop(held);
         std::thread::sleep(TOUCH);
     }
 }

@@ -14,6 +14,7 @@ use crate::{
 use anyhow::Context;
 use spool::Spool;
 use std::{
+    io,
     path::PathBuf,
     sync::{
         Arc,
@@ -86,7 +87,7 @@ impl Agent {
                 Place::Slurm(partition) => partition.serve(self),
             };
             let Err(error) = served else { break };
-            if !error.downcast_ref().is_some_and(ClientError::may_pass) {
+            if !may_pass(&error) {
                 return Err(error);
             }
             if start.elapsed() > SLOWEST_RETRY {
@@ -104,7 +105,9 @@ impl Agent {
     /// Also gives the node's folder for this server.
     fn register(&self, inventory: &Inventory) -> anyhow::Result<(Welcome, Spool)> {
         let welcome = self.announce(inventory)?;
-        let spool = Spool::open(&self.state_folder, &welcome)?;
+        // Any login node can take up a partition's jobs.
+        let place = if matches!(self.place, Place::Slurm(_)) { "Slurm".into() } else { data_folder::host_name() };
+        let spool = Spool::open(&self.state_folder, &welcome, &place)?;
         tracing::info!("registered as {} with {}", welcome.name, self.client.link("/"));
         // What is spooled goes first: a claim would tell the server that its job was lost.
         self.deliver(&spool)?;
@@ -177,6 +180,11 @@ impl Agent {
         }
         Ok(())
     }
+}
+
+fn may_pass(error: &anyhow::Error) -> bool {
+    let is_full = |error: &io::Error| matches!(error.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded);
+    error.downcast_ref().is_some_and(ClientError::may_pass) || error.downcast_ref().is_some_and(is_full)
 }
 
 fn log_end(id: JobId, outcome: &Outcome) {

@@ -23,21 +23,23 @@ pub struct Spool {
 }
 
 impl Spool {
-    /// Home folders are shared between machines, so the host is part of the folder's name.
-    pub fn open(state_folder: &Path, welcome: &Welcome) -> anyhow::Result<Self> {
+    /// Home folders are shared between machines, so the folder is named after where its jobs run.
+    pub fn open(state_folder: &Path, welcome: &Welcome, place: &str) -> anyhow::Result<Self> {
         check::node_name(&welcome.name)
             .and(check::node_name(&welcome.server))
             .context("the server's answer is not valid")?;
-        let folder = state_folder.join(format!("{}@{}-{}", welcome.name, data_folder::host_name(), welcome.server));
+        let folder = state_folder.join(format!("{}@{place}-{}", welcome.name, welcome.server));
         let Some(lock) = FolderLock::take(&folder, None)? else {
             bail!(
-                "another agent already serves as {} on this machine, and two would spoil each other's timings",
+                "another agent already serves as {} on {place}, and two would spoil each other's timings",
                 welcome.name
             );
         };
-        let agent_id =
-            data_folder::read_secret(&folder.join("id"))?.unwrap_or_else(|| hex::encode(rand::random::<[u8; 8]>()));
-        data_folder::write_private(&folder, "id", &agent_id)?;
+        let known = data_folder::read_secret(&folder.join("id"))?;
+        let agent_id = known.clone().unwrap_or_else(|| hex::encode(rand::random::<[u8; 8]>()));
+        if known.is_none() {
+            data_folder::write_private(&folder, "id", &agent_id)?;
+        }
         Ok(Self { folder, agent_id, _lock: lock })
     }
 

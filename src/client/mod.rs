@@ -191,6 +191,10 @@ impl Client {
             return body.map_err(|error| self.unreachable(error));
         }
         let problem = body.ok().and_then(|body| serde_json::from_slice::<Problem>(&body).ok());
+        // Some proxies answer so while the server restarts, and an agent would take its job for gone.
+        if status == 404 && problem.is_none() {
+            return Err(self.unreachable(format!("something else there answered {status}")));
+        }
         let mut detail = problem.map_or_else(|| format!("{} answered {status}", self.url), |problem| problem.detail);
         if status == 401 {
             detail += &format!("; set {TOKEN_VARIABLE}, or put the token in the file that {TOKEN_FILE_VARIABLE} names");

@@ -11,7 +11,7 @@ const MOST_LOG_LINES: u32 = 5000;
 const LONGEST_LOG_LINE: u32 = 4000;
 
 impl Store {
-    /// Gives the node's oldest queued job to this agent.
+    /// Gives the node's oldest queued job to this agent. One that it still holds comes back by its next heartbeat.
     pub async fn claim(&self, node: &str, claim: &Claim, lease_s: u32) -> Result<Option<Assignment>> {
         let mut db = self.write().await?;
         mark_seen(&mut db, node).await?;
@@ -23,11 +23,11 @@ impl Store {
         let take = sqlx::query_as(
             "UPDATE jobs SET state = 'running', attempt = attempt + 1, agent = ?2, lease_until = unixepoch() + ?3,
                              deadline = NULL, waiting = NULL, slurm_job = NULL, progress = ?4
-             WHERE id = (SELECT min(id) FROM jobs WHERE state = 'queued' AND node = ?1)
+             WHERE id = (SELECT min(id) FROM jobs WHERE state = 'queued' AND node = ?1 AND id NOT IN (SELECT value FROM json_each(?5)))
              RETURNING id, attempt, plan, time_limit_s, ?3 AS lease_s",
         );
         let take = take.bind(node).bind(&claim.agent).bind(lease_s).bind(Json(crate::model::job::Progress::default()));
-        let assignment = take.fetch_optional(&mut *db).await?;
+        let assignment = take.bind(Json(&claim.holding)).fetch_optional(&mut *db).await?;
         db.commit().await?;
         Ok(assignment)
     }
@@ -83,9 +83,9 @@ impl Store {
         Ok(())
     }
 
-    /// No agent could send a heartbeat while the server was down.
+    /// No agent could send a heartbeat while the server was down, and Slurm may have started a job anew.
     pub async fn renew_all_leases(&self, lease_s: u32) -> Result<()> {
-        let renew = "UPDATE jobs SET lease_until = unixepoch() + ?1, deadline = max(deadline, unixepoch()) WHERE state = 'running'";
+        let renew = "UPDATE jobs SET lease_until = unixepoch() + ?1, deadline = NULL WHERE state = 'running'";
         sqlx::query(renew).bind(lease_s).execute(&self.writer).await?;
         Ok(())
     }
@@ -113,8 +113,9 @@ async fn mark_seen(db: &mut SqliteConnection, node: &str) -> Result<()> {
 }
 
 async fn lose(db: &mut SqliteConnection, id: JobId) -> Result<()> {
-    let requeue =
-        sqlx::query_as("UPDATE jobs SET state = 'queued', losses = losses + 1 WHERE id = ? RETURNING attempt, losses");
+    let requeue = sqlx::query_as(
+        "UPDATE jobs SET state = 'queued', losses = losses + 1, deadline = NULL WHERE id = ? RETURNING attempt, losses",
+    );
     let (attempt, losses): (u32, u32) = requeue.bind(id).fetch_one(&mut *db).await?;
     if losses >= MAX_ATTEMPTS {
         fail(db, id, attempt, &format!("the job lost its agent {losses} times, so it is not tried again")).await?;

@@ -1,7 +1,7 @@
 //! A large body waits on disk, so that a slow sender holds neither memory nor a turn at the parsers.
 
 use super::{
-    App,
+    App, Turn,
     error::{Result, WebError},
 };
 use crate::{
@@ -11,19 +11,19 @@ use crate::{
 use axum::{
     body::{Body, HttpBody},
     extract::{DefaultBodyLimit, Request},
+    http::StatusCode,
 };
 use std::{io, pin::Pin};
 use tokio::{
     fs::File,
     io::{AsyncReadExt, AsyncSeekExt, AsyncWriteExt},
-    sync::SemaphorePermit,
 };
 
 const MOST_WAITING_BYTES: usize = 1 << 20;
 
 impl App {
     /// The request with its whole body in memory, and the turn, to be kept until that is stored.
-    pub(super) async fn take_in(&self, request: Request) -> Result<(Request, SemaphorePermit<'_>)> {
+    pub(super) async fn take_in(&self, request: Request) -> Result<(Request, Turn)> {
         let (head, mut body) = request.into_parts();
         let too_large = || Err(ImportError::too_many_bytes("the upload").into());
         let announced = head
@@ -35,8 +35,10 @@ impl App {
         }
         let (mut bytes, mut length, mut spill) = (Vec::new(), 0, Ok(None));
         while let Some(frame) = std::future::poll_fn(|context| Pin::new(&mut body).poll_frame(context)).await {
-            let frame =
-                frame.map_err(|cause| WebError::bad_request(format!("the upload did not arrive whole: {cause}")))?;
+            // Not 400, after which an agent would not send its result again.
+            let frame = frame.map_err(|cause| {
+                WebError::new(StatusCode::REQUEST_TIMEOUT, format!("the upload did not arrive whole: {cause}"))
+            })?;
             let piece = frame.into_data().unwrap_or_default();
             length += piece.len();
             if length > MAX_UPLOAD_BYTES {
@@ -51,7 +53,7 @@ impl App {
                 bytes.clear();
             }
         }
-        let turn = self.parsers.acquire().await.map_err(anyhow::Error::new)?;
+        let turn = Turn::to_parse().await?;
         if let Some(file) = spill? {
             bytes = read_back(file, length, &bytes).await.map_err(StoreError::Io)?;
         }

@@ -30,7 +30,7 @@ use error::Result;
 use std::sync::{Arc, OnceLock};
 use tokio::{
     net::TcpListener,
-    sync::{Semaphore, watch},
+    sync::{Semaphore, SemaphorePermit, watch},
 };
 use tower_http::{
     CompressionLevel, catch_panic::CatchPanicLayer, compression::CompressionLayer, set_header::SetResponseHeaderLayer,
@@ -67,7 +67,6 @@ pub struct Shared {
     /// Changes when a job is queued, and turns true when the server stops: both end an agent's wait.
     queue: watch::Sender<bool>,
     sign_in_codes: sign_in::Codes,
-    parsers: Semaphore,
     metrics: observing::Metrics,
 }
 
@@ -91,7 +90,6 @@ impl App {
             settings,
             admin_hash: access::hash(admin_token),
             sign_in_codes: sign_in::Codes::default(),
-            parsers: Semaphore::new(PARSERS),
             metrics: observing::Metrics::default(),
         })))
     }
@@ -152,12 +150,25 @@ async fn strip_base_path(State(app): State<App>, mut request: Request) -> Reques
 /// Comparing and rendering would stall the async threads. Their turns are apart from the parsers'.
 async fn compute<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
     static TURNS: Semaphore = Semaphore::const_new(MOST_WORKERS);
-    let turn = TURNS.acquire().await.map_err(anyhow::Error::new)?;
-    // The work keeps the turn, since it goes on when its caller hangs up.
-    in_turn(move || (work(), turn).0).await
+    Turn::take(&TURNS).await?.run(work).await
 }
 
-/// For a caller that holds a turn.
-async fn in_turn<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
-    tokio::task::spawn_blocking(work).await.map_err(anyhow::Error::new)?
+/// The right to one of the blocking threads.
+struct Turn(Arc<SemaphorePermit<'static>>);
+
+impl Turn {
+    async fn take(turns: &'static Semaphore) -> Result<Self> {
+        Ok(Self(Arc::new(turns.acquire().await.map_err(anyhow::Error::new)?)))
+    }
+
+    async fn to_parse() -> Result<Self> {
+        static TURNS: Semaphore = Semaphore::const_new(PARSERS);
+        Self::take(&TURNS).await
+    }
+
+    /// The work keeps the turn, since it goes on when its caller hangs up.
+    async fn run<T: Send + 'static>(&self, work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+        let permit = self.0.clone();
+        tokio::task::spawn_blocking(move || (work(), permit).0).await.map_err(anyhow::Error::new)?
+    }
 }

@@ -1,9 +1,8 @@
 //! From a request's body to a stored import, for the page and the API alike.
 
 use super::{
-    App,
+    App, Turn,
     error::{Result, WebError},
-    in_turn,
     query::given,
 };
 use crate::{
@@ -95,27 +94,27 @@ impl Received {
 
 impl App {
     /// Also says whether anything was added.
-    pub(super) async fn import(&self, about: &UploadQuery, files: Vec<File>) -> Result<(Receipt, bool)> {
+    pub(super) async fn import(&self, turn: &Turn, about: &UploadQuery, files: Vec<File>) -> Result<(Receipt, bool)> {
         let pairs = about.label.iter().filter(|pair| !pair.trim().is_empty()).map(|pair| labels::parse_pair(pair));
         let labels: Labels = pairs.collect::<std::result::Result<_, _>>().map_err(WebError::bad_request)?;
-        let prepared = self.parse(files, given(&about.project), labels).await?;
+        let prepared = parse(turn, files, given(&about.project), labels).await?;
         Ok(self.store.add_import(&prepared).await?)
     }
 
     pub(super) async fn reimport(&self, id: ImportId) -> Result<Receipt> {
-        let _turn = self.parsers.acquire().await.map_err(anyhow::Error::new)?;
+        let turn = Turn::to_parse().await?;
         let stored = self.store.originals(id).await?;
         let files = stored.files.into_iter().map(|(path, bytes)| File { path, bytes }).collect();
-        let prepared = self.parse(files, stored.project, stored.labels).await?;
+        let prepared = parse(&turn, files, stored.project, stored.labels).await?;
         Ok(self.store.replace_import(id, &prepared).await?)
     }
+}
 
-    async fn parse(&self, files: Vec<File>, project: Option<String>, labels: Labels) -> Result<NewImport> {
-        in_turn(move || {
-            let import = import::read(files)?;
-            let originals = import.originals.into_iter().map(|file| (file.path, file.bytes)).collect();
-            Ok(NewImport::new(import.document, originals, project, labels)?)
-        })
-        .await
-    }
+async fn parse(turn: &Turn, files: Vec<File>, project: Option<String>, labels: Labels) -> Result<NewImport> {
+    turn.run(move || {
+        let import = import::read(files)?;
+        let originals = import.originals.into_iter().map(|file| (file.path, file.bytes)).collect();
+        Ok(NewImport::new(import.document, originals, project, labels)?)
+    })
+    .await
 }

@@ -174,7 +174,7 @@ fn a_full_disk_gives_a_clear_error_and_the_server_recovers() {
     assert_eq!(all(&server, "/runs?").len(), 3 * RUNS_AN_UPLOAD);
 }
 
-/// The connections that pass through a relay, or `None` while it is cut.
+/// The connections that pass through a relay, or `None` while it is cut. It then answers 404, as some proxies do.
 type Line = Arc<Mutex<Option<Vec<TcpStream>>>>;
 
 fn relay(to: &str) -> (String, Line) {
@@ -183,7 +183,12 @@ fn relay(to: &str) -> (String, Line) {
         (format!("http://{}", listener.local_addr().unwrap()), to.replace("http://", ""), line.clone());
     std::thread::spawn(move || {
         for near in listener.incoming().flatten() {
-            let (Some(open), Ok(far)) = (&mut *open.lock().unwrap(), TcpStream::connect(&to)) else { continue };
+            let (Some(open), Ok(far)) = (&mut *open.lock().unwrap(), TcpStream::connect(&to)) else {
+                near.set_read_timeout(Some(Duration::from_millis(100))).unwrap();
+                std::io::copy(&mut &near, &mut std::io::sink()).ok();
+                (&near).write_all(b"HTTP/1.1 404 Not Found\r\nContent-Length: 0\r\nConnection: close\r\n\r\n").ok();
+                continue;
+            };
             for (from, to) in [(&near, &far), (&far, &near)] {
                 let (mut from, mut to) = (from.try_clone().unwrap(), to.try_clone().unwrap());
                 std::thread::spawn(move || (std::io::copy(&mut from, &mut to), to.shutdown(Shutdown::Both)));
@@ -207,6 +212,7 @@ fn an_agent_that_is_cut_off_in_mid_job_delivers_later() {
     eventually("the spooled result", || {
         walkdir::WalkDir::new(home.path("0")).into_iter().flatten().find(|entry| entry.file_name() == "1.result")
     });
+    std::thread::sleep(Duration::from_secs(1));
     *line.lock().unwrap() = Some(Vec::new());
     assert_eq!((&ended(&server, 1)["runs"], starts(&home)), (&json!([1]), 1));
 }
@@ -253,5 +259,5 @@ fn slow_and_oversized_requests_starve_no_one_and_are_let_go() {
     assert!(half_bodies[0].peek(&mut [0]).is_err(), "the others were served while these still waited");
     half_bodies[0].set_nonblocking(false).unwrap();
     half_heads.into_iter().for_each(|stream| drop(answer(stream)));
-    assert!(half_bodies.into_iter().all(|stream| answer(stream).contains("did not arrive whole")));
+    assert!(half_bodies.into_iter().all(|stream| answer(stream).starts_with("HTTP/1.1 408")));
 }

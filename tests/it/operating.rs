@@ -3,7 +3,7 @@
 use crate::{
     queue::{FakeNode, done, launch},
     support::{
-        Finish, LOOPS_CSV, Scratch, each, items, looplens,
+        Finish, LOOPS_CSV, Scratch, each, eventually, items, looplens,
         server::{ADMIN, Server, request},
     },
 };
@@ -15,6 +15,7 @@ use std::{
 };
 
 const NETWORK: [&str; 2] = ["--storage", "network"];
+const ELSEWHERE: &str = r#"{"host": "another-login-node", "pid": 4242, "on_own_disk": false}"#;
 
 fn serve_again(folder: &Scratch) -> std::process::Command {
     let mut command = looplens();
@@ -39,12 +40,27 @@ fn on_a_network_file_system_there_is_no_shared_memory_and_a_crash_loses_nothing(
 #[test]
 fn a_server_on_another_machine_keeps_the_folder_until_it_falls_silent() {
     let folder = Scratch::new();
-    let lock = folder.write("data/lock", "another-login-node 4242\n");
+    let lock = folder.write("data/lock", ELSEWHERE);
     assert!(serve_again(&folder).fails(1).contains("another looplens server"));
+    let mut on_the_file_server = looplens();
+    on_the_file_server
+        .args(["serve", "--storage", "local", "--listen", "127.0.0.1:0", "--data"])
+        .arg(folder.path("data"));
+    assert!(on_the_file_server.fails(1).contains("another looplens server"));
     fs::File::open(&lock).unwrap().set_modified(SystemTime::now() - Duration::from_secs(600)).unwrap();
     let mut server = Server::start_in(folder, "127.0.0.1:0", &NETWORK);
     assert!(server.process.terminate().success());
     assert_eq!(fs::read_to_string(lock).unwrap(), "");
+}
+
+#[test]
+fn a_server_that_was_taken_for_dead_stops_and_a_new_container_need_not_wait() {
+    let folder = Scratch::new();
+    let lock = folder.write("data/lock", ELSEWHERE.replace("false", "true"));
+    let mut server = Server::start_in(folder, "127.0.0.1:0", &["--storage", "local"]);
+    fs::write(&lock, ELSEWHERE).unwrap();
+    assert_eq!(eventually("its end", || server.process.0.try_wait().unwrap()).code(), Some(1));
+    assert_eq!(fs::read_to_string(lock).unwrap(), ELSEWHERE);
 }
 
 #[test]

@@ -151,3 +151,15 @@ fn a_result_that_is_no_valid_upload_fails_the_job() {
     node.report(&node.claim("a").unwrap(), done(-1.0));
     assert!(server.json("/jobs/1")["error"].as_str().unwrap().contains("cannot be negative"));
 }
+
+#[test]
+fn an_agent_is_not_given_again_a_job_that_it_holds_past_its_lease() {
+    let server = Server::start(&["--lease", "1"]);
+    let node = FakeNode::register(&server, "n1");
+    launch(&server, "n1");
+    let job = node.claim("a").unwrap();
+    eventually("the lease to end", || (server.json("/jobs/1")["state"] == "queued").then_some(()));
+    node.post("/nodes/n1/claim", json!({"server": node.instance, "agent": "a", "no_wait": true, "holding": [1]}))
+        .expect(204);
+    assert!(node.beat(&job));
+}

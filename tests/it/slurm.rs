@@ -139,11 +139,24 @@ fn a_time_out_and_an_administrators_cancel_fail_the_job_with_the_cause() {
 }
 
 #[test]
+fn a_job_waits_out_a_drained_partition() {
+    let Some(cluster) = Cluster::start(&[]) else { return };
+    let _agent = cluster.agent("");
+    cluster.slurm.say("scontrol update PartitionName=main State=DRAIN");
+    cluster.home.write("go", "");
+    cluster.launch(3600);
+    cluster.job_when(1, waits_for("drain"));
+    cluster.slurm.say("scontrol update PartitionName=main State=UP");
+    assert_eq!(ended(&cluster.server, 1)["runs"], json!([1]));
+}
+
+#[test]
 fn a_configuration_that_slurm_cannot_serve_stops_the_agent_with_its_words() {
     let Some(cluster) = Cluster::start(&[]) else { return };
     assert!(cluster.agent_command("partition = 'absent'").fails(1).contains("nvalid partition"));
     assert!(
         cluster.agent_command("partition = 'main'\nprogram = '/absent'").fails(1).contains("/absent: No such file")
     );
+    assert!(cluster.agent_command("options = ['-Mother']").fails(1).contains("SLURM_CLUSTERS"));
     assert!(cluster.agent_command("time_limit = '2h'").fails(1).contains("write it as"));
 }

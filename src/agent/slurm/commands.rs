@@ -10,8 +10,17 @@ const SPARE_MINUTES: u32 = 2;
 const ENDED: [&str; 9] =
     ["COMPLETED", "FAILED", "CANCELLED", "TIMEOUT", "NODE_FAIL", "OUT_OF_MEMORY", "PREEMPTED", "BOOT_FAIL", "DEADLINE"];
 /// The refusals of sbatch that time will mend.
-const PASSING: [&str; 6] =
-    ["Unable to contact", "timed out", "temporarily", "no answer in", "MaxSubmitJob", "Zero Bytes were transmitted"];
+const PASSING: [&str; 9] = [
+    "Unable to contact",
+    "connection failure",
+    "standby mode",
+    "timed out",
+    "temporarily",
+    "no answer in",
+    "Zero Bytes were transmitted",
+    "SubmitJob",
+    "inactive or drain",
+];
 
 #[derive(Debug, Clone)]
 pub struct Listed {

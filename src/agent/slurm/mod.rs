@@ -51,6 +51,11 @@ struct Held<'a> {
 impl Partition {
     pub fn new(config: Config, slurm: SlurmConfig, state_folder: &Path) -> anyhow::Result<Self> {
         slurm.time_limit.as_deref().map(commands::minutes).transpose()?;
+        if slurm.options.iter().any(|option| option.starts_with("-M") || option.starts_with("--clusters")) {
+            bail!(
+                "[slurm] options name a cluster, which squeue and scancel would miss; set SLURM_CLUSTERS for the agent instead"
+            );
+        }
         for program in ["sbatch", "squeue", "scancel"] {
             which::which(program)
                 .ok()

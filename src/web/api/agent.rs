@@ -12,7 +12,6 @@ use crate::{
         App,
         access::{ActAsNode, Allowed},
         error::{Result, WebError},
-        in_turn,
     },
 };
 use axum::{
@@ -91,12 +90,12 @@ pub async fn report(
     request: Request,
 ) -> Result<StatusCode> {
     let job = own_job(&allowed, &app, id).await?;
-    let (request, _turn) = app.take_in(request).await?;
+    let (request, turn) = app.take_in(request).await?;
     let report = Json::<Report>::from_request(request, &()).await;
     let Json(report) = report.map_err(|rejection| WebError::new(rejection.status(), rejection.body_text()))?;
     require_same_server(&app, &report.server)?;
     match report.outcome {
-        Outcome::Done(document) => match in_turn(move || prepare(document, job)).await {
+        Outcome::Done(document) => match turn.run(move || prepare(document, job)).await {
             Ok(result) => app.store.finish_job(id, &result).await?,
             Err(error) => {
                 app.store.fail_job(id, report.attempt, &format!("the node's result was refused: {error}")).await?
