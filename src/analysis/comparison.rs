@@ -148,6 +148,13 @@ impl Row {
     pub fn title(&self) -> String {
         match (&self.file, self.line, &self.function) {
             (Some(file), Some(line), _) => location(base_name(file), Some(line)),
+            // Such as `[unnamed at 0x1f780]`, which alone does not tell a runtime's waiting from the program's work.
+            (_, _, Some(function))
+                if function.starts_with('[')
+                    && let Some(module) = &self.module =>
+            {
+                format!("loops in {} {}", base_name(module), shortened(function, LONGEST_NAME))
+            }
             (_, _, Some(function)) => format!("loops in {}", shortened(source_function(function), LONGEST_NAME)),
             (file, ..) => {
                 let id = self.cells.iter().flat_map(|cell| &cell.loops).find_map(|asm| asm.asm_id.as_deref());

@@ -1,8 +1,9 @@
-use super::{Outcome, print, print_records, warn};
+use super::{Outcome, print, print_records, warn_of};
 use crate::{
     client::{Client, ClientError},
     model::{
-        JobId,
+        JobId, Run,
+        figures::printable,
         job::{Job, JobState, NewJob},
         plan::Plan,
     },
@@ -78,12 +79,12 @@ fn follow(client: &Client, id: JobId) -> anyhow::Result<Job> {
         }
         // Without a terminal there is no bar, and a silent wait would look like a hang.
         if bar.is_hidden() && job.waiting.is_some() && job.waiting != said {
-            warn(&format!("the job waits: {}", job.waiting.as_deref().unwrap_or_default()));
+            eprintln!("Waiting: {}", printable(job.waiting.as_deref().unwrap_or_default()));
         }
         said.clone_from(&job.waiting);
         bar.set_length(job.progress.total.max(1).into());
         bar.set_position(job.progress.done.into());
-        bar.set_message(crate::model::figures::printable(&job.waiting.unwrap_or(job.progress.step)));
+        bar.set_message(printable(&job.waiting.unwrap_or(job.progress.step)));
     }
 }
 
@@ -97,6 +98,9 @@ fn show_results(client: &Client, job: &Job) -> Outcome {
             }
             table => print(table?)?,
         };
+    }
+    for id in &job.runs {
+        warn_of(&client.get::<Run>(&format!("/runs/{id}"), &[])?);
     }
     if let Some(query) = job.charts() {
         eprintln!("Its series: {}", client.link(&format!("/charts?{query}")));

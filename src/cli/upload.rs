@@ -40,11 +40,7 @@ pub fn run(args: Args) -> Outcome {
         let receipt = receipt?;
         run_ids.extend(receipt.runs.iter().map(|run| run.id.to_string()));
         if !receipt.series.is_empty() {
-            eprintln!(
-                "Draw the {} series: {}",
-                receipt.series.len(),
-                client.link(&format!("/charts?import={}", receipt.id))
-            );
+            eprintln!("Draw its series: {}", client.link(&format!("/charts?import={}", receipt.id)));
         }
         print_receipt(receipt, args.json)?;
     }

@@ -119,11 +119,12 @@ fn finish(document: &mut Document, path: &str) -> Result<(), ImportError> {
 fn nothing_found(place: &str) -> ImportError {
     let maqao =
         "lprof_loops.csv, lprof_npsu.csv, expert_loops.csv, loops_index.html, loops.html, or a report's index.html";
-    let others = crate::model::figures::listed(format_names());
+    let others =
+        crate::model::figures::listed(format_names().into_iter().filter(|name| *name != plain_table::FORMAT.name));
     ImportError::invalid(
         place,
         format!(
-            "there is no profile in it. looplens looked for MAQAO's {maqao}, and for data files with {others}. Name an archive itself, since one in a folder is not opened"
+            "there is no profile in it. looplens looked for MAQAO's {maqao}, and for data files with {others}. An archive or a table of x and values is read only if you name the file itself"
         ),
     )
 }

@@ -3,7 +3,10 @@
 use super::grid::Grid;
 use crate::{
     analysis::{Comparison, View},
-    model::figures::{printable, shortened},
+    model::{
+        figures::{printable, shortened},
+        labels,
+    },
 };
 use comfy_table::{Table, presets};
 
@@ -16,7 +19,11 @@ pub fn render(comparison: &Comparison, view: &View) -> String {
     let mut table = Table::new();
     table.load_style(presets::NOTHING).set_header(cells(&grid.header)).add_rows(grid.rows.iter().map(|row| cells(row)));
     let findings = comparison.findings.iter().map(|finding| printable(&finding.text) + "\n").collect();
-    let notes = grid.notes.iter().map(|note| printable(note) + "\n").collect();
+    let conversions = comparison.runs.iter().filter_map(|run| {
+        let cost = run.labels.get(labels::CONVERSION_COST)?;
+        Some(format!("{}: converting the matrix costs as much as {cost} calls, once.", run.title))
+    });
+    let notes = grid.notes.iter().cloned().chain(conversions).map(|note| printable(&note) + "\n").collect();
     let parts: [String; 3] = [findings, table.trim_fmt() + "\n", notes];
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
 }

@@ -152,7 +152,7 @@ impl Viewer {
         }
         Err(WebError::new(
             StatusCode::FORBIDDEN,
-            format!("this token belongs to the node {}", self.node().unwrap_or_default()),
+            format!("this token belongs to the node {}, not to {name}", self.node().unwrap_or_default()),
         ))
     }
 

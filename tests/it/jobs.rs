@@ -151,7 +151,10 @@ fn the_demo_can_measure_at_once_from_the_command_line() {
         "1",
         "--wait",
     ];
-    server.cli(&both).succeeds();
+    let printed = server.cli(&both).output().unwrap();
+    assert!(String::from_utf8_lossy(&printed.stdout).contains("tuned: converting the matrix costs"), "{printed:?}");
+    let warnings = server.json("/runs/8")["warnings"].take();
+    assert!(String::from_utf8_lossy(&printed.stderr).contains(warnings[0].as_str().unwrap()), "{printed:?}");
     assert!(server.get("/compare?runs=8,9").select(".headroom")[0].contains("spmv gcc DDR tuned against spmv gcc DDR"));
     let is_paired = |row: &Value| {
         row["line"].is_number()
