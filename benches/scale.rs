@@ -46,7 +46,7 @@ fn profiles(commit: u32, runs: usize, loops: u32) -> String {
         for (id, time) in times.iter().enumerate() {
             let (file, line, function) = (id / 50, 20 + id % 50 * 30, id / 4);
             let (most, coverage, vector, gflops) =
-                (time * 1.1, time / total * 100.0, id % 5 * 25, random.random_range(1.0..40.0));
+                (time * 1.1, time / total * 100.0, id % 5 * 25, 200.0 / (id + 1) as f64 / time);
             writeln!(csv, "{run},{id},solver_{file}.c,{line},relax_{function},{most:.4},{time:.4},{coverage:.3},{vector},25,{gflops:.2}")
                 .expect("a string takes any text");
         }

@@ -1,6 +1,6 @@
 //! All runs' loops as one polars frame, summed by source loop.
 
-use super::{profile::Profile, rules::NEARLY_ALL, source_loop::SourceLoop};
+use super::{profile::Profile, rules::NEARLY_ALL, source_loop::SourceLoop, threads};
 use crate::model::{Loop, timing::significant};
 use polars::prelude::{Column, DataFrame, PolarsResult};
 
@@ -19,6 +19,7 @@ pub struct Sums {
     pub fully_rated: bool,
     pub samples_s: Vec<f64>,
     pub threads: Option<u32>,
+    pub suspect: Option<String>,
 }
 
 /// A missing term is NaN, which spoils its sum as it should; a missing metric has no weight in its mean.
@@ -66,7 +67,8 @@ pub fn sums(profiles: &[Profile], by_run: &[Vec<SourceLoop>]) -> PolarsResult<Ve
     let (vec_ratio, vec_len_use, gflops) = (mean("vec_ratio")?, mean("vec_len_use")?, mean("gflops")?);
     let (weight, rated_weight) = (column("weight")?, column("gflops_weight")?);
     let known = |value: f64| value.is_finite().then(|| significant(value, 12));
-    let mut sums = sources.iter().enumerate().map(|(index, (profile, source))| {
+    let sums = threads::each(sources.len(), |index| {
+        let (profile, source) = sources[index];
         let members = source.members.iter().map(|member| &profile.run.loops[*member]);
         Sums {
             time_s: known(time[index]),
@@ -80,9 +82,11 @@ pub fn sums(profiles: &[Profile], by_run: &[Vec<SourceLoop>]) -> PolarsResult<Ve
             fully_rated: rated_weight[index] >= NEARLY_ALL * weight[index]
                 && !members.clone().any(|asm| asm.gflops_derived),
             threads: members.clone().filter_map(|asm| asm.threads).max(),
+            suspect: members.clone().find_map(|asm| asm.suspect.clone()),
             samples_s: summed_samples(members),
         }
     });
+    let mut sums = sums.into_iter();
     Ok(by_run.iter().map(|own| sums.by_ref().take(own.len()).collect()).collect())
 }
 
@@ -91,19 +95,22 @@ fn frame(sources: &[(&Profile, &SourceLoop)]) -> PolarsResult<DataFrame> {
         source.members.iter().map(move |member| (index, (*profile, &profile.run.loops[*member])))
     });
     let (owners, loops): (Vec<u32>, Vec<(&Profile, &Loop)>) = members.unzip();
-    let column = |name: &str, value: &dyn Fn(&Profile, &Loop) -> f64| {
-        Column::new(name.into(), loops.iter().map(|(profile, asm)| value(profile, asm)).collect::<Vec<_>>())
-    };
+    // Loop by loop and not column by column, which would fetch each loop a dozen times.
+    let terms = threads::each(loops.len(), |index| {
+        let (profile, asm) = loops[index];
+        let weight = weight(profile, asm);
+        (
+            SUMMED.map(|(_, term)| term(profile, asm).unwrap_or(f64::NAN)),
+            AVERAGED.map(|(_, term)| term(profile, asm).map_or((0.0, 0.0), |value| (value * weight, weight))),
+        )
+    });
     let mut columns = vec![Column::new("source".into(), owners)];
-    for (name, term) in SUMMED {
-        columns.push(column(name, &|profile, asm| term(profile, asm).unwrap_or(f64::NAN)));
+    for (at, (name, _)) in SUMMED.into_iter().enumerate() {
+        columns.push(Column::new(name.into(), Vec::from_iter(terms.iter().map(|terms| terms.0[at]))));
     }
-    for (name, term) in AVERAGED {
-        columns
-            .push(column(name, &|profile, asm| term(profile, asm).map_or(0.0, |value| value * weight(profile, asm))));
-        columns.push(column(&format!("{name}_weight"), &|profile, asm| {
-            term(profile, asm).map_or(0.0, |_| weight(profile, asm))
-        }));
+    for (at, (name, _)) in AVERAGED.into_iter().enumerate() {
+        let (values, weights): (Vec<f64>, Vec<f64>) = terms.iter().map(|terms| terms.1[at]).unzip();
+        columns.extend([Column::new(name.into(), values), Column::new(format!("{name}_weight").into(), weights)]);
     }
     DataFrame::new(loops.len(), columns)
 }
@@ -118,20 +125,4 @@ fn summed_samples<'a>(mut members: impl Iterator<Item = &'a Loop>) -> Vec<f64> {
         total.iter_mut().zip(&asm.samples_s).for_each(|(sum, sample)| *sum += sample);
     }
     total
-}
-
-/// polars would start a thread for every core, which a login node forbids, and is told otherwise only by its environment.
-///
-/// # Safety
-/// No other thread may exist yet.
-pub unsafe fn bound_threads() {
-    const VARIABLE: &str = "POLARS_MAX_THREADS";
-    if std::env::var_os(VARIABLE).is_none() {
-        // SAFETY: there is no other thread. The variable goes again, so that no measured program inherits it.
-        unsafe {
-            std::env::set_var(VARIABLE, "2");
-            polars_config::config();
-            std::env::remove_var(VARIABLE);
-        }
-    }
 }

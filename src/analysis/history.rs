@@ -53,7 +53,7 @@ pub fn tracks(
     let has_spot =
         |run: &Stored<Run>| run.item.loops.iter().filter_map(|asm| asm.head()).any(|(file, line)| is_spot(file, line));
     let Some(baseline) = runs.iter().rposition(|run| spot.is_none() || has_spot(run)) else { return Ok(Vec::new()) };
-    let study = Study::new(runs, baseline, links)?;
+    let study = Study::of_placed_loops(runs, baseline, links)?;
     let table = study.table();
     let row = table.rows.iter().find(|row| {
         row.cells[baseline].loops.iter().filter_map(|asm| asm.head()).any(|(file, line)| is_spot(file, line))

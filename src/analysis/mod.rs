@@ -20,13 +20,13 @@ pub mod series;
 mod source_loop;
 mod statistics;
 mod study;
+pub mod threads;
 mod verdict;
 mod view;
 pub mod waterfall;
 
 pub use comparison::*;
 pub use findings::Finding;
-pub use frame::bound_threads;
 pub use outside::{OutsideFunction, OutsideModule};
 pub use pairing::PairedBy;
 pub use statistics::Evidence;

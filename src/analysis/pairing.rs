@@ -4,10 +4,14 @@ use super::{
     frame::Sums,
     rules::{NEAR_LINES, NEARLY_ALL},
     source_loop::{Place, SourceLoop},
+    threads,
 };
 use crate::model::symbols::library;
 use serde::Serialize;
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::{
+    cell::LazyCell,
+    collections::{BTreeMap, HashMap, HashSet},
+};
 
 /// What a cell's pairing rests on.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, utoipa::ToSchema)]
@@ -35,12 +39,14 @@ pub fn pair(runs: &[Vec<SourceLoop>], sums: &[Vec<Sums>], baseline: usize) -> Ve
         of_baseline.add(row, source);
     }
     let mut of_others = Anchors::default();
-    for (run, sources) in runs.iter().enumerate().filter(|(run, _)| *run != baseline) {
+    let with_baseline = threads::each(runs.len(), |run| {
+        let by_function = || across_debug_information([&runs[baseline], &runs[run]], [&sums[baseline], &sums[run]]);
+        (run != baseline).then(|| [of_baseline.candidates(&runs[run]), by_function()])
+    });
+    for (run, (sources, with_baseline)) in runs.iter().zip(with_baseline).enumerate() {
+        let Some(with_baseline) = with_baseline else { continue };
         let mut placed = vec![false; sources.len()];
-        let by_function = across_debug_information([&runs[baseline], sources], [&sums[baseline], &sums[run]]);
-        for candidate in
-            [of_baseline.candidates(sources), by_function, of_others.candidates(sources)].into_iter().flatten()
-        {
+        for candidate in with_baseline.into_iter().chain([of_others.candidates(sources)]).flatten() {
             if !placed[candidate.source] && rows[candidate.row][run].is_none() {
                 placed[candidate.source] = true;
                 rows[candidate.row][run] = Some((candidate.source, Some(candidate.by)));
@@ -113,15 +119,20 @@ impl<'a> Anchors<'a> {
 
     /// Every possible pair, the best first.
     fn candidates(&self, sources: &'a [SourceLoop<'a>]) -> Vec<Candidate> {
-        let theirs = sources.iter().filter_map(|source| source.function);
-        let common: HashSet<&str> = theirs.filter(|name| self.functions.contains(name)).collect();
+        if self.by_place.is_empty() {
+            return Vec::new();
+        }
+        let common = LazyCell::new(|| {
+            let theirs = sources.iter().filter_map(|source| source.function);
+            theirs.filter(|name| self.functions.contains(name)).collect::<HashSet<_>>()
+        });
         let mut found = Vec::new();
         for (index, source) in sources.iter().enumerate() {
             let Some(shelf) = self.by_place.get(&source.place) else { continue };
             let from = source.lines.first().saturating_sub(shelf.longest.saturating_add(NEAR_LINES));
             let to = source.lines.last().saturating_add(NEAR_LINES);
             for (&(_, row), anchor) in shelf.by_first_line.range((from, 0)..=(to, usize::MAX)) {
-                found.extend(fit(anchor, source, &common).map(|(by, score)| Candidate {
+                found.extend(fit(anchor, source, |name| common.contains(name)).map(|(by, score)| Candidate {
                     row,
                     source: index,
                     by,
@@ -135,7 +146,7 @@ impl<'a> Anchors<'a> {
 }
 
 /// Any overlap outranks any nearness. Among files of one name, a like origin decides.
-fn fit(a: &SourceLoop, b: &SourceLoop, common_functions: &HashSet<&str>) -> Option<(PairedBy, f64)> {
+fn fit(a: &SourceLoop, b: &SourceLoop, is_in_both_runs: impl Fn(&str) -> bool) -> Option<(PairedBy, f64)> {
     let alike = |mine: &Option<String>, theirs: &Option<String>| f64::from(mine.is_some() && mine == theirs);
     let (x, y) = (a.hottest, b.hottest);
     let origin = alike(&x.module, &y.module)
@@ -145,8 +156,7 @@ fn fit(a: &SourceLoop, b: &SourceLoop, common_functions: &HashSet<&str>) -> Opti
         return Some((PairedBy::Function, origin));
     }
     // Inlining renames a loop's function, but where both runs have both functions, an edit has more likely moved the lines.
-    let is_common =
-        |name: Option<&str>| name.is_some_and(|name| common_functions.contains(name) && !name.starts_with('.'));
+    let is_common = |name: Option<&str>| name.is_some_and(|name| is_in_both_runs(name) && !name.starts_with('.'));
     let in_rival_functions = a.function != b.function && is_common(a.function) && is_common(b.function);
     let libraries = x.module.as_deref().and_then(library).zip(y.module.as_deref().and_then(library));
     if libraries.is_some_and(|(mine, theirs)| mine != theirs) && a.function != b.function {

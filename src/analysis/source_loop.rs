@@ -41,7 +41,7 @@ pub enum Place<'a> {
 }
 
 pub fn gather<'a>(loops: &'a [Loop], links: &'a [Link]) -> Vec<SourceLoop<'a>> {
-    let mut gathered = Vec::new();
+    let mut gathered = Vec::with_capacity(loops.len());
     // A module or a directory tells two files of one name apart.
     let mut by_origin: BTreeMap<_, Vec<SourceLoop>> = BTreeMap::new();
     for (index, asm) in loops.iter().enumerate() {

@@ -8,6 +8,7 @@ use super::{
     pairing::{self, Slots},
     profile::Profile,
     source_loop::{self, Place, SourceLoop},
+    threads,
     verdict::{self, Side},
 };
 use crate::model::{Run, RunId, api::Stored, link::Link, timing::significant};
@@ -28,6 +29,20 @@ pub struct Study<'a> {
 
 impl<'a> Study<'a> {
     pub fn new(runs: &'a [Stored<Run>], baseline: usize, links: &'a [Link]) -> anyhow::Result<Self> {
+        Self::keeping(|_| true, runs, baseline, links)
+    }
+
+    /// Without the loops that cannot pair, each of which would be a row across all runs.
+    pub(super) fn of_placed_loops(runs: &'a [Stored<Run>], baseline: usize, links: &'a [Link]) -> anyhow::Result<Self> {
+        Self::keeping(|source| source.place != Place::Unknown, runs, baseline, links)
+    }
+
+    fn keeping(
+        is_kept: fn(&SourceLoop) -> bool,
+        runs: &'a [Stored<Run>],
+        baseline: usize,
+        links: &'a [Link],
+    ) -> anyhow::Result<Self> {
         anyhow::ensure!(baseline < runs.len(), "there is no run to compare");
         let mut namesakes: HashMap<&str, usize> = HashMap::new();
         runs.iter().for_each(|run| *namesakes.entry(&run.item.name).or_default() += 1);
@@ -37,8 +52,12 @@ impl<'a> Study<'a> {
                 if namesakes[run.name.as_str()] > 1 { format!("{} #{id}", run.name) } else { run.name.clone() },
             )
         };
-        let profiles: Vec<Profile> = runs.iter().map(profile).collect();
-        let sources: Vec<_> = runs.iter().map(|run| source_loop::gather(&run.item.loops, links)).collect();
+        let read = threads::each(runs.len(), |run| {
+            let mut sources = source_loop::gather(&runs[run].item.loops, links);
+            sources.retain(is_kept);
+            (profile(&runs[run]), sources)
+        });
+        let (profiles, sources): (Vec<_>, Vec<_>) = read.into_iter().unzip();
         let sums = frame::sums(&profiles, &sources)?;
         let slots = pairing::pair(&sources, &sums, baseline);
         let shared = |run: usize| slots.iter().filter(|row| row[baseline].is_some() && row[run].is_some()).count();
@@ -60,7 +79,7 @@ impl<'a> Study<'a> {
             baseline: RunId(self.runs[self.baseline].id),
             runs: (0..self.runs.len()).map(|run| self.column(run)).collect(),
             findings: Vec::new(),
-            rows: (0..self.slots.len()).filter_map(|pairing| self.row(pairing)).collect(),
+            rows: threads::each(self.slots.len(), |pairing| self.row(pairing)).into_iter().flatten().collect(),
             outside_loops: Vec::new(),
             baseline_index: self.baseline,
             totals_s: self
@@ -111,11 +130,10 @@ impl<'a> Study<'a> {
 
     fn side(&self, run: usize, source: usize) -> Side<'_> {
         let (profile, sources, sums) = (&self.profiles[run], &self.sources[run], &self.sums[run]);
-        let suspect = sources[source].members.iter().find_map(|asm| profile.run.loops[*asm].suspect.as_deref());
         Side {
             profile,
             sums: &sums[source],
-            suspect,
+            suspect: sums[source].suspect.as_deref(),
             rest_of_nest_s: self.nests[run].rest_s(&sources[source], sources, sums),
         }
     }
@@ -218,8 +236,8 @@ impl<'a> Study<'a> {
                 slot.and_then(|(_, by)| by)
             },
             loops: source
+                .map_or(&[][..], |source| &source.members)
                 .iter()
-                .flat_map(|source| &source.members)
                 .map(|asm| self.runs[run].item.loops[*asm].clone())
                 .collect(),
             is_fragment,

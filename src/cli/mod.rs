@@ -83,7 +83,7 @@ pub fn main() -> ExitCode {
     #[cfg(feature = "server")]
     // SAFETY: this is the program's first statement.
     unsafe {
-        crate::analysis::bound_threads();
+        crate::analysis::threads::bound_polars();
     }
     let done = match Cli::parse().command {
         #[cfg(feature = "server")]

@@ -122,7 +122,7 @@ pub fn location(file: &str, line: Option<u32>) -> String {
 
 /// A path's last part, whichever system wrote it.
 pub fn base_name(path: &str) -> &str {
-    path.rsplit(['/', '\\']).next().unwrap_or(path)
+    path.bytes().rposition(|byte| byte == b'/' || byte == b'\\').map_or(path, |at| &path[at + 1..])
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

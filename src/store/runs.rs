@@ -20,11 +20,16 @@ pub struct PackedRun {
 }
 
 impl PackedRun {
-    pub fn unpack(self) -> Result<Stored<Run>> {
+    pub fn unpack(&self) -> Result<Stored<Run>> {
         let parsed = serde_json::from_str(&self.parsed)?;
         Ok(Stored {
             id: self.id,
-            item: Run { name: self.name, labels: self.labels, project: Some(self.project), ..parsed },
+            item: Run {
+                name: self.name.clone(),
+                labels: self.labels.clone(),
+                project: Some(self.project.clone()),
+                ..parsed
+            },
         })
     }
 }

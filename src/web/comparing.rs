@@ -6,7 +6,7 @@ use super::{
     query::{given, id_list},
 };
 use crate::{
-    analysis::{Comparison, MAX_COMPARED_RUNS, Metric, Sort, Study, View},
+    analysis::{Comparison, MAX_COMPARED_RUNS, Metric, Sort, Study, View, threads},
     model::RunId,
     report::Format,
 };
@@ -71,10 +71,12 @@ impl CompareQuery {
         let packed = app.store.runs(&ids).await?;
         let links = app.store.links(&packed[position].project).await?;
         compute(move || {
-            let runs = packed.into_iter().map(|run| run.unpack()).collect::<std::result::Result<Vec<_>, _>>()?;
+            let runs = threads::each(packed.len(), |run| packed[run].unpack());
+            let runs = runs.into_iter().collect::<std::result::Result<Vec<_>, _>>()?;
             let links: Vec<_> = links.into_iter().map(|stored| stored.item.link).collect();
-            let study = Study::new(&runs, position, &links)?;
-            present(&study, study.comparison())
+            let answer = Study::new(&runs, position, &links).map(|study| present(&study, study.comparison()));
+            threads::drop_later(runs);
+            answer?
         })
         .await
     }

@@ -25,12 +25,13 @@ pub fn differences(comparison: &Comparison) -> Vec<Finding> {
     for row in comparison.rows.iter().filter(|row| row.is_placed()) {
         let mut told = BTreeSet::new();
         for (index, run) in &others {
+            let Some(finding) = difference(comparison, row, *index) else { continue };
             let build = run
                 .labels
                 .get(labels::COMPILER)
                 .filter(|own| Some(*own) != base.labels.get(labels::COMPILER))
                 .unwrap_or(&run.title);
-            found.extend(difference(comparison, row, *index).filter(|_| told.insert(build)));
+            found.extend(told.insert(build).then_some(finding));
         }
     }
     found.sort_by(|a, b| b.seconds.unwrap_or(0.0).total_cmp(&a.seconds.unwrap_or(0.0)));

@@ -7,6 +7,7 @@ use super::{
 use crate::analysis::{
     Cell, Clock, ComparedRun, Comparison, Evidence, Judgement, Metric, Row, View,
     rules::{CHANGE, WIDE_BAND},
+    threads,
 };
 use crate::model::{Loop, base_name, location};
 use askama::Template;
@@ -89,8 +90,10 @@ impl<'a> LoopTable<'a> {
         (self.hidden > 0).then(|| (self.rows.len().max(FEWEST_ROWS) * MORE).min(self.comparison.rows.len()))
     }
 
-    fn detail(&self, row: &'a Row) -> RowDetail<'a> {
-        RowDetail::new(self.comparison, row, self.order.clone())
+    /// One for each row. They are most of the page.
+    fn details(&self) -> askama::Result<Vec<String>> {
+        let detail = |row: usize| RowDetail::new(self.comparison, self.rows[row], self.order.clone()).render();
+        threads::each(self.rows.len(), detail).into_iter().collect()
     }
 
     fn runs(&self) -> impl Iterator<Item = &ComparedRun> {

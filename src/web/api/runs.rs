@@ -35,7 +35,7 @@ pub async fn list_runs(
     responses((status = OK, description = "The run", body = Stored<Run>)))]
 pub async fn get_run(_: Allowed<Read>, State(app): State<App>, Path(id): Path<RunId>) -> Result<Response> {
     let packed = app.store.run(id).await?;
-    compute(|| Ok(Json(packed.unpack()?).into_response())).await
+    compute(move || Ok(Json(packed.unpack()?).into_response())).await
 }
 
 /// Rename or relabel a run

@@ -4,7 +4,7 @@ use super::{
     tabs::Tabs,
 };
 use crate::{
-    analysis::{Comparison, Metric, Sort, Study, View},
+    analysis::{Comparison, Metric, Sort, Study, View, threads},
     model::{RunId, api::Stored, link::ProjectLink},
     report::html::{
         loop_table::{Links, LoopTable},
@@ -74,9 +74,10 @@ pub async fn show(
         // The waterfall needs every row, whatever the filter leaves.
         let waterfall = WaterfallChart::new(&comparison, unfolding.explain);
         view.apply(&mut comparison);
-        let comparison = &comparison;
+        let whole = comparison;
+        let comparison = &whole;
         let table_links = Links { base: page.base.clone(), query: tabs.query.clone(), may_launch: page.can_launch() };
-        render(&ComparePage {
+        let rendered = render(&ComparePage {
             findings: Findings::new(comparison, Some(query::encode(&CompareQuery { filter: None, ..query.clone() }))),
             waterfall,
             stand_in: StandIn::of(study, comparison, profiled),
@@ -89,7 +90,9 @@ pub async fn show(
             query,
             comparison,
             links,
-        })
+        });
+        threads::drop_later(whole);
+        rendered
     };
     asked.answer(&app, present).await
 }
