@@ -1,4 +1,4 @@
-"""The peer of the compare page. For each line on stdin, tabulates the CSV file that it names and prints the seconds."""
+"""The peer of the compare page. Each line on stdin names a CSV file and columns; it prints the seconds to tabulate them."""
 
 import sys
 import time
@@ -6,13 +6,14 @@ import time
 import pandas
 
 
-def tabulate(path: str) -> str:
+def tabulate(path: str, columns: list[str]) -> str:
     loops = pandas.read_csv(path)
-    sums = loops.groupby(["file", "line", "run"])[["wall_time_s", "coverage_pct"]].sum()
+    sums = loops.groupby(["file", "line", "run"])[columns].sum()
     return str(sums.unstack("run").to_html())
 
 
 for line in sys.stdin:
+    path, columns = line.strip().split("\t")
     start = time.perf_counter()
-    tabulate(line.strip())
+    tabulate(path, columns.split(","))
     print(time.perf_counter() - start, flush=True)

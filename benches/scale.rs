@@ -27,6 +27,7 @@ const CONFIGURATIONS: [&str; 10] = [
     "nvc_O3_DDR",
     "nvc_O3_HBM",
 ];
+const FIGURES: &str = "max_time_s,wall_time_s,coverage_pct,vec_ratio_pct,vec_len_use_pct,gflops";
 const ROUNDS: usize = 31;
 const READERS: usize = 32;
 const UPLOADS_AMONG_READERS: u32 = 40;
@@ -34,9 +35,7 @@ const UPLOADS_AMONG_READERS: u32 = 40;
 /// One commit's profiles. A few loops are hot, and each run has its own noise.
 fn profiles(commit: u32, runs: usize, loops: u32) -> String {
     let mut random = StdRng::seed_from_u64(commit.into());
-    let mut csv =
-        "run,asm_id,file,line,function,max_time_s,wall_time_s,coverage_pct,vec_ratio_pct,vec_len_use_pct,gflops\n"
-            .to_owned();
+    let mut csv = format!("run,asm_id,file,line,function,{FIGURES}\n");
     for run in &CONFIGURATIONS[..runs] {
         let speed = |rank: u32| if run.ends_with("HBM") && rank % 3 == 1 { 2.0 } else { 1.0 };
         let times = Vec::from_iter(
@@ -130,7 +129,11 @@ fn in_turns(mut a: impl FnMut() -> Result<f64>, mut b: impl FnMut() -> Result<f6
 
 /// Prints a row, and gives whether it reaches its aim.
 fn row(work: &str, [a, b]: [f64; 2], unit: &str, most: f64) -> bool {
-    println!("| {work} | {a:.1} {unit} | {b:.1} {unit} | {:.3} | {most} |", a / b);
+    println!(
+        "| {work} | {a:.1} {unit} | {b:.1} {unit} | {:.3} | {} |",
+        a / b,
+        if most.is_finite() { most.to_string() } else { String::new() }
+    );
     a / b <= most
 }
 
@@ -142,20 +145,19 @@ fn beside_pandas(server: &Server, (path, expected): &Page) -> Result<bool> {
     let mut python = python.spawn().context("cannot start python3")?;
     let (mut orders, answers) = python.stdin.take().zip(python.stdout.take()).context("no pipes")?;
     let mut answers = BufReader::new(answers).lines();
-    let mut pandas = move || {
-        writeln!(orders, "{}", csv.path().display())?;
+    let mut pandas = move |columns: &str| {
+        writeln!(orders, "{}\t{columns}", csv.path().display())?;
         Ok(answers.next().context("pandas gave no answer")??.parse()?)
     };
-    let unfolded = format!("{path}&limit={LOOPS}");
-    row(
-        "The same with every row shown",
-        in_turns(|| server.get(&unfolded, "solver_19.c:1490"), &mut pandas)?,
-        "ms",
-        f64::INFINITY,
-    );
-    let times = in_turns(|| server.get(path, expected), pandas)?;
+    let (page, unfolded) = (|| server.get(path, expected), format!("{path}&limit={LOOPS}"));
+    let reached =
+        row("Compare page, against pandas on its six figures", in_turns(page, || pandas(FIGURES))?, "ms", 0.1);
+    row("The same, against pandas on the time alone", in_turns(page, || pandas("wall_time_s"))?, "ms", f64::INFINITY);
+    let times = in_turns(|| server.get(&unfolded, "solver_19.c:1490"), || pandas(FIGURES))?;
+    row("All 1,000 rows, against pandas on the six figures", times, "ms", f64::INFINITY);
+    drop(pandas);
     python.wait()?;
-    Ok(row("Compare page, against pandas", times, "ms", 0.1))
+    Ok(reached)
 }
 
 /// The milliseconds of one import, and the megabytes that it adds to a fresh server.

@@ -1,7 +1,7 @@
 //! From a query to a comparison, for the page and the API alike.
 
 use super::{
-    App, compute,
+    App, Turn,
     error::{Result, WebError},
     query::{given, id_list},
 };
@@ -68,9 +68,10 @@ impl CompareQuery {
         let position = ids.iter().position(|id| *id == baseline);
         let position =
             position.ok_or_else(|| WebError::bad_request(format!("the baseline {baseline} is not among the runs")))?;
+        let turn = Turn::to_compute().await?;
         let packed = app.store.runs(&ids).await?;
         let links = app.store.links(&packed[position].project).await?;
-        compute(move || {
+        turn.run(move || {
             let runs = threads::each(packed.len(), |run| packed[run].unpack());
             let runs = runs.into_iter().collect::<std::result::Result<Vec<_>, _>>()?;
             let links: Vec<_> = links.into_iter().map(|stored| stored.item.link).collect();

@@ -149,8 +149,7 @@ async fn strip_base_path(State(app): State<App>, mut request: Request) -> Reques
 
 /// Comparing and rendering would stall the async threads. Their turns are apart from the parsers'.
 async fn compute<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
-    static TURNS: Semaphore = Semaphore::const_new(MOST_WORKERS);
-    Turn::take(&TURNS).await?.run(work).await
+    Turn::to_compute().await?.run(work).await
 }
 
 /// The right to one of the blocking threads.
@@ -159,6 +158,12 @@ struct Turn(Arc<SemaphorePermit<'static>>);
 impl Turn {
     async fn take(turns: &'static Semaphore) -> Result<Self> {
         Ok(Self(Arc::new(turns.acquire().await.map_err(anyhow::Error::new)?)))
+    }
+
+    /// Taken before much is read, it also bounds the memory of those who wait.
+    async fn to_compute() -> Result<Self> {
+        static TURNS: Semaphore = Semaphore::const_new(MOST_WORKERS);
+        Self::take(&TURNS).await
     }
 
     async fn to_parse() -> Result<Self> {

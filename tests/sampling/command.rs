@@ -133,3 +133,11 @@ fn what_cannot_work_is_refused_before_the_program_runs() {
     assert!(std::thread::scope(|scope| scope.spawn(confined).join().unwrap()).contains("ask for"));
     assert_eq!(fs::read_dir(scratch.path(".")).unwrap().count(), 0);
 }
+
+#[test]
+fn a_measured_program_inherits_none_of_our_own_tuning() {
+    let seen = "grep THP_enabled /proc/self/status; echo $POLARS_MAX_THREADS";
+    let alone = Command::new("sh").args(["-c", seen]).succeeds();
+    let scratch = Scratch::new();
+    assert_eq!(profile(&scratch, "-- sh -c").arg(seen).succeeds(), alone);
+}

@@ -12,9 +12,8 @@ use crate::{
     report::html::row::Badge,
     store::{Filter, Kind},
     web::{
-        App,
+        App, Turn,
         access::{Allowed, Read},
-        compute,
         error::{Result, WebError},
         query::{ListQuery, Query, given},
     },
@@ -62,9 +61,10 @@ pub async fn show(
     let list = ListQuery { project: Some(project.clone()), ..list };
     let links: Vec<_> = app.store.links(&project).await?.into_iter().map(|stored| stored.item.link).collect();
     let spots = spot.as_ref().map(|spot| spot.with_earlier_places(&links)).unwrap_or_default();
+    let turn = Turn::to_compute().await?;
     let packed = app.store.excerpts(&Filter { limit: MOST_RUNS, ..list.filter()? }, &spots).await?;
     let bar = FilterBar::load(&app, Kind::Run, list).await?;
-    compute(move || {
+    turn.run(move || {
         let (mut runs, by) = (packed.unpack()?, given(&choice.by));
         sort(&mut runs, by.as_deref());
         let tracks = history::tracks(&runs, &links, spot.as_ref(), by.as_deref())?;
