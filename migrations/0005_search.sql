@@ -21,6 +21,8 @@ CREATE VIEW runs_text AS
     SELECT id, concat_ws(' ', name, project, (SELECT group_concat(key || '=' || value, ' ') FROM json_each(labels))) AS text
     FROM runs;
 CREATE VIRTUAL TABLE runs_search USING fts5 (text, content = '', contentless_delete = 1, tokenize = 'trigram');
+-- Small pages and few segments let a search skip through the trigrams that every item has.
+INSERT INTO runs_search (runs_search, rank) VALUES ('pgsz', 400), ('automerge', 2);
 CREATE TRIGGER runs_added AFTER INSERT ON runs BEGIN
     INSERT INTO label_counts SELECT 'runs', scope, key, value, 1 FROM runs_labels WHERE id = new.id
         ON CONFLICT DO UPDATE SET count = count + 1;
@@ -50,6 +52,7 @@ CREATE VIEW series_text AS
     SELECT id, concat_ws(' ', name, project, (SELECT group_concat(key || '=' || value, ' ') FROM json_each(labels))) AS text
     FROM series;
 CREATE VIRTUAL TABLE series_search USING fts5 (text, content = '', contentless_delete = 1, tokenize = 'trigram');
+INSERT INTO series_search (series_search, rank) VALUES ('pgsz', 400), ('automerge', 2);
 CREATE TRIGGER series_added AFTER INSERT ON series BEGIN
     INSERT INTO label_counts SELECT 'series', scope, key, value, 1 FROM series_labels WHERE id = new.id
         ON CONFLICT DO UPDATE SET count = count + 1;

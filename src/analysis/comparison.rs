@@ -10,12 +10,12 @@ use utoipa::ToSchema;
 const LONGEST_NAME: usize = 80;
 
 #[derive(Debug, Serialize, ToSchema)]
-pub struct Comparison {
+pub struct Comparison<'a> {
     pub baseline: RunId,
     /// In the order asked.
     pub runs: Vec<ComparedRun>,
     pub findings: Vec<Finding>,
-    pub rows: Vec<Row>,
+    pub rows: Vec<Row<'a>>,
     /// Empty where no run lists its functions.
     pub outside_loops: Vec<OutsideModule>,
     #[serde(skip)]
@@ -55,7 +55,7 @@ pub struct ComparedRun {
 
 /// One source loop across the runs.
 #[derive(Debug, Serialize, ToSchema)]
-pub struct Row {
+pub struct Row<'a> {
     /// Opaque, and unique within the comparison.
     pub key: String,
     pub file: Option<String>,
@@ -65,14 +65,14 @@ pub struct Row {
     /// It holds other loops, whose time is not counted here.
     pub outer: bool,
     /// One for each run, in the order asked.
-    pub cells: Vec<Cell>,
+    pub cells: Vec<Cell<'a>>,
     /// Its place in the study that it came from.
     #[serde(skip)]
     pub(super) pairing: usize,
 }
 
 #[derive(Debug, Serialize, ToSchema)]
-pub struct Cell {
+pub struct Cell<'a> {
     pub run: RunId,
     pub wall_time_s: Option<f64>,
     /// A sum over `loops`, so an upper bound where there are several.
@@ -86,13 +86,14 @@ pub struct Cell {
     pub judgement: Judgement,
     pub paired_by: Option<PairedBy>,
     /// The assembly loops, hottest first.
-    pub loops: Vec<Loop>,
+    #[schema(value_type = Vec<Loop>)]
+    pub loops: Vec<&'a Loop>,
     /// It may hold only a part of the loop, so its time must not be ranked or drawn.
     #[serde(skip)]
     pub is_fragment: bool,
 }
 
-impl Comparison {
+impl Comparison<'_> {
     pub fn baseline(&self) -> &ComparedRun {
         &self.runs[self.baseline_index]
     }
@@ -143,7 +144,7 @@ impl ComparedRun {
     }
 }
 
-impl Row {
+impl Row<'_> {
     /// What people call it: `ams.c:3672`.
     pub fn title(&self) -> String {
         match (&self.file, self.line, &self.function) {
@@ -180,7 +181,7 @@ impl Row {
     }
 }
 
-impl Cell {
+impl Cell<'_> {
     pub fn is_listed(&self) -> bool {
         !self.loops.is_empty()
     }
@@ -188,7 +189,7 @@ impl Cell {
     /// The seconds that MAQAO expects to be saved if `estimate` came true for each of the loops that it analysed.
     pub fn estimated_saving_s(&self, estimate: fn(&Loop) -> Option<f64>) -> Option<f64> {
         let saving = |asm: &Loop| Some(asm.wall_time_s? * (1.0 - 1.0 / estimate(asm)?.max(1.0)));
-        self.loops.iter().filter_map(saving).reduce(|a, b| a + b)
+        self.loops.iter().copied().filter_map(saving).reduce(|a, b| a + b)
     }
 
     pub fn whole_time_s(&self) -> Option<f64> {

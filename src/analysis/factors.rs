@@ -44,7 +44,7 @@ pub fn time_of(comparison: &Comparison, row: Option<&Row>, run: usize) -> Option
 }
 
 impl<'a> Grid<'a> {
-    pub fn of(comparison: &'a Comparison, row: Option<&Row>, keys: [&'a str; 2]) -> Self {
+    pub fn of(comparison: &'a Comparison<'a>, row: Option<&Row>, keys: [&'a str; 2]) -> Self {
         let order = [comparison.baseline_index].into_iter().chain(comparison.others().map(|(index, _)| index));
         let mut grid = Self { factors: keys.map(|key| (key, Vec::new())), entries: Vec::new(), left_out: Vec::new() };
         let mut placed: Vec<([usize; 2], usize)> = Vec::new();
@@ -139,7 +139,7 @@ pub struct BestOfAll<'a> {
 }
 
 pub struct Pick<'a> {
-    pub row: &'a Row,
+    pub row: &'a Row<'a>,
     pub run: usize,
     pub saved_s: f64,
     /// Against the starting run.
@@ -147,14 +147,14 @@ pub struct Pick<'a> {
 }
 
 impl<'a> BestOfAll<'a> {
-    pub fn of(study: &Study, comparison: &'a Comparison) -> Option<Self> {
+    pub fn of(study: &Study, comparison: &'a Comparison<'a>) -> Option<Self> {
         let is_whole = |run: &usize| {
             comparison.rows.iter().all(|row| !(row.cells[*run].is_fragment && row.cells[*run].is_listed()))
         };
         let timed =
             (0..comparison.runs.len()).filter(is_whole).filter_map(|run| Some((run, time_of(comparison, None, run)?)));
         let (start, start_s) = timed.min_by(|a, b| a.1.total_cmp(&b.1))?;
-        let pick = |row: &'a Row| {
+        let pick = |row: &'a Row<'a>| {
             let own = row.cells[start].whole_time_s()?;
             let rivals = row
                 .cells

@@ -6,7 +6,7 @@ use crate::model::{
     link::{Link, Spot},
     symbols::source_function,
 };
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// The loops that came from one place in the source.
 #[derive(Debug)]
@@ -89,12 +89,12 @@ impl<'a> SourceLoop<'a> {
 /// Hottest first, and against the hottest's own lines, so that a cold loop over many lines cannot fuse two hot ones.
 fn merge(mut singles: Vec<SourceLoop<'_>>) -> Vec<SourceLoop<'_>> {
     singles.sort_by(|a, b| b.heat().partial_cmp(&a.heat()).unwrap_or(std::cmp::Ordering::Equal));
-    let mut merged: Vec<SourceLoop> = Vec::new();
-    let mut by_first_line: BTreeMap<u32, Vec<usize>> = BTreeMap::new();
+    let mut merged: Vec<SourceLoop> = Vec::with_capacity(singles.len());
+    let mut by_first_line: BTreeSet<(u32, usize)> = BTreeSet::new();
     let mut longest = 0;
     for single in singles {
-        let reach = single.lines.first().saturating_sub(longest)..=single.lines.last();
-        let nearby = by_first_line.range(reach).flat_map(|(_, indices)| indices.iter().copied());
+        let reach = (single.lines.first().saturating_sub(longest), 0)..=(single.lines.last(), usize::MAX);
+        let nearby = by_first_line.range(reach).map(|(_, index)| *index);
         let fit = |index: usize| merged[index].lines.jaccard(&single.lines);
         let home = nearby
             .filter(|index| belong_together(&merged[*index], &single))
@@ -103,7 +103,7 @@ fn merge(mut singles: Vec<SourceLoop<'_>>) -> Vec<SourceLoop<'_>> {
             merged[index].members.extend(single.members);
         } else {
             longest = longest.max(single.lines.last() - single.lines.first());
-            by_first_line.entry(single.lines.first()).or_default().push(merged.len());
+            by_first_line.insert((single.lines.first(), merged.len()));
             merged.push(single);
         }
     }

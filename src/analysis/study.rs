@@ -66,7 +66,7 @@ impl<'a> Study<'a> {
         Ok(Self { runs, baseline, profiles, sources, sums, nests, slots, tests })
     }
 
-    pub fn comparison(&self) -> Comparison {
+    pub fn comparison(&self) -> Comparison<'a> {
         let mut comparison = self.table();
         comparison.outside_loops = outside::split(&self.profiles);
         comparison.findings = findings::find(self, &comparison);
@@ -74,7 +74,7 @@ impl<'a> Study<'a> {
     }
 
     /// The runs and the rows alone, hottest first.
-    pub(super) fn table(&self) -> Comparison {
+    pub(super) fn table(&self) -> Comparison<'a> {
         let mut comparison = Comparison {
             baseline: RunId(self.runs[self.baseline].id),
             runs: (0..self.runs.len()).map(|run| self.column(run)).collect(),
@@ -165,7 +165,7 @@ impl<'a> Study<'a> {
         }
     }
 
-    fn row(&self, pairing: usize) -> Option<Row> {
+    fn row(&self, pairing: usize) -> Option<Row<'a>> {
         let slots = &self.slots[pairing];
         let source_of = |run: usize| slots[run].map(|(index, _)| &self.sources[run][index]);
         let owners =
@@ -192,7 +192,7 @@ impl<'a> Study<'a> {
         })
     }
 
-    fn cells(&self, slots: &Slots, place: Place) -> Vec<Cell> {
+    fn cells(&self, slots: &Slots, place: Place) -> Vec<Cell<'a>> {
         let judged: Vec<_> = (0..slots.len()).map(|run| self.judge_loop(slots, self.baseline, run)).collect();
         let baseline_is_fragment = judged.iter().any(|(_, is_fragment)| *is_fragment);
         let cell = |(run, (mut judgement, outweighs_baseline)): (usize, (Judgement, bool))| {
@@ -217,7 +217,7 @@ impl<'a> Study<'a> {
         slot: Option<(usize, Option<PairedBy>)>,
         judgement: Judgement,
         is_fragment: bool,
-    ) -> Cell {
+    ) -> Cell<'a> {
         let nothing = Sums::default();
         let sums = slot.map_or(&nothing, |(source, _)| &self.sums[run][source]);
         let source = slot.map(|(source, _)| &self.sources[run][source]);
@@ -238,7 +238,7 @@ impl<'a> Study<'a> {
             loops: source
                 .map_or(&[][..], |source| &source.members)
                 .iter()
-                .map(|asm| self.runs[run].item.loops[*asm].clone())
+                .map(|asm| &self.runs[run].item.loops[*asm])
                 .collect(),
             is_fragment,
         }

@@ -19,7 +19,7 @@ pub fn each<T: Send>(count: usize, work: impl Fn(usize) -> T + Send + Sync) -> V
     }
 }
 
-/// Freeing a comparison takes a tenth of its time, for which no reader need wait.
+/// No reader need wait for thousands of loops to be freed.
 pub fn drop_later(spent: impl Send + 'static) {
     if let Some(pool) = &*POOL {
         pool.spawn(move || drop(spent));

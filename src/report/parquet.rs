@@ -8,9 +8,9 @@ use polars::prelude::{Column, DataFrame, ParquetWriter};
 use std::collections::BTreeSet;
 
 struct Entry<'a> {
-    row: &'a Row,
+    row: &'a Row<'a>,
     run: &'a ComparedRun,
-    cell: &'a Cell,
+    cell: &'a Cell<'a>,
     asm: &'a Loop,
 }
 

@@ -82,6 +82,6 @@ fn has_same_loops(a: &Cell, b: &Cell) -> bool {
 /// Whatever the labels say, a hot loop with other vector metrics is other code.
 fn is_built_differently(a: &Cell, b: &Cell) -> bool {
     let hottest =
-        |cell: &Cell| cell.loops.first().map(crate::model::Loop::vector_metrics).filter(|metrics| metrics.0.is_some());
+        |cell: &Cell| cell.loops.first().map(|asm| asm.vector_metrics()).filter(|metrics| metrics.0.is_some());
     hottest(a).zip(hottest(b)).is_some_and(|(a, b)| a != b)
 }

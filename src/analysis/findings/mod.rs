@@ -41,7 +41,7 @@ impl Finding {
         Self { kind, text, seconds, warning: false, runs, rows: Vec::new() }
     }
 
-    fn about<'a>(self, rows: impl IntoIterator<Item = &'a Row>) -> Self {
+    fn about<'a>(self, rows: impl IntoIterator<Item = &'a Row<'a>>) -> Self {
         Self { rows: rows.into_iter().map(|row| row.key.clone()).collect(), ..self }
     }
 

@@ -35,7 +35,7 @@ pub fn find(comparison: &Comparison, preferred: Option<usize>) -> Option<Finding
 }
 
 /// Each with its max time, the longest first.
-fn serial_loops(comparison: &Comparison, run: usize) -> Vec<(&Row, f64)> {
+fn serial_loops<'a>(comparison: &'a Comparison, run: usize) -> Vec<(&'a Row<'a>, f64)> {
     let (total, step) = (comparison.total_s(run), comparison.runs[run].time_step_s);
     let serial = |row: &'_ Row| {
         let cell = &row.cells[run];

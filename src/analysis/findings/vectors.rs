@@ -102,7 +102,7 @@ fn remainder(comparison: &Comparison, row: &Row, index: usize) -> Option<Finding
     let body = cell.loops.iter().find(|asm| ratio(asm) >= Some(VECTORIZED_PCT))?;
     let is_remainder =
         |asm: &&Loop| ratio(asm).is_some_and(|ratio| ratio <= SCALAR_PCT) && asm.function == body.function;
-    let scalar: f64 = cell.loops.iter().filter(is_remainder).filter_map(|asm| asm.wall_time_s).sum();
+    let scalar: f64 = cell.loops.iter().copied().filter(is_remainder).filter_map(|asm| asm.wall_time_s).sum();
     let text = format!(
         "{:.0}% of {} in {} ({} of {}) is a scalar loop beside the vectorized one, probably its remainder.",
         scalar / time * 100.0,

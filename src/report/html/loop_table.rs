@@ -9,7 +9,7 @@ use crate::analysis::{
     rules::{CHANGE, WIDE_BAND},
     threads,
 };
-use crate::model::{Loop, base_name, location};
+use crate::model::{base_name, location};
 use askama::Template;
 use std::collections::BTreeSet;
 
@@ -33,12 +33,12 @@ pub struct Links {
 #[derive(Template)]
 #[template(path = "loop_table.html")]
 pub struct LoopTable<'a> {
-    comparison: &'a Comparison,
+    comparison: &'a Comparison<'a>,
     metric: Metric,
     groups: Vec<(Option<&'a str>, Vec<usize>)>,
     /// The indices of the runs, left to right.
     order: Vec<usize>,
-    rows: Vec<&'a Row>,
+    rows: Vec<&'a Row<'a>>,
     open: &'a [String],
     links: Option<Links>,
     /// The value that fills a bar.
@@ -50,7 +50,7 @@ pub struct LoopTable<'a> {
 
 impl<'a> LoopTable<'a> {
     pub fn new(
-        comparison: &'a Comparison,
+        comparison: &'a Comparison<'a>,
         view: &View,
         limit: Option<usize>,
         open: &'a [String],
@@ -100,7 +100,7 @@ impl<'a> LoopTable<'a> {
         self.order.iter().map(|index| &self.comparison.runs[*index])
     }
 
-    fn cells(&self, row: &'a Row) -> impl Iterator<Item = (&ComparedRun, &'a Cell)> {
+    fn cells(&self, row: &'a Row<'a>) -> impl Iterator<Item = (&ComparedRun, &'a Cell<'a>)> {
         self.order.iter().map(|index| (&self.comparison.runs[*index], &row.cells[*index]))
     }
 
@@ -133,7 +133,7 @@ impl<'a> LoopTable<'a> {
     /// Where the loops shown begin, to choose from when pairing by hand.
     pub fn spots(&self) -> BTreeSet<String> {
         let loops = self.rows.iter().flat_map(|row| &row.cells).flat_map(|cell| &cell.loops);
-        loops.filter_map(Loop::head).map(|(file, line)| location(base_name(file), Some(line))).collect()
+        loops.filter_map(|asm| asm.head()).map(|(file, line)| location(base_name(file), Some(line))).collect()
     }
 
     fn has_unlisted(&self) -> bool {

@@ -21,7 +21,7 @@ const MOST_ROWS: usize = 300;
 #[derive(Template)]
 #[template(path = "report.html")]
 struct Report<'a> {
-    comparison: &'a Comparison,
+    comparison: &'a Comparison<'a>,
     view: &'a View,
     findings: Findings<'a>,
     waterfall: Option<WaterfallChart>,

@@ -20,7 +20,7 @@ const MOST_ROWS_UNFOLDED: usize = 20;
 #[derive(Template)]
 #[template(path = "findings.html")]
 pub struct Findings<'a> {
-    comparison: &'a Comparison,
+    comparison: &'a Comparison<'a>,
     leading: Vec<&'a Finding>,
     further: Vec<&'a Finding>,
     /// The query of the page, where there is one to link to.
@@ -29,7 +29,7 @@ pub struct Findings<'a> {
 
 impl<'a> Findings<'a> {
     /// The largest few lead. A warning is never folded away.
-    pub fn new(comparison: &'a Comparison, query: Option<String>) -> Self {
+    pub fn new(comparison: &'a Comparison<'a>, query: Option<String>) -> Self {
         let (warnings, mut leading): (Vec<_>, Vec<_>) = comparison.findings.iter().partition(|finding| finding.warning);
         let further = leading.split_off(LEADING_FINDINGS.min(leading.len()));
         Self { comparison, leading: leading.into_iter().chain(warnings).collect(), further, query }
@@ -110,13 +110,13 @@ impl WaterfallChart {
 #[derive(Template)]
 #[template(path = "outside.html")]
 pub struct Outside<'a> {
-    comparison: &'a Comparison,
+    comparison: &'a Comparison<'a>,
     order: Vec<usize>,
     longest_s: f64,
 }
 
 impl<'a> Outside<'a> {
-    pub fn new(comparison: &'a Comparison, view: &View) -> Self {
+    pub fn new(comparison: &'a Comparison<'a>, view: &View) -> Self {
         let longest_s = comparison
             .outside_loops
             .iter()
@@ -157,7 +157,7 @@ pub struct Setup<'a> {
 }
 
 impl<'a> Setup<'a> {
-    pub fn new(comparison: &'a Comparison, view: &View) -> Self {
+    pub fn new(comparison: &'a Comparison<'a>, view: &View) -> Self {
         let order = view.column_order(&comparison.runs);
         let mut labels = differences::of_labels(&comparison.runs);
         labels.iter_mut().for_each(|label| label.values = order.iter().map(|run| label.values[*run]).collect());

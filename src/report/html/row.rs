@@ -42,12 +42,12 @@ impl<'a> Badge<'a> {
 #[derive(Template)]
 #[template(path = "row_detail.html")]
 pub struct RowDetail<'a> {
-    row: &'a Row,
-    cells: Vec<(&'a ComparedRun, &'a Cell)>,
+    row: &'a Row<'a>,
+    cells: Vec<(&'a ComparedRun, &'a Cell<'a>)>,
 }
 
 impl<'a> RowDetail<'a> {
-    pub fn new(comparison: &'a Comparison, row: &'a Row, order: Vec<usize>) -> Self {
+    pub fn new(comparison: &'a Comparison<'a>, row: &'a Row<'a>, order: Vec<usize>) -> Self {
         Self { row, cells: order.into_iter().map(|run| (&comparison.runs[run], &row.cells[run])).collect() }
     }
 }

@@ -4,7 +4,7 @@ use super::{
     tabs::Tabs,
 };
 use crate::{
-    analysis::{Comparison, Metric, Sort, Study, View, threads},
+    analysis::{Comparison, Metric, Sort, Study, View},
     model::{RunId, api::Stored, link::ProjectLink},
     report::html::{
         loop_table::{Links, LoopTable},
@@ -40,7 +40,7 @@ struct ComparePage<'a> {
     page: Page,
     tabs: Tabs,
     query: CompareQuery,
-    comparison: &'a Comparison,
+    comparison: &'a Comparison<'a>,
     view: &'a View,
     findings: Findings<'a>,
     waterfall: Option<WaterfallChart>,
@@ -74,10 +74,9 @@ pub async fn show(
         // The waterfall needs every row, whatever the filter leaves.
         let waterfall = WaterfallChart::new(&comparison, unfolding.explain);
         view.apply(&mut comparison);
-        let whole = comparison;
-        let comparison = &whole;
+        let comparison = &comparison;
         let table_links = Links { base: page.base.clone(), query: tabs.query.clone(), may_launch: page.can_launch() };
-        let rendered = render(&ComparePage {
+        render(&ComparePage {
             findings: Findings::new(comparison, Some(query::encode(&CompareQuery { filter: None, ..query.clone() }))),
             waterfall,
             stand_in: StandIn::of(study, comparison, profiled),
@@ -90,9 +89,7 @@ pub async fn show(
             query,
             comparison,
             links,
-        });
-        threads::drop_later(whole);
-        rendered
+        })
     };
     asked.answer(&app, present).await
 }

@@ -35,8 +35,8 @@ pub struct GridQuery {
 struct GridPage<'a> {
     page: Page,
     tabs: Tabs,
-    comparison: &'a Comparison,
-    row: Option<&'a Row>,
+    comparison: &'a Comparison<'a>,
+    row: Option<&'a Row<'a>>,
     keys: Vec<&'a str>,
     grid: Grid<'a>,
     longest_s: f64,

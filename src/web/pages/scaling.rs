@@ -38,7 +38,7 @@ pub struct ScalingQuery {
 struct ScalingPage<'a> {
     page: Page,
     tabs: Tabs,
-    comparison: &'a Comparison,
+    comparison: &'a Comparison<'a>,
     scaling: Scaling,
     is_weak: bool,
     curves: Vec<(String, Vec<Option<Scaled>>)>,

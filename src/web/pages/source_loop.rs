@@ -36,8 +36,8 @@ pub struct LoopQuery {
 struct LoopPage<'a> {
     page: Page,
     tabs: Tabs,
-    comparison: &'a Comparison,
-    row: &'a Row,
+    comparison: &'a Comparison<'a>,
+    row: &'a Row<'a>,
     findings: Vec<&'a Finding>,
     charts: Vec<(Metric, Chart)>,
     detail: RowDetail<'a>,
@@ -47,10 +47,10 @@ struct LoopPage<'a> {
     jobs: Vec<Job>,
 }
 
-pub fn find_row<'a>(comparison: &'a Comparison, key: &str) -> Result<&'a Row> {
+pub fn find_row<'a>(comparison: &'a Comparison<'a>, key: &str) -> Result<&'a Row<'a>> {
     // A key follows the baseline's first line, so under another baseline any run's first line may be asked for.
     let begins_there = |row: &&Row| {
-        let mut heads = row.cells.iter().flat_map(|cell| &cell.loops).filter_map(Loop::head);
+        let mut heads = row.cells.iter().flat_map(|cell| &cell.loops).filter_map(|asm| asm.head());
         heads.any(|(file, line)| format!("{}:{line}", crate::model::base_name(file)) == key)
     };
     let found = comparison.rows.iter().find(|row| row.key == key).or_else(|| comparison.rows.iter().find(begins_there));
@@ -68,8 +68,11 @@ pub async fn show(
     let asked = query.clone();
     let present = move |_: &Study, comparison: Comparison| {
         let row = find_row(&comparison, &choice.row)?;
-        let loops =
-            comparison.runs.iter().zip(&row.cells).flat_map(|(run, cell)| cell.loops.iter().map(move |asm| (run, asm)));
+        let loops = comparison
+            .runs
+            .iter()
+            .zip(&row.cells)
+            .flat_map(|(run, cell)| cell.loops.iter().map(move |asm| (run, *asm)));
         let listings: Vec<_> = loops.filter(|(_, asm)| asm.assembly.is_some()).collect();
         let other_run = listings.iter().position(|(run, _)| run.id != listings[0].0.id).unwrap_or(1);
         let sides = [("left", choice.left.unwrap_or(0)), ("right", choice.right.unwrap_or(other_run))];
