@@ -24,7 +24,7 @@ fn main() -> anyhow::Result<()> {
     let program = folder.path().join("tuned");
     build(&mkl, &program)?;
 
-    println!("| Pattern | Threads | Tuned | × MKL | × hypre | Share of the limit | Conversion, in products |");
+    println!("| Pattern | Threads | Tuned | × MKL | × hypre | Share of the limit | Conversion, in calls |");
     println!("|---|---:|---:|---:|---:|---:|---:|");
     let mut shortfalls = Vec::new();
     for threads in [1, 2] {

@@ -24,9 +24,10 @@ fn launch(server: &Server, more: Value) {
     server.send("POST", "/jobs", job).expect(201);
 }
 
+/// Also waits for it to exist, since a click returns before its form arrives.
 pub fn ended(server: &Server, id: u32) -> Value {
     eventually("the job to end", || {
-        Some(server.json(&format!("/jobs/{id}"))).filter(|job| job["finished_at"].is_string())
+        Some(server.get(&format!("/api/v1/jobs/{id}")).json()).filter(|job| job["finished_at"].is_string())
     })
 }
 
