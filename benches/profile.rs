@@ -7,7 +7,7 @@ use common::output;
 use looplens::model::{Document, Run, timing::median};
 use std::{path::Path, process::Command, time::Instant};
 
-const ROUNDS: usize = 9;
+const ROUNDS: usize = 15;
 const AIMED_S: f64 = 10.0;
 const MOST_OVERHEAD_PCT: f64 = 3.0;
 const MOST_POINTS_APART: f64 = 2.0;
@@ -41,8 +41,8 @@ fn main() -> anyhow::Result<()> {
         percent(ratios[ROUNDS - 1])
     );
 
-    output(&mut in_folder(&format!("perf record -e cpu-clock:u -F 1000 {solver}")))?;
-    let report = output(&mut in_folder("perf report --stdio --quiet --sort symbol --percent-limit 2"))?;
+    output(&mut in_folder(&format!("perf record -o perf.data -e cpu-clock:u -F 1000 {solver}")))?;
+    let report = output(&mut in_folder("perf report -i perf.data --stdio --quiet --sort symbol --percent-limit 2"))?;
     let mut apart = Vec::new();
     for (share, name) in report.lines().filter_map(|line| line.split_once("%  [.] ")) {
         let (theirs, name): (f64, _) = (share.trim().parse()?, name.split_whitespace().next().unwrap_or_default());

@@ -10,9 +10,10 @@ use looplens::model::Run;
 use rustix::process::{Pid, Signal, kill_process};
 use std::{fs, process::Command};
 
+/// At a rate that suits these short programs.
 fn profile(scratch: &Scratch, options: &str) -> Command {
     let mut command = looplens();
-    command.current_dir(scratch.path(".")).arg("profile").args(options.split_whitespace());
+    command.current_dir(scratch.path(".")).args(["profile", "--rate", "1000"]).args(options.split_whitespace());
     command
 }
 
