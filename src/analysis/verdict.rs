@@ -173,7 +173,10 @@ fn max_time_disagrees(judgement: &Judgement, base: Side, other: Side) -> Option<
 
 fn moved_within_nest(judgement: &Judgement, base: Side, other: Side) -> Option<String> {
     let (own, rest) = (other.sums.time_s? - base.sums.time_s?, other.rest_of_nest_s - base.rest_of_nest_s);
-    (judgement.is_change() && -rest / own >= MOVED_SHARE_OF_LOSS).then(|| {
+    // Even a small part of the saving spoils the ratio, if it is more than what remains.
+    let remains = other.sums.time_s?.min(base.sums.time_s?);
+    let has_moved = -rest / own >= MOVED_SHARE_OF_LOSS || -rest * own.signum() > remains;
+    (judgement.is_change() && has_moved).then(|| {
         let time = |change: f64| {
             let amount = crate::model::figures::seconds(change.abs(), other.profile.rounding.time_s);
             format!("{amount} {}", if change < 0.0 { "less" } else { "more" })

@@ -224,3 +224,16 @@ fn time_that_moves_to_the_loop_around_is_no_gain() {
     assert_eq!(verdicts(run(6.2, 3.2)), ["unclear", "unclear"]);
     assert_eq!(verdicts(run(4.0, 1.3))[0], "faster");
 }
+
+#[test]
+fn time_that_only_moved_into_an_inner_loop_is_no_speedup() {
+    let nest = |outer: f64, inner: f64| {
+        json!({"name": format!("{outer}"), "time_resolution_s": 0.01, "loops": [
+            {"file": "a.c", "line": 1, "level": "outermost", "wall_time_s": outer},
+            {"file": "a.c", "line": 3, "level": "innermost", "wall_time_s": inner}]})
+    };
+    for (outer, inner, expected) in [(0.4, 1.8, "unclear"), (4.0, 2.0, "unclear"), (0.4, 0.2, "faster")] {
+        assert_eq!(verdict(nest(6.4, 0.1), nest(outer, inner)), expected, "{outer} and {inner}");
+    }
+    assert_eq!(verdict(nest(0.4, 1.8), nest(6.4, 0.1)), "unclear");
+}
