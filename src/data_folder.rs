@@ -2,7 +2,7 @@
 
 use anyhow::{Context, bail};
 use std::{
-    env, fs,
+    env, fs, io,
     os::unix::fs::{DirBuilderExt, PermissionsExt},
     path::{Path, PathBuf},
 };
@@ -61,11 +61,15 @@ pub fn read_secret(path: &Path) -> anyhow::Result<Option<String>> {
 /// Whole or not at all, and readable by its owner alone.
 pub fn write_private(folder: &Path, name: &str, text: &str) -> anyhow::Result<()> {
     use std::io::Write;
-    let write = || -> std::io::Result<()> {
+    let write = || -> io::Result<()> {
         let mut file = tempfile::NamedTempFile::new_in(folder)?;
         writeln!(file, "{text}")?;
         file.as_file().sync_all()?;
         Ok(file.persist(folder.join(name)).map(drop)?)
     };
     write().with_context(|| format!("cannot write {}", folder.join(name).display()))
+}
+
+pub fn is_out_of_space(error: &io::Error) -> bool {
+    matches!(error.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded)
 }

@@ -14,7 +14,6 @@ use crate::{
 use anyhow::Context;
 use spool::Spool;
 use std::{
-    io,
     path::PathBuf,
     sync::{
         Arc,
@@ -183,8 +182,8 @@ impl Agent {
 }
 
 fn may_pass(error: &anyhow::Error) -> bool {
-    let is_full = |error: &io::Error| matches!(error.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded);
-    error.downcast_ref().is_some_and(ClientError::may_pass) || error.downcast_ref().is_some_and(is_full)
+    error.downcast_ref().is_some_and(ClientError::may_pass)
+        || error.downcast_ref().is_some_and(data_folder::is_out_of_space)
 }
 
 fn log_end(id: JobId, outcome: &Outcome) {

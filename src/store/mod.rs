@@ -19,7 +19,7 @@ pub use items::{Filter, Kind, MOST_FACET_VALUES};
 pub use runs::Project;
 
 use crate::{
-    data_folder::DATABASE,
+    data_folder::{self, DATABASE},
     folder_lock::{FolderLock, Storage},
 };
 use anyhow::Context;
@@ -60,7 +60,7 @@ impl StoreError {
     pub fn is_out_of_space(&self) -> bool {
         const FULL_OR_UNWRITTEN: [&str; 4] = ["13", "778", "1034", "4874"];
         match self {
-            Self::Io(error) => matches!(error.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded),
+            Self::Io(error) => data_folder::is_out_of_space(error),
             Self::Database(sqlx::Error::Database(error)) => {
                 error.code().is_some_and(|code| FULL_OR_UNWRITTEN.contains(&&*code))
             }

@@ -53,35 +53,20 @@ impl JobForm {
     }
 
     fn plan(&self) -> Plan {
-        let Self {
-            kernels,
-            workloads,
-            calibrate,
-            compilers,
-            flag_sets,
-            variants,
-            memory,
-            threads,
-            grid,
-            index_bits,
-            repeats,
-            ..
-        } = self.clone();
-        let matrix = given(&self.matrix);
-        let grid = grid.filter(|_| matrix.is_none());
+        let (form, matrix) = (self.clone(), given(&self.matrix));
         Plan {
-            kernels,
-            workloads,
-            calibrate,
-            compilers,
-            flag_sets,
-            variants,
-            memory,
-            threads,
-            grid,
+            kernels: form.kernels,
+            workloads: form.workloads,
+            calibrate: form.calibrate,
+            compilers: form.compilers,
+            flag_sets: form.flag_sets,
+            variants: form.variants,
+            memory: form.memory,
+            threads: form.threads,
+            grid: form.grid.filter(|_| matrix.is_none()),
             matrix,
-            index_bits,
-            repeats,
+            index_bits: form.index_bits,
+            repeats: form.repeats,
         }
     }
 
