@@ -24,7 +24,10 @@ fn main() -> anyhow::Result<()> {
     let folder = tempfile::tempdir()?;
     let program = folder.path().join("hypre");
     let mut compile = Command::new("mpicc");
-    compile.current_dir(env!("CARGO_MANIFEST_DIR")).args(DEBIAN_FLAGS).args(SOURCES);
+    compile
+        .current_dir(env!("CARGO_MANIFEST_DIR"))
+        .args(DEBIAN_FLAGS)
+        .args(SOURCES);
     compile.args([
         "-Wall",
         "-Wextra",
@@ -37,16 +40,27 @@ fn main() -> anyhow::Result<()> {
     ]);
     output(compile.arg("-o").arg(&program)).context("the benchmark needs Debian's libhypre-dev")?;
 
-    let printed = output(Command::new(program).args([GRID, ROUNDS].map(|number| number.to_string())))?;
-    let times: Vec<f64> = printed.split_whitespace().map(str::parse).collect::<Result<_, _>>()?;
+    let printed =
+        output(Command::new(program).args([GRID, ROUNDS].map(|number| number.to_string())))?;
+    let times: Vec<f64> = printed
+        .split_whitespace()
+        .map(str::parse)
+        .collect::<Result<_, _>>()?;
     let median_of = |figure: fn(&[f64; 2]) -> f64| {
-        median(&times.as_chunks().0.iter().map(figure).collect::<Vec<_>>()).context("nothing was timed")
+        median(&times.as_chunks().0.iter().map(figure).collect::<Vec<_>>())
+            .context("nothing was timed")
     };
     let ratio = median_of(|[ours, theirs]| ours / theirs)?;
-    println!("spmv, 27-point Laplacian on {GRID}³, 32-bit indices, one thread, medians of {ROUNDS} rounds");
+    println!(
+        "spmv, 27-point Laplacian on {GRID}³, 32-bit indices, one thread, medians of {ROUNDS} rounds"
+    );
     println!("looplens  {}", seconds(median_of(|pair| pair[0])?, 0.0));
     println!("hypre     {}", seconds(median_of(|pair| pair[1])?, 0.0));
     println!("ratio     {ratio:.3}");
-    ensure!((ratio - 1.0).abs() <= TOLERANCE, "that is not within {}% of hypre", TOLERANCE * 100.0);
+    ensure!(
+        (ratio - 1.0).abs() <= TOLERANCE,
+        "that is not within {}% of hypre",
+        TOLERANCE * 100.0
+    );
     Ok(())
 }

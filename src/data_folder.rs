@@ -13,8 +13,13 @@ pub const ADMIN_TOKEN: &str = "admin-token";
 pub const URL: &str = "url";
 
 fn xdg(variable: &str, below_home: &str) -> Option<PathBuf> {
-    let set = env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
-    Some(set.or_else(|| Some(env::home_dir()?.join(below_home)))?.join("looplens"))
+    let set = env::var_os(variable)
+        .map(PathBuf::from)
+        .filter(|path| path.is_absolute());
+    Some(
+        set.or_else(|| Some(env::home_dir()?.join(below_home)))?
+            .join("looplens"),
+    )
 }
 
 pub fn default_path() -> Option<PathBuf> {
@@ -30,7 +35,13 @@ pub fn state_path() -> Option<PathBuf> {
 }
 
 pub fn host_name() -> String {
-    rustix::system::uname().nodename().to_string_lossy().split('.').next().unwrap_or_default().to_owned()
+    rustix::system::uname()
+        .nodename()
+        .to_string_lossy()
+        .split('.')
+        .next()
+        .unwrap_or_default()
+        .to_owned()
 }
 
 pub fn make_private(folder: &Path) -> anyhow::Result<()> {
@@ -44,13 +55,18 @@ pub fn make_private(folder: &Path) -> anyhow::Result<()> {
 /// The address of the server that runs on this folder now. A stale address could belong to another user by now.
 pub fn running_server(folder: &Path) -> Option<String> {
     let is_held = crate::folder_lock::is_held_here(folder);
-    fs::read_to_string(folder.join(URL)).ok().filter(|_| is_held).map(|url| url.trim().to_owned())
+    fs::read_to_string(folder.join(URL))
+        .ok()
+        .filter(|_| is_held)
+        .map(|url| url.trim().to_owned())
 }
 
 /// `None` where the file does not exist.
 pub fn read_secret(path: &Path) -> anyhow::Result<Option<String>> {
     let shown = path.display();
-    let Ok(about) = fs::metadata(path) else { return Ok(None) };
+    let Ok(about) = fs::metadata(path) else {
+        return Ok(None);
+    };
     if about.permissions().mode() & 0o007 != 0 {
         bail!("{shown} holds a token but is open to other users; run: chmod 600 {shown}");
     }
@@ -71,5 +87,8 @@ pub fn write_private(folder: &Path, name: &str, text: &str) -> anyhow::Result<()
 }
 
 pub fn is_out_of_space(error: &io::Error) -> bool {
-    matches!(error.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded)
+    matches!(
+        error.kind(),
+        io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded
+    )
 }

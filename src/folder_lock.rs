@@ -56,12 +56,25 @@ impl FolderLock {
     /// Makes a private folder and takes it for this process. `None` where another process has it.
     pub fn take(folder: &Path, storage: Option<Storage>) -> anyhow::Result<Option<Self>> {
         make_private(folder)?;
-        let is_network = NETWORK_FILE_SYSTEMS.contains(&(rustix::fs::statfs(folder)?.f_type as u32));
-        let storage = storage.unwrap_or(if is_network { Storage::Network } else { Storage::Local });
+        let is_network =
+            NETWORK_FILE_SYSTEMS.contains(&(rustix::fs::statfs(folder)?.f_type as u32));
+        let storage = storage.unwrap_or(if is_network {
+            Storage::Network
+        } else {
+            Storage::Local
+        });
         let path = folder.join(LOCK);
-        let file = File::options().write(true).create(true).truncate(false).open(&path);
+        let file = File::options()
+            .write(true)
+            .create(true)
+            .truncate(false)
+            .open(&path);
         let file = file.with_context(|| format!("cannot write to {}", folder.display()))?;
-        let own = Holder { host: host_name(), pid: std::process::id(), on_own_disk: storage == Storage::Local };
+        let own = Holder {
+            host: host_name(),
+            pid: std::process::id(),
+            on_own_disk: storage == Storage::Local,
+        };
         let is_taken = match (file.try_lock(), holder(&path)) {
             (Err(TryLockError::WouldBlock), _) => true,
             (Err(error), _) if own.on_own_disk => {
@@ -76,9 +89,14 @@ impl FolderLock {
             return Ok(None);
         }
         // Also on a local disk, which other machines may mount.
-        let (file, record) = (Arc::new(file), serde_json::to_vec(&own)?);
-        let written = file.write_all_at(&record, 0).and_then(|()| file.set_len(record.len() as u64));
-        written.and_then(|()| file.sync_all()).with_context(|| format!("cannot write to {}", folder.display()))?;
+        let file = Arc::new(file);
+        let record = serde_json::to_vec(&own)?;
+        let written = file
+            .write_all_at(&record, 0)
+            .and_then(|()| file.set_len(record.len() as u64));
+        written
+            .and_then(|()| file.sync_all())
+            .with_context(|| format!("cannot write to {}", folder.display()))?;
         let watched = Arc::downgrade(&file);
         std::thread::Builder::new().spawn(move || keep_fresh(&watched, &path, &own))?;
         Ok(Some(Self { file, storage }))
@@ -94,7 +112,9 @@ impl Drop for FolderLock {
 /// Whether a process of this machine has the folder now.
 pub fn is_held_here(folder: &Path) -> bool {
     let path = folder.join(LOCK);
-    let Ok(file) = File::open(&path) else { return false };
+    let Ok(file) = File::open(&path) else {
+        return false;
+    };
     match (file.try_lock_shared(), holder(&path)) {
         (_, Some(holder)) if holder.host != host_name() => false,
         (Err(TryLockError::Error(_)), holder) => holder.is_some_and(|holder| is_alive(holder.pid)),
@@ -105,7 +125,14 @@ pub fn is_held_here(folder: &Path) -> bool {
 /// Whoever has touched the file lately. NFS shows its changes only when it is opened anew.
 fn holder(path: &Path) -> Option<Holder> {
     let file = File::open(path).ok()?;
-    let is_fresh = file.metadata().ok()?.modified().ok()?.elapsed().unwrap_or_default() < STALE;
+    let is_fresh = file
+        .metadata()
+        .ok()?
+        .modified()
+        .ok()?
+        .elapsed()
+        .unwrap_or_default()
+        < STALE;
     serde_json::from_reader(file).ok().filter(|_| is_fresh)
 }
 
@@ -117,7 +144,12 @@ fn is_alive(pid: u32) -> bool {
 fn keep_fresh(file: &Weak<File>, path: &Path, own: &Holder) {
     while let Some(held) = file.upgrade() {
         if let Some(other) = holder(path).filter(|holder| holder != own) {
-            tracing::error!("process {} on {} has taken {} over", other.pid, other.host, path.display());
+            tracing::error!(
+                "process {} on {} has taken {} over",
+                other.pid,
+                other.host,
+                path.display()
+            );
             std::process::exit(1);
         }
         held.set_modified(SystemTime::now()).ok();

@@ -105,20 +105,37 @@ impl Agent {
     fn register(&self, inventory: &Inventory) -> anyhow::Result<(Welcome, Spool)> {
         let welcome = self.announce(inventory)?;
         // Any login node can take up a partition's jobs.
-        let place = if matches!(self.place, Place::Slurm(_)) { "Slurm".into() } else { data_folder::host_name() };
+        let place = if matches!(self.place, Place::Slurm(_)) {
+            "Slurm".into()
+        } else {
+            data_folder::host_name()
+        };
         let spool = Spool::open(&self.state_folder, &welcome, &place)?;
-        tracing::info!("registered as {} with {}", welcome.name, self.client.link("/"));
+        tracing::info!(
+            "registered as {} with {}",
+            welcome.name,
+            self.client.link("/")
+        );
         // What is spooled goes first: a claim would tell the server that its job was lost.
         self.deliver(&spool)?;
         Ok((welcome, spool))
     }
 
     fn announce(&self, inventory: &Inventory) -> Result<Welcome, ClientError> {
-        self.client.post_briefly("/nodes", &registration(inventory, self.name.clone()), CLAIM_PATIENCE)
+        self.client.post_briefly(
+            "/nodes",
+            &registration(inventory, self.name.clone()),
+            CLAIM_PATIENCE,
+        )
     }
 
     /// With nothing else to look after, this waits a while for a job.
-    fn claim(&self, welcome: &Welcome, spool: &Spool, holding: Vec<JobId>) -> anyhow::Result<Option<Assignment>> {
+    fn claim(
+        &self,
+        welcome: &Welcome,
+        spool: &Spool,
+        holding: Vec<JobId>,
+    ) -> anyhow::Result<Option<Assignment>> {
         let claim = Claim {
             server: welcome.server.clone(),
             agent: spool.agent_id.clone(),
@@ -126,10 +143,17 @@ impl Agent {
             holding,
         };
         let start = Instant::now();
-        let assignment: Option<_> =
-            self.client.post_briefly(&format!("/nodes/{}/claim", welcome.name), &claim, CLAIM_PATIENCE)?;
+        let assignment: Option<_> = self.client.post_briefly(
+            &format!("/nodes/{}/claim", welcome.name),
+            &claim,
+            CLAIM_PATIENCE,
+        )?;
         // A server that is stopping answers at once.
-        std::thread::sleep(if assignment.is_none() { TICK.saturating_sub(start.elapsed()) } else { Duration::ZERO });
+        std::thread::sleep(if assignment.is_none() {
+            TICK.saturating_sub(start.elapsed())
+        } else {
+            Duration::ZERO
+        });
         Ok(assignment)
     }
 
@@ -146,34 +170,64 @@ impl Agent {
         Ok(())
     }
 
-    fn work(&self, node: &Node, assignment: &Assignment, welcome: &Welcome, spool: &Spool) -> anyhow::Result<()> {
+    fn work(
+        &self,
+        node: &Node,
+        assignment: &Assignment,
+        welcome: &Welcome,
+        spool: &Spool,
+    ) -> anyhow::Result<()> {
         tracing::info!("job {}: started", assignment.id);
         let outcome = working::supervise(&self.client, &self.switch, assignment, |watch| {
             // The server has checked the plan, but the node trusts only its own inventory.
-            let plan = assignment.plan.settle(&node.inventory).map_err(anyhow::Error::msg)?;
+            let plan = assignment
+                .plan
+                .settle(&node.inventory)
+                .map_err(anyhow::Error::msg)?;
             measure::run(&plan, node, watch)
         });
         log_end(assignment.id, &outcome);
-        let report = Report { server: welcome.server.clone(), attempt: assignment.attempt, outcome };
+        let report = Report {
+            server: welcome.server.clone(),
+            attempt: assignment.attempt,
+            outcome,
+        };
         if let Err(error) = spool.keep(assignment.id, &report) {
             tracing::warn!("{error:#}; sending the result without a copy");
-            return Ok(self.client.post(&format!("/jobs/{}/result", assignment.id), &report)?);
+            return Ok(self
+                .client
+                .post(&format!("/jobs/{}/result", assignment.id), &report)?);
         }
         self.deliver(spool)
     }
 
     fn deliver(&self, spool: &Spool) -> anyhow::Result<()> {
         for (id, report) in spool.results()? {
-            match self.client.post::<()>(&format!("/jobs/{id}/result"), &report) {
+            match self
+                .client
+                .post::<()>(&format!("/jobs/{id}/result"), &report)
+            {
                 Ok(()) => (),
                 // The job is gone, or the result can never be accepted.
-                Err(ClientError::Refused { status: 400 | 404 | 413 | 422, detail }) => {
-                    let outcome = Outcome::Failed(format!("the node's result was refused: {detail}"));
-                    self.client.post::<()>(&format!("/jobs/{id}/result"), &Report { outcome, ..report }).ok();
-                    tracing::warn!("job {id}: {detail}; its result stays in {}", spool.set_aside(id)?.display());
+                Err(ClientError::Refused {
+                    status: 400 | 404 | 413 | 422,
+                    detail,
+                }) => {
+                    let outcome =
+                        Outcome::Failed(format!("the node's result was refused: {detail}"));
+                    self.client
+                        .post::<()>(&format!("/jobs/{id}/result"), &Report { outcome, ..report })
+                        .ok();
+                    tracing::warn!(
+                        "job {id}: {detail}; its result stays in {}",
+                        spool.set_aside(id)?.display()
+                    );
                     continue;
                 }
-                Err(other) => return Err(other).with_context(|| format!("job {id}: its result is kept for later")),
+                Err(other) => {
+                    return Err(other)
+                        .with_context(|| format!("job {id}: its result is kept for later"));
+                }
             }
             spool.remove(id)?;
         }
@@ -183,7 +237,9 @@ impl Agent {
 
 fn may_pass(error: &anyhow::Error) -> bool {
     error.downcast_ref().is_some_and(ClientError::may_pass)
-        || error.downcast_ref().is_some_and(data_folder::is_out_of_space)
+        || error
+            .downcast_ref()
+            .is_some_and(data_folder::is_out_of_space)
 }
 
 fn log_end(id: JobId, outcome: &Outcome) {

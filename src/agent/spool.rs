@@ -36,11 +36,17 @@ impl Spool {
             );
         };
         let known = data_folder::read_secret(&folder.join("id"))?;
-        let agent_id = known.clone().unwrap_or_else(|| hex::encode(rand::random::<[u8; 8]>()));
+        let agent_id = known
+            .clone()
+            .unwrap_or_else(|| hex::encode(rand::random::<[u8; 8]>()));
         if known.is_none() {
             data_folder::write_private(&folder, "id", &agent_id)?;
         }
-        Ok(Self { folder, agent_id, _lock: lock })
+        Ok(Self {
+            folder,
+            agent_id,
+            _lock: lock,
+        })
     }
 
     fn path(&self, id: JobId, extension: &str) -> PathBuf {
@@ -48,20 +54,31 @@ impl Spool {
     }
 
     pub fn keep(&self, id: JobId, report: &Report) -> anyhow::Result<()> {
-        data_folder::write_private(&self.folder, &format!("{id}.{RESULT}"), &serde_json::to_string(report)?)
+        data_folder::write_private(
+            &self.folder,
+            &format!("{id}.{RESULT}"),
+            &serde_json::to_string(report)?,
+        )
     }
 
     pub fn results(&self) -> anyhow::Result<Vec<(JobId, Report)>> {
         let mut results = Vec::new();
         for entry in fs::read_dir(&self.folder)? {
             let path = entry?.path();
-            let id = path.file_stem().and_then(|stem| stem.to_str()?.parse().ok());
-            let Some(id) = id.filter(|_| path.extension().is_some_and(|extension| extension == RESULT)) else {
+            let id = path
+                .file_stem()
+                .and_then(|stem| stem.to_str()?.parse().ok());
+            let Some(id) = id.filter(|_| {
+                path.extension()
+                    .is_some_and(|extension| extension == RESULT)
+            }) else {
                 continue;
             };
             match serde_json::from_slice(&fs::read(&path)?) {
                 Ok(report) => results.push((id, report)),
-                Err(error) => tracing::warn!("{} cannot be read: {error}", self.set_aside(id)?.display()),
+                Err(error) => {
+                    tracing::warn!("{} cannot be read: {error}", self.set_aside(id)?.display())
+                }
             }
         }
         Ok(results)

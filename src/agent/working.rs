@@ -39,7 +39,10 @@ pub fn supervise(
 ) -> Outcome {
     let working = Working {
         switch,
-        news: Mutex::new(Heartbeat { attempt: assignment.attempt, ..Heartbeat::default() }),
+        news: Mutex::new(Heartbeat {
+            attempt: assignment.attempt,
+            ..Heartbeat::default()
+        }),
         withdrawn: AtomicBool::new(false),
         deadline: Instant::now() + Duration::from_secs(assignment.time_limit_s.into()),
     };
@@ -49,17 +52,22 @@ pub fn supervise(
         while !worker.is_finished() {
             if Instant::now() >= due {
                 working.beat(client, assignment);
-                due = Instant::now() + HEARTBEAT.min(Duration::from_secs(assignment.lease_s.into()) / 3);
+                due = Instant::now()
+                    + HEARTBEAT.min(Duration::from_secs(assignment.lease_s.into()) / 3);
             }
             std::thread::sleep(TICK);
         }
-        worker.join().unwrap_or_else(|_| Err(anyhow::anyhow!("the agent failed; its log says why")))
+        worker
+            .join()
+            .unwrap_or_else(|_| Err(anyhow::anyhow!("the agent failed; its log says why")))
     });
     while working.beat(client, assignment) && !working.news().log.is_empty() {}
     match result {
         Ok(document) => Outcome::Done(document),
         Err(error) if !error.is::<Stopped>() => Outcome::Failed(format!("{error:#}")),
-        Err(_) if Instant::now() >= working.deadline => Outcome::Failed(out_of_time(assignment.time_limit_s)),
+        Err(_) if Instant::now() >= working.deadline => {
+            Outcome::Failed(out_of_time(assignment.time_limit_s))
+        }
         Err(_) => Outcome::Released,
     }
 }
@@ -73,8 +81,11 @@ impl Working<'_> {
     fn beat(&self, client: &Client, assignment: &Assignment) -> bool {
         let mut beat = self.news().clone();
         beat.log.truncate(MOST_LINES_A_BEAT);
-        let Ok(orders) = client.post_briefly::<Orders>(&format!("/jobs/{}/heartbeat", assignment.id), &beat, PATIENCE)
-        else {
+        let Ok(orders) = client.post_briefly::<Orders>(
+            &format!("/jobs/{}/heartbeat", assignment.id),
+            &beat,
+            PATIENCE,
+        ) else {
             return false;
         };
         let mut news = self.news();
@@ -91,7 +102,10 @@ impl Watch for Working<'_> {
     }
 
     fn log(&self, line: &str) {
-        self.news().log.extend(line.lines().map(|line| line[..line.floor_char_boundary(LONGEST_LINE)].to_owned()));
+        self.news().log.extend(
+            line.lines()
+                .map(|line| line[..line.floor_char_boundary(LONGEST_LINE)].to_owned()),
+        );
     }
 
     fn should_stop(&self) -> bool {

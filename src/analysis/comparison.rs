@@ -1,7 +1,9 @@
 //! The result of comparing runs, as the API gives it.
 
 use super::{Clock, Finding, Judgement, OutsideModule, PairedBy, Verdict};
-use crate::model::{Labels, Loop, RunId, base_name, figures::shortened, location, symbols::source_function};
+use crate::model::{
+    Labels, Loop, RunId, base_name, figures::shortened, location, symbols::source_function,
+};
 use serde::Serialize;
 use std::collections::BTreeSet;
 use utoipa::ToSchema;
@@ -99,7 +101,11 @@ impl Comparison<'_> {
     }
 
     pub fn projects(&self) -> String {
-        let names: BTreeSet<_> = self.runs.iter().map(|run| run.project.as_deref().unwrap_or("Comparison")).collect();
+        let names: BTreeSet<_> = self
+            .runs
+            .iter()
+            .map(|run| run.project.as_deref().unwrap_or("Comparison"))
+            .collect();
         names.into_iter().collect::<Vec<_>>().join(", ")
     }
 
@@ -109,17 +115,25 @@ impl Comparison<'_> {
 
     /// A row's coverage, or its share of the run's time where no coverage is stated.
     pub fn share_pct(&self, row: &Row, run: usize) -> Option<f64> {
-        row.cells[run].coverage_pct.or_else(|| Some(row.cells[run].wall_time_s? / self.totals_s[run] * 100.0))
+        row.cells[run]
+            .coverage_pct
+            .or_else(|| Some(row.cells[run].wall_time_s? / self.totals_s[run] * 100.0))
     }
 
     /// How much more a run spends outside loops than the baseline, by module, the largest change first.
     pub fn outside_changes(&self, run: usize) -> Vec<(&OutsideModule, f64)> {
-        let lists_functions = |run: usize| self.outside_loops.iter().any(|module| module.times_s[run].is_some());
+        let lists_functions = |run: usize| {
+            self.outside_loops
+                .iter()
+                .any(|module| module.times_s[run].is_some())
+        };
         let change = |module: &OutsideModule| {
             module.times_s[run].unwrap_or(0.0) - module.times_s[self.baseline_index].unwrap_or(0.0)
         };
-        let modules =
-            self.outside_loops.iter().filter(|_| lists_functions(run) && lists_functions(self.baseline_index));
+        let modules = self
+            .outside_loops
+            .iter()
+            .filter(|_| lists_functions(run) && lists_functions(self.baseline_index));
         let mut changes: Vec<_> = modules.map(|module| (module, change(module))).collect();
         changes.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
         changes
@@ -127,7 +141,10 @@ impl Comparison<'_> {
 
     /// The runs but the baseline, with their indices.
     pub fn others(&self) -> impl Iterator<Item = (usize, &ComparedRun)> {
-        self.runs.iter().enumerate().filter(|(index, _)| *index != self.baseline_index)
+        self.runs
+            .iter()
+            .enumerate()
+            .filter(|(index, _)| *index != self.baseline_index)
     }
 }
 
@@ -154,19 +171,39 @@ impl Row<'_> {
                 if function.starts_with('[')
                     && let Some(module) = &self.module =>
             {
-                format!("loops in {} {}", base_name(module), shortened(function, LONGEST_NAME))
+                format!(
+                    "loops in {} {}",
+                    base_name(module),
+                    shortened(function, LONGEST_NAME)
+                )
             }
-            (_, _, Some(function)) => format!("loops in {}", shortened(source_function(function), LONGEST_NAME)),
+            (_, _, Some(function)) => format!(
+                "loops in {}",
+                shortened(source_function(function), LONGEST_NAME)
+            ),
             (file, ..) => {
-                let id = self.cells.iter().flat_map(|cell| &cell.loops).find_map(|asm| asm.asm_id.as_deref());
-                let place = file.as_deref().map_or("no source line".into(), |file| format!("in {}", base_name(file)));
-                format!("loop {}({place})", id.map(|id| format!("{id} ")).unwrap_or_default())
+                let id = self
+                    .cells
+                    .iter()
+                    .flat_map(|cell| &cell.loops)
+                    .find_map(|asm| asm.asm_id.as_deref());
+                let place = file.as_deref().map_or("no source line".into(), |file| {
+                    format!("in {}", base_name(file))
+                });
+                format!(
+                    "loop {}({place})",
+                    id.map(|id| format!("{id} ")).unwrap_or_default()
+                )
             }
         }
     }
 
     pub fn long_title(&self) -> String {
-        format!("{}{}", self.title(), if self.outer { " (outer)" } else { "" })
+        format!(
+            "{}{}",
+            self.title(),
+            if self.outer { " (outer)" } else { "" }
+        )
     }
 
     /// Whether anything is known by which it could pair.
@@ -176,7 +213,10 @@ impl Row<'_> {
 
     /// The seconds that a run saves on the baseline, where the two can be compared.
     pub fn saved_s(&self, baseline: usize, run: usize) -> Option<f64> {
-        let comparable = !matches!(self.cells[run].judgement.verdict, Verdict::NotComparable | Verdict::Absent);
+        let comparable = !matches!(
+            self.cells[run].judgement.verdict,
+            Verdict::NotComparable | Verdict::Absent
+        );
         comparable.then_some(self.cells[baseline].wall_time_s? - self.cells[run].wall_time_s?)
     }
 }
@@ -189,7 +229,11 @@ impl Cell<'_> {
     /// The seconds that MAQAO expects to be saved if `estimate` came true for each of the loops that it analysed.
     pub fn estimated_saving_s(&self, estimate: fn(&Loop) -> Option<f64>) -> Option<f64> {
         let saving = |asm: &Loop| Some(asm.wall_time_s? * (1.0 - 1.0 / estimate(asm)?.max(1.0)));
-        self.loops.iter().copied().filter_map(saving).reduce(|a, b| a + b)
+        self.loops
+            .iter()
+            .copied()
+            .filter_map(saving)
+            .reduce(|a, b| a + b)
     }
 
     pub fn whole_time_s(&self) -> Option<f64> {

@@ -31,8 +31,18 @@ pub struct Effect<'a> {
 
 /// The clock that most of the runs state.
 pub fn common_clock(comparison: &Comparison) -> Clock {
-    let count = |clock| comparison.runs.iter().filter(|run| run.time_by(clock).is_some()).count();
-    if count(Clock::WallTime) >= count(Clock::ProfiledTime) { Clock::WallTime } else { Clock::ProfiledTime }
+    let count = |clock| {
+        comparison
+            .runs
+            .iter()
+            .filter(|run| run.time_by(clock).is_some())
+            .count()
+    };
+    if count(Clock::WallTime) >= count(Clock::ProfiledTime) {
+        Clock::WallTime
+    } else {
+        Clock::ProfiledTime
+    }
 }
 
 /// A run's time in one row, or as a whole.
@@ -45,20 +55,30 @@ pub fn time_of(comparison: &Comparison, row: Option<&Row>, run: usize) -> Option
 
 impl<'a> Grid<'a> {
     pub fn of(comparison: &'a Comparison<'a>, row: Option<&Row>, keys: [&'a str; 2]) -> Self {
-        let order = [comparison.baseline_index].into_iter().chain(comparison.others().map(|(index, _)| index));
-        let mut grid = Self { factors: keys.map(|key| (key, Vec::new())), entries: Vec::new(), left_out: Vec::new() };
+        let order = [comparison.baseline_index]
+            .into_iter()
+            .chain(comparison.others().map(|(index, _)| index));
+        let mut grid = Self {
+            factors: keys.map(|key| (key, Vec::new())),
+            entries: Vec::new(),
+            left_out: Vec::new(),
+        };
         let mut placed: Vec<([usize; 2], usize)> = Vec::new();
         for run in order {
-            let [Some(first), Some(second)] = keys.map(|key| comparison.runs[run].labels.get(key)) else {
+            let [Some(first), Some(second)] = keys.map(|key| comparison.runs[run].labels.get(key))
+            else {
                 grid.left_out.push(run);
                 continue;
             };
             let place = [(0, first), (1, second)].map(|(factor, value)| {
                 let values = &mut grid.factors[factor].1;
-                values.iter().position(|known| known == value).unwrap_or_else(|| {
-                    values.push(value);
-                    values.len() - 1
-                })
+                values
+                    .iter()
+                    .position(|known| known == value)
+                    .unwrap_or_else(|| {
+                        values.push(value);
+                        values.len() - 1
+                    })
             });
             if placed.iter().any(|(taken, _)| *taken == place) {
                 grid.left_out.push(run)
@@ -66,27 +86,46 @@ impl<'a> Grid<'a> {
                 placed.push((place, run))
             }
         }
-        grid.entries = grid.factors[0].1.iter().map(|_| grid.factors[1].1.iter().map(|_| None).collect()).collect();
+        grid.entries = grid.factors[0]
+            .1
+            .iter()
+            .map(|_| grid.factors[1].1.iter().map(|_| None).collect())
+            .collect();
         for ([first, second], run) in placed {
-            grid.entries[first][second] = Some(Entry { run, time_s: time_of(comparison, row, run) });
+            grid.entries[first][second] = Some(Entry {
+                run,
+                time_s: time_of(comparison, row, run),
+            });
         }
         grid
     }
 
     pub fn effects(&self, study: &Study, row: Option<&Row>) -> Vec<Effect<'a>> {
         let run_at = |factor: usize, own: usize, other: usize| {
-            let (first, second) = if factor == 0 { (own, other) } else { (other, own) };
-            self.entries[first][second].as_ref().filter(|entry| entry.time_s.is_some()).map(|entry| entry.run)
+            let (first, second) = if factor == 0 {
+                (own, other)
+            } else {
+                (other, own)
+            };
+            self.entries[first][second]
+                .as_ref()
+                .filter(|entry| entry.time_s.is_some())
+                .map(|entry| entry.run)
         };
         let effect = |factor: usize, level: usize| {
             let under = self.factors[1 - factor].1.iter().enumerate();
             let under = under.filter_map(|(at, value)| {
-                Some((*value, study.judge(row, run_at(factor, 0, at)?, run_at(factor, level, at)?)))
+                Some((
+                    *value,
+                    study.judge(row, run_at(factor, 0, at)?, run_at(factor, level, at)?),
+                ))
             });
             Effect {
                 factor,
                 to: self.factors[factor].1[level],
-                under: under.filter(|(_, judged)| judged.speedup.is_some()).collect(),
+                under: under
+                    .filter(|(_, judged)| judged.speedup.is_some())
+                    .collect(),
             }
         };
         (0..2)
@@ -99,23 +138,38 @@ impl<'a> Grid<'a> {
 impl Effect<'_> {
     /// The geometric mean of its speedups.
     pub fn mean(&self) -> Option<f64> {
-        let logs: Vec<f64> = self.under.iter().filter_map(|(_, judged)| judged.speedup).map(f64::ln).collect();
+        let logs: Vec<f64> = self
+            .under
+            .iter()
+            .filter_map(|(_, judged)| judged.speedup)
+            .map(f64::ln)
+            .collect();
         (!logs.is_empty()).then(|| (logs.iter().sum::<f64>() / logs.len() as f64).exp())
     }
 
     /// The factors interact when two of the speedups' intervals do not meet.
     pub fn interaction(&self, other_factor: &str) -> String {
-        let ratios = || self.under.iter().filter_map(|(value, judged)| Some((*value, judged.speedup?)));
-        let (Some(least), Some(most)) =
-            (ratios().min_by(|a, b| a.1.total_cmp(&b.1)), ratios().max_by(|a, b| a.1.total_cmp(&b.1)))
-        else {
+        let ratios = || {
+            self.under
+                .iter()
+                .filter_map(|(value, judged)| Some((*value, judged.speedup?)))
+        };
+        let (Some(least), Some(most)) = (
+            ratios().min_by(|a, b| a.1.total_cmp(&b.1)),
+            ratios().max_by(|a, b| a.1.total_cmp(&b.1)),
+        ) else {
             return "No two runs can be compared.".into();
         };
         let interval = |judged: &Judgement| Interval {
             low: judged.speedup_low.unwrap_or(0.0),
             high: judged.speedup_high.unwrap_or(f64::INFINITY),
         };
-        let common = self.under.iter().fold(Interval::ANY, |common, (_, judged)| common.intersect(interval(judged)));
+        let common = self
+            .under
+            .iter()
+            .fold(Interval::ANY, |common, (_, judged)| {
+                common.intersect(interval(judged))
+            });
         match self.under.len() {
             1 => format!("Known only for {}.", listed([least.0])),
             _ if common.is_empty() => format!(
@@ -149,18 +203,20 @@ pub struct Pick<'a> {
 impl<'a> BestOfAll<'a> {
     pub fn of(study: &Study, comparison: &'a Comparison<'a>) -> Option<Self> {
         let is_whole = |run: &usize| {
-            comparison.rows.iter().all(|row| !(row.cells[*run].is_fragment && row.cells[*run].is_listed()))
+            comparison
+                .rows
+                .iter()
+                .all(|row| !(row.cells[*run].is_fragment && row.cells[*run].is_listed()))
         };
-        let timed =
-            (0..comparison.runs.len()).filter(is_whole).filter_map(|run| Some((run, time_of(comparison, None, run)?)));
+        let timed = (0..comparison.runs.len())
+            .filter(is_whole)
+            .filter_map(|run| Some((run, time_of(comparison, None, run)?)));
         let (start, start_s) = timed.min_by(|a, b| a.1.total_cmp(&b.1))?;
         let pick = |row: &'a Row<'a>| {
             let own = row.cells[start].whole_time_s()?;
-            let rivals = row
-                .cells
-                .iter()
-                .enumerate()
-                .filter_map(|(run, cell)| Some((run, cell.whole_time_s().filter(|time| *time < own)?)));
+            let rivals = row.cells.iter().enumerate().filter_map(|(run, cell)| {
+                Some((run, cell.whole_time_s().filter(|time| *time < own)?))
+            });
             let rivals = rivals.map(|(run, time)| Pick {
                 row,
                 run,
@@ -170,22 +226,38 @@ impl<'a> BestOfAll<'a> {
             let best = rivals
                 .filter(|pick| pick.judgement.verdict != Verdict::NotComparable)
                 .max_by(|a, b| a.saved_s.total_cmp(&b.saved_s));
-            Some(best.unwrap_or(Pick { row, run: start, saved_s: 0.0, judgement: Judgement::baseline() }))
+            Some(best.unwrap_or(Pick {
+                row,
+                run: start,
+                saved_s: 0.0,
+                judgement: Judgement::baseline(),
+            }))
         };
         Some(Self {
             start,
             start_s,
-            picks: comparison.rows.iter().filter(|row| row.is_placed()).filter_map(pick).collect(),
+            picks: comparison
+                .rows
+                .iter()
+                .filter(|row| row.is_placed())
+                .filter_map(pick)
+                .collect(),
         })
     }
 
     /// The time with every pick, and with only those that are clearly faster. The least of noisy times flatters.
     pub fn times_s(&self) -> (f64, f64) {
-        let without =
-            |picks: &mut dyn Iterator<Item = &Pick>| picks.fold(self.start_s, |time, pick| time - pick.saved_s);
+        let without = |picks: &mut dyn Iterator<Item = &Pick>| {
+            picks.fold(self.start_s, |time, pick| time - pick.saved_s)
+        };
         (
             without(&mut self.picks.iter()),
-            without(&mut self.picks.iter().filter(|pick| pick.judgement.verdict == Verdict::Faster)),
+            without(
+                &mut self
+                    .picks
+                    .iter()
+                    .filter(|pick| pick.judgement.verdict == Verdict::Faster),
+            ),
         )
     }
 }

@@ -40,7 +40,10 @@ const AVERAGED: [(&str, Term); 3] = [
 
 /// Time. Loops that all round to zero fall back on their coverage, and then on equal weights.
 fn weight(profile: &Profile, asm: &Loop) -> f64 {
-    let time = profile.time(asm).or(asm.max_time_s).filter(|time| *time > 0.0);
+    let time = profile
+        .time(asm)
+        .or(asm.max_time_s)
+        .filter(|time| *time > 0.0);
     time.unwrap_or(1e-20 * (asm.coverage_pct.unwrap_or(0.0) + 1e-6))
 }
 
@@ -54,22 +57,43 @@ pub fn sums(profiles: &[Profile], by_run: &[Vec<SourceLoop>]) -> PolarsResult<Ve
     if sources.is_empty() {
         return Ok(vec![Vec::new(); by_run.len()]);
     }
-    #[expect(deprecated, reason = "its successor needs the lazy engine, which doubles the build time")]
+    #[expect(
+        deprecated,
+        reason = "its successor needs the lazy engine, which doubles the build time"
+    )]
     let summed = frame(&sources)?.group_by_stable(["source"])?.sum()?;
     let column = |name: &str| -> PolarsResult<Vec<f64>> {
-        Ok(summed.column(&format!("{name}_sum"))?.f64()?.iter().map(|sum| sum.unwrap_or(f64::NAN)).collect())
+        Ok(summed
+            .column(&format!("{name}_sum"))?
+            .f64()?
+            .iter()
+            .map(|sum| sum.unwrap_or(f64::NAN))
+            .collect())
     };
     let mean = |name: &str| -> PolarsResult<Vec<f64>> {
-        Ok(column(name)?.iter().zip(column(&format!("{name}_weight"))?).map(|(sum, weight)| sum / weight).collect())
+        Ok(column(name)?
+            .iter()
+            .zip(column(&format!("{name}_weight"))?)
+            .map(|(sum, weight)| sum / weight)
+            .collect())
     };
-    let (time, time_error, fine_time) = (column("time")?, column("time_error")?, column("fine_time")?);
-    let (max_time, coverage) = (column("max_time")?, column("coverage")?);
-    let (vec_ratio, vec_len_use, gflops) = (mean("vec_ratio")?, mean("vec_len_use")?, mean("gflops")?);
-    let (weight, rated_weight) = (column("weight")?, column("gflops_weight")?);
+    let time = column("time")?;
+    let time_error = column("time_error")?;
+    let fine_time = column("fine_time")?;
+    let max_time = column("max_time")?;
+    let coverage = column("coverage")?;
+    let vec_ratio = mean("vec_ratio")?;
+    let vec_len_use = mean("vec_len_use")?;
+    let gflops = mean("gflops")?;
+    let weight = column("weight")?;
+    let rated_weight = column("gflops_weight")?;
     let known = |value: f64| value.is_finite().then(|| significant(value, 12));
     let sums = threads::each(sources.len(), |index| {
         let (profile, source) = sources[index];
-        let members = source.members.iter().map(|member| &profile.run.loops[*member]);
+        let members = source
+            .members
+            .iter()
+            .map(|member| &profile.run.loops[*member]);
         Sums {
             time_s: known(time[index]),
             time_error_s: time_error[index],
@@ -87,13 +111,21 @@ pub fn sums(profiles: &[Profile], by_run: &[Vec<SourceLoop>]) -> PolarsResult<Ve
         }
     });
     let mut sums = sums.into_iter();
-    Ok(by_run.iter().map(|own| sums.by_ref().take(own.len()).collect()).collect())
+    Ok(by_run
+        .iter()
+        .map(|own| sums.by_ref().take(own.len()).collect())
+        .collect())
 }
 
 fn frame(sources: &[(&Profile, &SourceLoop)]) -> PolarsResult<DataFrame> {
-    let members = (0u32..).zip(sources).flat_map(|(index, (profile, source))| {
-        source.members.iter().map(move |member| (index, (*profile, &profile.run.loops[*member])))
-    });
+    let members = (0u32..)
+        .zip(sources)
+        .flat_map(|(index, (profile, source))| {
+            source
+                .members
+                .iter()
+                .map(move |member| (index, (*profile, &profile.run.loops[*member])))
+        });
     let (owners, loops): (Vec<u32>, Vec<(&Profile, &Loop)>) = members.unzip();
     // Loop by loop and not column by column, which would fetch each loop a dozen times.
     let terms = threads::each(loops.len(), |index| {
@@ -101,28 +133,42 @@ fn frame(sources: &[(&Profile, &SourceLoop)]) -> PolarsResult<DataFrame> {
         let weight = weight(profile, asm);
         (
             SUMMED.map(|(_, term)| term(profile, asm).unwrap_or(f64::NAN)),
-            AVERAGED.map(|(_, term)| term(profile, asm).map_or((0.0, 0.0), |value| (value * weight, weight))),
+            AVERAGED.map(|(_, term)| {
+                term(profile, asm).map_or((0.0, 0.0), |value| (value * weight, weight))
+            }),
         )
     });
     let mut columns = vec![Column::new("source".into(), owners)];
     for (at, (name, _)) in SUMMED.into_iter().enumerate() {
-        columns.push(Column::new(name.into(), Vec::from_iter(terms.iter().map(|terms| terms.0[at]))));
+        columns.push(Column::new(
+            name.into(),
+            Vec::from_iter(terms.iter().map(|terms| terms.0[at])),
+        ));
     }
     for (at, (name, _)) in AVERAGED.into_iter().enumerate() {
         let (values, weights): (Vec<f64>, Vec<f64>) = terms.iter().map(|terms| terms.1[at]).unzip();
-        columns.extend([Column::new(name.into(), values), Column::new(format!("{name}_weight").into(), weights)]);
+        columns.extend([
+            Column::new(name.into(), values),
+            Column::new(format!("{name}_weight").into(), weights),
+        ]);
     }
     DataFrame::new(loops.len(), columns)
 }
 
 /// Repeat by repeat, which needs every member to have the same repeats.
 fn summed_samples<'a>(mut members: impl Iterator<Item = &'a Loop>) -> Vec<f64> {
-    let mut total = members.next().map(|asm| asm.samples_s.clone()).unwrap_or_default();
+    let mut total = members
+        .next()
+        .map(|asm| asm.samples_s.clone())
+        .unwrap_or_default();
     for asm in members {
         if asm.samples_s.len() != total.len() {
             return Vec::new();
         }
-        total.iter_mut().zip(&asm.samples_s).for_each(|(sum, sample)| *sum += sample);
+        total
+            .iter_mut()
+            .zip(&asm.samples_s)
+            .for_each(|(sum, sample)| *sum += sample);
     }
     total
 }

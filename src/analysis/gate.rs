@@ -17,10 +17,16 @@ pub struct Gate {
 
 impl Gate {
     pub fn check(comparison: &Comparison, limit_pct: f64) -> Self {
-        let mut gate = Self { limit_pct, ..Self::default() };
-        let (base, baseline) = (comparison.baseline(), comparison.baseline_index);
+        let mut gate = Self {
+            limit_pct,
+            ..Self::default()
+        };
+        let base = comparison.baseline();
+        let baseline = comparison.baseline_index;
         for (index, run) in comparison.others() {
-            let whole = run.judged_by.and_then(|clock| base.time_by(clock).zip(run.time_by(clock)));
+            let whole = run
+                .judged_by
+                .and_then(|clock| base.time_by(clock).zip(run.time_by(clock)));
             gate.weigh(
                 &run.title,
                 &run.judgement,
@@ -33,7 +39,9 @@ impl Gate {
                     .any(|share| share >= GATED_COVERAGE_PCT)
             };
             for row in comparison.rows.iter().filter(is_hot) {
-                let times = row.cells[baseline].wall_time_s.zip(row.cells[index].wall_time_s);
+                let times = row.cells[baseline]
+                    .wall_time_s
+                    .zip(row.cells[index].wall_time_s);
                 let subject = format!("{} in {}", row.title(), run.title);
                 gate.weigh(
                     &subject,
@@ -51,14 +59,22 @@ impl Gate {
             return self.unjudged.push(format!("{subject}: {reason}"));
         }
         self.judged += 1;
-        let Some(high) = judgement.speedup_high.filter(|high| *high < 1.0 / (1.0 + self.limit_pct / 100.0)) else {
+        let Some(high) = judgement
+            .speedup_high
+            .filter(|high| *high < 1.0 / (1.0 + self.limit_pct / 100.0))
+        else {
             return;
         };
         // An interval beyond the usual band that still is not `slower` has a reason against it.
         if judgement.verdict != Verdict::Slower && high < 1.0 / CHANGE {
             return self.unjudged.push(format!("{subject}: {reason}"));
         }
-        let figures = seconds.map(|(before, after)| format!(" ({before} → {after})")).unwrap_or_default();
-        self.tripped.push(format!("{subject} is at least {} slower{figures}.", times(1.0 / high)));
+        let figures = seconds
+            .map(|(before, after)| format!(" ({before} → {after})"))
+            .unwrap_or_default();
+        self.tripped.push(format!(
+            "{subject} is at least {} slower{figures}.",
+            times(1.0 / high)
+        ));
     }
 }

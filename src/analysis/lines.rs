@@ -31,15 +31,24 @@ impl Lines {
     }
 
     fn count(&self) -> f64 {
-        self.ranges().map(|(first, last)| f64::from(last - first) + 1.0).sum()
+        self.ranges()
+            .map(|(first, last)| f64::from(last - first) + 1.0)
+            .sum()
     }
 
     fn pairs<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = (u32, u32)> + 'a {
-        self.ranges().flat_map(|mine| other.ranges().map(move |theirs| (mine.0.max(theirs.0), mine.1.min(theirs.1))))
+        self.ranges().flat_map(|mine| {
+            other
+                .ranges()
+                .map(move |theirs| (mine.0.max(theirs.0), mine.1.min(theirs.1)))
+        })
     }
 
     fn shared(&self, other: &Self) -> f64 {
-        self.pairs(other).filter(|(first, last)| first <= last).map(|(first, last)| f64::from(last - first) + 1.0).sum()
+        self.pairs(other)
+            .filter(|(first, last)| first <= last)
+            .map(|(first, last)| f64::from(last - first) + 1.0)
+            .sum()
     }
 
     pub fn share_of_smaller(&self, other: &Self) -> f64 {
@@ -53,7 +62,10 @@ impl Lines {
 
     /// 0 where they overlap, 1 for neighbouring lines.
     pub fn distance(&self, other: &Self) -> u32 {
-        self.pairs(other).map(|(first, last)| first.saturating_sub(last)).min().unwrap_or(u32::MAX)
+        self.pairs(other)
+            .map(|(first, last)| first.saturating_sub(last))
+            .min()
+            .unwrap_or(u32::MAX)
     }
 }
 
@@ -63,7 +75,8 @@ mod tests {
 
     #[test]
     fn overlap_counts_each_line_once() {
-        let (left, right) = (Lines::of([(10, 14), (12, 19), (30, 30)]), Lines::of([(18, 21)]));
+        let left = Lines::of([(10, 14), (12, 19), (30, 30)]);
+        let right = Lines::of([(18, 21)]);
         assert_eq!(left.share_of_smaller(&right), 0.5);
         assert_eq!(left.jaccard(&right), 2.0 / 13.0);
         assert_eq!(left.distance(&right), 0);

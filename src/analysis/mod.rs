@@ -39,7 +39,14 @@ use crate::model::{Run, api::Stored, link::Link};
 pub const MAX_COMPARED_RUNS: usize = 100;
 
 /// `baseline` indexes `runs`.
-pub fn compare<'a>(runs: &'a [Stored<Run>], baseline: usize, links: &'a [Link]) -> anyhow::Result<Comparison<'a>> {
-    anyhow::ensure!(runs.len() <= MAX_COMPARED_RUNS, "at most {MAX_COMPARED_RUNS} runs can be compared at once");
+pub fn compare<'a>(
+    runs: &'a [Stored<Run>],
+    baseline: usize,
+    links: &'a [Link],
+) -> anyhow::Result<Comparison<'a>> {
+    anyhow::ensure!(
+        runs.len() <= MAX_COMPARED_RUNS,
+        "at most {MAX_COMPARED_RUNS} runs can be compared at once"
+    );
     Ok(Study::new(runs, baseline, links)?.comparison())
 }

@@ -17,11 +17,37 @@ pub struct Profile<'a> {
 
 impl<'a> Profile<'a> {
     pub fn of(run: &'a Run, title: String) -> Self {
-        let label = |key: &str| run.labels.get(key)?.parse::<u32>().ok().filter(|count| *count > 0).map(f64::from);
-        let asked = [labels::THREADS, labels::RANKS].into_iter().filter_map(label).reduce(|a, b| a * b);
-        let seen = run.loops.iter().filter_map(|asm| asm.threads).max().filter(|count| *count > 0).map(f64::from);
-        let mut profile = Self { run, title, rounding: run.rounding(), listed_s: 0.0, workers: seen.or(asked) };
-        profile.listed_s = run.loops.iter().filter_map(|asm| profile.fine_time(asm)).sum();
+        let label = |key: &str| {
+            run.labels
+                .get(key)?
+                .parse::<u32>()
+                .ok()
+                .filter(|count| *count > 0)
+                .map(f64::from)
+        };
+        let asked = [labels::THREADS, labels::RANKS]
+            .into_iter()
+            .filter_map(label)
+            .reduce(|a, b| a * b);
+        let seen = run
+            .loops
+            .iter()
+            .filter_map(|asm| asm.threads)
+            .max()
+            .filter(|count| *count > 0)
+            .map(f64::from);
+        let mut profile = Self {
+            run,
+            title,
+            rounding: run.rounding(),
+            listed_s: 0.0,
+            workers: seen.or(asked),
+        };
+        profile.listed_s = run
+            .loops
+            .iter()
+            .filter_map(|asm| profile.fine_time(asm))
+            .sum();
         profile
     }
 
@@ -56,23 +82,43 @@ impl<'a> Profile<'a> {
     /// The profiled time that no listed loop accounts for.
     pub fn unlisted_s(&self) -> Option<f64> {
         // Medians of repeats do not add up, but their coverages do.
-        if self.run.loops.iter().any(|asm| !asm.samples_s.is_empty() && asm.coverage_pct.is_some()) {
+        if self
+            .run
+            .loops
+            .iter()
+            .any(|asm| !asm.samples_s.is_empty() && asm.coverage_pct.is_some())
+        {
             return Some(self.run.profiled_time_s? * (1.0 - self.listed_share()?));
         }
         let all_timed = self.run.loops.iter().all(|asm| self.time(asm).is_some());
-        self.run.profiled_time_s.filter(|_| all_timed).map(|total| (total - self.listed_s).max(0.0))
+        self.run
+            .profiled_time_s
+            .filter(|_| all_timed)
+            .map(|total| (total - self.listed_s).max(0.0))
     }
 
     /// The share of the profiled time that the loops account for.
     pub fn listed_share(&self) -> Option<f64> {
         let by_coverage: Option<f64> = self.run.loops.iter().map(|asm| asm.coverage_pct).sum();
-        let by_time = self.run.profiled_time_s.filter(|total| *total > 0.0).map(|total| self.listed_s / total);
-        by_coverage.map(|percent| percent / 100.0).or(by_time).map(|share| share.clamp(0.0, 1.0) + 0.0)
+        let by_time = self
+            .run
+            .profiled_time_s
+            .filter(|total| *total > 0.0)
+            .map(|total| self.listed_s / total);
+        by_coverage
+            .map(|percent| percent / 100.0)
+            .or(by_time)
+            .map(|share| share.clamp(0.0, 1.0) + 0.0)
     }
 
     /// Whether the two runs' repeats took turns, so that drift hit both alike.
     pub fn interleaved_with(&self, other: &Self) -> bool {
-        let (a, b) = (self.run, other.run);
-        if a.batch.is_some() || b.batch.is_some() { a.batch == b.batch } else { a.job.is_some() && a.job == b.job }
+        let a = self.run;
+        let b = other.run;
+        if a.batch.is_some() || b.batch.is_some() {
+            a.batch == b.batch
+        } else {
+            a.job.is_some() && a.job == b.job
+        }
     }
 }

@@ -52,45 +52,75 @@ fn label<'a>(labels: &'a Labels, key: &str) -> Option<&'a str> {
 }
 
 /// Runs and calibrations come newest first. A `chosen` series takes the place of the measured roof of its unit.
-pub fn rooflines(runs: &[Stored<Run>], calibrations: &[Stored<Series>], chosen: &[Stored<Series>]) -> Vec<Roofline> {
+pub fn rooflines(
+    runs: &[Stored<Run>],
+    calibrations: &[Stored<Series>],
+    chosen: &[Stored<Series>],
+) -> Vec<Roofline> {
     let mut places: BTreeMap<Place, Vec<Placed>> = BTreeMap::new();
     for (place, kernel) in runs.iter().filter_map(Placed::of) {
         places.entry(place).or_default().push(kernel);
     }
-    let calibrated =
-        calibrations.iter().filter(|it| is_read_sweep(&it.item)).filter_map(|it| Place::calibrated(&it.item));
+    let calibrated = calibrations
+        .iter()
+        .filter(|it| is_read_sweep(&it.item))
+        .filter_map(|it| Place::calibrated(&it.item));
     for place in calibrated {
-        let is_shown = |other: &Place| Place { threads: place.threads, ..other.clone() } == place;
+        let is_shown = |other: &Place| {
+            Place {
+                threads: place.threads,
+                ..other.clone()
+            } == place
+        };
         if !places.keys().any(is_shown) {
             places.insert(place, Vec::new());
         }
     }
     let roofline = |(place, mut kernels): (Place, Vec<Placed>)| {
         let roof = |unit: &str, is_it: &dyn Fn(&Series) -> bool| {
-            let fits = |it: &&Stored<Series>| label(&it.item.labels, MEMORY).is_none_or(|kind| kind == place.memory);
-            let imported = chosen.iter().filter(fits).find_map(|it| Roof::stated(it, unit));
-            let own = calibrations.iter().filter(fits).filter(|it| place.is_where(&it.item) && is_it(&it.item));
+            let fits = |it: &&Stored<Series>| {
+                label(&it.item.labels, MEMORY).is_none_or(|kind| kind == place.memory)
+            };
+            let imported = chosen
+                .iter()
+                .filter(fits)
+                .find_map(|it| Roof::stated(it, unit));
+            let own = calibrations
+                .iter()
+                .filter(fits)
+                .filter(|it| place.is_where(&it.item) && is_it(&it.item));
             imported.or_else(|| Roof::measured(&Vec::from_iter(own), place.threads))
         };
         kernels.sort_by_key(|kernel| kernel.run);
-        Roofline { bandwidth: roof(GB_PER_S, &is_read_sweep), peak: roof(GFLOPS, &is_peak_sweep), place, kernels }
+        Roofline {
+            bandwidth: roof(GB_PER_S, &is_read_sweep),
+            peak: roof(GFLOPS, &is_peak_sweep),
+            place,
+            kernels,
+        }
     };
     places.into_iter().map(roofline).collect()
 }
 
 fn is_read_sweep(series: &Series) -> bool {
-    (label(&series.labels, METRIC), label(&series.labels, TEST)) == (Some(BANDWIDTH_BY_THREADS), Some(READ))
+    (label(&series.labels, METRIC), label(&series.labels, TEST))
+        == (Some(BANDWIDTH_BY_THREADS), Some(READ))
 }
 
 fn is_peak_sweep(series: &Series) -> bool {
-    (label(&series.labels, METRIC), label(&series.labels, PRECISION)) == (Some(PEAK_BY_THREADS), Some("double"))
+    (
+        label(&series.labels, METRIC),
+        label(&series.labels, PRECISION),
+    ) == (Some(PEAK_BY_THREADS), Some("double"))
 }
 
 /// Each trusted point, in the base of its unit.
 fn trusted(series: &Series) -> impl Iterator<Item = (&crate::model::X, f64)> {
     let factor = Unit::of(&series.unit).factor;
     let points = series.points.iter().filter(|point| point.suspect.is_none());
-    points.filter_map(move |point| Some((&point.x, point.value.filter(|value| *value > 0.0)? * factor)))
+    points.filter_map(move |point| {
+        Some((&point.x, point.value.filter(|value| *value > 0.0)? * factor))
+    })
 }
 
 impl Place {
@@ -104,7 +134,8 @@ impl Place {
     }
 
     fn is_where(&self, series: &Series) -> bool {
-        label(&series.labels, NODE) == self.node.as_deref() && label(&series.labels, DEVICE) == Some(&self.cpu)
+        label(&series.labels, NODE) == self.node.as_deref()
+            && label(&series.labels, DEVICE) == Some(&self.cpu)
     }
 }
 
@@ -112,25 +143,44 @@ impl Roof {
     /// The newest figure for this many threads, else that for the next higher count: fewer would be no limit.
     fn measured(sweeps: &[&Stored<Series>], threads: u32) -> Option<Self> {
         let points = sweeps.iter().flat_map(|sweep| {
-            trusted(&sweep.item).filter_map(|(x, height)| Some((x.number()? as u32, height, sweep.id)))
+            trusted(&sweep.item)
+                .filter_map(|(x, height)| Some((x.number()? as u32, height, sweep.id)))
         });
-        let (count, height, series) = points.filter(|point| point.0 >= threads).min_by_key(|point| point.0)?;
-        let nearest = if count == threads { "" } else { ", the next count that was calibrated" };
-        Some(Self { height, series, source: format!("measured on {}{nearest}", counted(count as usize, "thread")) })
+        let (count, height, series) = points
+            .filter(|point| point.0 >= threads)
+            .min_by_key(|point| point.0)?;
+        let nearest = if count == threads {
+            ""
+        } else {
+            ", the next count that was calibrated"
+        };
+        Some(Self {
+            height,
+            series,
+            source: format!("measured on {}{nearest}", counted(count as usize, "thread")),
+        })
     }
 
     fn stated(stored: &Stored<Series>, unit: &str) -> Option<Self> {
         let best = trusted(&stored.item).max_by(|a, b| a.1.total_cmp(&b.1));
         let (case, height) = best.filter(|_| Unit::of(&stored.item.unit).base == unit)?;
-        Some(Self { height, series: stored.id, source: format!("imported: {case} of {}", stored.item.name) })
+        Some(Self {
+            height,
+            series: stored.id,
+            source: format!("imported: {case} of {}", stored.item.name),
+        })
     }
 }
 
 impl Placed {
     fn of(Stored { id, item: run }: &Stored<Run>) -> Option<(Place, Self)> {
         let text = |key| run.labels.get(key).cloned();
-        let place =
-            Place { node: text(NODE), cpu: text(CPU)?, memory: text(MEMORY)?, threads: text(THREADS)?.parse().ok()? };
+        let place = Place {
+            node: text(NODE),
+            cpu: text(CPU)?,
+            memory: text(MEMORY)?,
+            threads: text(THREADS)?.parse().ok()?,
+        };
         let gb_per_s = text(BYTES_PER_CALL)?.parse::<f64>().ok()? / run.wall_time_s? * 1e-9;
         let indices = text("index_bits").map(|bits| format!("{bits}-bit indices"));
         let placed = Self {
@@ -139,7 +189,10 @@ impl Placed {
             input: Vec::from_iter([text(MATRIX), indices].into_iter().flatten()).join(", "),
             gflops: run.gflops.filter(|rate| *rate > 0.0),
             gb_per_s,
-            is_in_cache: run.warnings.iter().any(|warning| warning.contains(IN_CACHE)),
+            is_in_cache: run
+                .warnings
+                .iter()
+                .any(|warning| warning.contains(IN_CACHE)),
         };
         (gb_per_s.is_finite() && gb_per_s > 0.0).then_some((place, placed))
     }
@@ -152,23 +205,43 @@ impl Placed {
 impl Roofline {
     /// None for a kernel in cache, which the memory does not limit.
     pub fn share(&self, kernel: &Placed) -> Option<f64> {
-        Some(kernel.gb_per_s / self.bandwidth.as_ref().filter(|_| !kernel.is_in_cache)?.height)
+        Some(
+            kernel.gb_per_s
+                / self
+                    .bandwidth
+                    .as_ref()
+                    .filter(|_| !kernel.is_in_cache)?
+                    .height,
+        )
     }
 
     pub fn sentence(&self, kernel: &Placed) -> String {
         let rate = bandwidth(kernel.gb_per_s);
         let (Some(share), Some(roof)) = (self.share(kernel), &self.bandwidth) else {
             return match kernel.is_in_cache {
-                true => "Its matrix fits in the cache, so the memory's bandwidth is not its limit.".into(),
+                true => "Its matrix fits in the cache, so the memory's bandwidth is not its limit."
+                    .into(),
                 false => format!("It moves {rate}. There is no roof to hold that against."),
             };
         };
-        let reach =
-            format!("It reaches {:.0}% of the bandwidth limit ({rate} of {})", share * 100.0, bandwidth(roof.height));
-        let peak = self.peak.as_ref().zip(kernel.gflops).filter(|(peak, gflops)| gflops / peak.height > share);
+        let reach = format!(
+            "It reaches {:.0}% of the bandwidth limit ({rate} of {})",
+            share * 100.0,
+            bandwidth(roof.height)
+        );
+        let peak = self
+            .peak
+            .as_ref()
+            .zip(kernel.gflops)
+            .filter(|(peak, gflops)| gflops / peak.height > share);
         match peak {
-            Some((peak, _)) => format!("{reach}; the peak of {} GFLOP/s limits it first.", three_digits(peak.height)),
-            None if share > ABOVE_ROOF => format!("{reach}, so some data comes from a cache, or the roof is too low."),
+            Some((peak, _)) => format!(
+                "{reach}; the peak of {} GFLOP/s limits it first.",
+                three_digits(peak.height)
+            ),
+            None if share > ABOVE_ROOF => {
+                format!("{reach}, so some data comes from a cache, or the roof is too low.")
+            }
             None => format!("{reach}."),
         }
     }

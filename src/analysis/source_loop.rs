@@ -48,7 +48,10 @@ pub fn gather<'a>(loops: &'a [Loop], links: &'a [Link]) -> Vec<SourceLoop<'a>> {
         let single = SourceLoop::single(index, asm, links);
         match single.place {
             Place::Unknown => gathered.push(single),
-            place => by_origin.entry((place, &asm.module, single.head.map(|(file, _)| file))).or_default().push(single),
+            place => by_origin
+                .entry((place, &asm.module, single.head.map(|(file, _)| file)))
+                .or_default()
+                .push(single),
         }
     }
     for singles in by_origin.into_values() {
@@ -60,12 +63,19 @@ pub fn gather<'a>(loops: &'a [Loop], links: &'a [Link]) -> Vec<SourceLoop<'a>> {
 
 impl<'a> SourceLoop<'a> {
     fn single(index: usize, asm: &'a Loop, links: &[Link]) -> Self {
-        let function = asm.function.as_deref().filter(|name| !name.is_empty()).map(source_function);
+        let function = asm
+            .function
+            .as_deref()
+            .filter(|name| !name.is_empty())
+            .map(source_function);
         let head = asm.head();
         let (place, lines) = match head {
             Some((file, line)) => {
                 let name = base_name(file);
-                let own = asm.regions.iter().filter(|region| base_name(&region.file) == name && region.first > 0);
+                let own = asm
+                    .regions
+                    .iter()
+                    .filter(|region| base_name(&region.file) == name && region.first > 0);
                 let is_split = links
                     .iter()
                     .any(|link| matches!(link, Link::Split { at } if at.line == line && at.file_name() == name));
@@ -74,26 +84,54 @@ impl<'a> SourceLoop<'a> {
                     outer: asm.level.is_some_and(Level::has_nested_loops),
                     split: is_split.then_some(line),
                 };
-                (place, Lines::of(own.map(|region| (region.first, region.last)).chain([(line, line)])))
+                (
+                    place,
+                    Lines::of(
+                        own.map(|region| (region.first, region.last))
+                            .chain([(line, line)]),
+                    ),
+                )
             }
-            None => (function.map_or(Place::Unknown, Place::Function), Lines::default()),
+            None => (
+                function.map_or(Place::Unknown, Place::Function),
+                Lines::default(),
+            ),
         };
-        Self { place, lines, members: vec![index], hottest: asm, head, function, by_hand: false }
+        Self {
+            place,
+            lines,
+            members: vec![index],
+            hottest: asm,
+            head,
+            function,
+            by_hand: false,
+        }
     }
 
     fn heat(&self) -> (f64, f64) {
-        (self.hottest.wall_time_s.or(self.hottest.max_time_s).unwrap_or(0.0), self.hottest.coverage_pct.unwrap_or(0.0))
+        (
+            self.hottest
+                .wall_time_s
+                .or(self.hottest.max_time_s)
+                .unwrap_or(0.0),
+            self.hottest.coverage_pct.unwrap_or(0.0),
+        )
     }
 }
 
 /// Hottest first, and against the hottest's own lines, so that a cold loop over many lines cannot fuse two hot ones.
 fn merge(mut singles: Vec<SourceLoop<'_>>) -> Vec<SourceLoop<'_>> {
-    singles.sort_by(|a, b| b.heat().partial_cmp(&a.heat()).unwrap_or(std::cmp::Ordering::Equal));
+    singles.sort_by(|a, b| {
+        b.heat()
+            .partial_cmp(&a.heat())
+            .unwrap_or(std::cmp::Ordering::Equal)
+    });
     let mut merged: Vec<SourceLoop> = Vec::with_capacity(singles.len());
     let mut by_first_line: BTreeSet<(u32, usize)> = BTreeSet::new();
     let mut longest = 0;
     for single in singles {
-        let reach = (single.lines.first().saturating_sub(longest), 0)..=(single.lines.last(), usize::MAX);
+        let reach =
+            (single.lines.first().saturating_sub(longest), 0)..=(single.lines.last(), usize::MAX);
         let nearby = by_first_line.range(reach).map(|(_, index)| *index);
         let fit = |index: usize| merged[index].lines.jaccard(&single.lines);
         let home = nearby
@@ -112,8 +150,10 @@ fn merge(mut singles: Vec<SourceLoop<'_>>) -> Vec<SourceLoop<'_>> {
 
 fn belong_together(a: &SourceLoop, b: &SourceLoop) -> bool {
     // Two functions are two files of one name, or a loop inlined twice. Only the latter gives the same range of lines.
-    let in_two_functions =
-        a.function.zip(b.function).is_some_and(|(x, y)| x != y && !x.starts_with('.') && !y.starts_with('.'));
+    let in_two_functions = a
+        .function
+        .zip(b.function)
+        .is_some_and(|(x, y)| x != y && !x.starts_with('.') && !y.starts_with('.'));
     let is_inlined_twice = || {
         a.lines.jaccard(&b.lines) >= MERGE_OVERLAP
             && a.lines.first() == b.lines.first()
@@ -130,15 +170,24 @@ fn belong_together(a: &SourceLoop, b: &SourceLoop) -> bool {
 }
 
 fn follow<'a>(link: &'a Link, sources: &mut Vec<SourceLoop<'a>>) {
-    let (Link::Move { from, to } | Link::Join { from, to }) = link else { return };
-    let Some(moving) = at(from, sources) else { return };
+    let (Link::Move { from, to } | Link::Join { from, to }) = link else {
+        return;
+    };
+    let Some(moving) = at(from, sources) else {
+        return;
+    };
     match at(to, sources) {
         None => {
             let source = &mut sources[moving];
             let outer = matches!(source.place, Place::File { outer: true, .. });
-            source.place = Place::File { name: to.file_name(), outer, split: None };
-            (source.lines, source.head, source.by_hand) =
-                (Lines::of([(to.line, to.line)]), Some((to.file.as_str(), to.line)), true);
+            source.place = Place::File {
+                name: to.file_name(),
+                outer,
+                split: None,
+            };
+            source.lines = Lines::of([(to.line, to.line)]);
+            source.head = Some((to.file.as_str(), to.line));
+            source.by_hand = true;
         }
         Some(target) if target != moving && matches!(link, Link::Join { .. }) => {
             let members = std::mem::take(&mut sources[moving].members);
@@ -155,9 +204,12 @@ fn at(spot: &Spot, sources: &[SourceLoop]) -> Option<usize> {
     let line = Lines::of([(spot.line, spot.line)]);
     let in_file = |source: &SourceLoop| matches!(source.place, Place::File { name, .. } if name == spot.file_name());
     let is_inner = |source: &SourceLoop| matches!(source.place, Place::File { outer: false, .. });
-    let begins =
-        sources.iter().position(|source| in_file(source) && source.head.is_some_and(|(_, head)| head == spot.line));
+    let begins = sources.iter().position(|source| {
+        in_file(source) && source.head.is_some_and(|(_, head)| head == spot.line)
+    });
     begins.or_else(|| {
-        sources.iter().position(|source| in_file(source) && is_inner(source) && source.lines.distance(&line) == 0)
+        sources.iter().position(|source| {
+            in_file(source) && is_inner(source) && source.lines.distance(&line) == 0
+        })
     })
 }

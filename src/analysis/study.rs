@@ -28,13 +28,26 @@ pub struct Study<'a> {
 }
 
 impl<'a> Study<'a> {
-    pub fn new(runs: &'a [Stored<Run>], baseline: usize, links: &'a [Link]) -> anyhow::Result<Self> {
+    pub fn new(
+        runs: &'a [Stored<Run>],
+        baseline: usize,
+        links: &'a [Link],
+    ) -> anyhow::Result<Self> {
         Self::keeping(|_| true, runs, baseline, links)
     }
 
     /// Without the loops that cannot pair, each of which would be a row across all runs.
-    pub(super) fn of_placed_loops(runs: &'a [Stored<Run>], baseline: usize, links: &'a [Link]) -> anyhow::Result<Self> {
-        Self::keeping(|source| source.place != Place::Unknown, runs, baseline, links)
+    pub(super) fn of_placed_loops(
+        runs: &'a [Stored<Run>],
+        baseline: usize,
+        links: &'a [Link],
+    ) -> anyhow::Result<Self> {
+        Self::keeping(
+            |source| source.place != Place::Unknown,
+            runs,
+            baseline,
+            links,
+        )
     }
 
     fn keeping(
@@ -45,11 +58,16 @@ impl<'a> Study<'a> {
     ) -> anyhow::Result<Self> {
         anyhow::ensure!(baseline < runs.len(), "there is no run to compare");
         let mut namesakes: HashMap<&str, usize> = HashMap::new();
-        runs.iter().for_each(|run| *namesakes.entry(&run.item.name).or_default() += 1);
+        runs.iter()
+            .for_each(|run| *namesakes.entry(&run.item.name).or_default() += 1);
         let profile = |Stored { id, item: run }: &'a Stored<Run>| {
             Profile::of(
                 run,
-                if namesakes[run.name.as_str()] > 1 { format!("{} #{id}", run.name) } else { run.name.clone() },
+                if namesakes[run.name.as_str()] > 1 {
+                    format!("{} #{id}", run.name)
+                } else {
+                    run.name.clone()
+                },
             )
         };
         let read = threads::each(runs.len(), |run| {
@@ -60,10 +78,24 @@ impl<'a> Study<'a> {
         let (profiles, sources): (Vec<_>, Vec<_>) = read.into_iter().unzip();
         let sums = frame::sums(&profiles, &sources)?;
         let slots = pairing::pair(&sources, &sums, baseline);
-        let shared = |run: usize| slots.iter().filter(|row| row[baseline].is_some() && row[run].is_some()).count();
+        let shared = |run: usize| {
+            slots
+                .iter()
+                .filter(|row| row[baseline].is_some() && row[run].is_some())
+                .count()
+        };
         let tests = (0..runs.len()).map(|run| 1 + shared(run)).collect();
         let nests = sources.iter().map(|sources| Nests::of(sources)).collect();
-        Ok(Self { runs, baseline, profiles, sources, sums, nests, slots, tests })
+        Ok(Self {
+            runs,
+            baseline,
+            profiles,
+            sources,
+            sums,
+            nests,
+            slots,
+            tests,
+        })
     }
 
     pub fn comparison(&self) -> Comparison<'a> {
@@ -79,19 +111,30 @@ impl<'a> Study<'a> {
             baseline: RunId(self.runs[self.baseline].id),
             runs: (0..self.runs.len()).map(|run| self.column(run)).collect(),
             findings: Vec::new(),
-            rows: threads::each(self.slots.len(), |pairing| self.row(pairing)).into_iter().flatten().collect(),
+            rows: threads::each(self.slots.len(), |pairing| self.row(pairing))
+                .into_iter()
+                .flatten()
+                .collect(),
             outside_loops: Vec::new(),
             baseline_index: self.baseline,
             totals_s: self
                 .profiles
                 .iter()
-                .map(|it| it.run.profiled_time_s.or(it.run.wall_time_s).unwrap_or(it.listed_s))
+                .map(|it| {
+                    it.run
+                        .profiled_time_s
+                        .or(it.run.wall_time_s)
+                        .unwrap_or(it.listed_s)
+                })
                 .collect(),
         };
         View::default().apply(&mut comparison);
         let mut seen: HashMap<String, usize> = HashMap::with_capacity(comparison.rows.len());
         for row in &mut comparison.rows {
-            let count = seen.entry(row.key.clone()).and_modify(|count| *count += 1).or_insert(1);
+            let count = seen
+                .entry(row.key.clone())
+                .and_modify(|count| *count += 1)
+                .or_insert(1);
             if *count > 1 {
                 row.key = format!("{}~{count}", row.key);
             }
@@ -105,8 +148,12 @@ impl<'a> Study<'a> {
             _ if base == other => Judgement::baseline(),
             Some(row) => self.judge_loop(&self.slots[row.pairing], base, other).0,
             None => {
-                verdict::judge_run(&self.profiles[base], &self.profiles[other], self.tests[base].min(self.tests[other]))
-                    .0
+                verdict::judge_run(
+                    &self.profiles[base],
+                    &self.profiles[other],
+                    self.tests[base].min(self.tests[other]),
+                )
+                .0
             }
         }
     }
@@ -114,22 +161,28 @@ impl<'a> Study<'a> {
     /// Also says whether it is `base` that holds only a fragment of the loop.
     fn judge_loop(&self, slots: &Slots, base: usize, other: usize) -> (Judgement, bool) {
         let absent = |lacking: usize| {
-            let reason =
-                format!("{} lists no such loop, which does not mean zero seconds.", self.profiles[lacking].title);
+            let reason = format!(
+                "{} lists no such loop, which does not mean zero seconds.",
+                self.profiles[lacking].title
+            );
             (Judgement::without_ratio(Verdict::Absent, reason), false)
         };
         match (slots[base], slots[other]) {
             (Some(_), _) if base == other => (Judgement::baseline(), false),
-            (Some((a, _)), Some((b, _))) => {
-                verdict::judge_loop(self.side(base, a), self.side(other, b), self.tests[base].min(self.tests[other]))
-            }
+            (Some((a, _)), Some((b, _))) => verdict::judge_loop(
+                self.side(base, a),
+                self.side(other, b),
+                self.tests[base].min(self.tests[other]),
+            ),
             (_, None) => absent(other),
             (None, _) => absent(base),
         }
     }
 
     fn side(&self, run: usize, source: usize) -> Side<'_> {
-        let (profile, sources, sums) = (&self.profiles[run], &self.sources[run], &self.sums[run]);
+        let profile = &self.profiles[run];
+        let sources = &self.sources[run];
+        let sums = &self.sums[run];
         Side {
             profile,
             sums: &sums[source],
@@ -154,7 +207,9 @@ impl<'a> Study<'a> {
             wall_time_s: run.wall_time_s,
             profiled_time_s: run.profiled_time_s,
             unlisted_time_s: profile.unlisted_s().map(|time| significant(time, 6)),
-            listed_pct: profile.listed_share().map(|share| significant(share * 100.0, 6)),
+            listed_pct: profile
+                .listed_share()
+                .map(|share| significant(share * 100.0, 6)),
             gflops: run.gflops,
             repeats: run.samples_s.len().max(1),
             judgement,
@@ -168,8 +223,12 @@ impl<'a> Study<'a> {
     fn row(&self, pairing: usize) -> Option<Row<'a>> {
         let slots = &self.slots[pairing];
         let source_of = |run: usize| slots[run].map(|(index, _)| &self.sources[run][index]);
-        let owners =
-            || [self.baseline].into_iter().chain(0..slots.len()).filter_map(|run| Some((run, source_of(run)?)));
+        let owners = || {
+            [self.baseline]
+                .into_iter()
+                .chain(0..slots.len())
+                .filter_map(|run| Some((run, source_of(run)?)))
+        };
         let (owner, source) = owners().next()?;
         let key = match (source.place, source.head) {
             (Place::File { name, outer, .. }, Some((_, line))) => {
@@ -182,7 +241,9 @@ impl<'a> Study<'a> {
         let head = owners().find_map(|(_, source)| source.head);
         Some(Row {
             key,
-            file: head.map(|(file, _)| file.to_owned()).or_else(|| source.hottest.file.clone()),
+            file: head
+                .map(|(file, _)| file.to_owned())
+                .or_else(|| source.hottest.file.clone()),
             line: head.map(|(_, line)| line),
             function: owners().find_map(|(_, source)| source.hottest.function.clone()),
             module: source.hottest.module.clone(),
@@ -193,18 +254,27 @@ impl<'a> Study<'a> {
     }
 
     fn cells(&self, slots: &Slots, place: Place) -> Vec<Cell<'a>> {
-        let judged: Vec<_> = (0..slots.len()).map(|run| self.judge_loop(slots, self.baseline, run)).collect();
+        let judged: Vec<_> = (0..slots.len())
+            .map(|run| self.judge_loop(slots, self.baseline, run))
+            .collect();
         let baseline_is_fragment = judged.iter().any(|(_, is_fragment)| *is_fragment);
         let cell = |(run, (mut judgement, outweighs_baseline)): (usize, (Judgement, bool))| {
             if place == Place::Unknown && judgement.verdict == Verdict::Absent {
-                judgement.reason = Some("A loop without a source location cannot be paired.".into());
+                judgement.reason =
+                    Some("A loop without a source location cannot be paired.".into());
             }
             // A cell that compares with a fragment is one too.
             let is_refused = judgement.verdict == Verdict::NotComparable;
-            let is_fragment = if baseline_is_fragment { !outweighs_baseline } else { is_refused };
+            let is_fragment = if baseline_is_fragment {
+                !outweighs_baseline
+            } else {
+                is_refused
+            };
             let mut cell = self.cell(run, slots[run], judgement, is_fragment);
             if is_fragment || is_refused {
-                (cell.vec_ratio_pct, cell.vec_len_use_pct, cell.gflops) = (None, None, None);
+                cell.vec_ratio_pct = None;
+                cell.vec_len_use_pct = None;
+                cell.gflops = None;
             }
             cell
         };

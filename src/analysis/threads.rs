@@ -8,7 +8,10 @@ const MOST_THREADS: usize = 4;
 /// `None` where the system allows no more threads.
 static POOL: LazyLock<Option<ThreadPool>> = LazyLock::new(|| {
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    ThreadPoolBuilder::new().num_threads(cores.min(MOST_THREADS)).build().ok()
+    ThreadPoolBuilder::new()
+        .num_threads(cores.min(MOST_THREADS))
+        .build()
+        .ok()
 });
 
 /// The results are in order.

@@ -57,11 +57,22 @@ pub struct Side<'a> {
 
 impl Judgement {
     pub fn baseline() -> Self {
-        Self { speedup: Some(1.0), reason: None, ..Self::without_ratio(Verdict::Baseline, String::new()) }
+        Self {
+            speedup: Some(1.0),
+            reason: None,
+            ..Self::without_ratio(Verdict::Baseline, String::new())
+        }
     }
 
     pub fn without_ratio(verdict: Verdict, reason: String) -> Self {
-        Self { speedup: None, speedup_low: None, speedup_high: None, verdict, reason: Some(reason), evidence: None }
+        Self {
+            speedup: None,
+            speedup_low: None,
+            speedup_high: None,
+            verdict,
+            reason: Some(reason),
+            evidence: None,
+        }
     }
 
     pub fn is_change(&self) -> bool {
@@ -82,7 +93,9 @@ impl Judgement {
         match self.verdict {
             Verdict::Baseline | Verdict::Absent => None,
             Verdict::Same | Verdict::Unclear if metric != Metric::Time => None,
-            Verdict::Faster | Verdict::Slower if metric != Metric::Time => Some(format!("time {}", self.summary())),
+            Verdict::Faster | Verdict::Slower if metric != Metric::Time => {
+                Some(format!("time {}", self.summary()))
+            }
             _ => Some(self.summary()),
         }
     }
@@ -90,7 +103,9 @@ impl Judgement {
     /// The interval and what it rests on, as a sentence.
     pub fn interval_text(&self) -> Option<String> {
         let low = times(self.speedup_low?);
-        let range = self.speedup_high.map_or(format!("at least {low}"), |high| format!("{low} to {}", times(high)));
+        let range = self.speedup_high.map_or(format!("at least {low}"), |high| {
+            format!("{low} to {}", times(high))
+        });
         let evidence = match self.evidence? {
             Evidence::SingleRun => "single run",
             Evidence::Repeats => "repeats, not interleaved",
@@ -101,7 +116,11 @@ impl Judgement {
 
     fn of_times(base: Timing, other: Timing, interleaved: bool, tests: usize) -> Self {
         let (Interval { low, high }, evidence) = statistics::ratio(base, other, interleaved, tests);
-        let band = if evidence == Evidence::InterleavedRepeats { CHANGE } else { WIDE_BAND };
+        let band = if evidence == Evidence::InterleavedRepeats {
+            CHANGE
+        } else {
+            WIDE_BAND
+        };
         let verdict = match () {
             () if low > CHANGE => Verdict::Faster,
             () if high < 1.0 / CHANGE => Verdict::Slower,
@@ -121,58 +140,89 @@ impl Judgement {
     }
 
     fn doubt(&mut self, reason: String) {
-        (self.verdict, self.reason) = (Verdict::Unclear, Some(reason));
+        self.verdict = Verdict::Unclear;
+        self.reason = Some(reason);
     }
 }
 
 /// Also says whether the baseline's cell holds only a fragment of the loop.
 pub fn judge_loop(base: Side, other: Side, tests: usize) -> (Judgement, bool) {
     if let Some(mismatch) = same_work::mismatch(base, other) {
-        return (Judgement::without_ratio(Verdict::NotComparable, mismatch.reason), mismatch.baseline_is_fragment);
+        return (
+            Judgement::without_ratio(Verdict::NotComparable, mismatch.reason),
+            mismatch.baseline_is_fragment,
+        );
     }
     if let Some(reason) = other_work(base.profile, other.profile) {
-        return (Judgement::without_ratio(Verdict::NotComparable, reason), false);
+        return (
+            Judgement::without_ratio(Verdict::NotComparable, reason),
+            false,
+        );
     }
-    let by_wall = base.timing(base.sums.time_s).zip(other.timing(other.sums.time_s));
-    let Some((a, b)) = by_wall.or(base.timing(base.sums.max_time_s).zip(other.timing(other.sums.max_time_s))) else {
-        let reason = "The runs state no common time for this loop, and coverage alone gives no speedup.";
-        return (Judgement::without_ratio(Verdict::Unclear, reason.into()), false);
+    let by_wall = base
+        .timing(base.sums.time_s)
+        .zip(other.timing(other.sums.time_s));
+    let Some((a, b)) = by_wall.or(base
+        .timing(base.sums.max_time_s)
+        .zip(other.timing(other.sums.max_time_s)))
+    else {
+        let reason =
+            "The runs state no common time for this loop, and coverage alone gives no speedup.";
+        return (
+            Judgement::without_ratio(Verdict::Unclear, reason.into()),
+            false,
+        );
     };
-    let mut judgement = Judgement::of_times(a, b, base.profile.interleaved_with(other.profile), tests);
+    let mut judgement =
+        Judgement::of_times(a, b, base.profile.interleaved_with(other.profile), tests);
     if let Some(why) = base.suspect.or(other.suspect) {
         judgement.doubt(why.to_owned());
-    } else if let Some(reason) =
-        max_time_disagrees(&judgement, base, other).or_else(|| moved_within_nest(&judgement, base, other))
+    } else if let Some(reason) = max_time_disagrees(&judgement, base, other)
+        .or_else(|| moved_within_nest(&judgement, base, other))
     {
         judgement.doubt(reason);
     } else if judgement.verdict == Verdict::Same && max_time_differs(base, other) {
         judgement.reason =
             Some("The time is the same, but max time over threads is not, so the load balance has changed.".into());
     } else if by_wall.is_none() {
-        judgement
-            .reason
-            .get_or_insert_with(|| "Judged by max time over threads, the only time that both state.".into());
+        judgement.reason.get_or_insert_with(|| {
+            "Judged by max time over threads, the only time that both state.".into()
+        });
     }
     (judgement, false)
 }
 
 /// MAQAO scales a loop's time by the run's thread activity, which can fake a change that no thread saw.
 fn max_time_disagrees(judgement: &Judgement, base: Side, other: Side) -> Option<String> {
-    let (before, after) = (base.sums.max_time_s?, other.sums.max_time_s?);
+    let before = base.sums.max_time_s?;
+    let after = other.sums.max_time_s?;
     if !judgement.is_change() || before == 0.0 && after == 0.0 {
         return None;
     }
-    let claimed = judgement.speedup.map_or(f64::INFINITY, |ratio| ratio.ln().abs());
+    let claimed = judgement
+        .speedup
+        .map_or(f64::INFINITY, |ratio| ratio.ln().abs());
     let needed = (claimed * MAX_TIME_SHARE).min(WIDE_BAND.ln());
-    let seen = (before / after).ln() * if judgement.verdict == Verdict::Faster { 1.0 } else { -1.0 };
+    let seen = (before / after).ln()
+        * if judgement.verdict == Verdict::Faster {
+            1.0
+        } else {
+            -1.0
+        };
     (seen < needed).then(|| {
-        let time = |value: f64| crate::model::figures::seconds(value, other.profile.rounding.time_s);
-        format!("Max time over threads does not bear the change out: {} against {}.", time(after), time(before))
+        let time =
+            |value: f64| crate::model::figures::seconds(value, other.profile.rounding.time_s);
+        format!(
+            "Max time over threads does not bear the change out: {} against {}.",
+            time(after),
+            time(before)
+        )
     })
 }
 
 fn moved_within_nest(judgement: &Judgement, base: Side, other: Side) -> Option<String> {
-    let (own, rest) = (other.sums.time_s? - base.sums.time_s?, other.rest_of_nest_s - base.rest_of_nest_s);
+    let own = other.sums.time_s? - base.sums.time_s?;
+    let rest = other.rest_of_nest_s - base.rest_of_nest_s;
     // Even a small part of the saving spoils the ratio, if it is more than what remains.
     let remains = other.sums.time_s?.min(base.sums.time_s?);
     let has_moved = -rest / own >= MOVED_SHARE_OF_LOSS || -rest * own.signum() > remains;
@@ -190,15 +240,21 @@ fn moved_within_nest(judgement: &Judgement, base: Side, other: Side) -> Option<S
 }
 
 fn max_time_differs(base: Side, other: Side) -> bool {
-    base.sums.max_time_s.zip(other.sums.max_time_s).is_some_and(|(a, b)| a.max(b) > WIDE_BAND * WIDE_BAND * a.min(b))
+    base.sums
+        .max_time_s
+        .zip(other.sums.max_time_s)
+        .is_some_and(|(a, b)| a.max(b) > WIDE_BAND * WIDE_BAND * a.min(b))
 }
 
 /// Labels that say outright that two runs solved different problems.
 fn other_work(base: &Profile, other: &Profile) -> Option<String> {
-    [labels::KERNEL, labels::MATRIX].into_iter().find_map(|key| {
-        let (a, b) = (base.run.labels.get(key)?, other.run.labels.get(key)?);
-        (a != b).then(|| format!("The runs differ in their {key}: {a} and {b}."))
-    })
+    [labels::KERNEL, labels::MATRIX]
+        .into_iter()
+        .find_map(|key| {
+            let a = base.run.labels.get(key)?;
+            let b = other.run.labels.get(key)?;
+            (a != b).then(|| format!("The runs differ in their {key}: {a} and {b}."))
+        })
 }
 
 impl<'a> Side<'a> {
@@ -208,7 +264,13 @@ impl<'a> Side<'a> {
             error_s: self.sums.time_error_s,
             samples_s: &self.sums.samples_s,
             share: self.sums.coverage_pct.unwrap_or(0.0) / 100.0,
-            threads: self.sums.threads.map(f64::from).or(self.profile.workers).unwrap_or(1.0).max(1.0),
+            threads: self
+                .sums
+                .threads
+                .map(f64::from)
+                .or(self.profile.workers)
+                .unwrap_or(1.0)
+                .max(1.0),
         })
     }
 }
@@ -228,15 +290,27 @@ impl Clock {
             Self::WallTime => (run.wall_time_s?, &run.samples_s[..], None),
             Self::ProfiledTime => (run.profiled_time_s?, &[][..], run.profiled_time_error_s),
         };
-        let step = || run.time_resolution_s.unwrap_or_else(|| rounding_step(samples_s.iter().copied().chain([time_s])));
-        Some(Timing { time_s, error_s: error_s.unwrap_or_else(|| step() / 2.0), samples_s, share: 1.0, threads: 1.0 })
+        let step = || {
+            run.time_resolution_s
+                .unwrap_or_else(|| rounding_step(samples_s.iter().copied().chain([time_s])))
+        };
+        Some(Timing {
+            time_s,
+            error_s: error_s.unwrap_or_else(|| step() / 2.0),
+            samples_s,
+            share: 1.0,
+            threads: 1.0,
+        })
     }
 }
 
 /// Total time is held against total time, or profiled against profiled, never one against the other.
 pub fn judge_run(base: &Profile, other: &Profile, tests: usize) -> (Judgement, Option<Clock>) {
     if let Some(reason) = other_work(base, other) {
-        return (Judgement::without_ratio(Verdict::NotComparable, reason), None);
+        return (
+            Judgement::without_ratio(Verdict::NotComparable, reason),
+            None,
+        );
     }
     for clock in [Clock::WallTime, Clock::ProfiledTime] {
         if let Some((a, b)) = clock.timing(base).zip(clock.timing(other)) {
@@ -251,13 +325,25 @@ pub fn judge_run(base: &Profile, other: &Profile, tests: usize) -> (Judgement, O
         }
     }
     let reason = "The runs state neither both a total time nor both a profiled time.";
-    (Judgement::without_ratio(Verdict::Absent, reason.into()), None)
+    (
+        Judgement::without_ratio(Verdict::Absent, reason.into()),
+        None,
+    )
 }
 
 /// Whether the loops carry a change of the profiled time which their max times do not show.
 fn threads_saw_no_change(base: &Profile, other: &Profile, saved_s: f64) -> bool {
-    let max_times = |profile: &Profile| profile.run.loops.iter().map(|asm| asm.max_time_s).sum::<Option<f64>>();
-    let Some((before, after)) = max_times(base).zip(max_times(other)) else { return false };
+    let max_times = |profile: &Profile| {
+        profile
+            .run
+            .loops
+            .iter()
+            .map(|asm| asm.max_time_s)
+            .sum::<Option<f64>>()
+    };
+    let Some((before, after)) = max_times(base).zip(max_times(other)) else {
+        return false;
+    };
     let claimed = (base.listed_s / other.listed_s).ln();
     let seen = (before / after).ln() * claimed.signum();
     (base.listed_s - other.listed_s) / saved_s >= MOVED_SHARE_OF_LOSS

@@ -5,7 +5,18 @@ use crate::model::{figures::three_digits, labels};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema, clap::ValueEnum)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    Default,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    utoipa::ToSchema,
+    clap::ValueEnum,
+)]
 #[serde(rename_all = "snake_case")]
 #[value(rename_all = "snake_case")]
 pub enum Metric {
@@ -44,13 +55,19 @@ impl Metric {
 
     pub fn meaning(self) -> &'static str {
         match self {
-            Self::Time => "Coverage × the run's profiled time, without nested loops (MAQAO's time w.r.t. wall time).",
+            Self::Time => {
+                "Coverage × the run's profiled time, without nested loops (MAQAO's time w.r.t. wall time)."
+            }
             Self::MaxTime => {
                 "The time of the thread that spent longest in the loop. A sum of several is an upper bound (≤)."
             }
             Self::Coverage => "The loop's share of the profiled time of all threads.",
-            Self::VecRatio => "The share of the loop's data instructions that are packed, weighted by time.",
-            Self::VecLenUse => "How much of the machine's vector width those instructions use, weighted by time.",
+            Self::VecRatio => {
+                "The share of the loop's data instructions that are packed, weighted by time."
+            }
+            Self::VecLenUse => {
+                "How much of the machine's vector width those instructions use, weighted by time."
+            }
             Self::Gflops => {
                 "Flops of all threads over the loop's time. A rate marked ≈ is derived: it is that of the whole kernel."
             }
@@ -70,19 +87,34 @@ impl Metric {
 
     /// The cell's figure, or a dash. A rate's unit is left to the table's heading.
     pub fn text(self, cell: &Cell, run: &ComparedRun) -> String {
-        let Some(value) = self.of(cell) else { return "–".to_owned() };
+        let Some(value) = self.of(cell) else {
+            return "–".to_owned();
+        };
         match self {
             Self::MaxTime if cell.loops.len() > 1 => format!("≤ {}", run.seconds(value)),
             Self::Time | Self::MaxTime => run.seconds(value),
             Self::Coverage => format!("{value:.2}%"),
             Self::VecRatio | Self::VecLenUse => format!("{value:.1}%"),
-            Self::Gflops if cell.loops.iter().any(|asm| asm.gflops_derived) => format!("≈ {}", three_digits(value)),
+            Self::Gflops if cell.loops.iter().any(|asm| asm.gflops_derived) => {
+                format!("≈ {}", three_digits(value))
+            }
             Self::Gflops => three_digits(value),
         }
     }
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema, clap::ValueEnum)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    Default,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    utoipa::ToSchema,
+    clap::ValueEnum,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum Sort {
     /// The longest time in any run
@@ -119,7 +151,12 @@ pub struct View {
     #[arg(long, value_enum, default_value_t)]
     pub metric: Metric,
     /// Keep the loops whose file:line, function or module holds every one of these words
-    #[arg(long, default_value = "", hide_default_value = true, value_name = "WORDS")]
+    #[arg(
+        long,
+        default_value = "",
+        hide_default_value = true,
+        value_name = "WORDS"
+    )]
     pub filter: String,
     /// The order of the rows
     #[arg(long, value_enum, default_value_t)]
@@ -131,35 +168,63 @@ pub struct View {
 
 impl View {
     pub fn apply(&self, comparison: &mut Comparison) {
-        let words: Vec<String> = self.filter.split_whitespace().map(str::to_lowercase).collect();
+        let words: Vec<String> = self
+            .filter
+            .split_whitespace()
+            .map(str::to_lowercase)
+            .collect();
         if !words.is_empty() {
             comparison.rows.retain(|row| {
-                let parts = [&row.file, &row.function, &row.module].into_iter().flatten().cloned();
-                let text = parts.chain([row.title()]).collect::<Vec<_>>().join(" ").to_lowercase();
+                let parts = [&row.file, &row.function, &row.module]
+                    .into_iter()
+                    .flatten()
+                    .cloned();
+                let text = parts
+                    .chain([row.title()])
+                    .collect::<Vec<_>>()
+                    .join(" ")
+                    .to_lowercase();
                 words.iter().all(|word| text.contains(word))
             });
         }
         let baseline = comparison.baseline_index;
         if self.sort == Sort::Name {
-            let name = |row: &Row| row.file.as_deref().map(|file| crate::model::base_name(file).to_lowercase());
-            comparison.rows.sort_by_cached_key(|row| (row.line.is_none(), name(row), row.line));
+            let name = |row: &Row| {
+                row.file
+                    .as_deref()
+                    .map(|file| crate::model::base_name(file).to_lowercase())
+            };
+            comparison
+                .rows
+                .sort_by_cached_key(|row| (row.line.is_none(), name(row), row.line));
         } else {
             comparison.rows.sort_by_cached_key(|row| {
-                [self.rank(row, baseline), highest(row, Metric::Time), highest(row, Metric::Coverage)].map(descending)
+                [
+                    self.rank(row, baseline),
+                    highest(row, Metric::Time),
+                    highest(row, Metric::Coverage),
+                ]
+                .map(descending)
             });
         }
     }
 
     fn rank(&self, row: &Row, baseline: usize) -> Option<f64> {
-        let judged = |verdict| (0..row.cells.len()).filter(move |run| row.cells[*run].judgement.verdict == verdict);
+        let judged = |verdict| {
+            (0..row.cells.len()).filter(move |run| row.cells[*run].judgement.verdict == verdict)
+        };
         match self.sort {
             Sort::Time | Sort::Name => highest(row, Metric::Time).or(highest(row, Metric::MaxTime)),
             Sort::Metric => highest(row, self.metric),
-            Sort::Gain => judged(Verdict::Faster).filter_map(|run| row.saved_s(baseline, run)).reduce(f64::max),
-            Sort::Loss => judged(Verdict::Slower).filter_map(|run| Some(-row.saved_s(baseline, run)?)).reduce(f64::max),
-            Sort::Speedup => {
-                judged(Verdict::Faster).filter_map(|run| row.cells[run].judgement.speedup).reduce(f64::max)
-            }
+            Sort::Gain => judged(Verdict::Faster)
+                .filter_map(|run| row.saved_s(baseline, run))
+                .reduce(f64::max),
+            Sort::Loss => judged(Verdict::Slower)
+                .filter_map(|run| Some(-row.saved_s(baseline, run)?))
+                .reduce(f64::max),
+            Sort::Speedup => judged(Verdict::Faster)
+                .filter_map(|run| row.cells[run].judgement.speedup)
+                .reduce(f64::max),
         }
     }
 
@@ -167,7 +232,11 @@ impl View {
     pub fn groups<'a>(&self, runs: &'a [ComparedRun]) -> Vec<(Option<&'a str>, Vec<usize>)> {
         let mut groups: Vec<(Option<&str>, Vec<usize>)> = Vec::new();
         for (index, run) in runs.iter().enumerate() {
-            let value = self.group.as_ref().and_then(|key| run.labels.get(key)).map(String::as_str);
+            let value = self
+                .group
+                .as_ref()
+                .and_then(|key| run.labels.get(key))
+                .map(String::as_str);
             match groups.iter_mut().find(|(known, _)| *known == value) {
                 Some((_, members)) => members.push(index),
                 None => groups.push((value, vec![index])),
@@ -177,7 +246,10 @@ impl View {
     }
 
     pub fn column_order(&self, runs: &[ComparedRun]) -> Vec<usize> {
-        self.groups(runs).into_iter().flat_map(|(_, members)| members).collect()
+        self.groups(runs)
+            .into_iter()
+            .flat_map(|(_, members)| members)
+            .collect()
     }
 
     /// The label that makes useful groups of these runs, if a usual one does.
@@ -186,12 +258,18 @@ impl View {
             let values: Option<BTreeSet<_>> = runs.iter().map(|run| run.labels.get(*key)).collect();
             values.is_some_and(|values| (2..runs.len()).contains(&values.len()))
         };
-        [labels::KERNEL, labels::MEMORY, labels::COMPILER].into_iter().find(splits).map(str::to_owned)
+        [labels::KERNEL, labels::MEMORY, labels::COMPILER]
+            .into_iter()
+            .find(splits)
+            .map(str::to_owned)
     }
 }
 
 fn highest(row: &Row, metric: Metric) -> Option<f64> {
-    row.cells.iter().filter_map(|cell| metric.of(cell)).reduce(f64::max)
+    row.cells
+        .iter()
+        .filter_map(|cell| metric.of(cell))
+        .reduce(f64::max)
 }
 
 /// Non-negative floats order as their bits do. Unknown values come last.

@@ -28,14 +28,21 @@ pub fn run(args: Args) -> Outcome {
     args.log.start();
     let client = Client::from_environment()?;
     let config = Config::load(args.config.as_deref())?;
-    let state_folder = data_folder::state_path().context("there is no home folder; set XDG_STATE_HOME")?;
+    let state_folder =
+        data_folder::state_path().context("there is no home folder; set XDG_STATE_HOME")?;
     let switch = Arc::new(Switch::default());
     let name = args.name.or(config.name.clone());
     let place = match config.slurm.clone() {
         Some(slurm) => Place::Slurm(Box::new(Partition::new(config, slurm, &state_folder)?)),
         None => Place::Here(Box::new(Node::with(config)?)),
     };
-    let agent = Agent { client, name, place, state_folder, switch: switch.clone() };
+    let agent = Agent {
+        client,
+        name,
+        place,
+        state_folder,
+        switch: switch.clone(),
+    };
     let mut signals = Signals::new([SIGINT, SIGTERM])?;
     std::thread::spawn(move || {
         signals.forever().next();

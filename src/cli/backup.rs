@@ -16,8 +16,14 @@ pub struct Args {
 
 pub fn run(Args { folder }: Args) -> Outcome {
     let database = folder.join(DATABASE);
-    let is_used = [database.clone(), folder.join(format!("{DATABASE}-wal"))].iter().any(|file| file.exists());
-    ensure!(!is_used, "{} already holds a database; name a new folder", folder.display());
+    let is_used = [database.clone(), folder.join(format!("{DATABASE}-wal"))]
+        .iter()
+        .any(|file| file.exists());
+    ensure!(
+        !is_used,
+        "{} already holds a database; name a new folder",
+        folder.display()
+    );
     let mut download = Client::from_environment()?.download("/backup")?;
     make_private(&folder)?;
     let mut write = || {
@@ -28,6 +34,9 @@ pub fn run(Args { folder }: Args) -> Outcome {
         fs::File::open(&folder)?.sync_all().map(|()| size)
     };
     let size = write().with_context(|| format!("no backup was written to {}", folder.display()))?;
-    eprintln!("Copied {}. To restore it, give this folder to `looplens serve --data`.", bytes(size as f64));
+    eprintln!(
+        "Copied {}. To restore it, give this folder to `looplens serve --data`.",
+        bytes(size as f64)
+    );
     print(folder.as_os_str().as_encoded_bytes())
 }

@@ -18,7 +18,11 @@ const GATE_TRIPPED: u8 = 3;
 #[derive(clap::Args)]
 pub struct Args {
     /// Profiles: files, folders or archives
-    #[arg(value_name = "PATH", required_unless_present = "runs", conflicts_with = "runs")]
+    #[arg(
+        value_name = "PATH",
+        required_unless_present = "runs",
+        conflicts_with = "runs"
+    )]
     paths: Vec<PathBuf>,
     /// Take these runs from the server instead
     #[arg(long, value_name = "ID,ID,...", value_delimiter = ',')]
@@ -37,22 +41,48 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Outcome {
-    let runs = if args.runs.is_empty() { from_files(&args.paths)? } else { from_server(&args.runs)? };
+    let runs = if args.runs.is_empty() {
+        from_files(&args.paths)?
+    } else {
+        from_server(&args.runs)?
+    };
     runs.iter().for_each(|run| warn_of(&run.item));
-    let baseline = args.baseline.map_or(Ok(0), |name| find_baseline(&runs, &name))?;
-    let links = match runs[baseline].item.project.clone().filter(|_| !args.runs.is_empty()) {
+    let baseline = args
+        .baseline
+        .map_or(Ok(0), |name| find_baseline(&runs, &name))?;
+    let links = match runs[baseline]
+        .item
+        .project
+        .clone()
+        .filter(|_| !args.runs.is_empty())
+    {
         Some(project) => Client::from_environment()?.list("/links", &[("project", project)])?,
         None => Vec::new(),
     };
-    let links: Vec<_> = links.into_iter().map(|stored: ProjectLink| stored.link).collect();
+    let links: Vec<_> = links
+        .into_iter()
+        .map(|stored: ProjectLink| stored.link)
+        .collect();
     let comparison = analysis::compare(&runs, baseline, &links)?;
-    let format = args.format.unwrap_or(if args.fail_slower.is_some() { Format::Md } else { Format::Table });
+    let format = args.format.unwrap_or(if args.fail_slower.is_some() {
+        Format::Md
+    } else {
+        Format::Table
+    });
     if format == Format::Parquet {
-        ensure!(args.fail_slower.is_none(), "a gate's summary cannot go with Parquet");
-        ensure!(!stdout().is_terminal(), "Parquet is binary; send it to a file with > loops.parquet");
+        ensure!(
+            args.fail_slower.is_none(),
+            "a gate's summary cannot go with Parquet"
+        );
+        ensure!(
+            !stdout().is_terminal(),
+            "Parquet is binary; send it to a file with > loops.parquet"
+        );
         return write(&report::render(comparison, &args.view, format)?);
     }
-    let Some(limit_pct) = args.fail_slower else { return print(report::render(comparison, &args.view, format)?) };
+    let Some(limit_pct) = args.fail_slower else {
+        return print(report::render(comparison, &args.view, format)?);
+    };
 
     let gate = Gate::check(&comparison, limit_pct);
     ensure!(
@@ -66,7 +96,11 @@ pub fn run(args: Args) -> Outcome {
         eprint!("{summary}");
     }
     print(report::render(comparison, &args.view, format)?)?;
-    Ok(if gate.tripped.is_empty() { ExitCode::SUCCESS } else { ExitCode::from(GATE_TRIPPED) })
+    Ok(if gate.tripped.is_empty() {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::from(GATE_TRIPPED)
+    })
 }
 
 fn percent(text: &str) -> Result<f64, &'static str> {
@@ -81,25 +115,44 @@ fn from_files(paths: &[PathBuf]) -> anyhow::Result<Vec<Stored<Run>>> {
     let mut runs = Vec::new();
     for path in paths {
         let document = import::read(import::read_path(path)?)?.document;
-        ensure!(!document.runs.is_empty(), "{} holds benchmark series but no run to compare", path.display());
+        ensure!(
+            !document.runs.is_empty(),
+            "{} holds benchmark series but no run to compare",
+            path.display()
+        );
         document.warnings.iter().for_each(|warning| warn(warning));
         runs.extend(document.runs);
     }
-    Ok((1..).zip(runs).map(|(id, item)| Stored { id, item }).collect())
+    Ok((1..)
+        .zip(runs)
+        .map(|(id, item)| Stored { id, item })
+        .collect())
 }
 
 fn from_server(ids: &[RunId]) -> anyhow::Result<Vec<Stored<Run>>> {
     let client = Client::from_environment()?;
-    let distinct = ids.iter().enumerate().filter(|(at, id)| !ids[..*at].contains(id));
-    distinct.map(|(_, id)| Ok(client.get(&format!("/runs/{id}"), &[])?)).collect()
+    let distinct = ids
+        .iter()
+        .enumerate()
+        .filter(|(at, id)| !ids[..*at].contains(id));
+    distinct
+        .map(|(_, id)| Ok(client.get(&format!("/runs/{id}"), &[])?))
+        .collect()
 }
 
 fn find_baseline(runs: &[Stored<Run>], asked: &str) -> anyhow::Result<usize> {
-    let named: Vec<usize> = (0..runs.len()).filter(|at| runs[*at].item.name == asked).collect();
-    let numbered = runs.iter().position(|run| run.id.to_string() == asked.trim_start_matches('#'));
+    let named: Vec<usize> = (0..runs.len())
+        .filter(|at| runs[*at].item.name == asked)
+        .collect();
+    let numbered = runs
+        .iter()
+        .position(|run| run.id.to_string() == asked.trim_start_matches('#'));
     match (&named[..], numbered) {
         (&[only], _) | (&[], Some(only)) => Ok(only),
-        ([], None) => bail!("no run is named {asked:?}; there are {}", listed(runs.iter().map(|run| &run.item.name))),
+        ([], None) => bail!(
+            "no run is named {asked:?}; there are {}",
+            listed(runs.iter().map(|run| &run.item.name))
+        ),
         _ => {
             let numbers = listed(named.iter().map(|at| runs[*at].id.to_string()));
             bail!("the name {asked:?} fits runs {numbers}; give the baseline by its number")

@@ -13,7 +13,10 @@ pub fn run(args: Args) -> Outcome {
     document.warnings.iter().for_each(|warning| warn(warning));
     document.runs.iter().for_each(warn_of);
     for series in &document.series {
-        series.warnings.iter().for_each(|warning| warn(&format!("{}: {warning}", series.name)));
+        series
+            .warnings
+            .iter()
+            .for_each(|warning| warn(&format!("{}: {warning}", series.name)));
     }
     print(serde_json::to_vec_pretty(&document)?)
 }

@@ -31,18 +31,47 @@ pub fn run(command: Command) -> Outcome {
                 job.waiting.or(job.error).unwrap_or_default(),
             ]
         })),
-        Command::Log { id } => {
-            print(printable(&String::from_utf8_lossy(&client.get_bytes(&format!("/jobs/{id}/log"), &[])?)))
-        }
-        Command::Cancel { id } => print(client.post::<Job>(&format!("/jobs/{id}/cancel"), &())?.state.to_string()),
+        Command::Log { id } => print(printable(&String::from_utf8_lossy(
+            &client.get_bytes(&format!("/jobs/{id}/log"), &[])?,
+        ))),
+        Command::Cancel { id } => print(
+            client
+                .post::<Job>(&format!("/jobs/{id}/cancel"), &())?
+                .state
+                .to_string(),
+        ),
     }
 }
 
 pub fn list_nodes() -> Outcome {
-    let names = |tools: &[Tool]| tools.iter().map(|tool| tool.name.as_str()).collect::<Vec<_>>().join(",");
-    print_records(Client::from_environment()?.list("/nodes", &[])?.into_iter().map(|node: NodeSummary| {
-        let (has, state) = (node.inventory, if node.online { "online" } else { "offline" });
-        let memory = has.memory.iter().map(|kind| kind.name.as_str()).collect::<Vec<_>>().join(",");
-        [node.name, state.into(), has.cpu, names(&has.compilers), names(&has.flag_sets), memory]
-    }))
+    let names = |tools: &[Tool]| {
+        tools
+            .iter()
+            .map(|tool| tool.name.as_str())
+            .collect::<Vec<_>>()
+            .join(",")
+    };
+    print_records(
+        Client::from_environment()?
+            .list("/nodes", &[])?
+            .into_iter()
+            .map(|node: NodeSummary| {
+                let has = node.inventory;
+                let state = if node.online { "online" } else { "offline" };
+                let memory = has
+                    .memory
+                    .iter()
+                    .map(|kind| kind.name.as_str())
+                    .collect::<Vec<_>>()
+                    .join(",");
+                [
+                    node.name,
+                    state.into(),
+                    has.cpu,
+                    names(&has.compilers),
+                    names(&has.flag_sets),
+                    memory,
+                ]
+            }),
+    )
 }

@@ -17,7 +17,10 @@ pub struct Args {
 
 pub fn run(Args { mut plan, config }: Args) -> Outcome {
     let mut node = Node::discover(config.as_deref())?;
-    plan.matrix = plan.matrix.map(|asked| name_matrix(asked, &mut node)).transpose()?;
+    plan.matrix = plan
+        .matrix
+        .map(|asked| name_matrix(asked, &mut node))
+        .transpose()?;
     let plan = plan.settle(&node.inventory).map_err(|why| anyhow!(why))?;
     let document = measure::run(&plan, &node, &Terminal::new()?)?;
     document.runs.iter().for_each(warn_of);
@@ -27,10 +30,18 @@ pub fn run(Args { mut plan, config }: Args) -> Outcome {
 
 /// A file joins the node's matrices under its own name.
 fn name_matrix(asked: String, node: &mut Node) -> anyhow::Result<String> {
-    if node.inventory.matrices.iter().any(|name| name.eq_ignore_ascii_case(&asked)) {
+    if node
+        .inventory
+        .matrices
+        .iter()
+        .any(|name| name.eq_ignore_ascii_case(&asked))
+    {
         return Ok(asked);
     }
-    anyhow::ensure!(Path::new(&asked).exists(), "{asked} is neither a file nor a matrix in the node's configuration");
+    anyhow::ensure!(
+        Path::new(&asked).exists(),
+        "{asked} is neither a file nor a matrix in the node's configuration"
+    );
     node.add_matrix(base_name(&asked), &asked);
     Ok(base_name(&asked).to_owned())
 }

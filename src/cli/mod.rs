@@ -106,7 +106,9 @@ pub fn main() -> ExitCode {
             clap_complete::generate(shell, &mut Cli::command(), "looplens", &mut script);
             write(&script)
         }
-        Command::BatchJob { folder } => crate::agent::slurm::batch_job::run(&folder).map(|()| ExitCode::SUCCESS),
+        Command::BatchJob { folder } => {
+            crate::agent::slurm::batch_job::run(&folder).map(|()| ExitCode::SUCCESS)
+        }
         Command::Token(command) => token::run(command),
     };
     done.unwrap_or_else(|error| {
@@ -121,7 +123,11 @@ type Outcome = anyhow::Result<ExitCode>;
 fn print(output: impl AsRef<[u8]>) -> Outcome {
     let output = output.as_ref();
     write(output)?;
-    write(if output.is_empty() || output.ends_with(b"\n") { b"" } else { b"\n" })
+    write(if output.is_empty() || output.ends_with(b"\n") {
+        b""
+    } else {
+        b"\n"
+    })
 }
 
 /// A reader that has seen enough, like `head`, is no failure.
@@ -135,7 +141,12 @@ fn write(output: &[u8]) -> Outcome {
 
 /// One line a record, tab-separated, for eyes and for `cut`.
 fn print_records<const N: usize>(records: impl IntoIterator<Item = [String; N]>) -> Outcome {
-    let line = |record: [String; N]| record.map(|field| printable(&field).replace('\n', " ")).join("\t") + "\n";
+    let line = |record: [String; N]| {
+        record
+            .map(|field| printable(&field).replace('\n', " "))
+            .join("\t")
+            + "\n"
+    };
     print(records.into_iter().map(line).collect::<String>())
 }
 
@@ -154,7 +165,11 @@ impl Log {
             .with_ansi(false)
             .with_target(false)
             .log_internal_errors(false);
-        if self.log_format == "json" { log.json().flatten_event(true).init() } else { log.init() }
+        if self.log_format == "json" {
+            log.json().flatten_event(true).init()
+        } else {
+            log.init()
+        }
     }
 }
 
@@ -163,5 +178,7 @@ fn warn(warning: &str) {
 }
 
 fn warn_of(run: &Run) {
-    run.warnings.iter().for_each(|warning| warn(&format!("{}: {warning}", run.name)));
+    run.warnings
+        .iter()
+        .for_each(|warning| warn(&format!("{}: {warning}", run.name)));
 }

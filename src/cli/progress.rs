@@ -31,9 +31,14 @@ impl Terminal {
             flag::register_conditional_default(signal, Arc::clone(&is_interrupted))?;
             flag::register(signal, Arc::clone(&is_interrupted))?;
         }
-        let style =
-            ProgressStyle::with_template("{bar:24} {pos}/{len} {elapsed} {wide_msg}").expect("a valid template");
-        Ok(Self { bar: ProgressBar::new(0).with_style(style).with_finish(ProgressFinish::AndClear), is_interrupted })
+        let style = ProgressStyle::with_template("{bar:24} {pos}/{len} {elapsed} {wide_msg}")
+            .expect("a valid template");
+        Ok(Self {
+            bar: ProgressBar::new(0)
+                .with_style(style)
+                .with_finish(ProgressFinish::AndClear),
+            is_interrupted,
+        })
     }
 }
 

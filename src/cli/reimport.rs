@@ -14,12 +14,27 @@ pub struct Args {
 
 pub fn run(args: Args) -> Outcome {
     let client = Client::from_environment()?;
-    let all =
-        || anyhow::Ok(client.list("/imports", &[])?.into_iter().rev().map(|receipt: Receipt| receipt.id).collect());
+    let all = || {
+        anyhow::Ok(
+            client
+                .list("/imports", &[])?
+                .into_iter()
+                .rev()
+                .map(|receipt: Receipt| receipt.id)
+                .collect(),
+        )
+    };
     let mut status = ExitCode::SUCCESS;
-    for id in if args.ids.is_empty() { all()? } else { args.ids } {
+    for id in if args.ids.is_empty() {
+        all()?
+    } else {
+        args.ids
+    } {
         match client.post(&format!("/imports/{id}/reimport"), &()) {
-            Err(ClientError::Refused { status: 413 | 422, detail }) => {
+            Err(ClientError::Refused {
+                status: 413 | 422,
+                detail,
+            }) => {
                 eprintln!("error: import {id} stays as it was: {}", printable(&detail));
                 status = ExitCode::FAILURE;
             }

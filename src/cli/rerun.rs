@@ -47,7 +47,11 @@ pub fn run(args: Args) -> Outcome {
         ..NewJob::default()
     };
     let job: Job = client.post("/jobs", &new)?;
-    eprintln!("Job {}: {}", job.id, client.link(&format!("/jobs/{}", job.id)));
+    eprintln!(
+        "Job {}: {}",
+        job.id,
+        client.link(&format!("/jobs/{}", job.id))
+    );
     if !args.wait {
         return print(job.id.to_string());
     }
@@ -60,9 +64,11 @@ pub fn run(args: Args) -> Outcome {
 }
 
 fn follow(client: &Client, id: JobId) -> anyhow::Result<Job> {
-    let bar =
-        ProgressBar::new(1).with_style(ProgressStyle::with_template("{bar:30} {pos}/{len} {elapsed} {wide_msg}")?);
-    let (mut last_answer, mut said) = (Instant::now(), None);
+    let bar = ProgressBar::new(1).with_style(ProgressStyle::with_template(
+        "{bar:30} {pos}/{len} {elapsed} {wide_msg}",
+    )?);
+    let mut last_answer = Instant::now();
+    let mut said = None;
     loop {
         std::thread::sleep(POLL);
         let job: Job = match client.get(&format!("/jobs/{id}"), &[]) {
@@ -79,7 +85,10 @@ fn follow(client: &Client, id: JobId) -> anyhow::Result<Job> {
         }
         // Without a terminal there is no bar, and a silent wait would look like a hang.
         if bar.is_hidden() && job.waiting.is_some() && job.waiting != said {
-            eprintln!("Waiting: {}", printable(job.waiting.as_deref().unwrap_or_default()));
+            eprintln!(
+                "Waiting: {}",
+                printable(job.waiting.as_deref().unwrap_or_default())
+            );
         }
         said.clone_from(&job.waiting);
         bar.set_length(job.progress.total.max(1).into());
@@ -105,6 +114,10 @@ fn show_results(client: &Client, job: &Job) -> Outcome {
     if let Some(query) = job.charts() {
         eprintln!("Its series: {}", client.link(&format!("/charts?{query}")));
     }
-    print_records(job.series.iter().map(|id| ["series".into(), id.to_string()]))?;
+    print_records(
+        job.series
+            .iter()
+            .map(|id| ["series".into(), id.to_string()]),
+    )?;
     Ok(ExitCode::SUCCESS)
 }

@@ -41,19 +41,39 @@ pub fn run(command: Command) -> Outcome {
         Command::List { project, labels } => {
             let mut query: Vec<_> = labels.into_iter().map(|label| ("label", label)).collect();
             query.extend(project.map(|project| ("project", project)));
-            return print_records(client.list("/runs", &query)?.into_iter().map(|run: RunSummary| {
-                let labels: Vec<_> = run.labels.iter().map(|(key, value)| format!("{key}={value}")).collect();
-                [run.id.to_string(), run.project, run.name, labels.join(" ")]
-            }));
+            return print_records(client.list("/runs", &query)?.into_iter().map(
+                |run: RunSummary| {
+                    let labels: Vec<_> = run
+                        .labels
+                        .iter()
+                        .map(|(key, value)| format!("{key}={value}"))
+                        .collect();
+                    [run.id.to_string(), run.project, run.name, labels.join(" ")]
+                },
+            ));
         }
-        Command::Rename { id, name } => {
-            client.patch(&format!("/runs/{id}"), &Edit { name: Some(name), ..Edit::default() })?
-        }
+        Command::Rename { id, name } => client.patch(
+            &format!("/runs/{id}"),
+            &Edit {
+                name: Some(name),
+                ..Edit::default()
+            },
+        )?,
         Command::Label { id, labels } => {
-            let labels = labels.into_iter().map(|(key, value)| (key, Some(value).filter(|value| !value.is_empty())));
-            client.patch(&format!("/runs/{id}"), &Edit { name: None, labels: labels.collect() })?;
+            let labels = labels
+                .into_iter()
+                .map(|(key, value)| (key, Some(value).filter(|value| !value.is_empty())));
+            client.patch(
+                &format!("/runs/{id}"),
+                &Edit {
+                    name: None,
+                    labels: labels.collect(),
+                },
+            )?;
         }
-        Command::Delete { ids } => ids.iter().try_for_each(|id| client.delete(&format!("/runs/{id}")))?,
+        Command::Delete { ids } => ids
+            .iter()
+            .try_for_each(|id| client.delete(&format!("/runs/{id}")))?,
     }
     Ok(ExitCode::SUCCESS)
 }

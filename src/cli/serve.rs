@@ -56,7 +56,10 @@ pub struct Args {
 
 fn base_path(text: &str) -> Result<String, &'static str> {
     let parts: Vec<&str> = text.split('/').filter(|part| !part.is_empty()).collect();
-    let is_plain = |part: &&str| part.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._~@".contains(&byte));
+    let is_plain = |part: &&str| {
+        part.bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"-._~@".contains(&byte))
+    };
     if !parts.iter().all(is_plain) || parts.iter().any(|part| matches!(*part, "." | "..")) {
         return Err("a base path is made of letters, digits and - . _ ~ @ between slashes");
     }
@@ -67,35 +70,62 @@ pub fn run(args: Args) -> Outcome {
     args.log.start();
     // Each connection takes a file, and the usual limit is 1024.
     let limit = getrlimit(Resource::Nofile);
-    let current = limit.current.map(|now| now.max(limit.maximum.unwrap_or(u64::MAX).min(MOST_FILES)));
+    let current = limit
+        .current
+        .map(|now| now.max(limit.maximum.unwrap_or(u64::MAX).min(MOST_FILES)));
     setrlimit(Resource::Nofile, Rlimit { current, ..limit }).ok();
     web::runtime()?.block_on(serve(args))
 }
 
 async fn serve(args: Args) -> Outcome {
-    let folder = args.data.or_else(data_folder::default_path).context("there is no home folder; give --data")?;
+    let folder = args
+        .data
+        .or_else(data_folder::default_path)
+        .context("there is no home folder; give --data")?;
     let store = Store::open(&folder, args.storage).await?;
     let listener = TcpListener::bind(&args.listen).await;
-    let listener =
-        listener.with_context(|| format!("cannot listen on {}; choose another address with --listen", args.listen))?;
-    let url = format!("http://{}{}", reachable(listener.local_addr()?), args.base_path);
+    let listener = listener.with_context(|| {
+        format!(
+            "cannot listen on {}; choose another address with --listen",
+            args.listen
+        )
+    })?;
+    let url = format!(
+        "http://{}{}",
+        reachable(listener.local_addr()?),
+        args.base_path
+    );
     data_folder::write_private(&folder, data_folder::URL, &url)?;
 
     let admin_token = admin_token(&folder)?;
-    let settings = Settings { base_path: args.base_path, public_read: args.public_read, lease_s: args.lease };
+    let settings = Settings {
+        base_path: args.base_path,
+        public_read: args.public_read,
+        lease_s: args.lease,
+    };
     let app = App::new(store.clone(), settings, &admin_token).await?;
-    let landing = if args.demo { web::load_demo(&app).await? } else { "/".to_owned() };
+    let landing = if args.demo {
+        web::load_demo(&app).await?
+    } else {
+        "/".to_owned()
+    };
     let switch = Arc::new(Switch::default());
     if args.local_node || args.demo {
         start_local_node(&app, &url, &folder, switch.clone()).await?;
     }
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    tracing::info!("serving {} at {url}/; the link on stdout signs one browser in", folder.display());
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    tracing::info!(
+        "serving {} at {url}/; the link on stdout signs one browser in",
+        folder.display()
+    );
     print(format!("{url}{}", app.admin_sign_in_path(&landing)))?;
 
     let stop = async move {
         tokio::select! { _ = terminate.recv() => (), _ = interrupt.recv() => () }
-        tokio::task::spawn_blocking(move || switch.stop()).await.unwrap_or(());
+        tokio::task::spawn_blocking(move || switch.stop())
+            .await
+            .unwrap_or(());
     };
     web::serve(app, listener, stop).await;
     store.close().await;
@@ -104,9 +134,16 @@ async fn serve(args: Args) -> Outcome {
 }
 
 /// The node is registered before the first request is answered, so that a script can use it at once.
-async fn start_local_node(app: &App, url: &str, folder: &Path, switch: Arc<Switch>) -> anyhow::Result<()> {
+async fn start_local_node(
+    app: &App,
+    url: &str,
+    folder: &Path,
+    switch: Arc<Switch>,
+) -> anyhow::Result<()> {
     let node = Node::discover(None)?;
-    let token = app.admit_local_node(LOCAL_NODE, &agent::registration(&node.inventory, None)).await?;
+    let token = app
+        .admit_local_node(LOCAL_NODE, &agent::registration(&node.inventory, None))
+        .await?;
     let agent = Agent {
         client: Client::direct(url, token),
         place: Place::Here(Box::new(node)),
@@ -115,14 +152,20 @@ async fn start_local_node(app: &App, url: &str, folder: &Path, switch: Arc<Switc
         switch,
     };
     std::thread::spawn(move || {
-        agent.run().unwrap_or_else(|error| tracing::error!("the local node has stopped: {error:#}"))
+        agent
+            .run()
+            .unwrap_or_else(|error| tracing::error!("the local node has stopped: {error:#}"))
     });
     Ok(())
 }
 
 /// 0.0.0.0 is an address to listen on, not one to open.
 fn reachable(address: SocketAddr) -> SocketAddr {
-    if address.ip().is_unspecified() { (Ipv4Addr::LOCALHOST, address.port()).into() } else { address }
+    if address.ip().is_unspecified() {
+        (Ipv4Addr::LOCALHOST, address.port()).into()
+    } else {
+        address
+    }
 }
 
 fn admin_token(folder: &Path) -> anyhow::Result<String> {

@@ -15,7 +15,12 @@ pub enum Command {
         /// Who or what will use it
         name: String,
         /// What it may do; may be repeated
-        #[arg(long = "scope", value_enum, value_delimiter = ',', required_unless_present = "node")]
+        #[arg(
+            long = "scope",
+            value_enum,
+            value_delimiter = ',',
+            required_unless_present = "node"
+        )]
         scopes: Vec<Scope>,
         /// Make it the token of this node
         #[arg(long, value_name = "NAME")]
@@ -34,14 +39,30 @@ pub fn run(command: Command) -> Outcome {
     match command {
         Command::Create { name, scopes, node } => {
             let created: CreatedToken = client.post("/tokens", &NewToken { name, scopes, node })?;
-            eprintln!("Token {} ({}). It cannot be shown again.", created.about.id, created.about.scope_names());
+            eprintln!(
+                "Token {} ({}). It cannot be shown again.",
+                created.about.id,
+                created.about.scope_names()
+            );
             print(created.token)
         }
-        Command::List => print_records(client.list("/tokens", &[])?.into_iter().map(|token: Token| {
-            let scopes = token.scope_names();
-            [token.id.to_string(), token.name, scopes, token.node.unwrap_or_default(), token.created_at]
-        })),
-        Command::Revoke { id } => Ok(client.delete(&format!("/tokens/{id}")).map(|()| ExitCode::SUCCESS)?),
-        Command::Link => print(client.link(&client.post::<SignInLink>("/sign-in-links", &())?.path)),
+        Command::List => print_records(client.list("/tokens", &[])?.into_iter().map(
+            |token: Token| {
+                let scopes = token.scope_names();
+                [
+                    token.id.to_string(),
+                    token.name,
+                    scopes,
+                    token.node.unwrap_or_default(),
+                    token.created_at,
+                ]
+            },
+        )),
+        Command::Revoke { id } => Ok(client
+            .delete(&format!("/tokens/{id}"))
+            .map(|()| ExitCode::SUCCESS)?),
+        Command::Link => {
+            print(client.link(&client.post::<SignInLink>("/sign-in-links", &())?.path))
+        }
     }
 }

@@ -25,22 +25,45 @@ pub struct Args {
 
 pub fn run(args: Args) -> Outcome {
     // All are read first, so that one bad file stores none.
-    let needed = |path: &PathBuf| anyhow::Ok(parcel(import::read(import::read_path(path)?)?.originals, path.is_dir())?);
-    let parcels = args.paths.iter().map(needed).collect::<Result<Vec<_>, _>>()?;
+    let needed = |path: &PathBuf| {
+        anyhow::Ok(parcel(
+            import::read(import::read_path(path)?)?.originals,
+            path.is_dir(),
+        )?)
+    };
+    let parcels = args
+        .paths
+        .iter()
+        .map(needed)
+        .collect::<Result<Vec<_>, _>>()?;
     let client = Client::from_environment()?;
-    let mut query: Vec<_> = args.labels.iter().map(|(key, value)| ("label", format!("{key}={value}"))).collect();
+    let mut query: Vec<_> = args
+        .labels
+        .iter()
+        .map(|(key, value)| ("label", format!("{key}={value}")))
+        .collect();
     query.extend(args.project.map(|project| ("project", project)));
     let style = ProgressStyle::with_template("{bar:30} {bytes}/{total_bytes} {wide_msg}")?;
     let mut run_ids = Vec::new();
     for File { path, bytes } in parcels {
-        let bar = ProgressBar::new(bytes.len() as u64).with_style(style.clone()).with_message(path.clone());
+        let bar = ProgressBar::new(bytes.len() as u64)
+            .with_style(style.clone())
+            .with_message(path.clone());
         let query = [&query[..], &[("name", path)]].concat();
-        let receipt = client.post_stream::<Receipt>("/imports", &query, bar.wrap_read(&bytes[..]), bytes.len());
+        let receipt = client.post_stream::<Receipt>(
+            "/imports",
+            &query,
+            bar.wrap_read(&bytes[..]),
+            bytes.len(),
+        );
         bar.finish_and_clear();
         let receipt = receipt?;
         run_ids.extend(receipt.runs.iter().map(|run| run.id.to_string()));
         if !receipt.series.is_empty() {
-            eprintln!("Draw its series: {}", client.link(&format!("/charts?import={}", receipt.id)));
+            eprintln!(
+                "Draw its series: {}",
+                client.link(&format!("/charts?import={}", receipt.id))
+            );
         }
         print_receipt(receipt, args.json)?;
     }
@@ -55,10 +78,19 @@ pub fn run(args: Args) -> Outcome {
 fn parcel(mut files: Vec<File>, is_folder: bool) -> std::io::Result<File> {
     if let ([only], false) = (&files[..], is_folder) {
         let path = base_name(&only.path).to_owned();
-        return Ok(File { path, ..files.remove(0) });
+        return Ok(File {
+            path,
+            ..files.remove(0)
+        });
     }
-    let top = files.first().and_then(|file| file.path.split('/').next()).unwrap_or("upload");
-    Ok(File { path: format!("{top}.tar.gz"), bytes: import::pack(&files)? })
+    let top = files
+        .first()
+        .and_then(|file| file.path.split('/').next())
+        .unwrap_or("upload");
+    Ok(File {
+        path: format!("{top}.tar.gz"),
+        bytes: import::pack(&files)?,
+    })
 }
 
 pub fn print_receipt(receipt: Receipt, as_json: bool) -> Outcome {
@@ -66,7 +98,13 @@ pub fn print_receipt(receipt: Receipt, as_json: bool) -> Outcome {
     if as_json {
         return print(serde_json::to_vec(&receipt)?);
     }
-    let runs = receipt.runs.into_iter().map(|run| ["run".into(), run.id.to_string(), run.name]);
-    let series = receipt.series.into_iter().map(|series| ["series".into(), series.id.to_string(), series.name]);
+    let runs = receipt
+        .runs
+        .into_iter()
+        .map(|run| ["run".into(), run.id.to_string(), run.name]);
+    let series = receipt
+        .series
+        .into_iter()
+        .map(|series| ["series".into(), series.id.to_string(), series.name]);
     print_records(runs.chain(series))
 }

@@ -29,12 +29,26 @@ pub enum ClientError {
 
 impl ClientError {
     pub fn is_outage(&self) -> bool {
-        matches!(self, Self::Unreachable { .. } | Self::Refused { status: 408 | 429 | 500.., .. })
+        matches!(
+            self,
+            Self::Unreachable { .. }
+                | Self::Refused {
+                    status: 408 | 429 | 500..,
+                    ..
+                }
+        )
     }
 
     /// Whether an agent that registers again may get further.
     pub fn may_pass(&self) -> bool {
-        self.is_outage() || matches!(self, Self::Refused { status: 404 | 409, .. })
+        self.is_outage()
+            || matches!(
+                self,
+                Self::Refused {
+                    status: 404 | 409,
+                    ..
+                }
+            )
     }
 }
 
@@ -48,24 +62,42 @@ pub struct Client {
 }
 
 pub fn variable(name: &str) -> Option<String> {
-    env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+    env::var(name)
+        .ok()
+        .map(|value| value.trim().to_owned())
+        .filter(|value| !value.is_empty())
 }
 
 impl Client {
     fn new(url: &str, token: Option<String>, may_use_proxy: bool) -> Self {
         let url = url.trim_end_matches('/');
-        let url = if url.contains("://") { url.to_owned() } else { format!("http://{url}") };
-        let host = url.parse::<ureq::http::Uri>().ok().and_then(|uri| uri.host().map(str::to_owned));
+        let url = if url.contains("://") {
+            url.to_owned()
+        } else {
+            format!("http://{url}")
+        };
+        let host = url
+            .parse::<ureq::http::Uri>()
+            .ok()
+            .and_then(|uri| uri.host().map(str::to_owned));
         let is_local = matches!(host.as_deref(), Some("localhost" | "127.0.0.1" | "[::1]"));
         let config = Agent::config_builder()
             .http_status_as_error(false)
             .max_redirects(0)
             // Sites set http_proxy for everyone, and a proxy has another loopback.
             .proxy(ureq::Proxy::try_from_env().filter(|_| may_use_proxy && !is_local))
-            .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
+            .tls_config(
+                TlsConfig::builder()
+                    .root_certs(RootCerts::PlatformVerifier)
+                    .build(),
+            )
             .timeout_connect(Some(Duration::from_secs(15)))
             .timeout_global(Some(Duration::from_secs(900)));
-        Self { url, token, agent: config.build().into() }
+        Self {
+            url,
+            token,
+            agent: config.build().into(),
+        }
     }
 
     /// For a server within this process.
@@ -80,17 +112,22 @@ impl Client {
             (Some(token), _) => Some(token),
             (None, Some(path)) => {
                 let secret = data_folder::read_secret(&PathBuf::from(&path))?;
-                Some(secret.with_context(|| format!("{TOKEN_FILE_VARIABLE} names {path}, which holds no token"))?)
+                Some(secret.with_context(|| {
+                    format!("{TOKEN_FILE_VARIABLE} names {path}, which holds no token")
+                })?)
             }
             (None, None) => None,
         };
-        let local =
-            data_folder::default_path().and_then(|folder| Some((data_folder::running_server(&folder)?, folder)));
+        let local = data_folder::default_path()
+            .and_then(|folder| Some((data_folder::running_server(&folder)?, folder)));
         let url = variable(URL_VARIABLE).or_else(|| local.as_ref().map(|(url, _)| url.clone()));
-        let url =
-            url.with_context(|| format!("no server is known: set {URL_VARIABLE}, or start one with `looplens serve`"))?;
+        let url = url.with_context(|| {
+            format!("no server is known: set {URL_VARIABLE}, or start one with `looplens serve`")
+        })?;
         let token_file = match local {
-            Some((own, folder)) if own == url.trim_end_matches('/') => Some(folder.join(data_folder::ADMIN_TOKEN)),
+            Some((own, folder)) if own == url.trim_end_matches('/') => {
+                Some(folder.join(data_folder::ADMIN_TOKEN))
+            }
             _ => data_folder::config_path().map(|folder| folder.join("token")),
         };
         let token = match (given, token_file) {
@@ -115,17 +152,33 @@ impl Client {
 
     /// A body of any size, in any time. Reading fails if it is cut short.
     pub fn download(&self, path: &str) -> Result<impl Read + use<>> {
-        match self.prepare(self.agent.get(self.api(path)), &[]).config().timeout_global(None).build().call() {
-            Ok(response) if response.status().is_success() => Ok(response.into_body().into_reader()),
-            refused => Err(self.receive(refused).err().unwrap_or_else(|| self.unreachable("it sent nothing"))),
+        match self
+            .prepare(self.agent.get(self.api(path)), &[])
+            .config()
+            .timeout_global(None)
+            .build()
+            .call()
+        {
+            Ok(response) if response.status().is_success() => {
+                Ok(response.into_body().into_reader())
+            }
+            refused => Err(self
+                .receive(refused)
+                .err()
+                .unwrap_or_else(|| self.unreachable("it sent nothing"))),
         }
     }
 
     /// Every page of a list.
     pub fn list<T: DeserializeOwned>(&self, path: &str, query: Query) -> Result<Vec<T>> {
-        let (mut items, mut cursor) = (Vec::new(), None);
+        let mut items = Vec::new();
+        let mut cursor = None;
         loop {
-            let query: Vec<_> = query.iter().cloned().chain(cursor.map(|cursor| ("cursor", cursor))).collect();
+            let query: Vec<_> = query
+                .iter()
+                .cloned()
+                .chain(cursor.map(|cursor| ("cursor", cursor)))
+                .collect();
             let page: Listing<T> = self.get(path, &query)?;
             items.extend(page.items);
             cursor = page.next;
@@ -142,13 +195,21 @@ impl Client {
         body: &impl Serialize,
         patience: Duration,
     ) -> Result<T> {
-        let request =
-            self.prepare(self.agent.post(self.api(path)), &[]).config().timeout_global(Some(patience)).build();
+        let request = self
+            .prepare(self.agent.post(self.api(path)), &[])
+            .config()
+            .timeout_global(Some(patience))
+            .build();
         self.decode(self.receive(request.send_json(body))?)
     }
 
     pub fn post<T: DeserializeOwned>(&self, path: &str, body: &impl Serialize) -> Result<T> {
-        self.decode(self.receive(self.prepare(self.agent.post(self.api(path)), &[]).send_json(body))?)
+        self.decode(
+            self.receive(
+                self.prepare(self.agent.post(self.api(path)), &[])
+                    .send_json(body),
+            )?,
+        )
     }
 
     pub fn post_stream<T: DeserializeOwned>(
@@ -159,16 +220,29 @@ impl Client {
         length: usize,
     ) -> Result<T> {
         // A refusal then comes before the body is sent, instead of as a broken pipe.
-        let request = self.prepare(self.agent.post(self.api(path)), query).header("Expect", "100-continue");
-        self.decode(self.receive(request.header("Content-Length", length).send(SendBody::from_reader(&mut body)))?)
+        let request = self
+            .prepare(self.agent.post(self.api(path)), query)
+            .header("Expect", "100-continue");
+        self.decode(
+            self.receive(
+                request
+                    .header("Content-Length", length)
+                    .send(SendBody::from_reader(&mut body)),
+            )?,
+        )
     }
 
     pub fn patch(&self, path: &str, body: &impl Serialize) -> Result<()> {
-        self.receive(self.prepare(self.agent.patch(self.api(path)), &[]).send_json(body)).map(drop)
+        self.receive(
+            self.prepare(self.agent.patch(self.api(path)), &[])
+                .send_json(body),
+        )
+        .map(drop)
     }
 
     pub fn delete(&self, path: &str) -> Result<()> {
-        self.receive(self.prepare(self.agent.delete(self.api(path)), &[]).call()).map(drop)
+        self.receive(self.prepare(self.agent.delete(self.api(path)), &[]).call())
+            .map(drop)
     }
 
     fn api(&self, path: &str) -> String {
@@ -190,16 +264,26 @@ impl Client {
         if status.is_success() {
             return body.map_err(|error| self.unreachable(error));
         }
-        let problem = body.ok().and_then(|body| serde_json::from_slice::<Problem>(&body).ok());
+        let problem = body
+            .ok()
+            .and_then(|body| serde_json::from_slice::<Problem>(&body).ok());
         // Some proxies answer so while the server restarts, and an agent would take its job for gone.
         if status == 404 && problem.is_none() {
             return Err(self.unreachable(format!("something else there answered {status}")));
         }
-        let mut detail = problem.map_or_else(|| format!("{} answered {status}", self.url), |problem| problem.detail);
+        let mut detail = problem.map_or_else(
+            || format!("{} answered {status}", self.url),
+            |problem| problem.detail,
+        );
         if status == 401 {
-            detail += &format!("; set {TOKEN_VARIABLE}, or put the token in the file that {TOKEN_FILE_VARIABLE} names");
+            detail += &format!(
+                "; set {TOKEN_VARIABLE}, or put the token in the file that {TOKEN_FILE_VARIABLE} names"
+            );
         }
-        Err(ClientError::Refused { status: status.as_u16(), detail })
+        Err(ClientError::Refused {
+            status: status.as_u16(),
+            detail,
+        })
     }
 
     fn decode<T: DeserializeOwned>(&self, body: Vec<u8>) -> Result<T> {
@@ -209,6 +293,9 @@ impl Client {
     }
 
     fn unreachable(&self, cause: impl ToString) -> ClientError {
-        ClientError::Unreachable { url: self.url.clone(), cause: cause.to_string() }
+        ClientError::Unreachable {
+            url: self.url.clone(),
+            cause: cause.to_string(),
+        }
     }
 }

@@ -34,7 +34,11 @@ pub fn is_archive(start: &[u8]) -> bool {
     is_tar(start) || is_gzip(start) || is_zip(start)
 }
 
-pub fn expand(name: &str, mut reader: impl BufRead + Seek, selection: &mut Selection) -> Result<(), ImportError> {
+pub fn expand(
+    name: &str,
+    mut reader: impl BufRead + Seek,
+    selection: &mut Selection,
+) -> Result<(), ImportError> {
     let start = reader.fill_buf().map_err(|error| broken(name, error))?;
     if is_zip(start) {
         return expand_zip(name, reader, selection);
@@ -42,8 +46,12 @@ pub fn expand(name: &str, mut reader: impl BufRead + Seek, selection: &mut Selec
     if !is_gzip(start) {
         return expand_tar(name, reader, selection);
     }
-    let (mut stream, mut start) = (MultiGzDecoder::new(reader), Vec::new());
-    (&mut stream).take(TAR_BLOCK).read_to_end(&mut start).map_err(|error| broken(name, error))?;
+    let mut stream = MultiGzDecoder::new(reader);
+    let mut start = Vec::new();
+    (&mut stream)
+        .take(TAR_BLOCK)
+        .read_to_end(&mut start)
+        .map_err(|error| broken(name, error))?;
     let whole = Cursor::new(&start).chain(stream);
     if is_tar(&start) {
         return expand_tar(name, whole, selection);
@@ -58,38 +66,65 @@ fn broken(name: &str, cause: impl std::fmt::Display) -> ImportError {
 fn expands_too_far(name: &str) -> ImportError {
     ImportError::too_large(
         name,
-        format!("the limit is {} GiB for an expanded archive; upload the folder instead", MAX_EXPANDED_BYTES >> 30),
+        format!(
+            "the limit is {} GiB for an expanded archive; upload the folder instead",
+            MAX_EXPANDED_BYTES >> 30
+        ),
     )
 }
 
 fn too_many_entries(name: &str) -> ImportError {
-    ImportError::too_large(name, format!("the limit is {MAX_ENTRIES} entries an archive; upload the folder instead"))
+    ImportError::too_large(
+        name,
+        format!("the limit is {MAX_ENTRIES} entries an archive; upload the folder instead"),
+    )
 }
 
 /// The archive's name stands for the folder that its top files, or a bare experiment, would otherwise lack.
 fn entry_path(archive: &str, path: &str) -> String {
-    let parts: Vec<&str> = path.split(['/', '\\']).filter(|part| !matches!(*part, "" | "." | "..")).collect();
-    let is_bare = parts.len() < 2 || ["shared", "static_data", "RESULTS", "OTTER", "cqa"].contains(&parts[0]);
+    let parts: Vec<&str> = path
+        .split(['/', '\\'])
+        .filter(|part| !matches!(*part, "" | "." | ".."))
+        .collect();
+    let is_bare =
+        parts.len() < 2 || ["shared", "static_data", "RESULTS", "OTTER", "cqa"].contains(&parts[0]);
     let stem = [".gz", ".tgz", ".tar", ".zip"]
         .iter()
-        .fold(base_name(archive), |name, suffix| name.strip_suffix(suffix).unwrap_or(name));
-    is_bare.then_some(stem).into_iter().chain(parts).collect::<Vec<_>>().join("/")
+        .fold(base_name(archive), |name, suffix| {
+            name.strip_suffix(suffix).unwrap_or(name)
+        });
+    is_bare
+        .then_some(stem)
+        .into_iter()
+        .chain(parts)
+        .collect::<Vec<_>>()
+        .join("/")
 }
 
 fn expand_tar(name: &str, stream: impl Read, selection: &mut Selection) -> Result<(), ImportError> {
     let allowance = Cell::new(LARGEST_HEADER);
-    let mut archive = tar::Archive::new(Metered { stream, allowance: &allowance });
+    let mut archive = tar::Archive::new(Metered {
+        stream,
+        allowance: &allowance,
+    });
     let mut expanded = 0u64;
-    for (count, entry) in archive.entries().map_err(|error| broken(name, error))?.enumerate() {
+    for (count, entry) in archive
+        .entries()
+        .map_err(|error| broken(name, error))?
+        .enumerate()
+    {
         let mut entry = entry.map_err(|error| broken(name, error))?;
-        expanded = expanded.saturating_add(entry.size()).saturating_add(TAR_BLOCK + entry.path_bytes().len() as u64);
+        expanded = expanded
+            .saturating_add(entry.size())
+            .saturating_add(TAR_BLOCK + entry.path_bytes().len() as u64);
         if expanded > MAX_EXPANDED_BYTES {
             return Err(expands_too_far(name));
         }
         if count >= MAX_ENTRIES {
             return Err(too_many_entries(name));
         }
-        let (path, size) = (entry_path(name, &String::from_utf8_lossy(&entry.path_bytes())), entry.size());
+        let path = entry_path(name, &String::from_utf8_lossy(&entry.path_bytes()));
+        let size = entry.size();
         allowance.set(size + LARGEST_HEADER);
         if entry.header().entry_type().is_file() {
             selection.offer(&path, size, || Ok(&mut entry))?;
@@ -98,9 +133,12 @@ fn expand_tar(name: &str, stream: impl Read, selection: &mut Selection) -> Resul
         allowance.set(LARGEST_HEADER);
     }
     // gzip's checksum comes last.
-    io::copy(&mut archive.into_inner().stream.take(LARGEST_HEADER), &mut io::sink())
-        .map(drop)
-        .map_err(|error| broken(name, error))
+    io::copy(
+        &mut archive.into_inner().stream.take(LARGEST_HEADER),
+        &mut io::sink(),
+    )
+    .map(drop)
+    .map_err(|error| broken(name, error))
 }
 
 struct Metered<'a, R> {
@@ -112,25 +150,35 @@ impl<R: Read> Read for Metered<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.stream.read(buffer)?;
         let left = self.allowance.get().checked_sub(count as u64);
-        self.allowance.set(left.ok_or_else(|| io::Error::other("an entry's header is larger than any real one"))?);
+        self.allowance.set(
+            left.ok_or_else(|| io::Error::other("an entry's header is larger than any real one"))?,
+        );
         Ok(count)
     }
 }
 
-fn expand_zip(name: &str, reader: impl Read + Seek, selection: &mut Selection) -> Result<(), ImportError> {
+fn expand_zip(
+    name: &str,
+    reader: impl Read + Seek,
+    selection: &mut Selection,
+) -> Result<(), ImportError> {
     let mut archive = zip::ZipArchive::new(reader).map_err(|error| broken(name, error))?;
     if archive.len() > MAX_ENTRIES {
         return Err(too_many_entries(name));
     }
     if archive.index_for_name("xl/workbook.xml").is_some() {
         let mut workbook = archive.into_inner();
-        return selection.add(selection.load(base_name(name), 0, || workbook.rewind().map(|()| workbook))?);
+        return selection
+            .add(selection.load(base_name(name), 0, || workbook.rewind().map(|()| workbook))?);
     }
     let mut expanded = 0u64;
     for index in 0..archive.len() {
-        let entry = archive.by_index_raw(index).map_err(|error| broken(name, error))?;
-        let (path, size, is_file) =
-            (entry_path(name, &String::from_utf8_lossy(entry.name_raw())), entry.size(), entry.is_file());
+        let entry = archive
+            .by_index_raw(index)
+            .map_err(|error| broken(name, error))?;
+        let path = entry_path(name, &String::from_utf8_lossy(entry.name_raw()));
+        let size = entry.size();
+        let is_file = entry.is_file();
         drop(entry);
         if !is_file || interest(&path) == Interest::None {
             continue;
@@ -140,7 +188,10 @@ fn expand_zip(name: &str, reader: impl Read + Seek, selection: &mut Selection) -
             return Err(expands_too_far(name));
         }
         // One byte more than the stated size reaches the checksum, and an entry that lies gets no further.
-        let content = archive.by_index(index).map_err(|error| broken(name, error))?.take(size.saturating_add(1));
+        let content = archive
+            .by_index(index)
+            .map_err(|error| broken(name, error))?
+            .take(size.saturating_add(1));
         selection.offer(&path, size, || Ok(content))?;
     }
     Ok(())

@@ -8,11 +8,17 @@ pub const LONGEST_HEADING: usize = 1_000;
 /// `inf`, `-nan`, and what Windows runtimes print for them: `1.#J`, `-nan(ind)`.
 pub fn is_not_finite(cell: &str) -> bool {
     let cell = cell.trim_start_matches(['-', '+']);
-    cell.starts_with("1.#") || cell.starts_with("nan(") || cell.parse().is_ok_and(|value: f64| !value.is_finite())
+    cell.starts_with("1.#")
+        || cell.starts_with("nan(")
+        || cell.parse().is_ok_and(|value: f64| !value.is_finite())
 }
 
 pub fn figure(row: Row, column: usize) -> Result<Option<f64>, ImportError> {
-    if row.text(Some(column)).is_some_and(is_not_finite) { Ok(None) } else { row.number(Some(column)) }
+    if row.text(Some(column)).is_some_and(is_not_finite) {
+        Ok(None)
+    } else {
+        row.number(Some(column))
+    }
 }
 
 /// The text up to its last line end, and what follows that.

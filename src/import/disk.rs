@@ -23,26 +23,45 @@ pub fn read_path(path: &Path) -> Result<Vec<File>, ImportError> {
         }
         archive::expand(&name, reader, &mut selection)?;
     }
-    if selection.files.is_empty() { Err(super::nothing_found(&name)) } else { Ok(selection.files) }
+    if selection.files.is_empty() {
+        Err(super::nothing_found(&name))
+    } else {
+        Ok(selection.files)
+    }
 }
 
 /// Paths begin with the folder's own name, which often is all that tells its runs from another's.
 fn read_folder(folder: &Path, selection: &mut Selection) -> Result<(), ImportError> {
-    let top = folder.file_name().map_or("root".into(), |name| name.to_string_lossy());
-    let is_visible =
-        |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
-    for entry in
-        walkdir::WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_visible)
+    let top = folder
+        .file_name()
+        .map_or("root".into(), |name| name.to_string_lossy());
+    let is_visible = |entry: &walkdir::DirEntry| {
+        entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
+    };
+    for entry in walkdir::WalkDir::new(folder)
+        .follow_links(true)
+        .sort_by_file_name()
+        .into_iter()
+        .filter_entry(is_visible)
     {
         let entry = match entry {
             // Experiments link to binaries and sources that have long since moved.
-            Err(error) if error.io_error().is_none_or(|cause| cause.kind() == std::io::ErrorKind::NotFound) => continue,
+            Err(error)
+                if error
+                    .io_error()
+                    .is_none_or(|cause| cause.kind() == std::io::ErrorKind::NotFound) =>
+            {
+                continue;
+            }
             entry => entry.map_err(|error| ImportError::invalid(&top, error))?,
         };
-        if let (Ok(below), Some(about)) =
-            (entry.path().strip_prefix(folder), entry.metadata().ok().filter(fs::Metadata::is_file))
-        {
-            selection.offer(&format!("{top}/{}", below.display()), about.len(), || fs::File::open(entry.path()))?;
+        if let (Ok(below), Some(about)) = (
+            entry.path().strip_prefix(folder),
+            entry.metadata().ok().filter(fs::Metadata::is_file),
+        ) {
+            selection.offer(&format!("{top}/{}", below.display()), about.len(), || {
+                fs::File::open(entry.path())
+            })?;
         }
     }
     Ok(())

@@ -13,19 +13,39 @@ pub struct ImportError {
 
 impl ImportError {
     pub fn invalid(file: &str, cause: impl ToString) -> Self {
-        Self { file: file.to_owned(), line: None, cause: cause.to_string(), too_large: false }
+        Self {
+            file: file.to_owned(),
+            line: None,
+            cause: cause.to_string(),
+            too_large: false,
+        }
     }
 
     pub fn too_large(file: &str, cause: impl ToString) -> Self {
-        Self { too_large: true, ..Self::invalid(file, cause) }
+        Self {
+            too_large: true,
+            ..Self::invalid(file, cause)
+        }
     }
 
     pub fn too_many_bytes(file: &str) -> Self {
-        Self::too_large(file, format!("the limit is {} MiB an upload; split it", super::MAX_UPLOAD_BYTES >> 20))
+        Self::too_large(
+            file,
+            format!(
+                "the limit is {} MiB an upload; split it",
+                super::MAX_UPLOAD_BYTES >> 20
+            ),
+        )
     }
 
     pub fn too_many_files(file: &str) -> Self {
-        Self::too_large(file, format!("the limit is {} files an upload; split it", super::MAX_FILES))
+        Self::too_large(
+            file,
+            format!(
+                "the limit is {} files an upload; split it",
+                super::MAX_FILES
+            ),
+        )
     }
 }
 

@@ -15,23 +15,38 @@ const FORMATS: &[Format] = &[native::FORMAT, flattened::FORMAT, loop_table::FORM
 const LAST_RESORTS: &[Format] = &[plain_table::FORMAT];
 
 pub fn format_names() -> Vec<&'static str> {
-    let of_files = [FORMATS, bench::FORMATS, LAST_RESORTS].into_iter().flatten().map(|format| format.name);
+    let of_files = [FORMATS, bench::FORMATS, LAST_RESORTS]
+        .into_iter()
+        .flatten()
+        .map(|format| format.name);
     [maqao::NAME].into_iter().chain(of_files).collect()
 }
 
 /// Whether a file that was merely found in a folder holds results.
 pub fn is_recognised(file: &File) -> bool {
-    let source = Source { path: &file.path, text: &file.text() };
+    let source = Source {
+        path: &file.path,
+        text: &file.text(),
+    };
     maqao::is_export(file)
         || FORMATS.iter().any(|format| (format.recognise)(&source))
         || bench::read(&source).is_some_and(|read| read.is_ok())
 }
 
 pub fn read(file: &File) -> Result<Document, ImportError> {
-    let source = Source { path: &file.path, text: &file.text() };
-    let first_of =
-        |formats: &[Format]| Some((formats.iter().find(|format| (format.recognise)(&source))?.parse)(&source));
-    let read = first_of(FORMATS).or_else(|| bench::read(&source)).or_else(|| first_of(LAST_RESORTS));
+    let source = Source {
+        path: &file.path,
+        text: &file.text(),
+    };
+    let first_of = |formats: &[Format]| {
+        Some((formats
+            .iter()
+            .find(|format| (format.recognise)(&source))?
+            .parse)(&source))
+    };
+    let read = first_of(FORMATS)
+        .or_else(|| bench::read(&source))
+        .or_else(|| first_of(LAST_RESORTS));
     read.unwrap_or_else(|| Err(unknown(&source)))
 }
 
@@ -44,10 +59,20 @@ fn unknown(source: &Source) -> ImportError {
     } else {
         "the format is not known"
     };
-    let hint = native::near_miss(source).or_else(|| loop_table::near_miss(source).map(str::to_owned));
-    refusal(source, &format!("{kind}{}", hint.map(|hint| format!(" ({hint})")).unwrap_or_default()))
+    let hint =
+        native::near_miss(source).or_else(|| loop_table::near_miss(source).map(str::to_owned));
+    refusal(
+        source,
+        &format!(
+            "{kind}{}",
+            hint.map(|hint| format!(" ({hint})")).unwrap_or_default()
+        ),
+    )
 }
 
 pub(super) fn refusal(source: &Source, cause: &str) -> ImportError {
-    source.error(format!("{cause}. looplens reads {}", listed(format_names())))
+    source.error(format!(
+        "{cause}. looplens reads {}",
+        listed(format_names())
+    ))
 }

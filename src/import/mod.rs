@@ -62,7 +62,11 @@ pub fn read(files: Vec<File>) -> Result<Import, ImportError> {
     // The order of an archive's entries must not decide the order of its runs.
     files.sort_by_cached_key(|file| Some(file.path.clone()).filter(|path| path.contains('/')));
 
-    let maqao::Reading { mut document, used, owned } = maqao::read(&files)?;
+    let maqao::Reading {
+        mut document,
+        used,
+        owned,
+    } = maqao::read(&files)?;
     finish(&mut document, &top)?;
     let mut originals = Vec::new();
     for (index, file) in files.into_iter().enumerate() {
@@ -78,10 +82,18 @@ pub fn read(files: Vec<File>) -> Result<Import, ImportError> {
         }
     }
     if document.runs.is_empty() && document.series.is_empty() {
-        return Err(nothing_found(top.split('/').find(|part| !part.is_empty()).filter(|_| !is_lone).unwrap_or(&top)));
+        return Err(nothing_found(
+            top.split('/')
+                .find(|part| !part.is_empty())
+                .filter(|_| !is_lone)
+                .unwrap_or(&top),
+        ));
     }
     check_totals(&document, &top)?;
-    Ok(Import { document, originals })
+    Ok(Import {
+        document,
+        originals,
+    })
 }
 
 fn unpack(files: Vec<File>) -> Result<Vec<File>, ImportError> {
@@ -104,23 +116,30 @@ fn unpack(files: Vec<File>) -> Result<Vec<File>, ImportError> {
 /// What every importer's result goes through.
 fn finish(document: &mut Document, path: &str) -> Result<(), ImportError> {
     let invalid = |fault| ImportError::invalid(path, fault);
-    document.series.iter().try_for_each(Series::check).map_err(invalid)?;
+    document
+        .series
+        .iter()
+        .try_for_each(Series::check)
+        .map_err(invalid)?;
     for run in &mut document.runs {
         if run.labels.is_empty() {
             run.labels = labels::guess(&run.name);
         }
         run.derive_times();
-        run.warnings.extend(run.doubt().filter(|doubt| !run.warnings.contains(doubt)));
+        run.warnings
+            .extend(run.doubt().filter(|doubt| !run.warnings.contains(doubt)));
         run.check().map_err(invalid)?;
     }
     Ok(())
 }
 
 fn nothing_found(place: &str) -> ImportError {
-    let maqao =
-        "lprof_loops.csv, lprof_npsu.csv, expert_loops.csv, loops_index.html, loops.html, or a report's index.html";
-    let others =
-        crate::model::figures::listed(format_names().into_iter().filter(|name| *name != plain_table::FORMAT.name));
+    let maqao = "lprof_loops.csv, lprof_npsu.csv, expert_loops.csv, loops_index.html, loops.html, or a report's index.html";
+    let others = crate::model::figures::listed(
+        format_names()
+            .into_iter()
+            .filter(|name| *name != plain_table::FORMAT.name),
+    );
     ImportError::invalid(
         place,
         format!(
@@ -130,9 +149,22 @@ fn nothing_found(place: &str) -> ImportError {
 }
 
 fn check_totals(document: &Document, path: &str) -> Result<(), ImportError> {
-    check_counts(path, document.runs.len(), document.runs.iter().map(|run| run.loops.len()).sum())?;
+    check_counts(
+        path,
+        document.runs.len(),
+        document.runs.iter().map(|run| run.loops.len()).sum(),
+    )?;
     check_limit(path, document.series.len(), MAX_SERIES, "series")?;
-    check_limit(path, document.series.iter().map(|series| series.points.len()).sum(), MAX_POINTS, "points")
+    check_limit(
+        path,
+        document
+            .series
+            .iter()
+            .map(|series| series.points.len())
+            .sum(),
+        MAX_POINTS,
+        "points",
+    )
 }
 
 fn check_counts(path: &str, runs: usize, loops: usize) -> Result<(), ImportError> {
@@ -141,7 +173,10 @@ fn check_counts(path: &str, runs: usize, loops: usize) -> Result<(), ImportError
 
 fn check_limit(path: &str, count: usize, limit: usize, what: &str) -> Result<(), ImportError> {
     if count > limit {
-        Err(ImportError::too_large(path, format!("the limit is {limit} {what} an upload; split it")))
+        Err(ImportError::too_large(
+            path,
+            format!("the limit is {limit} {what} an upload; split it"),
+        ))
     } else {
         Ok(())
     }
@@ -159,7 +194,10 @@ impl Source<'_> {
     }
 
     fn error_at(&self, line: usize, cause: impl ToString) -> ImportError {
-        ImportError { line: Some(line).filter(|line| *line > 0), ..self.error(cause) }
+        ImportError {
+            line: Some(line).filter(|line| *line > 0),
+            ..self.error(cause)
+        }
     }
 
     /// The lines, trimmed, with their numbers from 1.
@@ -170,6 +208,9 @@ impl Source<'_> {
     /// The file's name without folder and extension.
     fn stem(&self) -> &str {
         let name = crate::model::base_name(self.path);
-        name.rsplit_once('.').map(|(stem, _)| stem).filter(|stem| !stem.is_empty()).unwrap_or(name)
+        name.rsplit_once('.')
+            .map(|(stem, _)| stem)
+            .filter(|stem| !stem.is_empty())
+            .unwrap_or(name)
     }
 }

@@ -36,7 +36,8 @@ pub enum Interest {
 
 pub fn interest(path: &str) -> Interest {
     static PATTERNS: LazyLock<[Regex; 4]> = LazyLock::new(|| {
-        [HIDDEN, MAQAO_FILES, MAQAO_CLUTTER, DATA_FILES].map(|pattern| Regex::new(pattern).expect("a valid pattern"))
+        [HIDDEN, MAQAO_FILES, MAQAO_CLUTTER, DATA_FILES]
+            .map(|pattern| Regex::new(pattern).expect("a valid pattern"))
     });
     let [hidden, maqao, clutter, data] = &*PATTERNS;
     match () {
@@ -79,7 +80,11 @@ impl Selection {
             return Ok(());
         }
         let file = self.load(path, size, open)?;
-        if interest == Interest::Maqao || super::is_recognised(&file) { self.add(file) } else { Ok(()) }
+        if interest == Interest::Maqao || super::is_recognised(&file) {
+            self.add(file)
+        } else {
+            Ok(())
+        }
     }
 
     /// Reads no more than there is room for, whatever `size` claims.
@@ -100,7 +105,10 @@ impl Selection {
         if size.max(bytes.len() as u64) > room {
             Err(ImportError::too_many_bytes(path))
         } else {
-            Ok(File { path: path.to_owned(), bytes })
+            Ok(File {
+                path: path.to_owned(),
+                bytes,
+            })
         }
     }
 }

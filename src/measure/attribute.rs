@@ -57,12 +57,23 @@ pub fn attribute(repeats: &[Repeat], vector_bits: Option<u32>) -> Profile {
     let activities: Vec<_> = repeats.iter().map(Activity::of).collect();
     let mut warnings = caveats::of_sampling(repeats, &activities);
     if activities.iter().all(|activity| activity.samples == 0) {
-        return Profile { warnings, ..Profile::default() };
+        return Profile {
+            warnings,
+            ..Profile::default()
+        };
     }
-    let profiled = repeats.iter().zip(&activities).map(|(repeat, activity)| repeat.per_call(activity.profiled_s));
-    let clock = Clock { repeats, activities: &activities, profiled_time_s: median(profiled) };
+    let profiled = repeats
+        .iter()
+        .zip(&activities)
+        .map(|(repeat, activity)| repeat.per_call(activity.profiled_s));
+    let clock = Clock {
+        repeats,
+        activities: &activities,
+        profiled_time_s: median(profiled),
+    };
     let modules = Modules::sampled_in(repeats);
-    let (mut loops, mut functions) = (Vec::new(), Vec::new());
+    let mut loops = Vec::new();
+    let mut functions = Vec::new();
     for module in modules.iter() {
         let mut without_lines_pct = 0.0;
         for site in module.sites() {
@@ -71,7 +82,11 @@ pub fn attribute(repeats: &[Repeat], vector_bits: Option<u32>) -> Profile {
                 without_lines_pct += function.coverage_pct.unwrap_or(0.0);
             }
             functions.push(function);
-            loops.extend(site.loops().iter().flat_map(|found| clock.loops(&site, found, vector_bits)));
+            loops.extend(
+                site.loops()
+                    .iter()
+                    .flat_map(|found| clock.loops(&site, found, vector_bits)),
+            );
         }
         warnings.extend(caveats::of_module(module, without_lines_pct));
     }
@@ -79,7 +94,13 @@ pub fn attribute(repeats: &[Repeat], vector_bits: Option<u32>) -> Profile {
     loops.sort_by(|a, b| heat(b.coverage_pct).total_cmp(&heat(a.coverage_pct)));
     functions.sort_by(|a, b| heat(b.coverage_pct).total_cmp(&heat(a.coverage_pct)));
     let producer = modules.producer().map(|text| Producer::read(&text));
-    Profile { loops, functions, profiled_time_s: Some(clock.profiled_time_s), producer, warnings }
+    Profile {
+        loops,
+        functions,
+        profiled_time_s: Some(clock.profiled_time_s),
+        producer,
+        warnings,
+    }
 }
 
 /// The number of samples by repeat and thread.
@@ -133,7 +154,11 @@ impl Clock<'_> {
 
     fn loops(&self, site: &Site, found: &FunctionLoops, vector_bits: Option<u32>) -> Vec<Loop> {
         let mut tallies: BTreeMap<usize, Tally> = BTreeMap::new();
-        for (index, hits) in site.hits.iter().filter_map(|(address, hits)| Some((found.at(*address)?, hits))) {
+        for (index, hits) in site
+            .hits
+            .iter()
+            .filter_map(|(address, hits)| Some((found.at(*address)?, hits)))
+        {
             tallies.entry(index).or_default().add(hits);
         }
         let timed = tallies.into_iter().map(|(index, tally)| {
@@ -155,9 +180,14 @@ impl Clock<'_> {
 
     fn spent(&self, tally: &Tally) -> Vec<Spent> {
         let mut by_repeat = vec![Vec::new(); self.repeats.len()];
-        tally.0.iter().for_each(|((repeat, _), count)| by_repeat[*repeat].push(*count));
+        tally
+            .0
+            .iter()
+            .for_each(|((repeat, _), count)| by_repeat[*repeat].push(*count));
         let spent = |((repeat, activity), by_thread): ((&Repeat, &Activity), Vec<u64>)| {
-            let Some(most) = by_thread.iter().max() else { return Spent::default() };
+            let Some(most) = by_thread.iter().max() else {
+                return Spent::default();
+            };
             let sample_s = repeat.per_call(repeat.recording.period.as_secs_f64());
             let count = by_thread.iter().sum::<u64>() as f64;
             let share = count / activity.samples as f64;
@@ -169,12 +199,21 @@ impl Clock<'_> {
                 threads: by_thread.len() as u32,
             }
         };
-        self.repeats.iter().zip(self.activities).zip(by_repeat).map(spent).collect()
+        self.repeats
+            .iter()
+            .zip(self.activities)
+            .zip(by_repeat)
+            .map(spent)
+            .collect()
     }
 
     /// The mean over the repeats that have samples, so that coverages add up to 100.
     fn coverage_pct(&self, spent: &[Spent]) -> f64 {
-        let sampled = self.activities.iter().filter(|activity| activity.samples > 0).count();
+        let sampled = self
+            .activities
+            .iter()
+            .filter(|activity| activity.samples > 0)
+            .count();
         100.0 * spent.iter().map(|one| one.share).sum::<f64>() / sampled as f64
     }
 }

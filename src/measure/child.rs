@@ -24,7 +24,9 @@ const MOST_MESSAGE_BYTES: u64 = 16 << 10;
 /// Runs a command to its end. If it fails, the error holds what it wrote to stderr.
 pub fn run(command: &mut Command, watch: &dyn Watch) -> anyhow::Result<()> {
     let spawn = |command: &mut Command| Ok((command.spawn()?, ()));
-    Running::start(command.stdin(Stdio::null()).stdout(Stdio::null()), spawn)?.0.finish(watch)
+    Running::start(command.stdin(Stdio::null()).stdout(Stdio::null()), spawn)?
+        .0
+        .finish(watch)
 }
 
 pub struct Running {
@@ -42,9 +44,16 @@ impl Running {
         let messages = tempfile::tempfile().context("cannot create a temporary file")?;
         command.stderr(messages.try_clone()?).process_group(0);
         die_with_parent(command);
-        let (child, rest) =
-            spawn(command).with_context(|| format!("cannot start {}", command.get_program().display()))?;
-        Ok((Self { child, messages, is_reaped: false }, rest))
+        let (child, rest) = spawn(command)
+            .with_context(|| format!("cannot start {}", command.get_program().display()))?;
+        Ok((
+            Self {
+                child,
+                messages,
+                is_reaped: false,
+            },
+            rest,
+        ))
     }
 
     pub fn id(&self) -> u32 {
@@ -57,7 +66,11 @@ impl Running {
         parse: fn(&str) -> Option<T>,
         watch: &dyn Watch,
     ) -> anyhow::Result<Option<T>> {
-        let stdout = self.child.stdout.take().context("the child's output is not piped")?;
+        let stdout = self
+            .child
+            .stdout
+            .take()
+            .context("the child's output is not piped")?;
         let (sender, receiver) = mpsc::channel();
         thread::Builder::new().spawn(move || {
             let lines = BufReader::new(stdout).split(b'\n').map_while(Result::ok);
@@ -86,11 +99,19 @@ impl Running {
     }
 
     /// The same with a look now and then. Returns when it ended.
-    pub fn finish_looking(mut self, watch: &dyn Watch, mut look: impl FnMut()) -> anyhow::Result<Instant> {
+    pub fn finish_looking(
+        mut self,
+        watch: &dyn Watch,
+        mut look: impl FnMut(),
+    ) -> anyhow::Result<Instant> {
         drop(self.child.stdin.take());
         let ended = await_end(&self.child, || {
             look();
-            if watch.should_stop() { Err(Stopped.into()) } else { Ok(()) }
+            if watch.should_stop() {
+                Err(Stopped.into())
+            } else {
+                Ok(())
+            }
         })?;
         let status = self.reap()?;
         if status.success() {
@@ -98,8 +119,13 @@ impl Running {
         }
         let mut bytes = Vec::new();
         self.messages.rewind()?;
-        (&self.messages).take(MOST_MESSAGE_BYTES).read_to_end(&mut bytes)?;
-        match (String::from_utf8_lossy(&strip_ansi_escapes::strip(bytes)).trim(), status.code()) {
+        (&self.messages)
+            .take(MOST_MESSAGE_BYTES)
+            .read_to_end(&mut bytes)?;
+        match (
+            String::from_utf8_lossy(&strip_ansi_escapes::strip(bytes)).trim(),
+            status.code(),
+        ) {
             ("", _) => bail!("it ended with {status}"),
             (words, None) => bail!("it ended with {status}: {words}"),
             (words, Some(_)) => bail!("{words}"),
@@ -109,7 +135,10 @@ impl Running {
     fn reap(&mut self) -> io::Result<std::process::ExitStatus> {
         if !std::mem::replace(&mut self.is_reaped, true) {
             // mpirun's ranks lead groups of their own.
-            for pid in family(self.child.id()).into_iter().filter_map(|pid| Pid::from_raw(pid as i32)) {
+            for pid in family(self.child.id())
+                .into_iter()
+                .filter_map(|pid| Pid::from_raw(pid as i32))
+            {
                 let _ = process::kill_process(pid, Signal::KILL);
             }
             // This fails only if the group is empty.
@@ -126,10 +155,19 @@ impl Drop for Running {
 }
 
 /// When the child ended. It stays unreaped, so that no other process can take the id of its group.
-pub fn await_end(child: &Child, mut look: impl FnMut() -> anyhow::Result<()>) -> anyhow::Result<Instant> {
-    let (pid, (sender, receiver)) = (Pid::from_child(child), mpsc::channel());
+pub fn await_end(
+    child: &Child,
+    mut look: impl FnMut() -> anyhow::Result<()>,
+) -> anyhow::Result<Instant> {
+    let pid = Pid::from_child(child);
+    let (sender, receiver) = mpsc::channel();
     thread::Builder::new().spawn(move || {
-        let wait = || process::waitid(WaitId::Pid(pid), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT);
+        let wait = || {
+            process::waitid(
+                WaitId::Pid(pid),
+                WaitIdOptions::EXITED | WaitIdOptions::NOWAIT,
+            )
+        };
         sender.send(rustix::io::retry_on_intr(wait).map(|_| Instant::now()))
     })?;
     loop {
@@ -142,8 +180,11 @@ pub fn await_end(child: &Child, mut look: impl FnMut() -> anyhow::Result<()>) ->
 
 /// A process and its living descendants.
 pub fn family(pid: u32) -> Vec<u32> {
-    let lists = files::entries(format!("/proc/{pid}/task")).map(|task| files::text(task.join("children")));
-    let children = lists.flat_map(|list| Vec::from_iter(list.split_whitespace().filter_map(|word| word.parse().ok())));
+    let lists =
+        files::entries(format!("/proc/{pid}/task")).map(|task| files::text(task.join("children")));
+    let children = lists.flat_map(|list| {
+        Vec::from_iter(list.split_whitespace().filter_map(|word| word.parse().ok()))
+    });
     [pid].into_iter().chain(children.flat_map(family)).collect()
 }
 
@@ -152,7 +193,11 @@ fn die_with_parent(command: &mut Command) {
     let arm = move || {
         process::set_parent_process_death_signal(Some(Signal::KILL))?;
         // The parent may have died before the signal was armed.
-        if process::getppid() == Some(parent) { Ok(()) } else { Err(Errno::SRCH.into()) }
+        if process::getppid() == Some(parent) {
+            Ok(())
+        } else {
+            Err(Errno::SRCH.into())
+        }
     };
     // SAFETY: between fork and exec the closure makes two system calls, and neither allocates nor locks.
     unsafe { command.pre_exec(arm) };

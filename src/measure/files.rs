@@ -17,12 +17,17 @@ pub fn number(path: impl AsRef<Path>) -> Option<u64> {
 
 /// The value of the first line that reads `key: value`.
 pub fn field<'a>(text: &'a str, key: &str) -> Option<&'a str> {
-    text.lines().filter_map(|line| line.split_once(':')).find(|(name, _)| name.trim() == key).map(|line| line.1.trim())
+    text.lines()
+        .filter_map(|line| line.split_once(':'))
+        .find(|(name, _)| name.trim() == key)
+        .map(|line| line.1.trim())
 }
 
 /// A size in /proc/meminfo, or in a NUMA node's, whose lines start with the node.
 pub fn meminfo_bytes(text: &str, key: &str) -> Option<u64> {
-    let mut words = text.split_whitespace().skip_while(|word| word.strip_suffix(':') != Some(key));
+    let mut words = text
+        .split_whitespace()
+        .skip_while(|word| word.strip_suffix(':') != Some(key));
     words.nth(1)?.parse::<u64>().ok()?.checked_mul(1024)
 }
 
@@ -37,16 +42,31 @@ pub fn list(text: &str) -> BTreeSet<u32> {
 
 /// One of the lists in this process's status, such as `Mems_allowed_list`.
 pub fn allowed(root: &Path, key: &str) -> Option<BTreeSet<u32>> {
-    field(&text(root.join("proc/self/status")), key).map(list).filter(|list| !list.is_empty())
+    field(&text(root.join("proc/self/status")), key)
+        .map(list)
+        .filter(|list| !list.is_empty())
 }
 
 pub fn entries(folder: impl AsRef<Path>) -> impl Iterator<Item = PathBuf> {
-    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
+    fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path())
 }
 
 /// The entries named like `node0` and `node1`, by number.
 pub fn numbered(folder: impl AsRef<Path>, prefix: &str) -> Vec<(u32, PathBuf)> {
-    let with_number = |path: PathBuf| Some((path.file_name()?.to_str()?.strip_prefix(prefix)?.parse().ok()?, path));
+    let with_number = |path: PathBuf| {
+        Some((
+            path.file_name()?
+                .to_str()?
+                .strip_prefix(prefix)?
+                .parse()
+                .ok()?,
+            path,
+        ))
+    };
     let mut found: Vec<_> = entries(folder).filter_map(with_number).collect();
     found.sort();
     found

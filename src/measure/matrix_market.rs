@@ -43,33 +43,66 @@ struct Banner {
 
 impl Matrix {
     /// `admit` sees the size before any entry is read.
-    pub fn read(path: &Path, admit: impl Fn(Size) -> anyhow::Result<()>, watch: &dyn Watch) -> anyhow::Result<Self> {
+    pub fn read(
+        path: &Path,
+        admit: impl Fn(Size) -> anyhow::Result<()>,
+        watch: &dyn Watch,
+    ) -> anyhow::Result<Self> {
         let file = File::open(path).with_context(|| format!("cannot read {}", path.display()))?;
-        let mut lines = Lines { reader: BufReader::new(file), number: 0, watch };
-        Self::parse(&mut lines, admit).with_context(|| format!("{}:{}", path.display(), lines.number.max(1)))
+        let mut lines = Lines {
+            reader: BufReader::new(file),
+            number: 0,
+            watch,
+        };
+        Self::parse(&mut lines, admit)
+            .with_context(|| format!("{}:{}", path.display(), lines.number.max(1)))
     }
 
-    fn parse(lines: &mut Lines, admit: impl Fn(Size) -> anyhow::Result<()>) -> anyhow::Result<Self> {
+    fn parse(
+        lines: &mut Lines,
+        admit: impl Fn(Size) -> anyhow::Result<()>,
+    ) -> anyhow::Result<Self> {
         let banner = Banner::parse(&lines.next()?.unwrap_or_default())?;
-        let (rows, columns, promised) = parse_size(&lines.next_data()?.context("the file ends before its size line")?)?;
-        ensure!(banner.mirror.is_none() || rows == columns, "a matrix of {rows} × {columns} cannot be symmetric");
-        admit(Size { rows, columns, most_entries: promised as f64 * if banner.mirror.is_some() { 2.0 } else { 1.0 } })?;
-        let mut matrix = Self { rows, columns, entries: Vec::new() };
+        let (rows, columns, promised) = parse_size(
+            &lines
+                .next_data()?
+                .context("the file ends before its size line")?,
+        )?;
+        ensure!(
+            banner.mirror.is_none() || rows == columns,
+            "a matrix of {rows} × {columns} cannot be symmetric"
+        );
+        admit(Size {
+            rows,
+            columns,
+            most_entries: promised as f64 * if banner.mirror.is_some() { 2.0 } else { 1.0 },
+        })?;
+        let mut matrix = Self {
+            rows,
+            columns,
+            entries: Vec::new(),
+        };
         for found in 0..promised {
             let cut_off = || format!("the file ends after {found} of its {promised} entries");
             matrix.add(&lines.next_data()?.with_context(cut_off)?, &banner)?;
         }
-        ensure!(lines.next_data()?.is_none(), "there are more entries than the {promised} that the size line gives");
+        ensure!(
+            lines.next_data()?.is_none(),
+            "there are more entries than the {promised} that the size line gives"
+        );
         matrix.sort();
         Ok(matrix)
     }
 
     fn add(&mut self, line: &str, banner: &Banner) -> anyhow::Result<()> {
         let mut words = line.split_ascii_whitespace();
-        let (Some(row), Some(column), value, None) = (words.next(), words.next(), words.next(), words.next()) else {
+        let (Some(row), Some(column), value, None) =
+            (words.next(), words.next(), words.next(), words.next())
+        else {
             bail!(banner.entry_form());
         };
-        let (row, column) = (parse_index("row", row, self.rows)?, parse_index("column", column, self.columns)?);
+        let row = parse_index("row", row, self.rows)?;
+        let column = parse_index("column", column, self.columns)?;
         let value = match (value, banner.has_values) {
             (Some(word), true) => parse_value(word)?,
             // With these signs every connection of a pattern is strong, as in a graph's Laplacian.
@@ -78,10 +111,15 @@ impl Matrix {
         };
         self.entries.push(Entry { row, column, value });
         match banner.mirror {
-            Some(factor) if row != column => {
-                self.entries.push(Entry { row: column, column: row, value: factor * value })
-            }
-            Some(factor) => ensure!(factor * value == value, "a skew-symmetric matrix has only zeros on its diagonal"),
+            Some(factor) if row != column => self.entries.push(Entry {
+                row: column,
+                column: row,
+                value: factor * value,
+            }),
+            Some(factor) => ensure!(
+                factor * value == value,
+                "a skew-symmetric matrix has only zeros on its diagonal"
+            ),
             None => {}
         }
         Ok(())
@@ -89,7 +127,12 @@ impl Matrix {
 
     fn sort(&mut self) {
         self.entries.sort_unstable_by_key(|entry| {
-            u64::from(entry.row) << 32 | if entry.row == entry.column { 0 } else { u64::from(entry.column) + 1 }
+            u64::from(entry.row) << 32
+                | if entry.row == entry.column {
+                    0
+                } else {
+                    u64::from(entry.column) + 1
+                }
         });
         self.entries.dedup_by(|later, first| {
             let is_repeat = (later.row, later.column) == (first.row, first.column);
@@ -114,21 +157,32 @@ impl Matrix {
 
     /// Counted from 1, as in the file.
     pub fn first_row_without_diagonal(&self) -> Option<usize> {
-        let has_diagonal = |row: &[Entry]| row.first().is_some_and(|it| it.row == it.column && it.value != 0.0);
-        self.each_row().position(|row| !has_diagonal(row)).map(|row| row + 1)
+        let has_diagonal = |row: &[Entry]| {
+            row.first()
+                .is_some_and(|it| it.row == it.column && it.value != 0.0)
+        };
+        self.each_row()
+            .position(|row| !has_diagonal(row))
+            .map(|row| row + 1)
     }
 
     /// The layout that `read_matrix` in kernels/harness/inputs.c reads.
     pub fn write_rows(&self, index_bits: u32, out: &mut impl Write) -> io::Result<()> {
         let lengths = self.each_row().map(|row| row.len() as u32);
         let columns = self.entries.iter().map(|entry| entry.column);
-        for index in [self.rows, self.columns].into_iter().chain(lengths).chain(columns) {
+        for index in [self.rows, self.columns]
+            .into_iter()
+            .chain(lengths)
+            .chain(columns)
+        {
             match index_bits {
                 32 => out.write_all(&index.to_ne_bytes())?,
                 _ => out.write_all(&u64::from(index).to_ne_bytes())?,
             }
         }
-        self.entries.iter().try_for_each(|entry| out.write_all(&entry.value.to_ne_bytes()))?;
+        self.entries
+            .iter()
+            .try_for_each(|entry| out.write_all(&entry.value.to_ne_bytes()))?;
         out.flush()
     }
 }
@@ -136,21 +190,31 @@ impl Matrix {
 impl Banner {
     fn parse(line: &str) -> anyhow::Result<Self> {
         let line = line.to_ascii_lowercase();
-        let ["%%matrixmarket", "matrix", format, field, symmetry] = line.split_whitespace().collect::<Vec<_>>()[..]
+        let ["%%matrixmarket", "matrix", format, field, symmetry] =
+            line.split_whitespace().collect::<Vec<_>>()[..]
         else {
-            bail!("a Matrix Market file begins with a line like \"%%MatrixMarket matrix coordinate real general\"");
+            bail!(
+                "a Matrix Market file begins with a line like \"%%MatrixMarket matrix coordinate real general\""
+            );
         };
-        ensure!(format == "coordinate", "the format is {format:?}; the kernels need a sparse, \"coordinate\" matrix");
+        ensure!(
+            format == "coordinate",
+            "the format is {format:?}; the kernels need a sparse, \"coordinate\" matrix"
+        );
         let has_values = match field {
             "real" | "double" | "integer" => true,
             "pattern" => false,
-            _ => bail!("the values are {field:?}; the kernels take real, integer and pattern matrices"),
+            _ => bail!(
+                "the values are {field:?}; the kernels take real, integer and pattern matrices"
+            ),
         };
         let mirror = match symmetry {
             "general" => None,
             "symmetric" => Some(1.0),
             "skew-symmetric" => Some(-1.0),
-            _ => bail!("the symmetry is {symmetry:?}; the kernels take general, symmetric and skew-symmetric matrices"),
+            _ => bail!(
+                "the symmetry is {symmetry:?}; the kernels take general, symmetric and skew-symmetric matrices"
+            ),
         };
         Ok(Self { has_values, mirror })
     }
@@ -165,17 +229,27 @@ impl Banner {
 }
 
 fn parse_size(line: &str) -> anyhow::Result<(u32, u32, u64)> {
-    let numbers: Option<Vec<u64>> = line.split_whitespace().map(|word| word.parse().ok()).collect();
+    let numbers: Option<Vec<u64>> = line
+        .split_whitespace()
+        .map(|word| word.parse().ok())
+        .collect();
     let Some(&[rows, columns, entries]) = numbers.as_deref() else {
         bail!("the size line is three whole numbers: rows, columns and entries");
     };
     ensure!(rows.min(columns).min(entries) > 0, "the matrix is empty");
-    ensure!(rows.max(columns) < i32::MAX as u64, "the limit for rows and columns is {}", i32::MAX - 1);
+    ensure!(
+        rows.max(columns) < i32::MAX as u64,
+        "the limit for rows and columns is {}",
+        i32::MAX - 1
+    );
     Ok((rows as u32, columns as u32, entries))
 }
 
 fn parse_index(what: &str, word: &str, count: u32) -> anyhow::Result<u32> {
-    let index = word.parse().ok().filter(|index| (1..=count).contains(index));
+    let index = word
+        .parse()
+        .ok()
+        .filter(|index| (1..=count).contains(index));
     index
         .map(|index| index - 1)
         .ok_or_else(|| anyhow!("the {what} is \"{word:.40}\", but must lie between 1 and {count}"))
@@ -196,20 +270,33 @@ struct Lines<'a> {
 
 impl Lines<'_> {
     fn next(&mut self) -> anyhow::Result<Option<String>> {
-        ensure!(!(self.number.is_multiple_of(LINES_BETWEEN_LOOKS) && self.watch.should_stop()), Stopped);
+        ensure!(
+            !(self.number.is_multiple_of(LINES_BETWEEN_LOOKS) && self.watch.should_stop()),
+            Stopped
+        );
         let mut bytes = Vec::new();
-        if (&mut self.reader).take(LONGEST_LINE).read_until(b'\n', &mut bytes)? == 0 {
+        if (&mut self.reader)
+            .take(LONGEST_LINE)
+            .read_until(b'\n', &mut bytes)?
+            == 0
+        {
             return Ok(None);
         }
         self.number += 1;
-        ensure!((bytes.len() as u64) < LONGEST_LINE, "the line is longer than a Matrix Market file's can be");
+        ensure!(
+            (bytes.len() as u64) < LONGEST_LINE,
+            "the line is longer than a Matrix Market file's can be"
+        );
         Ok(Some(String::from_utf8_lossy(&bytes).into_owned()))
     }
 
     /// Skips comments and blank lines.
     fn next_data(&mut self) -> anyhow::Result<Option<String>> {
         while let Some(line) = self.next()? {
-            if !matches!(line.trim_ascii_start().as_bytes().first(), None | Some(b'%')) {
+            if !matches!(
+                line.trim_ascii_start().as_bytes().first(),
+                None | Some(b'%')
+            ) {
                 return Ok(Some(line));
             }
         }

@@ -24,8 +24,10 @@ use crate::model::{Document, plan::Plan};
 pub fn run(plan: &Plan, node: &node::Node, watch: &dyn Watch) -> anyhow::Result<Document> {
     let tests = calibration::tests(plan, node)?;
     let workloads = workload::recipes(plan, node)?;
-    let steps =
-        watch::Steps::new(watch, tests.len() + kernel_run::count_steps(plan) + workload::count_steps(&workloads, plan));
+    let steps = watch::Steps::new(
+        watch,
+        tests.len() + kernel_run::count_steps(plan) + workload::count_steps(&workloads, plan),
+    );
     let mut document = Document::default();
     if !plan.kernels.is_empty() {
         document.runs = kernel_run::run(plan, node, &steps)?;

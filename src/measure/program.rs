@@ -6,7 +6,9 @@ use super::{
     memory::Placement,
     sampling::{Recording, Sample, Unavailable},
 };
-use crate::model::{Run, check::MAX_LABEL_CHARS, figures::shortened, labels, node::Inventory, timing::median};
+use crate::model::{
+    Run, check::MAX_LABEL_CHARS, figures::shortened, labels, node::Inventory, timing::median,
+};
 use std::{
     collections::{BTreeMap, BTreeSet},
     path::{Path, PathBuf},
@@ -32,23 +34,46 @@ pub fn run_of(executions: &[Execution], hardware: &Inventory) -> (Run, Option<Pa
         measured_at: Some(format!("{:.0}", jiff::Timestamp::now())),
         ..Run::default()
     };
-    let placement = executions.iter().find_map(|execution| execution.placement.as_ref());
+    let placement = executions
+        .iter()
+        .find_map(|execution| execution.placement.as_ref());
     run.warnings.extend(placement.and_then(Placement::warning));
-    let mut known =
-        vec![(labels::CPU, Some(hardware.cpu.clone())), (labels::PLACEMENT, placement.map(Placement::to_string))];
-    let repeats = executions.iter().map(|Execution { elapsed_s, recording, .. }| {
-        recording.as_ref().map(|recording| Repeat { recording, window_ns: None, calls: 1, elapsed_s: *elapsed_s })
-    });
+    let mut known = vec![
+        (labels::CPU, Some(hardware.cpu.clone())),
+        (labels::PLACEMENT, placement.map(Placement::to_string)),
+    ];
+    let repeats = executions.iter().map(
+        |Execution {
+             elapsed_s,
+             recording,
+             ..
+         }| {
+            recording.as_ref().map(|recording| Repeat {
+                recording,
+                window_ns: None,
+                calls: 1,
+                elapsed_s: *elapsed_s,
+            })
+        },
+    );
     let mut program = None;
     match repeats.collect::<Result<Vec<_>, _>>() {
-        Err(why) => run.warnings.push(format!("The run has times but no loops: {why}")),
+        Err(why) => run
+            .warnings
+            .push(format!("The run has times but no loops: {why}")),
         Ok(repeats) => {
             let profile = attribute(&repeats, hardware.vector_bits);
-            (run.loops, run.functions, run.profiled_time_s) =
-                (profile.loops, profile.functions, profile.profiled_time_s);
+            run.loops = profile.loops;
+            run.functions = profile.functions;
+            run.profiled_time_s = profile.profiled_time_s;
             run.warnings.extend(profile.warnings);
-            program = repeats.first().and_then(|repeat| executable(repeat.recording));
-            if let Some(producer) = profile.producer.or_else(|| producer_of_main(program.as_deref()?)) {
+            program = repeats
+                .first()
+                .and_then(|repeat| executable(repeat.recording));
+            if let Some(producer) = profile
+                .producer
+                .or_else(|| producer_of_main(program.as_deref()?))
+            {
                 let family = producer.family.map(str::to_owned);
                 known.extend([
                     (labels::COMPILER, family),
@@ -57,14 +82,20 @@ pub fn run_of(executions: &[Execution], hardware: &Inventory) -> (Run, Option<Pa
                 ]);
             }
             let agreed = |count: fn(&Recording) -> usize| {
-                let counts = BTreeSet::from_iter(repeats.iter().map(|repeat| count(repeat.recording)));
-                counts.first().filter(|count| **count > 0 && counts.len() == 1).map(usize::to_string)
+                let counts =
+                    BTreeSet::from_iter(repeats.iter().map(|repeat| count(repeat.recording)));
+                counts
+                    .first()
+                    .filter(|count| **count > 0 && counts.len() == 1)
+                    .map(usize::to_string)
             };
             known.push((labels::THREADS, agreed(threads)));
             known.push((labels::RANKS, agreed(ranks)));
         }
     }
-    let label = |(key, value): (&str, Option<String>)| Some((key.to_owned(), shortened(&value?, MAX_LABEL_CHARS / 2)));
+    let label = |(key, value): (&str, Option<String>)| {
+        Some((key.to_owned(), shortened(&value?, MAX_LABEL_CHARS / 2)))
+    };
     run.labels.extend(known.into_iter().filter_map(label));
     (run, program)
 }
@@ -72,19 +103,33 @@ pub fn run_of(executions: &[Execution], hardware: &Inventory) -> (Run, Option<Pa
 /// The samples of the process that has the most.
 fn busiest(recording: &Recording) -> Vec<&Sample> {
     let mut by_process: BTreeMap<u32, Vec<&Sample>> = BTreeMap::new();
-    recording.samples.iter().for_each(|sample| by_process.entry(sample.process).or_default().push(sample));
-    by_process.into_values().max_by_key(Vec::len).unwrap_or_default()
+    recording
+        .samples
+        .iter()
+        .for_each(|sample| by_process.entry(sample.process).or_default().push(sample));
+    by_process
+        .into_values()
+        .max_by_key(Vec::len)
+        .unwrap_or_default()
 }
 
 fn executable(recording: &Recording) -> Option<PathBuf> {
-    recording.modules_of(busiest(recording).first()?.process).next().map(Path::to_owned)
+    recording
+        .modules_of(busiest(recording).first()?.process)
+        .next()
+        .map(Path::to_owned)
 }
 
 /// For a program that leaves all its work to the system's libraries.
 fn producer_of_main(program: &Path) -> Option<Producer> {
     let binary = Binary::open(program).ok()?;
-    let main = binary.functions().iter().find(|function| function.name() == "main")?;
-    Some(Producer::read(&binary.producers(&[main.addresses.start]).pop()??))
+    let main = binary
+        .functions()
+        .iter()
+        .find(|function| function.name() == "main")?;
+    Some(Producer::read(
+        &binary.producers(&[main.addresses.start]).pop()??,
+    ))
 }
 
 fn threads(recording: &Recording) -> usize {
@@ -93,22 +138,43 @@ fn threads(recording: &Recording) -> usize {
 
 /// The processes with an MPI library, or 0.
 fn ranks(recording: &Recording) -> usize {
-    let is_mpi = |module: &Path| module.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"libmpi"));
-    let ranks =
-        BTreeSet::from_iter(recording.processes.keys().filter(|process| recording.modules_of(**process).any(is_mpi)));
-    most_at_once(recording.samples.iter().filter(|sample| ranks.contains(&sample.process)), |sample| sample.process)
+    let is_mpi = |module: &Path| {
+        module
+            .file_name()
+            .is_some_and(|name| name.as_encoded_bytes().starts_with(b"libmpi"))
+    };
+    let ranks = BTreeSet::from_iter(
+        recording
+            .processes
+            .keys()
+            .filter(|process| recording.modules_of(**process).any(is_mpi)),
+    );
+    most_at_once(
+        recording
+            .samples
+            .iter()
+            .filter(|sample| ranks.contains(&sample.process)),
+        |sample| sample.process,
+    )
 }
 
-fn most_at_once<'a>(samples: impl IntoIterator<Item = &'a Sample>, worker: fn(&Sample) -> u32) -> usize {
+fn most_at_once<'a>(
+    samples: impl IntoIterator<Item = &'a Sample>,
+    worker: fn(&Sample) -> u32,
+) -> usize {
     // The first and the last time of each, and its samples.
     let mut lives: BTreeMap<u32, (u64, u64, f64)> = BTreeMap::new();
     for sample in samples {
-        let life = lives.entry(worker(sample)).or_insert((sample.time_ns, 0, 0.0));
-        (life.1, life.2) = (sample.time_ns, life.2 + 1.0);
+        let life = lives
+            .entry(worker(sample))
+            .or_insert((sample.time_ns, 0, 0.0));
+        life.1 = sample.time_ns;
+        life.2 = life.2 + 1.0;
     }
     let least = WORKING_SHARE * lives.values().map(|life| life.2).fold(0.0, f64::max);
     let working = lives.values().filter(|life| life.2 >= least);
-    let mut changes = Vec::from_iter(working.flat_map(|&(first, last, _)| [(first, 1), (last + 1, -1)]));
+    let mut changes =
+        Vec::from_iter(working.flat_map(|&(first, last, _)| [(first, 1), (last + 1, -1)]));
     changes.sort_unstable();
     let alive = changes.iter().scan(0_isize, |alive, (_, change)| {
         *alive += change;

@@ -15,8 +15,14 @@ use std::{
 };
 
 /// The programs count and pin their threads themselves. With these set, the OpenMP runtime would do so too.
-const PLACEMENT_VARIABLES: [&str; 6] =
-    ["OMP_PROC_BIND", "OMP_PLACES", "OMP_THREAD_LIMIT", "GOMP_CPU_AFFINITY", "KMP_AFFINITY", "KMP_HW_SUBSET"];
+const PLACEMENT_VARIABLES: [&str; 6] = [
+    "OMP_PROC_BIND",
+    "OMP_PLACES",
+    "OMP_THREAD_LIMIT",
+    "GOMP_CPU_AFFINITY",
+    "KMP_AFFINITY",
+    "KMP_HW_SUBSET",
+];
 
 #[derive(Clone, Copy)]
 pub struct Seat<'a> {
@@ -34,8 +40,16 @@ impl Seat<'_> {
         watch: &dyn Watch,
     ) -> anyhow::Result<(Report, Placement, T)> {
         let cpus = self.node.cpus_for(self.threads, self.memory);
-        ensure!(cpus.len() == self.threads as usize, "there are only {} CPUs for {} threads", cpus.len(), self.threads);
-        command.args(cpus.iter().map(usize::to_string)).stdin(Stdio::piped()).stdout(Stdio::piped());
+        ensure!(
+            cpus.len() == self.threads as usize,
+            "there are only {} CPUs for {} threads",
+            cpus.len(),
+            self.threads
+        );
+        command
+            .args(cpus.iter().map(usize::to_string))
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped());
         for variable in PLACEMENT_VARIABLES {
             command.env_remove(variable);
         }

@@ -27,11 +27,19 @@ pub struct Steps<'a> {
 
 impl<'a> Steps<'a> {
     pub fn new(watch: &'a dyn Watch, total: usize) -> Self {
-        Self { watch, done: Cell::new(0), total: total as u32 }
+        Self {
+            watch,
+            done: Cell::new(0),
+            total: total as u32,
+        }
     }
 
     pub fn show(&self, step: &str) {
-        self.watch.progress(Progress { done: self.done.get(), total: self.total, step: step.to_owned() });
+        self.watch.progress(Progress {
+            done: self.done.get(),
+            total: self.total,
+            step: step.to_owned(),
+        });
     }
 
     /// Each round takes every configuration once, in a new order, so that drift favours none.
@@ -48,8 +56,12 @@ impl<'a> Steps<'a> {
         for round in 1..=repeats {
             order.shuffle(&mut rand::rng());
             for &index in &order {
-                let what = format!("{}, repeat {round} of {repeats}", name(&configurations[index]));
-                let (words, result) = self.take(&format!("timing {what}"), || trial(&configurations[index]))?;
+                let what = format!(
+                    "{}, repeat {round} of {repeats}",
+                    name(&configurations[index])
+                );
+                let (words, result) =
+                    self.take(&format!("timing {what}"), || trial(&configurations[index]))?;
                 self.watch.log(&format!("{what}: {words}"));
                 results[index].push(result);
             }
@@ -57,7 +69,11 @@ impl<'a> Steps<'a> {
         Ok(results)
     }
 
-    pub fn take<T>(&self, step: &str, work: impl FnOnce() -> anyhow::Result<T>) -> anyhow::Result<T> {
+    pub fn take<T>(
+        &self,
+        step: &str,
+        work: impl FnOnce() -> anyhow::Result<T>,
+    ) -> anyhow::Result<T> {
         self.show(step);
         anyhow::ensure!(!self.watch.should_stop(), Stopped);
         let result = work().with_context(|| step.to_owned())?;

@@ -21,11 +21,19 @@ pub struct Workshop {
 
 impl Workshop {
     pub fn new() -> anyhow::Result<Self> {
-        let folder = tempfile::Builder::new().prefix("looplens-").tempdir().context("cannot create a build folder")?;
+        let folder = tempfile::Builder::new()
+            .prefix("looplens-")
+            .tempdir()
+            .context("cannot create a build folder")?;
         let root = folder.path().canonicalize()?;
         fs::create_dir(root.join(SOURCE_FOLDER))?;
-        SOURCES.extract(root.join(SOURCE_FOLDER)).context("cannot write the kernels' sources")?;
-        Ok(Self { root, _removed_on_drop: folder })
+        SOURCES
+            .extract(root.join(SOURCE_FOLDER))
+            .context("cannot write the kernels' sources")?;
+        Ok(Self {
+            root,
+            _removed_on_drop: folder,
+        })
     }
 
     pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
@@ -48,6 +56,10 @@ impl Workshop {
 /// Takes a temporary folder out of a path in a program's debug information.
 pub fn shorten(file: &mut String, folder: &Path) {
     if let Ok(inside) = Path::new(file).strip_prefix(folder) {
-        *file = inside.components().collect::<PathBuf>().display().to_string();
+        *file = inside
+            .components()
+            .collect::<PathBuf>()
+            .display()
+            .to_string();
     }
 }

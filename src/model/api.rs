@@ -164,7 +164,11 @@ pub struct Token {
 
 impl Token {
     pub fn scope_names(&self) -> String {
-        self.scopes.iter().map(Scope::to_string).collect::<Vec<_>>().join(", ")
+        self.scopes
+            .iter()
+            .map(Scope::to_string)
+            .collect::<Vec<_>>()
+            .join(", ")
     }
 }
 

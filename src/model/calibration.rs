@@ -22,13 +22,26 @@ pub const PEAK_BY_THREADS: &str = "Peak by threads";
 
 /// The parts in the order in which they run. `all` leaves out BLAS where the node has no library.
 pub fn parts(asked: &[String], node: &Inventory) -> Result<Vec<String>, String> {
-    if let Some(unknown) = asked.iter().find(|part| *part != ALL && !PARTS.contains(&part.as_str())) {
-        return Err(format!("a calibration has no part {unknown:?}; it has {}, or {ALL}", listed(PARTS)));
+    if let Some(unknown) = asked
+        .iter()
+        .find(|part| *part != ALL && !PARTS.contains(&part.as_str()))
+    {
+        return Err(format!(
+            "a calibration has no part {unknown:?}; it has {}, or {ALL}",
+            listed(PARTS)
+        ));
     }
     let is_asked = |part: &str| asked.iter().any(|name| name == part);
     if is_asked(BLAS) && node.blas.is_empty() {
-        return Err("the node has no BLAS library; name one under [blas] in its configuration".into());
+        return Err(
+            "the node has no BLAS library; name one under [blas] in its configuration".into(),
+        );
     }
-    let is_wanted = |part: &&str| is_asked(part) || is_asked(ALL) && (*part != BLAS || !node.blas.is_empty());
-    Ok(PARTS.into_iter().filter(is_wanted).map(str::to_owned).collect())
+    let is_wanted =
+        |part: &&str| is_asked(part) || is_asked(ALL) && (*part != BLAS || !node.blas.is_empty());
+    Ok(PARTS
+        .into_iter()
+        .filter(is_wanted)
+        .map(str::to_owned)
+        .collect())
 }

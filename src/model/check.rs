@@ -23,22 +23,47 @@ pub struct Fault {
 
 type Checked = Result<(), Fault>;
 
-fn within(field: &'static str, what: &str, values: impl IntoIterator<Item = f64>, most: f64, rule: &str) -> Checked {
-    match values.into_iter().find(|value| !(0.0..=most).contains(value)) {
-        Some(value) if value < 0.0 => {
-            Err(Fault { field, cause: format!("{what} ({field}) is {value}, but cannot be negative") })
-        }
-        Some(value) => Err(Fault { field, cause: format!("{what} ({field}) is {value:?}, but {rule}") }),
+fn within(
+    field: &'static str,
+    what: &str,
+    values: impl IntoIterator<Item = f64>,
+    most: f64,
+    rule: &str,
+) -> Checked {
+    match values
+        .into_iter()
+        .find(|value| !(0.0..=most).contains(value))
+    {
+        Some(value) if value < 0.0 => Err(Fault {
+            field,
+            cause: format!("{what} ({field}) is {value}, but cannot be negative"),
+        }),
+        Some(value) => Err(Fault {
+            field,
+            cause: format!("{what} ({field}) is {value:?}, but {rule}"),
+        }),
         None => Ok(()),
     }
 }
 
 fn seconds(field: &'static str, values: impl IntoIterator<Item = f64>) -> Checked {
-    within(field, "the time", values, MAX_SECONDS, "times are seconds, up to 1e9")
+    within(
+        field,
+        "the time",
+        values,
+        MAX_SECONDS,
+        "times are seconds, up to 1e9",
+    )
 }
 
 fn percent(field: &'static str, what: &str, value: Option<f64>) -> Checked {
-    within(field, what, value, MAX_PERCENT, "a percentage lies between 0 and 100")
+    within(
+        field,
+        what,
+        value,
+        MAX_PERCENT,
+        "a percentage lies between 0 and 100",
+    )
 }
 
 fn rate(value: Option<f64>) -> Checked {
@@ -47,13 +72,18 @@ fn rate(value: Option<f64>) -> Checked {
 
 /// Otherwise one time would be shown and another judged.
 fn among_samples(time: Option<f64>, samples: &[f64]) -> Checked {
-    let (least, most) =
-        (samples.iter().copied().fold(f64::INFINITY, f64::min), samples.iter().copied().fold(0.0, f64::max));
+    let least = samples.iter().copied().fold(f64::INFINITY, f64::min);
+    let most = samples.iter().copied().fold(0.0, f64::max);
     match time {
-        Some(time) if !samples.is_empty() && !(least * 0.9 - 0.005..=most * 1.1 + 0.005).contains(&time) => {
+        Some(time)
+            if !samples.is_empty()
+                && !(least * 0.9 - 0.005..=most * 1.1 + 0.005).contains(&time) =>
+        {
             Err(Fault {
                 field: "wall_time_s",
-                cause: format!("wall_time_s is {time}, but its samples_s lie between {least} and {most}"),
+                cause: format!(
+                    "wall_time_s is {time}, but its samples_s lie between {least} and {most}"
+                ),
             })
         }
         _ => Ok(()),
@@ -76,20 +106,33 @@ pub fn name(field: &'static str, text: &str) -> Checked {
 
 /// A node's name goes into addresses, folder names and commands to copy.
 pub fn node_name(name: &str) -> Checked {
-    let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte));
-    if is_plain && name.starts_with(|first: char| first.is_ascii_alphanumeric()) && name.len() <= 64 {
+    let is_plain = name
+        .bytes()
+        .all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte));
+    if is_plain && name.starts_with(|first: char| first.is_ascii_alphanumeric()) && name.len() <= 64
+    {
         return Ok(());
     }
     Err(Fault {
         field: "node",
-        cause: format!("{name:?} is not a node's name: use up to 64 letters, digits, dots, _ and -"),
+        cause: format!(
+            "{name:?} is not a node's name: use up to 64 letters, digits, dots, _ and -"
+        ),
     })
 }
 
 pub fn labels(labels: &Labels) -> Checked {
-    let fault = |cause: String| Err(Fault { field: "labels", cause });
+    let fault = |cause: String| {
+        Err(Fault {
+            field: "labels",
+            cause,
+        })
+    };
     if labels.len() > MAX_LABELS {
-        return fault(format!("there are {} labels; the limit is {MAX_LABELS}", labels.len()));
+        return fault(format!(
+            "there are {} labels; the limit is {MAX_LABELS}",
+            labels.len()
+        ));
     }
     for (key, value) in labels {
         name("label key", key).or_else(|bad| fault(bad.cause))?;
@@ -97,7 +140,9 @@ pub fn labels(labels: &Labels) -> Checked {
             return fault(format!("the label key {key:?} holds \"=\""));
         }
         if value.chars().count() > MAX_LABEL_CHARS {
-            return fault(format!("the label {key} is longer than the limit of {MAX_LABEL_CHARS} characters"));
+            return fault(format!(
+                "the label {key} is longer than the limit of {MAX_LABEL_CHARS} characters"
+            ));
         }
     }
     Ok(())
@@ -111,17 +156,53 @@ impl Loop {
         seconds("samples_s", self.samples_s.iter().copied())?;
         among_samples(self.wall_time_s, &self.samples_s)?;
         percent("coverage_pct", "the coverage", self.coverage_pct)?;
-        percent("vec_ratio_pct", "the vectorization ratio", self.vec_ratio_pct)?;
-        percent("vec_len_use_pct", "the vector length use", self.vec_len_use_pct)?;
+        percent(
+            "vec_ratio_pct",
+            "the vectorization ratio",
+            self.vec_ratio_pct,
+        )?;
+        percent(
+            "vec_len_use_pct",
+            "the vector length use",
+            self.vec_len_use_pct,
+        )?;
         rate(self.gflops)?;
-        let estimates = self.speedup_if_vectorized.into_iter().chain(self.speedup_if_no_scalar_integer);
-        within("speedup_if_vectorized", "an estimated speedup", estimates, 1e6, "no loop gains that much")?;
-        if let Some(region) = self.regions.iter().find(|region| region.first > region.last) {
-            let cause = format!("the lines {}-{} of {} run backwards", region.first, region.last, region.file);
-            return Err(Fault { field: "regions", cause });
+        let estimates = self
+            .speedup_if_vectorized
+            .into_iter()
+            .chain(self.speedup_if_no_scalar_integer);
+        within(
+            "speedup_if_vectorized",
+            "an estimated speedup",
+            estimates,
+            1e6,
+            "no loop gains that much",
+        )?;
+        if let Some(region) = self
+            .regions
+            .iter()
+            .find(|region| region.first > region.last)
+        {
+            let cause = format!(
+                "the lines {}-{} of {} run backwards",
+                region.first, region.last, region.file
+            );
+            return Err(Fault {
+                field: "regions",
+                cause,
+            });
         }
-        if self.wall_time_s.or(self.max_time_s).or(self.coverage_pct).is_none() && self.samples_s.is_empty() {
-            return Err(Fault { field: "wall_time_s", cause: "the loop has neither a time nor a coverage".into() });
+        if self
+            .wall_time_s
+            .or(self.max_time_s)
+            .or(self.coverage_pct)
+            .is_none()
+            && self.samples_s.is_empty()
+        {
+            return Err(Fault {
+                field: "wall_time_s",
+                cause: "the loop has neither a time nor a coverage".into(),
+            });
         }
         Ok(())
     }
@@ -131,7 +212,9 @@ impl Run {
     /// Everything but the loops, which are checked one by one so that an error can name the line.
     pub fn check(&self) -> Checked {
         name("name", &self.name)?;
-        self.project.as_deref().map_or(Ok(()), |project| name("project", project))?;
+        self.project
+            .as_deref()
+            .map_or(Ok(()), |project| name("project", project))?;
         labels(&self.labels)?;
         seconds("wall_time_s", self.wall_time_s)?;
         seconds("profiled_time_s", self.profiled_time_s)?;
@@ -141,7 +224,10 @@ impl Run {
         among_samples(self.wall_time_s, &self.samples_s)?;
         rate(self.gflops)?;
         for function in &self.functions {
-            seconds("functions", function.wall_time_s.into_iter().chain(function.max_time_s))?;
+            seconds(
+                "functions",
+                function.wall_time_s.into_iter().chain(function.max_time_s),
+            )?;
             percent("functions", "the coverage", function.coverage_pct)?;
         }
         Ok(())
@@ -151,17 +237,28 @@ impl Run {
 impl Run {
     /// What is odd about the figures as a whole.
     pub fn doubt(&self) -> Option<String> {
-        if self.loops.is_empty() && self.functions.is_empty() && self.wall_time_s.or(self.profiled_time_s).is_none() {
+        if self.loops.is_empty()
+            && self.functions.is_empty()
+            && self.wall_time_s.or(self.profiled_time_s).is_none()
+        {
             return Some("This run has neither loops nor a time.".into());
         }
-        let (rounding, count) = (self.rounding(), self.loops.len() as f64);
+        let rounding = self.rounding();
+        let count = self.loops.len() as f64;
         let coverage: f64 = self.loops.iter().filter_map(|asm| asm.coverage_pct).sum();
         let time: f64 = self.loops.iter().filter_map(|asm| asm.wall_time_s).sum();
-        let total = self.profiled_time_s.or(self.wall_time_s).unwrap_or(f64::INFINITY);
+        let total = self
+            .profiled_time_s
+            .or(self.wall_time_s)
+            .unwrap_or(f64::INFINITY);
         let excess = if coverage > 100.0 * EXCESS + count * rounding.coverage_pct / 2.0 {
             format!("{coverage:.0}% of the run")
         } else if time > total * EXCESS + count * rounding.time_s / 2.0 {
-            format!("{} in a run of {}", figures::seconds(time, 0.0), figures::seconds(total, 0.0))
+            format!(
+                "{} in a run of {}",
+                figures::seconds(time, 0.0),
+                figures::seconds(total, 0.0)
+            )
         } else {
             return None;
         };

@@ -32,8 +32,15 @@ pub fn seconds(value: f64, step: f64) -> String {
 pub fn bytes(size: f64) -> String {
     let power = (size.max(1.0).log2() / 10.0).floor().min(4.0);
     let scaled = size / 1024f64.powf(power);
-    let figure = if scaled.fract() == 0.0 { scaled.to_string() } else { three_digits(scaled) };
-    format!("{figure} {}", ["B", "KiB", "MiB", "GiB", "TiB"][power as usize])
+    let figure = if scaled.fract() == 0.0 {
+        scaled.to_string()
+    } else {
+        three_digits(scaled)
+    };
+    format!(
+        "{figure} {}",
+        ["B", "KiB", "MiB", "GiB", "TiB"][power as usize]
+    )
 }
 
 /// A rate that is given in GB/s.
@@ -67,7 +74,14 @@ pub fn listed<T: AsRef<str>>(items: impl IntoIterator<Item = T>) -> String {
 
 /// "1 run", "2 runs".
 pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 || noun.ends_with('s') { "" } else { "s" })
+    format!(
+        "{count} {noun}{}",
+        if count == 1 || noun.ends_with('s') {
+            ""
+        } else {
+            "s"
+        }
+    )
 }
 
 /// A long name by its start and its end, which tells as much.
@@ -76,12 +90,24 @@ pub fn shortened(text: &str, most: usize) -> String {
     if letters.len() <= most {
         return text.to_owned();
     }
-    letters[..most / 2].iter().chain(&['…']).chain(&letters[letters.len() - most / 2..]).collect()
+    letters[..most / 2]
+        .iter()
+        .chain(&['…'])
+        .chain(&letters[letters.len() - most / 2..])
+        .collect()
 }
 
 /// Users' text without the control characters that would drive a terminal.
 pub fn printable(text: &str) -> String {
-    text.chars().map(|letter| if letter.is_control() && letter != '\n' { ' ' } else { letter }).collect()
+    text.chars()
+        .map(|letter| {
+            if letter.is_control() && letter != '\n' {
+                ' '
+            } else {
+                letter
+            }
+        })
+        .collect()
 }
 
 #[cfg(test)]
@@ -100,6 +126,9 @@ mod tests {
 
     #[test]
     fn small_ratios_keep_their_second_decimal() {
-        assert_eq!([times(2.547), times(1.081), times(22.4)], ["2.5×", "1.08×", "22×"]);
+        assert_eq!(
+            [times(2.547), times(1.081), times(22.4)],
+            ["2.5×", "1.08×", "22×"]
+        );
     }
 }

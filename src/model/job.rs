@@ -39,7 +39,11 @@ pub struct Origin {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "server", derive(utoipa::ToSchema, sqlx::Type), sqlx(rename_all = "snake_case"))]
+#[cfg_attr(
+    feature = "server",
+    derive(utoipa::ToSchema, sqlx::Type),
+    sqlx(rename_all = "snake_case")
+)]
 #[serde(rename_all = "snake_case")]
 pub enum JobState {
     Queued,
@@ -113,8 +117,16 @@ pub struct Subject {
 impl Job {
     /// What is worth comparing among its runs: a title and `1,2,3` for each subject.
     pub fn comparisons(&self) -> Vec<(String, String)> {
-        let ids = |runs: &[RunId]| runs.iter().map(RunId::to_string).collect::<Vec<_>>().join(",");
-        self.subjects.iter().map(|subject| (subject.name.clone(), ids(&subject.runs))).collect()
+        let ids = |runs: &[RunId]| {
+            runs.iter()
+                .map(RunId::to_string)
+                .collect::<Vec<_>>()
+                .join(",")
+        };
+        self.subjects
+            .iter()
+            .map(|subject| (subject.name.clone(), ids(&subject.runs)))
+            .collect()
     }
 
     /// The query of the page that draws its series.

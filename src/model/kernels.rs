@@ -65,7 +65,12 @@ pub const KERNELS: &[Kernel] = &[
     Kernel {
         name: "spgemm",
         computes: "a sparse matrix product: count, then fill",
-        stands_for: &[("par_csr_matop.c", 195), ("par_csr_matop.c", 946), ("csr_matop.c", 225), ("csr_matop.c", 286)],
+        stands_for: &[
+            ("par_csr_matop.c", 195),
+            ("par_csr_matop.c", 946),
+            ("csr_matop.c", 225),
+            ("csr_matop.c", 286),
+        ],
         functions: &["ParMatmul", "ParMatmul_RowSizes", "CSRMatrixMultiply"],
         footprint: 2.1,
         needs: Needs::Square,
@@ -111,12 +116,18 @@ pub const TUNED: [&str; 3] = ["spmv", "residual", "l1-jacobi"];
 pub const IN_CACHE: &str = "fits in the last-level cache";
 
 /// Bytes and flops of one row of 27 entries, with AMG's 64-bit indices. The other kernels' depend on the hierarchy.
-const ROW_WORK: [(&str, f64, f64); 4] =
-    [("l1-jacobi", 488.0, 57.0), ("residual", 464.0, 54.0), ("spmv", 456.0, 54.0), ("l1-norms", 232.0, 27.0)];
+const ROW_WORK: [(&str, f64, f64); 4] = [
+    ("l1-jacobi", 488.0, 57.0),
+    ("residual", 464.0, 54.0),
+    ("spmv", 456.0, 54.0),
+    ("l1-norms", 232.0, 27.0),
+];
 
 /// The bytes for each flop of a profiled loop, if it works as the kernel that stands for it does on AMG's own problem.
 pub fn bytes_per_flop(standing: &[&Kernel]) -> Option<(&'static str, f64)> {
-    let (name, bytes, flops) = ROW_WORK.iter().find(|(name, ..)| standing.iter().any(|kernel| kernel.name == *name))?;
+    let (name, bytes, flops) = ROW_WORK
+        .iter()
+        .find(|(name, ..)| standing.iter().any(|kernel| kernel.name == *name))?;
     Some((name, bytes / flops))
 }
 
@@ -128,22 +139,37 @@ pub fn named(name: &str) -> Option<&'static Kernel> {
 }
 
 /// The kernels that stand for a profiled loop. Lines differ between versions, so a function's name decides where there is one.
-pub fn standing_for(file: Option<&str>, line: Option<u32>, function: Option<&str>) -> Vec<&'static Kernel> {
-    let by_function = |kernel: &&Kernel| function.is_some_and(|name| kernel.functions.contains(&plain_name(name)));
+pub fn standing_for(
+    file: Option<&str>,
+    line: Option<u32>,
+    function: Option<&str>,
+) -> Vec<&'static Kernel> {
+    let by_function = |kernel: &&Kernel| {
+        function.is_some_and(|name| kernel.functions.contains(&plain_name(name)))
+    };
     let by_line = |kernel: &&Kernel| {
         let is_near = |(name, head): &(&str, u32)| {
-            file.map(base_name) == Some(name) && line.is_some_and(|line| line.abs_diff(*head) <= HEAD_WITHIN_LINES)
+            file.map(base_name) == Some(name)
+                && line.is_some_and(|line| line.abs_diff(*head) <= HEAD_WITHIN_LINES)
         };
         kernel.stands_for.iter().any(is_near)
     };
     let names_hypre = function.is_some_and(|name| name.contains("hypre_"));
-    KERNELS.iter().filter(|kernel| by_function(kernel) || !names_hypre && by_line(kernel)).collect()
+    KERNELS
+        .iter()
+        .filter(|kernel| by_function(kernel) || !names_hypre && by_line(kernel))
+        .collect()
 }
 
 /// `hypre_CSRMatrixMatvecTHost._omp_fn.2` gives `CSRMatrixMatvecT`.
 fn plain_name(function: &str) -> &str {
-    let name = function.split_once("hypre_").map_or(function, |(_, rest)| rest);
-    let name = name.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_').next().unwrap_or(name);
+    let name = function
+        .split_once("hypre_")
+        .map_or(function, |(_, rest)| rest);
+    let name = name
+        .split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_')
+        .next()
+        .unwrap_or(name);
     name.strip_suffix("Host").unwrap_or(name)
 }
 
@@ -152,15 +178,35 @@ mod tests {
     use super::*;
 
     fn names(file: &str, line: u32, function: Option<&str>) -> Vec<&'static str> {
-        standing_for(Some(file), Some(line), function).iter().map(|kernel| kernel.name).collect()
+        standing_for(Some(file), Some(line), function)
+            .iter()
+            .map(|kernel| kernel.name)
+            .collect()
     }
 
     #[test]
     fn loops_find_their_kernels_by_line_or_by_function() {
         assert_eq!(names("/src/ams.c", 3672, None), ["l1-jacobi"]);
-        assert_eq!(names("csr_matvec.c", 311, Some(".omp_outlined..5")), ["spmv", "residual"]);
-        assert_eq!(names("csr_matvec.c", 310, Some("hypre_CSRMatrixMatvecTHost._omp_fn.2")), ["spmv-transpose"]);
-        assert_eq!(names("par_strength.c", 9, Some("hypre_BoomerAMGCreate2ndS.extracted.7")), ["strength-second"]);
+        assert_eq!(
+            names("csr_matvec.c", 311, Some(".omp_outlined..5")),
+            ["spmv", "residual"]
+        );
+        assert_eq!(
+            names(
+                "csr_matvec.c",
+                310,
+                Some("hypre_CSRMatrixMatvecTHost._omp_fn.2")
+            ),
+            ["spmv-transpose"]
+        );
+        assert_eq!(
+            names(
+                "par_strength.c",
+                9,
+                Some("hypre_BoomerAMGCreate2ndS.extracted.7")
+            ),
+            ["strength-second"]
+        );
         assert!(names("ams.c", 3672, Some("hypre_AMSSetup")).is_empty());
         assert!(names("my_ams.c", 3672, None).is_empty());
     }

@@ -41,20 +41,30 @@ static COMPILER_WORD: LazyLock<Regex> = LazyLock::new(|| {
     let names = r"orig|gcc|g\+\+|gfortran|gnu|clang(\+\+)?|llvm|flang|icx|icpx|ifx|icc|icpc|ifort|intel|oneapi|aocc|amdclang(\+\+)?|amdflang|acfl|armclang(\+\+)?|armflang|nvc(\+\+)?|nvcc|nvfortran|nvhpc|pgi|cray|cce|xlc|xlf|fcc|fujitsu";
     Regex::new(&format!(r"(?i)^({names})(\d[\d.]*)?$")).expect("a valid pattern")
 });
-static MEMORY_WORD: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?i)^((lp)?ddr\d?x?|dram|hbm\d?e?|mcdram|cxl|nvm|pmem)$").expect("a valid pattern"));
+static MEMORY_WORD: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i)^((lp)?ddr\d?x?|dram|hbm\d?e?|mcdram|cxl|nvm|pmem)$").expect("a valid pattern")
+});
 
 /// `gcc_2_DDR` gives compiler gcc, memory DDR and variant 2. A name without such words gives nothing.
 pub fn guess(name: &str) -> Labels {
-    let words: Vec<&str> = name.split(['_', '-', ' ', '/']).filter(|word| !word.is_empty()).collect();
-    if words.iter().any(|word| ["no", "non", "not", "without", "off"].contains(&word.to_lowercase().as_str())) {
+    let words: Vec<&str> = name
+        .split(['_', '-', ' ', '/'])
+        .filter(|word| !word.is_empty())
+        .collect();
+    if words
+        .iter()
+        .any(|word| ["no", "non", "not", "without", "off"].contains(&word.to_lowercase().as_str()))
+    {
         // `no_hbm` names what the run lacks.
         return Labels::new();
     }
     let mut labels = Labels::new();
     let mut rest = words.clone();
     // A name with two compilers in it does not say which one built the run.
-    let mut take_only = |pattern: &Regex| match words.iter().filter(|word| pattern.is_match(word)).collect::<Vec<_>>()[..]
+    let mut take_only = |pattern: &Regex| match words
+        .iter()
+        .filter(|word| pattern.is_match(word))
+        .collect::<Vec<_>>()[..]
     {
         [&only] => {
             rest.retain(|word| *word != only);
@@ -77,7 +87,9 @@ pub fn guess(name: &str) -> Labels {
 /// Reads `key=value`.
 pub fn parse_pair(text: &str) -> Result<(String, String), String> {
     match text.split_once('=') {
-        Some((key, value)) if !key.trim().is_empty() => Ok((key.trim().to_owned(), value.trim().to_owned())),
+        Some((key, value)) if !key.trim().is_empty() => {
+            Ok((key.trim().to_owned(), value.trim().to_owned()))
+        }
         _ => Err(format!("\"{text}\" is not a label; write it as key=value")),
     }
 }
@@ -87,14 +99,21 @@ mod tests {
     use super::*;
 
     fn guessed(name: &str) -> String {
-        guess(name).iter().map(|(key, value)| format!("{key}={value}")).collect::<Vec<_>>().join(" ")
+        guess(name)
+            .iter()
+            .map(|(key, value)| format!("{key}={value}"))
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 
     #[test]
     fn names_give_labels_and_keep_their_rest() {
         assert_eq!(guessed("gcc_2_DDR"), "compiler=gcc memory=DDR variant=2");
         assert_eq!(guessed("orig_HBM"), "compiler=orig memory=HBM");
-        assert_eq!(guessed("hbm-Clang16-O3-lto"), "compiler=clang16 memory=HBM variant=O3_lto");
+        assert_eq!(
+            guessed("hbm-Clang16-O3-lto"),
+            "compiler=clang16 memory=HBM variant=O3_lto"
+        );
         assert_eq!(guessed("tuned_DDR5"), "memory=DDR5 variant=tuned");
     }
 

@@ -41,9 +41,13 @@ impl Spot {
     pub fn with_earlier_places(&self, links: &[Link]) -> Vec<Self> {
         let mut spots = vec![self.clone()];
         for link in links.iter().chain(links.iter().rev()) {
-            let (Link::Move { from, to } | Link::Join { from, to }) = link else { continue };
+            let (Link::Move { from, to } | Link::Join { from, to }) = link else {
+                continue;
+            };
             let is_known = |spot: &Self| {
-                spots.iter().any(|known| (known.line, known.file_name()) == (spot.line, spot.file_name()))
+                spots
+                    .iter()
+                    .any(|known| (known.line, known.file_name()) == (spot.line, spot.file_name()))
             };
             match (is_known(from), is_known(to)) {
                 (true, false) => spots.push(to.clone()),
@@ -72,7 +76,10 @@ impl FromStr for Spot {
         let (file, line) = parts
             .filter(|(file, _)| !file.is_empty())
             .ok_or_else(|| format!("{text:?} is not a place such as ams.c:3672"))?;
-        Ok(Self { file: file.to_owned(), line })
+        Ok(Self {
+            file: file.to_owned(),
+            line,
+        })
     }
 }
 

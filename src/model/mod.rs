@@ -43,13 +43,21 @@ pub struct Document {
 
 impl Default for Document {
     fn default() -> Self {
-        Self { format: FORMAT.to_owned(), runs: Vec::new(), series: Vec::new(), warnings: Vec::new() }
+        Self {
+            format: FORMAT.to_owned(),
+            runs: Vec::new(),
+            series: Vec::new(),
+            warnings: Vec::new(),
+        }
     }
 }
 
 impl Document {
     pub fn of_runs(runs: Vec<Run>) -> Self {
-        Self { runs, ..Self::default() }
+        Self {
+            runs,
+            ..Self::default()
+        }
     }
 
     pub fn append(&mut self, other: Self) {

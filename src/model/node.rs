@@ -76,10 +76,15 @@ pub struct Workload {
 impl Inventory {
     /// All last-level caches together.
     pub fn last_level_cache_bytes(&self) -> Option<u64> {
-        self.caches.iter().max_by_key(|cache| cache.level).map(|cache| cache.bytes.saturating_mul(cache.count.into()))
+        self.caches
+            .iter()
+            .max_by_key(|cache| cache.level)
+            .map(|cache| cache.bytes.saturating_mul(cache.count.into()))
     }
 
     pub fn memory_kind(&self, name: &str) -> Option<&MemoryKind> {
-        self.memory.iter().find(|kind| kind.name.eq_ignore_ascii_case(name))
+        self.memory
+            .iter()
+            .find(|kind| kind.name.eq_ignore_ascii_case(name))
     }
 }

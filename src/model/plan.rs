@@ -72,33 +72,69 @@ pub struct Plan {
 impl Plan {
     /// Fills in every default, or says why the node cannot do it.
     pub fn settle(&self, node: &Inventory) -> Result<Self, String> {
-        let names = |tools: &[Tool]| tools.iter().map(|tool| tool.name.clone()).collect::<Vec<_>>();
+        let names = |tools: &[Tool]| {
+            tools
+                .iter()
+                .map(|tool| tool.name.clone())
+                .collect::<Vec<_>>()
+        };
         if self.kernels.is_empty() && self.workloads.is_empty() && self.calibrate.is_empty() {
             return Err("name at least one kernel, workload or part to calibrate".into());
         }
         if node.cpus == 0 {
-            return Err(format!("the node has not reported its hardware yet. {}", node.notes.join(". ")));
+            return Err(format!(
+                "the node has not reported its hardware yet. {}",
+                node.notes.join(". ")
+            ));
         }
         let kinds: Vec<String> = node.memory.iter().map(|kind| kind.name.clone()).collect();
         // The node's notes say why it lacks something.
         let with_notes = |about_compilers: bool, why: String| {
-            let notes = node.notes.iter().filter(|note| note.starts_with("The compiler") == about_compilers).cloned();
-            [why].into_iter().chain(notes).collect::<Vec<_>>().join(". ")
+            let notes = node
+                .notes
+                .iter()
+                .filter(|note| note.starts_with("The compiler") == about_compilers)
+                .cloned();
+            [why]
+                .into_iter()
+                .chain(notes)
+                .collect::<Vec<_>>()
+                .join(". ")
         };
         let offered = Vec::from_iter(node.workloads.iter().map(|workload| workload.name.clone()));
-        let workloads =
-            if self.workloads.is_empty() { Vec::new() } else { choose("workload", &self.workloads, &offered)? };
-        let is_built = |workload: &Workload| workload.is_built && workloads.contains(&workload.name);
+        let workloads = if self.workloads.is_empty() {
+            Vec::new()
+        } else {
+            choose("workload", &self.workloads, &offered)?
+        };
+        let is_built =
+            |workload: &Workload| workload.is_built && workloads.contains(&workload.name);
         let builds = !self.kernels.is_empty() || node.workloads.iter().any(is_built);
         let is_calibration = self.kernels.is_empty() && workloads.is_empty();
-        let repeats = if workloads.is_empty() { DEFAULT_REPEATS } else { DEFAULT_WORKLOAD_REPEATS };
-        let memory = if is_calibration && self.memory.is_empty() { &kinds } else { &self.memory };
+        let repeats = if workloads.is_empty() {
+            DEFAULT_REPEATS
+        } else {
+            DEFAULT_WORKLOAD_REPEATS
+        };
+        let memory = if is_calibration && self.memory.is_empty() {
+            &kinds
+        } else {
+            &self.memory
+        };
         let mut settled = Self {
             calibrate: calibration::parts(&self.calibrate, node)?,
             workloads,
             memory: choose("memory", memory, &kinds).map_err(|why| with_notes(false, why))?,
-            threads: Some(within("threads", self.threads.unwrap_or(node.cores), 1..=node.cpus)?),
-            repeats: Some(within("repeats", self.repeats.unwrap_or(repeats), 1..=MAX_REPEATS)?),
+            threads: Some(within(
+                "threads",
+                self.threads.unwrap_or(node.cores),
+                1..=node.cpus,
+            )?),
+            repeats: Some(within(
+                "repeats",
+                self.repeats.unwrap_or(repeats),
+                1..=MAX_REPEATS,
+            )?),
             ..Self::default()
         };
         if builds || !settled.calibrate.is_empty() {
@@ -115,29 +151,50 @@ impl Plan {
         }
         match settled.configurations() {
             ..=MAX_CONFIGURATIONS => Ok(settled),
-            runs => Err(format!("that makes {runs} runs; the limit is {MAX_CONFIGURATIONS} a job")),
+            runs => Err(format!(
+                "that makes {runs} runs; the limit is {MAX_CONFIGURATIONS} a job"
+            )),
         }
     }
 
     fn settle_kernels(&self, settled: &mut Self, node: &Inventory) -> Result<(), String> {
-        let offered: Vec<String> = KERNELS.iter().map(|kernel| kernel.name.to_owned()).collect();
+        let offered: Vec<String> = KERNELS
+            .iter()
+            .map(|kernel| kernel.name.to_owned())
+            .collect();
         settled.kernels = choose("kernel", &self.kernels, &offered)?;
         settled.variants = choose("variant", &self.variants, &VARIANTS.map(str::to_owned))?;
         settled.grid = match (self.grid, &self.matrix) {
             (Some(_), Some(_)) => return Err("give a grid or a matrix, not both".into()),
             (None, Some(_)) => None,
-            (grid, None) => Some(within("grid", grid.unwrap_or_else(|| default_grid(node)), GRIDS)?),
+            (grid, None) => Some(within(
+                "grid",
+                grid.unwrap_or_else(|| default_grid(node)),
+                GRIDS,
+            )?),
         };
-        settled.matrix = self.matrix.as_ref().map(|name| pick("matrix", name, &node.matrices)).transpose()?;
+        settled.matrix = self
+            .matrix
+            .as_ref()
+            .map(|name| pick("matrix", name, &node.matrices))
+            .transpose()?;
         settled.index_bits = match self.index_bits.unwrap_or(64) {
             bits @ (32 | 64) => Some(bits),
             _ => return Err("index_bits is 32 or 64".into()),
         };
-        let untuned = settled.kernels.iter().find(|name| !kernels::TUNED.contains(&name.as_str()));
+        let untuned = settled
+            .kernels
+            .iter()
+            .find(|name| !kernels::TUNED.contains(&name.as_str()));
         if let Some(name) = untuned.filter(|_| settled.has_tuned()) {
-            return Err(format!("{name} has no tuned variant; {} have", listed(kernels::TUNED)));
+            return Err(format!(
+                "{name} has no tuned variant; {} have",
+                listed(kernels::TUNED)
+            ));
         }
-        let Some(grid) = settled.grid else { return Ok(()) };
+        let Some(grid) = settled.grid else {
+            return Ok(());
+        };
         let rows = f64::from(grid).powi(3);
         settled
             .check_size(rows, rows * STENCIL_POINTS, node)
@@ -156,8 +213,17 @@ impl Plan {
     /// "spmv with gcc and clang in DDR".
     pub fn summary(&self) -> String {
         let calibration = (!self.calibrate.is_empty()).then_some("calibration");
-        let subjects = calibration.into_iter().chain(self.kernels.iter().chain(&self.workloads).map(String::as_str));
-        let with = if self.compilers.is_empty() { String::new() } else { format!(" with {}", listed(&self.compilers)) };
+        let subjects = calibration.into_iter().chain(
+            self.kernels
+                .iter()
+                .chain(&self.workloads)
+                .map(String::as_str),
+        );
+        let with = if self.compilers.is_empty() {
+            String::new()
+        } else {
+            format!(" with {}", listed(&self.compilers))
+        };
         format!("{}{with} in {}", listed(subjects), listed(&self.memory))
     }
 
@@ -169,12 +235,19 @@ impl Plan {
             ("calibrates", list(&self.calibrate)),
             ("variants", list(&self.variants)),
             ("flag sets", list(&self.flag_sets)),
-            ("matrix", self.matrix.clone().or(self.grid.map(|grid| format!("27-point Laplacian, {grid}³")))),
+            (
+                "matrix",
+                self.matrix
+                    .clone()
+                    .or(self.grid.map(|grid| format!("27-point Laplacian, {grid}³"))),
+            ),
             ("index bits", number(self.index_bits)),
             ("threads", number(self.threads)),
             ("repeats", number(self.repeats)),
         ];
-        all.into_iter().filter_map(|(key, value)| Some((key, value?))).collect()
+        all.into_iter()
+            .filter_map(|(key, value)| Some((key, value?)))
+            .collect()
     }
 
     /// The memory that the plan's hungriest kernel takes on a matrix of this size.
@@ -186,7 +259,12 @@ impl Plan {
             .filter_map(|name| kernels::named(name))
             .map(|kernel| kernel.footprint)
             .fold(1.0, f64::max);
-        (footprint + if self.has_tuned() { TUNED_FOOTPRINT } else { 0.0 })
+        (footprint
+            + if self.has_tuned() {
+                TUNED_FOOTPRINT
+            } else {
+                0.0
+            })
             * (entries * (8.0 + index_bytes) + rows * (16.0 + index_bytes))
     }
 
@@ -213,12 +291,19 @@ impl Plan {
 /// Sized by the narrower indices, so that both widths get the same matrix.
 pub fn default_grid(node: &Inventory) -> u32 {
     let cache = node.last_level_cache_bytes().unwrap_or(ASSUMED_CACHE_BYTES) as f64;
-    let grid = (BEYOND_CACHE * cache / (STENCIL_POINTS * 12.0)).cbrt().ceil().min(1e6) as u32;
+    let grid = (BEYOND_CACHE * cache / (STENCIL_POINTS * 12.0))
+        .cbrt()
+        .ceil()
+        .min(1e6) as u32;
     grid.next_multiple_of(4).max(SMALLEST_DEFAULT_GRID)
 }
 
 fn within(what: &str, value: u32, range: std::ops::RangeInclusive<u32>) -> Result<u32, String> {
-    let refusal = format!("{what} is {value}, but must lie between {} and {}", range.start(), range.end());
+    let refusal = format!(
+        "{what} is {value}, but must lie between {} and {}",
+        range.start(),
+        range.end()
+    );
     range.contains(&value).then_some(value).ok_or(refusal)
 }
 
@@ -227,17 +312,30 @@ fn pick(what: &str, asked: &str, offered: &[String]) -> Result<String, String> {
         .iter()
         .find(|name| *name == asked)
         .or_else(|| offered.iter().find(|name| name.eq_ignore_ascii_case(asked)));
-    let others = if offered.is_empty() { "none".to_owned() } else { listed(offered) };
-    found.cloned().ok_or_else(|| format!("the node has no {what} named {asked:?}; it has {others}"))
+    let others = if offered.is_empty() {
+        "none".to_owned()
+    } else {
+        listed(offered)
+    };
+    found
+        .cloned()
+        .ok_or_else(|| format!("the node has no {what} named {asked:?}; it has {others}"))
 }
 
 fn choose(what: &str, asked: &[String], offered: &[String]) -> Result<Vec<String>, String> {
     let mut chosen = Vec::new();
-    for name in asked.iter().chain(offered.first().filter(|_| asked.is_empty())) {
+    for name in asked
+        .iter()
+        .chain(offered.first().filter(|_| asked.is_empty()))
+    {
         let name = pick(what, name, offered)?;
         if !chosen.contains(&name) {
             chosen.push(name);
         }
     }
-    if chosen.is_empty() { Err(format!("the node has no {what}")) } else { Ok(chosen) }
+    if chosen.is_empty() {
+        Err(format!("the node has no {what}"))
+    } else {
+        Ok(chosen)
+    }
 }

@@ -38,7 +38,11 @@ pub struct Run {
     pub warnings: Vec<String>,
     #[serde(default, deserialize_with = "null_as_default")]
     pub loops: Vec<Loop>,
-    #[serde(default, deserialize_with = "null_as_default", skip_serializing_if = "Vec::is_empty")]
+    #[serde(
+        default,
+        deserialize_with = "null_as_default",
+        skip_serializing_if = "Vec::is_empty"
+    )]
     pub functions: Vec<Function>,
 }
 
@@ -61,19 +65,31 @@ pub struct Loop {
     pub vec_len_use_pct: Option<f64>,
     pub gflops: Option<f64>,
     /// `gflops` was not counted in this loop: it is its kernel's overall rate.
-    #[serde(default, deserialize_with = "null_as_default", skip_serializing_if = "std::ops::Not::not")]
+    #[serde(
+        default,
+        deserialize_with = "null_as_default",
+        skip_serializing_if = "std::ops::Not::not"
+    )]
     pub gflops_derived: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub module: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub level: Option<Level>,
-    #[serde(default, deserialize_with = "null_as_default", skip_serializing_if = "Vec::is_empty")]
+    #[serde(
+        default,
+        deserialize_with = "null_as_default",
+        skip_serializing_if = "Vec::is_empty"
+    )]
     pub regions: Vec<Region>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mean_time_s: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub threads: Option<u32>,
-    #[serde(default, deserialize_with = "null_as_default", skip_serializing_if = "Vec::is_empty")]
+    #[serde(
+        default,
+        deserialize_with = "null_as_default",
+        skip_serializing_if = "Vec::is_empty"
+    )]
     pub samples_s: Vec<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub assembly: Option<String>,
@@ -99,12 +115,22 @@ impl Loop {
 
     /// Its file and first line in the user's source, past any library code that was inlined into it.
     pub fn head(&self) -> Option<(&str, u32)> {
-        let regions = self.regions.iter().map(|region| (region.file.as_str(), region.first));
-        let places = self.file.as_deref().zip(self.line).into_iter().chain(regions);
+        let regions = self
+            .regions
+            .iter()
+            .map(|region| (region.file.as_str(), region.first));
+        let places = self
+            .file
+            .as_deref()
+            .zip(self.line)
+            .into_iter()
+            .chain(regions);
         let mut known = places.filter(|(file, line)| *line > 0 && !base_name(file).is_empty());
         let first = known.next()?;
         Some(if self.regions.len() > 1 && is_library_header(first.0) {
-            known.find(|(file, _)| !is_library_header(file)).unwrap_or(first)
+            known
+                .find(|(file, _)| !is_library_header(file))
+                .unwrap_or(first)
         } else {
             first
         })
@@ -122,7 +148,9 @@ pub fn location(file: &str, line: Option<u32>) -> String {
 
 /// A path's last part, whichever system wrote it.
 pub fn base_name(path: &str) -> &str {
-    path.bytes().rposition(|byte| byte == b'/' || byte == b'\\').map_or(path, |at| &path[at + 1..])
+    path.bytes()
+        .rposition(|byte| byte == b'/' || byte == b'\\')
+        .map_or(path, |at| &path[at + 1..])
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -138,7 +166,11 @@ pub enum Level {
 impl Level {
     /// Reads both MAQAO's spelling (`InBetween`) and ours.
     pub fn from_name(name: &str) -> Option<Self> {
-        match name.to_ascii_lowercase().replace(['_', ' ', '-'], "").as_str() {
+        match name
+            .to_ascii_lowercase()
+            .replace(['_', ' ', '-'], "")
+            .as_str()
+        {
             "single" => Some(Self::Single),
             "innermost" => Some(Self::Innermost),
             "inbetween" => Some(Self::InBetween),
@@ -187,6 +219,8 @@ fn text_or_integer<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<
         serde_json::Value::Null => Ok(None),
         serde_json::Value::String(text) => Ok(Some(text)),
         serde_json::Value::Number(number) => Ok(Some(number.to_string())),
-        _ => Err(serde::de::Error::custom("asm_id must be a text or a number")),
+        _ => Err(serde::de::Error::custom(
+            "asm_id must be a text or a number",
+        )),
     }
 }

@@ -18,7 +18,11 @@ pub struct Series {
     pub better: Option<Better>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub role: Option<Role>,
-    #[serde(default, deserialize_with = "null_as_default", skip_serializing_if = "Vec::is_empty")]
+    #[serde(
+        default,
+        deserialize_with = "null_as_default",
+        skip_serializing_if = "Vec::is_empty"
+    )]
     pub warnings: Vec<String>,
     #[serde(default, deserialize_with = "null_as_default")]
     pub points: Vec<Point>,
@@ -44,7 +48,10 @@ impl Series {
         let labels = [(labels::BENCHMARK, benchmark), (labels::METRIC, metric)];
         Self {
             name: [subject, metric].join(labels::NAME_SEPARATOR),
-            labels: labels.into_iter().map(|(key, value)| (key.to_owned(), value.to_owned())).collect(),
+            labels: labels
+                .into_iter()
+                .map(|(key, value)| (key.to_owned(), value.to_owned()))
+                .collect(),
             unit: unit.to_owned(),
             better: Unit::of(unit).better(),
             ..Self::default()
@@ -55,7 +62,11 @@ impl Series {
 impl Point {
     /// A value that is not finite is a gap.
     pub fn new(x: impl Into<X>, value: impl Into<Option<f64>>) -> Self {
-        Self { x: x.into(), value: value.into().filter(|value| value.is_finite()), suspect: None }
+        Self {
+            x: x.into(),
+            value: value.into().filter(|value| value.is_finite()),
+            suspect: None,
+        }
     }
 }
 
@@ -117,7 +128,14 @@ impl std::fmt::Display for X {
 }
 
 /// Sizes are integers to their readers: 192, not 192.0.
-fn whole_without_fraction<S: serde::Serializer>(number: &f64, serializer: S) -> Result<S::Ok, S::Error> {
+fn whole_without_fraction<S: serde::Serializer>(
+    number: &f64,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
     let whole = *number as i64;
-    if whole as f64 == *number { serializer.serialize_i64(whole) } else { serializer.serialize_f64(*number) }
+    if whole as f64 == *number {
+        serializer.serialize_i64(whole)
+    } else {
+        serializer.serialize_f64(*number)
+    }
 }

@@ -20,12 +20,18 @@ pub fn source_function(symbol: &str) -> &str {
         ]
         .map(pattern)
     });
-    if !symbol.contains(['.', '(', ' ']) && !symbol.ends_with('_') && !symbol.starts_with(['_', 'L']) {
+    if !symbol.contains(['.', '(', ' '])
+        && !symbol.ends_with('_')
+        && !symbol.starts_with(['_', 'L'])
+    {
         return symbol;
     }
-    let may_be_wrapped = symbol.starts_with(['_', 'L']) || symbol.ends_with('_') || symbol.contains("_.");
-    let unwrapped =
-        WRAPPED.iter().filter(|_| may_be_wrapped).find_map(|wrapped| Some(wrapped.captures(symbol)?.get(1)?.as_str()));
+    let may_be_wrapped =
+        symbol.starts_with(['_', 'L']) || symbol.ends_with('_') || symbol.contains("_.");
+    let unwrapped = WRAPPED
+        .iter()
+        .filter(|_| may_be_wrapped)
+        .find_map(|wrapped| Some(wrapped.captures(symbol)?.get(1)?.as_str()));
     let name = unwrapped.unwrap_or(symbol);
     let mut depth = 0;
     let mut end = None;
@@ -34,7 +40,8 @@ pub fn source_function(symbol: &str) -> &str {
             b'<' => depth += 1,
             b'>' => depth -= 1,
             b'.' | b'(' | b'[' if at > 0 && depth <= 0 => {
-                let is_part_of_name = name[at..].starts_with("(anonymous") || name[..at].ends_with("operator");
+                let is_part_of_name =
+                    name[at..].starts_with("(anonymous") || name[..at].ends_with("operator");
                 if !is_part_of_name && (byte != b'[' || name[at..].starts_with("[clone")) {
                     end = Some(at);
                     break;
@@ -43,17 +50,27 @@ pub fn source_function(symbol: &str) -> &str {
             _ => (),
         }
     }
-    let plain = end.map_or(name, |at| &name[..at]).trim_end_matches(['_', ' ']);
+    let plain = end
+        .map_or(name, |at| &name[..at])
+        .trim_end_matches(['_', ' ']);
     // clang numbers its outlined regions without naming their function.
-    if plain.is_empty() || name.starts_with('.') { symbol } else { plain }
+    if plain.is_empty() || name.starts_with('.') {
+        symbol
+    } else {
+        plain
+    }
 }
 
 /// A library without its version, or `None` for an executable, whose name differs from build to build.
 pub fn library(module: &str) -> Option<&str> {
     let name = super::base_name(module);
-    let stem = name.split_once(".so").map(|(stem, _)| stem).or(name.starts_with(['[', '<']).then_some(name))?;
-    let version =
-        stem.match_indices('-').find(|(at, _)| stem[at + 1..].starts_with(|next: char| next.is_ascii_digit()));
+    let stem = name
+        .split_once(".so")
+        .map(|(stem, _)| stem)
+        .or(name.starts_with(['[', '<']).then_some(name))?;
+    let version = stem
+        .match_indices('-')
+        .find(|(at, _)| stem[at + 1..].starts_with(|next: char| next.is_ascii_digit()));
     Some(version.map_or(stem, |(at, _)| &stem[..at]))
 }
 
@@ -83,7 +100,9 @@ pub fn is_library_header(file: &str) -> bool {
             r"|unique_ptr|shared_ptr(_base)?|hashtable(_policy)?|functional_hash|valarray_\w+|invoke|chrono|stdio2|mathcalls)\.h)$"
         ))
     });
-    let is_source = [".c", ".cpp", ".f90", ".cc", ".f", ".F90"].iter().any(|extension| file.ends_with(extension));
+    let is_source = [".c", ".cpp", ".f90", ".cc", ".f", ".F90"]
+        .iter()
+        .any(|extension| file.ends_with(extension));
     !is_source && HEADER.is_match(file)
 }
 
@@ -109,22 +128,38 @@ mod tests {
             "__nv_resid__PARALLEL_F1L594_2",
         ];
         assert_eq!(symbols.map(source_function), ["resid"; 13]);
-        assert_eq!(source_function("ns::f<void (int)>(int)"), "ns::f<void (int)>");
+        assert_eq!(
+            source_function("ns::f<void (int)>(int)"),
+            "ns::f<void (int)>"
+        );
         assert_eq!(source_function(".omp_outlined..5"), ".omp_outlined..5");
     }
 
     #[test]
     fn libraries_lose_their_version() {
-        assert_eq!(["libm-2.31.so", "/lib/libm.so.6", "nbody3D"].map(library), [Some("libm"), Some("libm"), None]);
+        assert_eq!(
+            ["libm-2.31.so", "/lib/libm.so.6", "nbody3D"].map(library),
+            [Some("libm"), Some("libm"), None]
+        );
     }
 
     #[test]
     fn a_users_header_is_no_library_header() {
         assert!(
-            ["random.tcc", "cmath", "stl_vector.h", "avx512fintrin.h", "/usr/include/eigen3/Redux.h"]
-                .into_iter()
-                .all(is_library_header)
+            [
+                "random.tcc",
+                "cmath",
+                "stl_vector.h",
+                "avx512fintrin.h",
+                "/usr/include/eigen3/Redux.h"
+            ]
+            .into_iter()
+            .all(is_library_header)
         );
-        assert!(!["kernel.hpp", "mg.cpp", "/usr/local/src/app.h", "vector.h"].into_iter().any(is_library_header));
+        assert!(
+            !["kernel.hpp", "mg.cpp", "/usr/local/src/app.h", "vector.h"]
+                .into_iter()
+                .any(is_library_header)
+        );
     }
 }

@@ -15,15 +15,24 @@ pub struct Interval {
 }
 
 impl Interval {
-    pub const ANY: Self = Self { low: 0.0, high: f64::INFINITY };
+    pub const ANY: Self = Self {
+        low: 0.0,
+        high: f64::INFINITY,
+    };
 
     /// Every non-negative quantity within `error` of `value`.
     pub fn around(value: f64, error: f64) -> Self {
-        Self { low: (value - error).max(0.0), high: value + error }
+        Self {
+            low: (value - error).max(0.0),
+            high: value + error,
+        }
     }
 
     pub fn intersect(self, other: Self) -> Self {
-        Self { low: self.low.max(other.low), high: self.high.min(other.high) }
+        Self {
+            low: self.low.max(other.low),
+            high: self.high.min(other.high),
+        }
     }
 
     pub fn is_empty(self) -> bool {
@@ -31,30 +40,52 @@ impl Interval {
     }
 
     pub fn divided_by(self, other: Self) -> Self {
-        let low = if other.high > 0.0 { self.low / other.high } else { 0.0 };
-        let high = if other.low > 0.0 { self.high / other.low } else { f64::INFINITY };
+        let low = if other.high > 0.0 {
+            self.low / other.high
+        } else {
+            0.0
+        };
+        let high = if other.low > 0.0 {
+            self.high / other.low
+        } else {
+            f64::INFINITY
+        };
         Self { low, high }
     }
 
     /// Multiplied by exp(±h).
     pub fn widened(self, h: f64) -> Self {
-        Self { low: self.low * (-h).exp(), high: if h.is_finite() { self.high * h.exp() } else { f64::INFINITY } }
+        Self {
+            low: self.low * (-h).exp(),
+            high: if h.is_finite() {
+                self.high * h.exp()
+            } else {
+                f64::INFINITY
+            },
+        }
     }
 }
 
 /// The decimal step that all of `values` were rounded to, or 0 where they carry full precision.
 pub fn rounding_step(values: impl IntoIterator<Item = f64>) -> f64 {
     const STEPS: [f64; 8] = [1.0, 0.1, 0.01, 1e-3, 1e-4, 1e-5, 1e-6, 0.0];
-    let is_multiple = |value: f64, step: f64| step == 0.0 || (value / step - (value / step).round()).abs() < 1e-6;
-    let (mut index, mut count) = (0, 0);
+    let is_multiple =
+        |value: f64, step: f64| step == 0.0 || (value / step - (value / step).round()).abs() < 1e-6;
+    let mut index = 0;
+    let mut count = 0;
     for value in values.into_iter().filter(|value| *value != 0.0) {
         count += 1;
         // A tiny value is near zero, which is a multiple of every step.
-        while !is_multiple(value, STEPS[index]) || value < STEPS[index] / 2.0 && STEPS[index] > 0.0 {
+        while !is_multiple(value, STEPS[index]) || value < STEPS[index] / 2.0 && STEPS[index] > 0.0
+        {
             index += 1;
         }
     }
-    if count < FIGURES_THAT_PROVE_A_COARSE_STEP { STEPS[index].min(USUAL_STEP) } else { STEPS[index] }
+    if count < FIGURES_THAT_PROVE_A_COARSE_STEP {
+        STEPS[index].min(USUAL_STEP)
+    } else {
+        STEPS[index]
+    }
 }
 
 /// The rounding of a set of loops' times and coverages.
@@ -74,7 +105,9 @@ impl Rounding {
 
     /// The profiled times that would round to this loop's time and coverage.
     pub fn profiled_time(self, asm: &Loop) -> Interval {
-        let (Some(time), Some(coverage)) = (asm.wall_time_s, asm.coverage_pct) else { return Interval::ANY };
+        let (Some(time), Some(coverage)) = (asm.wall_time_s, asm.coverage_pct) else {
+            return Interval::ANY;
+        };
         // The slack absorbs binary fractions at the very edge of a rounding step.
         let around = |value: f64, step: f64| Interval::around(value, step / 2.0 + value * 1e-9);
         around(time, self.time_s).divided_by(around(coverage / 100.0, self.coverage_pct / 100.0))
@@ -84,7 +117,10 @@ impl Rounding {
 impl Run {
     pub fn rounding(&self) -> Rounding {
         let found = Rounding::of(self.loops.iter());
-        Rounding { time_s: self.time_resolution_s.unwrap_or(found.time_s), ..found }
+        Rounding {
+            time_s: self.time_resolution_s.unwrap_or(found.time_s),
+            ..found
+        }
     }
 
     /// Fills in what follows from the stated figures: medians of samples, and the profiled time.
@@ -97,14 +133,19 @@ impl Run {
             return;
         }
         let rounding = self.rounding();
-        let mut bounds =
-            self.loops.iter().fold(Interval::ANY, |bounds, asm| bounds.intersect(rounding.profiled_time(asm)));
+        let mut bounds = self.loops.iter().fold(Interval::ANY, |bounds, asm| {
+            bounds.intersect(rounding.profiled_time(asm))
+        });
         let consistent = !bounds.is_empty();
         if !consistent {
             // The gap between the two loops that disagree most.
-            bounds = Interval { low: bounds.high, high: bounds.low };
+            bounds = Interval {
+                low: bounds.high,
+                high: bounds.low,
+            };
         }
-        let (middle, error) = ((bounds.low + bounds.high) / 2.0, (bounds.high - bounds.low) / 2.0);
+        let middle = (bounds.low + bounds.high) / 2.0;
+        let error = (bounds.high - bounds.low) / 2.0;
         let loosest = if consistent { LOOSEST_ESTIMATE } else { 0.05 };
         if middle.is_finite() && middle > 0.0 && error <= loosest * middle {
             self.profiled_time_s = Some(significant(middle, 6));
@@ -122,13 +163,21 @@ pub fn median(samples: &[f64]) -> Option<f64> {
     let mut sorted = samples.to_vec();
     sorted.sort_by(f64::total_cmp);
     let upper = *sorted.get(sorted.len() / 2)?;
-    Some(if sorted.len() % 2 == 1 { upper } else { (sorted[sorted.len() / 2 - 1] + upper) / 2.0 })
+    Some(if sorted.len() % 2 == 1 {
+        upper
+    } else {
+        (sorted[sorted.len() / 2 - 1] + upper) / 2.0
+    })
 }
 
 /// Rounds to a number of significant digits, so that a sum prints as 6.52 and not 6.5200000000000005.
 pub fn significant(value: f64, digits: i32) -> f64 {
     let scale = 10f64.powi(digits - 1 - value.abs().log10().floor().clamp(-290.0, 290.0) as i32);
-    if value == 0.0 || !value.is_finite() || scale < 1.0 { value } else { (value * scale).round() / scale }
+    if value == 0.0 || !value.is_finite() || scale < 1.0 {
+        value
+    } else {
+        (value * scale).round() / scale
+    }
 }
 
 #[cfg(test)]
@@ -141,7 +190,10 @@ mod tests {
             coverage_pct: Some(coverage),
             ..Loop::default()
         });
-        let mut run = Run { loops: loops.collect(), ..Run::default() };
+        let mut run = Run {
+            loops: loops.collect(),
+            ..Run::default()
+        };
         run.derive_times();
         run
     }
@@ -153,7 +205,10 @@ mod tests {
         assert_eq!(rounding_step([0.125, 1.0]), 0.001);
         assert_eq!(rounding_step([2.0, 1.234_567_891]), 0.0);
         assert_eq!(rounding_step([3e-9]), 0.0);
-        assert_eq!(rounding_step((1..20).map(|tenths| f64::from(tenths) / 10.0)), 0.1);
+        assert_eq!(
+            rounding_step((1..20).map(|tenths| f64::from(tenths) / 10.0)),
+            0.1
+        );
     }
 
     #[test]

@@ -31,7 +31,10 @@ const PREFIXES: [(&str, f64); 11] = [
 impl<'a> Unit<'a> {
     pub fn of(stated: &'a str) -> Self {
         let stated = stated.trim();
-        time(stated).or_else(|| rate(stated)).unwrap_or(Self { base: stated, factor: 1.0 })
+        time(stated).or_else(|| rate(stated)).unwrap_or(Self {
+            base: stated,
+            factor: 1.0,
+        })
     }
 
     pub fn better(self) -> Option<Better> {
@@ -61,16 +64,21 @@ fn time(stated: &str) -> Option<Unit<'static>> {
         "ns" | "nsec" | "nanoseconds" => 1e-9,
         _ => return None,
     };
-    Some(Unit { base: SECONDS, factor })
+    Some(Unit {
+        base: SECONDS,
+        factor,
+    })
 }
 
 fn rate(stated: &str) -> Option<Unit<'static>> {
     // In mixed case a small b is bits. clpeak's GBPS and gbps are bytes.
-    let is_mixed_case = stated.chars().any(char::is_uppercase) && (stated.contains("bps") || stated.contains("b/s"));
+    let is_mixed_case = stated.chars().any(char::is_uppercase)
+        && (stated.contains("bps") || stated.contains("b/s"));
     let lower = stated.to_lowercase().replace([' ', '_'], "");
     let rate_of = |name: &str| match name {
         "flops" | "flop/s" | "flops/s" | "flop/sec" | "flops/sec" | "f/s" => Some(GFLOPS),
-        "b/s" | "bps" | "b/sec" | "byte/s" | "bytes/s" | "byte/sec" | "bytes/sec" | "bytespersecond"
+        "b/s" | "bps" | "b/sec" | "byte/s" | "bytes/s" | "byte/sec" | "bytes/sec"
+        | "bytespersecond"
             if !is_mixed_case =>
         {
             Some(GB_PER_S)
@@ -80,8 +88,12 @@ fn rate(stated: &str) -> Option<Unit<'static>> {
     };
     // GIOPS is giga integer operations, not gibi operations.
     let fits = |(prefix, scale): &(&str, f64)| {
-        let base = rate_of(lower.strip_prefix(prefix)?).filter(|base| prefix.len() < 2 || *base == GB_PER_S)?;
-        Some(Unit { base, factor: scale / 1e9 })
+        let base = rate_of(lower.strip_prefix(prefix)?)
+            .filter(|base| prefix.len() < 2 || *base == GB_PER_S)?;
+        Some(Unit {
+            base,
+            factor: scale / 1e9,
+        })
     };
     PREFIXES.iter().find_map(fits)
 }

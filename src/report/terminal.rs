@@ -15,15 +15,39 @@ const WIDEST_CELL: usize = 60;
 
 pub fn render(comparison: &Comparison, view: &View) -> String {
     let grid = Grid::of(comparison, view);
-    let cells = |line: &[String]| line.iter().map(|cell| shortened(&printable(cell), WIDEST_CELL)).collect::<Vec<_>>();
+    let cells = |line: &[String]| {
+        line.iter()
+            .map(|cell| shortened(&printable(cell), WIDEST_CELL))
+            .collect::<Vec<_>>()
+    };
     let mut table = Table::new();
-    table.load_style(presets::NOTHING).set_header(cells(&grid.header)).add_rows(grid.rows.iter().map(|row| cells(row)));
-    let findings = comparison.findings.iter().map(|finding| printable(&finding.text) + "\n").collect();
+    table
+        .load_style(presets::NOTHING)
+        .set_header(cells(&grid.header))
+        .add_rows(grid.rows.iter().map(|row| cells(row)));
+    let findings = comparison
+        .findings
+        .iter()
+        .map(|finding| printable(&finding.text) + "\n")
+        .collect();
     let conversions = comparison.runs.iter().filter_map(|run| {
         let cost = run.labels.get(labels::CONVERSION_COST)?;
-        Some(format!("{}: converting the matrix costs as much as {cost} calls, once.", run.title))
+        Some(format!(
+            "{}: converting the matrix costs as much as {cost} calls, once.",
+            run.title
+        ))
     });
-    let notes = grid.notes.iter().cloned().chain(conversions).map(|note| printable(&note) + "\n").collect();
+    let notes = grid
+        .notes
+        .iter()
+        .cloned()
+        .chain(conversions)
+        .map(|note| printable(&note) + "\n")
+        .collect();
     let parts: [String; 3] = [findings, table.trim_fmt() + "\n", notes];
-    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
+    parts
+        .into_iter()
+        .filter(|part| !part.is_empty())
+        .collect::<Vec<_>>()
+        .join("\n")
 }

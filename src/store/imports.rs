@@ -43,51 +43,100 @@ impl NewImport {
         project: Option<String>,
         labels: Labels,
     ) -> Result<Self> {
-        project.as_deref().map_or(Ok(()), |project| check::name("project", project))?;
-        let runs = document.runs.into_iter().map(|run| Prepared::new(run.labels.clone(), run, &labels));
+        project
+            .as_deref()
+            .map_or(Ok(()), |project| check::name("project", project))?;
+        let runs = document
+            .runs
+            .into_iter()
+            .map(|run| Prepared::new(run.labels.clone(), run, &labels));
         let runs = runs.collect::<Result<Vec<_>>>()?;
-        let indices = runs.iter().map(|run| Index::of(&run.item)).collect::<Result<_>>()?;
-        let series = document.series.into_iter().map(|series| Prepared::new(series.labels.clone(), series, &labels));
+        let indices = runs
+            .iter()
+            .map(|run| Index::of(&run.item))
+            .collect::<Result<_>>()?;
+        let series = document
+            .series
+            .into_iter()
+            .map(|series| Prepared::new(series.labels.clone(), series, &labels));
         let series = series.collect::<Result<_>>()?;
 
         // Paths and their order are left out: they differ with how an archive was packed.
-        let mut contents: Vec<_> = originals.iter().map(|(_, bytes)| hex::encode(Sha256::digest(bytes))).collect();
+        let mut contents: Vec<_> = originals
+            .iter()
+            .map(|(_, bytes)| hex::encode(Sha256::digest(bytes)))
+            .collect();
         contents.sort_unstable();
         let names_a_project = runs.iter().any(|run| run.item.project.is_some());
-        let in_force = project.as_deref().or((!names_a_project).then_some(DEFAULT_PROJECT));
-        let fingerprint = hex::encode(Sha256::digest(serde_json::to_vec(&(in_force, &labels, contents))?));
-        Ok(Self { fingerprint, project, labels, warnings: document.warnings, originals, runs, indices, series })
+        let in_force = project
+            .as_deref()
+            .or((!names_a_project).then_some(DEFAULT_PROJECT));
+        let fingerprint = hex::encode(Sha256::digest(serde_json::to_vec(&(
+            in_force, &labels, contents,
+        ))?));
+        Ok(Self {
+            fingerprint,
+            project,
+            labels,
+            warnings: document.warnings,
+            originals,
+            runs,
+            indices,
+            series,
+        })
     }
 
     pub(super) fn names(&self, kind: Kind) -> Vec<&str> {
         match kind {
             Kind::Run => self.runs.iter().map(|run| run.item.name.as_str()).collect(),
-            Kind::Series => self.series.iter().map(|series| series.item.name.as_str()).collect(),
+            Kind::Series => self
+                .series
+                .iter()
+                .map(|series| series.item.name.as_str())
+                .collect(),
         }
     }
 
     /// Adds what is not there yet, which after a first upload is only what has been deleted since.
     pub(super) async fn insert(&self, db: &mut SqliteConnection) -> Result<(ImportId, bool)> {
-        let known = sqlx::query_as("SELECT id, run_count = ? AND series_count = ? FROM imports WHERE fingerprint = ?");
-        let known = known.bind(self.runs.len() as i64).bind(self.series.len() as i64).bind(&self.fingerprint);
+        let known = sqlx::query_as(
+            "SELECT id, run_count = ? AND series_count = ? FROM imports WHERE fingerprint = ?",
+        );
+        let known = known
+            .bind(self.runs.len() as i64)
+            .bind(self.series.len() as i64)
+            .bind(&self.fingerprint);
         let id = match known.fetch_optional(&mut *db).await? {
             Some((id, true)) => id,
             // An earlier parser read it otherwise, and only a reimport can match the two up.
             Some((id, false)) => return Ok((id, false)),
             None => self.insert_files(db).await?,
         };
-        let added = self.insert_missing(db, Kind::Run, id).await? + self.insert_missing(db, Kind::Series, id).await?;
+        let added = self.insert_missing(db, Kind::Run, id).await?
+            + self.insert_missing(db, Kind::Series, id).await?;
         Ok((id, added > 0))
     }
 
     async fn insert_files(&self, db: &mut SqliteConnection) -> Result<ImportId> {
         let sql = "INSERT INTO imports (fingerprint, project, labels, warnings, run_count, series_count) VALUES (?, ?, ?, ?, ?, ?) RETURNING id";
-        let insert = sqlx::query_scalar(sql).bind(&self.fingerprint).bind(&self.project).bind(Json(&self.labels));
-        let insert = insert.bind(Json(&self.warnings)).bind(self.runs.len() as i64).bind(self.series.len() as i64);
+        let insert = sqlx::query_scalar(sql)
+            .bind(&self.fingerprint)
+            .bind(&self.project)
+            .bind(Json(&self.labels));
+        let insert = insert
+            .bind(Json(&self.warnings))
+            .bind(self.runs.len() as i64)
+            .bind(self.series.len() as i64);
         let id = insert.fetch_one(&mut *db).await?;
         for (position, (path, bytes)) in (0..).zip(&self.originals) {
             let insert = sqlx::query("INSERT INTO originals VALUES (?, ?, ?, ?)");
-            insert.bind(id).bind::<i64>(position).bind(path).bind(bytes).execute(&mut *db).await?;
+            insert
+                .bind(id)
+                .bind::<i64>(position)
+                .bind(path)
+                .bind(bytes)
+                .execute(&mut *db)
+                .await?;
         }
         Ok(id)
     }
@@ -98,13 +147,22 @@ impl NewImport {
         kind: Kind,
         import: ImportId,
     ) -> Result<usize> {
-        let there =
-            sqlx::query_scalar(AssertSqlSafe(format!("SELECT position FROM {} WHERE import = ?", kind.table())));
-        let there: HashSet<i64> = there.bind(import).fetch_all(&mut *db).await?.into_iter().collect();
-        let missing: Vec<usize> =
-            (0..self.names(kind).len()).filter(|position| !there.contains(&(*position as i64))).collect();
+        let there = sqlx::query_scalar(AssertSqlSafe(format!(
+            "SELECT position FROM {} WHERE import = ?",
+            kind.table()
+        )));
+        let there: HashSet<i64> = there
+            .bind(import)
+            .fetch_all(&mut *db)
+            .await?
+            .into_iter()
+            .collect();
+        let missing: Vec<usize> = (0..self.names(kind).len())
+            .filter(|position| !there.contains(&(*position as i64)))
+            .collect();
         for position in &missing {
-            self.write(db, kind, import, None, *position, &Edit::default()).await?;
+            self.write(db, kind, import, None, *position, &Edit::default())
+                .await?;
         }
         Ok(missing.len())
     }
@@ -125,7 +183,11 @@ impl NewImport {
                 self.runs[position].labels.clone(),
                 self.runs[position].item.project.as_deref(),
             ),
-            Kind::Series => (&self.series[position].item.name, self.series[position].labels.clone(), None),
+            Kind::Series => (
+                &self.series[position].item.name,
+                self.series[position].labels.clone(),
+                None,
+            ),
         };
         let mut name = parsed_name.clone();
         edit.apply(&mut name, &mut labels);
@@ -133,7 +195,19 @@ impl NewImport {
             Kind::Run => ["wall_time_s", "profiled_time_s", "loop_count", "warnings"].as_slice(),
             Kind::Series => &["unit", "point_count", "parsed"],
         };
-        let columns = [["import", "position", "project", "parsed_name", "name", "labels"].as_slice(), own].concat();
+        let columns = [
+            [
+                "import",
+                "position",
+                "project",
+                "parsed_name",
+                "name",
+                "labels",
+            ]
+            .as_slice(),
+            own,
+        ]
+        .concat();
         let sql = format!(
             "INSERT INTO {} (id, {list}) VALUES (?{marks}) ON CONFLICT (id) DO UPDATE SET ({list}) = (excluded.{}) RETURNING id",
             kind.table(),
@@ -141,15 +215,33 @@ impl NewImport {
             list = columns.join(", "),
             marks = ", ?".repeat(columns.len()),
         );
-        let project = self.project.as_deref().or(own_project).unwrap_or(DEFAULT_PROJECT);
-        let upsert =
-            sqlx::query_scalar::<_, i64>(AssertSqlSafe(sql)).bind(id).bind(import).bind(position as i64).bind(project);
+        let project = self
+            .project
+            .as_deref()
+            .or(own_project)
+            .unwrap_or(DEFAULT_PROJECT);
+        let upsert = sqlx::query_scalar::<_, i64>(AssertSqlSafe(sql))
+            .bind(id)
+            .bind(import)
+            .bind(position as i64)
+            .bind(project);
         let upsert = upsert.bind(parsed_name).bind(name).bind(Json(labels));
         if kind == Kind::Series {
-            let Prepared { item: series, parsed, .. } = &self.series[position];
-            upsert.bind(&series.unit).bind(series.points.len() as i64).bind(parsed).fetch_one(db).await?;
+            let Prepared {
+                item: series,
+                parsed,
+                ..
+            } = &self.series[position];
+            upsert
+                .bind(&series.unit)
+                .bind(series.points.len() as i64)
+                .bind(parsed)
+                .fetch_one(db)
+                .await?;
         } else {
-            let Prepared { item: run, parsed, .. } = &self.runs[position];
+            let Prepared {
+                item: run, parsed, ..
+            } = &self.runs[position];
             let upsert = upsert
                 .bind(run.wall_time_s)
                 .bind(run.profiled_time_s)
@@ -171,7 +263,11 @@ impl<T: serde::Serialize> Prepared<T> {
     fn new(mut labels: Labels, item: T, given: &Labels) -> Result<Self> {
         labels.extend(given.clone());
         check::labels(&labels)?;
-        Ok(Self { parsed: serde_json::to_string(&item)?, item, labels })
+        Ok(Self {
+            parsed: serde_json::to_string(&item)?,
+            item,
+            labels,
+        })
     }
 }
 
@@ -198,24 +294,47 @@ impl Store {
     }
 
     pub async fn original(&self, import: ImportId, position: i64) -> Result<(String, Vec<u8>)> {
-        let query = sqlx::query_as("SELECT path, bytes FROM originals WHERE import = ? AND position = ?");
-        let found = query.bind(import).bind(position).fetch_optional(&self.readers).await?;
+        let query =
+            sqlx::query_as("SELECT path, bytes FROM originals WHERE import = ? AND position = ?");
+        let found = query
+            .bind(import)
+            .bind(position)
+            .fetch_optional(&self.readers)
+            .await?;
         found.ok_or_else(|| StoreError::NotFound(format!("file {position} in import {import}")))
     }
 }
 
 /// The import's own warnings, then those of its runs and series.
 pub(super) async fn receipt(db: &mut SqliteConnection, id: ImportId) -> Result<Receipt> {
-    let own = sqlx::query_scalar("SELECT warnings FROM imports WHERE id = ?").bind(id).fetch_optional(&mut *db).await?;
-    let Json::<Vec<String>>(mut warnings) = own.ok_or_else(|| StoreError::NotFound(format!("import {id}")))?;
+    let own = sqlx::query_scalar("SELECT warnings FROM imports WHERE id = ?")
+        .bind(id)
+        .fetch_optional(&mut *db)
+        .await?;
+    let Json::<Vec<String>>(mut warnings) =
+        own.ok_or_else(|| StoreError::NotFound(format!("import {id}")))?;
     for of_items in [
         "SELECT name || ': ' || value FROM runs, json_each(warnings) WHERE import = ? ORDER BY position, key",
         "SELECT name || ': ' || value FROM series, json_each(parsed, '$.warnings') WHERE import = ? ORDER BY position, key",
     ] {
-        warnings.extend(sqlx::query_scalar::<_, String>(of_items).bind(id).fetch_all(&mut *db).await?);
+        warnings.extend(
+            sqlx::query_scalar::<_, String>(of_items)
+                .bind(id)
+                .fetch_all(&mut *db)
+                .await?,
+        );
     }
-    let runs = sqlx::query_as::<_, NamedRun>("SELECT id, name FROM runs WHERE import = ? ORDER BY position");
+    let runs = sqlx::query_as::<_, NamedRun>(
+        "SELECT id, name FROM runs WHERE import = ? ORDER BY position",
+    );
     let runs = runs.bind(id).fetch_all(&mut *db).await?;
-    let series = sqlx::query_as::<_, NamedSeries>("SELECT id, name FROM series WHERE import = ? ORDER BY position");
-    Ok(Receipt { id, runs, series: series.bind(id).fetch_all(db).await?, warnings })
+    let series = sqlx::query_as::<_, NamedSeries>(
+        "SELECT id, name FROM series WHERE import = ? ORDER BY position",
+    );
+    Ok(Receipt {
+        id,
+        runs,
+        series: series.bind(id).fetch_all(db).await?,
+        warnings,
+    })
 }

@@ -23,7 +23,10 @@ impl Kind {
     }
 
     pub(super) fn missing(self, id: i64) -> StoreError {
-        StoreError::NotFound(format!("{} {id}", if self == Self::Run { "run" } else { "series" }))
+        StoreError::NotFound(format!(
+            "{} {id}",
+            if self == Self::Run { "run" } else { "series" }
+        ))
     }
 }
 
@@ -44,12 +47,16 @@ pub struct Filter {
 impl Filter {
     /// Selects from `item` and its import, newest first.
     pub(super) fn select(&self, kind: Kind, columns: &str, limit: u32) -> QueryBuilder<Sqlite> {
-        let (table, phrases) = (kind.table(), self.phrases());
+        let table = kind.table();
+        let phrases = self.phrases();
         // The search index only narrows the items down, in order. The conditions below decide.
         let (from, id) = match phrases {
-            Some(_) => {
-                (format!("{table}_search AS found CROSS JOIN {table} AS item ON item.id = found.rowid"), "found.rowid")
-            }
+            Some(_) => (
+                format!(
+                    "{table}_search AS found CROSS JOIN {table} AS item ON item.id = found.rowid"
+                ),
+                "found.rowid",
+            ),
             None => (format!("{table} AS item"), "item.id"),
         };
         let mut query = QueryBuilder::new(format!(
@@ -63,13 +70,18 @@ impl Filter {
             query.push(" AND item.project = ").push_bind(project);
         }
         if !self.ids.is_empty() {
-            query.push(" AND item.id IN (SELECT value FROM json_each(").push_bind(Json(&self.ids)).push("))");
+            query
+                .push(" AND item.id IN (SELECT value FROM json_each(")
+                .push_bind(Json(&self.ids))
+                .push("))");
         }
         if let Some(import) = self.import {
             query.push(" AND item.import = ").push_bind(import);
         }
         for (key, value) in &self.labels {
-            query.push(" AND EXISTS (SELECT 1 FROM json_each(item.labels) WHERE key = ").push_bind(key);
+            query
+                .push(" AND EXISTS (SELECT 1 FROM json_each(item.labels) WHERE key = ")
+                .push_bind(key);
             query.push(" AND value = ").push_bind(value).push(")");
         }
         for word in self.search.split_whitespace() {
@@ -79,16 +91,26 @@ impl Filter {
             );
             query.push_bind(word).push("))");
         }
-        query.push(format!(" ORDER BY {id} DESC LIMIT ")).push_bind(limit);
+        query
+            .push(format!(" ORDER BY {id} DESC LIMIT "))
+            .push_bind(limit);
         query
     }
 
     /// The words and labels that an index of trigrams can find, quoted for it.
     fn phrases(&self) -> Option<String> {
-        let labels = self.labels.iter().map(|(key, value)| format!("{key}={value}"));
-        let words = self.search.split_whitespace().map(str::to_owned).chain(labels);
+        let labels = self
+            .labels
+            .iter()
+            .map(|(key, value)| format!("{key}={value}"));
+        let words = self
+            .search
+            .split_whitespace()
+            .map(str::to_owned)
+            .chain(labels);
         let findable = words.filter(|word| word.chars().count() >= 3 && !word.contains('\0'));
-        let phrases = Vec::from_iter(findable.map(|word| format!("\"{}\"", word.replace('"', "\"\""))));
+        let phrases =
+            Vec::from_iter(findable.map(|word| format!("\"{}\"", word.replace('"', "\"\""))));
         (!phrases.is_empty()).then(|| phrases.join(" "))
     }
 }
@@ -104,16 +126,27 @@ impl Store {
     where
         T: for<'row> FromRow<'row, SqliteRow> + Send + Unpin,
     {
-        let columns = format!("item.id, name, item.project, item.labels, import, imported_at, {columns}");
+        let columns =
+            format!("item.id, name, item.project, item.labels, import, imported_at, {columns}");
         let mut query = filter.select(kind, &columns, filter.limit + 1);
         let mut items: Vec<T> = query.build_query_as().fetch_all(&self.readers).await?;
         let has_more = items.len() > filter.limit as usize;
         items.truncate(filter.limit as usize);
-        Ok(Listing { next: items.last().filter(|_| has_more).map(|last| id(last).to_string()), items })
+        Ok(Listing {
+            next: items
+                .last()
+                .filter(|_| has_more)
+                .map(|last| id(last).to_string()),
+            items,
+        })
     }
 
     /// The labels that are worth a filter, each with its values.
-    pub async fn facets(&self, kind: Kind, project: Option<&str>) -> Result<BTreeMap<String, Vec<String>>> {
+    pub async fn facets(
+        &self,
+        kind: Kind,
+        project: Option<&str>,
+    ) -> Result<BTreeMap<String, Vec<String>>> {
         // It skips from key to key, and so never reads the thousands of values of a label like `commit`.
         let query = sqlx::query_as(
             "WITH RECURSIVE keys (name) AS (
@@ -123,9 +156,13 @@ impl Store {
                  SELECT value FROM label_counts WHERE kind = ?1 AND scope = ?2 AND key = name ORDER BY value LIMIT ?3))
              FROM keys WHERE name > ''",
         );
-        let query = query.bind(kind.table()).bind(project.unwrap_or_default()).bind(MOST_FACET_VALUES as u32 + 1);
+        let query = query
+            .bind(kind.table())
+            .bind(project.unwrap_or_default())
+            .bind(MOST_FACET_VALUES as u32 + 1);
         let rows: Vec<(String, Json<Vec<String>>)> = query.fetch_all(&self.readers).await?;
-        let mut facets = BTreeMap::from_iter(rows.into_iter().map(|(key, Json(values))| (key, values)));
+        let mut facets =
+            BTreeMap::from_iter(rows.into_iter().map(|(key, Json(values))| (key, values)));
         facets.retain(|_, values| (2..=MOST_FACET_VALUES).contains(&values.len()));
         Ok(facets)
     }
@@ -133,31 +170,49 @@ impl Store {
     pub async fn edit(&self, kind: Kind, id: i64, change: Edit) -> Result<()> {
         let table = kind.table();
         let mut transaction = self.write().await?;
-        let current = sqlx::query_as(AssertSqlSafe(format!("SELECT name, labels, edit FROM {table} WHERE id = ?")));
+        let current = sqlx::query_as(AssertSqlSafe(format!(
+            "SELECT name, labels, edit FROM {table} WHERE id = ?"
+        )));
         let current: Option<(String, Json<Labels>, Json<Edit>)> =
             current.bind(id).fetch_optional(&mut *transaction).await?;
-        let (mut name, Json(mut labels), Json(mut edit)) = current.ok_or_else(|| kind.missing(id))?;
+        let (mut name, Json(mut labels), Json(mut edit)) =
+            current.ok_or_else(|| kind.missing(id))?;
         change.apply(&mut name, &mut labels);
         check::name("name", &name)?;
         check::labels(&labels)?;
         edit.name = change.name.or(edit.name);
         edit.labels.extend(change.labels);
-        let update =
-            sqlx::query(AssertSqlSafe(format!("UPDATE {table} SET name = ?, labels = ?, edit = ? WHERE id = ?")));
-        update.bind(name).bind(Json(labels)).bind(Json(edit)).bind(id).execute(&mut *transaction).await?;
+        let update = sqlx::query(AssertSqlSafe(format!(
+            "UPDATE {table} SET name = ?, labels = ?, edit = ? WHERE id = ?"
+        )));
+        update
+            .bind(name)
+            .bind(Json(labels))
+            .bind(Json(edit))
+            .bind(id)
+            .execute(&mut *transaction)
+            .await?;
         Ok(transaction.commit().await?)
     }
 
     /// The originals go with the last run or series that came from them.
     pub async fn delete(&self, kind: Kind, id: i64) -> Result<()> {
         let mut transaction = self.write().await?;
-        let delete =
-            sqlx::query_scalar(AssertSqlSafe(format!("DELETE FROM {} WHERE id = ? RETURNING import", kind.table())));
-        let import: ImportId =
-            delete.bind(id).fetch_optional(&mut *transaction).await?.ok_or_else(|| kind.missing(id))?;
+        let delete = sqlx::query_scalar(AssertSqlSafe(format!(
+            "DELETE FROM {} WHERE id = ? RETURNING import",
+            kind.table()
+        )));
+        let import: ImportId = delete
+            .bind(id)
+            .fetch_optional(&mut *transaction)
+            .await?
+            .ok_or_else(|| kind.missing(id))?;
         let orphan = "DELETE FROM imports WHERE id = ?1
             AND NOT EXISTS (SELECT 1 FROM runs WHERE import = ?1) AND NOT EXISTS (SELECT 1 FROM series WHERE import = ?1)";
-        sqlx::query(orphan).bind(import).execute(&mut *transaction).await?;
+        sqlx::query(orphan)
+            .bind(import)
+            .execute(&mut *transaction)
+            .await?;
         Ok(transaction.commit().await?)
     }
 }

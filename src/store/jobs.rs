@@ -37,33 +37,56 @@ impl Store {
     /// Refuses what the node has said that it cannot do.
     pub async fn add_job(&self, new: NewJob) -> Result<Job> {
         if !new.unknown.is_empty() {
-            return Err(StoreError::Invalid(format!("a job has no field {}", listed(new.unknown.keys()))));
+            return Err(StoreError::Invalid(format!(
+                "a job has no field {}",
+                listed(new.unknown.keys())
+            )));
         }
-        let project = new.project.as_deref().filter(|project| !project.is_empty()).unwrap_or(DEFAULT_PROJECT);
+        let project = new
+            .project
+            .as_deref()
+            .filter(|project| !project.is_empty())
+            .unwrap_or(DEFAULT_PROJECT);
         check::name("project", project)?;
         let time_limit_s = new.time_limit_s.unwrap_or(DEFAULT_TIME_LIMIT_S);
         if !(1..=MAX_TIME_LIMIT_S).contains(&time_limit_s) {
-            return Err(StoreError::Invalid(format!("the time limit must lie between 1 and {MAX_TIME_LIMIT_S} s")));
+            return Err(StoreError::Invalid(format!(
+                "the time limit must lie between 1 and {MAX_TIME_LIMIT_S} s"
+            )));
         }
-        let plan = new.plan.settle(&self.node(&new.node).await?.inventory).map_err(StoreError::Invalid)?;
+        let plan = new
+            .plan
+            .settle(&self.node(&new.node).await?.inventory)
+            .map_err(StoreError::Invalid)?;
         let mut transaction = self.write().await?;
         let insert = sqlx::query_scalar(
             "INSERT INTO jobs (node, project, plan, origin, time_limit_s) VALUES (?, ?, ?, ?, ?) RETURNING id",
         );
-        let insert = insert.bind(&new.node).bind(project).bind(Json(plan)).bind(Json(&new.origin)).bind(time_limit_s);
+        let insert = insert
+            .bind(&new.node)
+            .bind(project)
+            .bind(Json(plan))
+            .bind(Json(&new.origin))
+            .bind(time_limit_s);
         let id = insert.fetch_one(&mut *transaction).await?;
         transaction.commit().await?;
         self.job(id).await
     }
 
     pub async fn job(&self, id: JobId) -> Result<Job> {
-        let found = sqlx::query_as(select_jobs!("WHERE id = ?")).bind(id).fetch_optional(&self.readers).await?;
-        self.with_reason_to_wait(found.ok_or_else(|| missing(id))?).await
+        let found = sqlx::query_as(select_jobs!("WHERE id = ?"))
+            .bind(id)
+            .fetch_optional(&self.readers)
+            .await?;
+        self.with_reason_to_wait(found.ok_or_else(|| missing(id))?)
+            .await
     }
 
     /// The job that made a run. The run's own `job` field could have come in a file from another server.
     pub async fn job_of_run(&self, run: RunId) -> Result<Option<Job>> {
-        let query = sqlx::query_as(select_jobs!("WHERE import = (SELECT import FROM runs WHERE id = ?)"));
+        let query = sqlx::query_as(select_jobs!(
+            "WHERE import = (SELECT import FROM runs WHERE id = ?)"
+        ));
         Ok(query.bind(run).fetch_optional(&self.readers).await?)
     }
 
@@ -73,20 +96,40 @@ impl Store {
             "WHERE origin ->> 'row' = ? AND EXISTS (SELECT 1 FROM json_each(origin, '$.runs') WHERE value IN (SELECT value FROM json_each(?)))
              ORDER BY id DESC LIMIT 50"
         ));
-        Ok(query.bind(key).bind(Json(runs)).fetch_all(&self.readers).await?)
+        Ok(query
+            .bind(key)
+            .bind(Json(runs))
+            .fetch_all(&self.readers)
+            .await?)
     }
 
-    pub async fn list_jobs(&self, node: Option<&str>, before: Option<i64>, limit: u32) -> Result<Listing<Job>> {
-        let query =
-            sqlx::query_as(select_jobs!("WHERE id < ?1 AND (?2 IS NULL OR node = ?2) ORDER BY id DESC LIMIT ?3"));
-        let found: Vec<Job> =
-            query.bind(before.unwrap_or(i64::MAX)).bind(node).bind(limit + 1).fetch_all(&self.readers).await?;
+    pub async fn list_jobs(
+        &self,
+        node: Option<&str>,
+        before: Option<i64>,
+        limit: u32,
+    ) -> Result<Listing<Job>> {
+        let query = sqlx::query_as(select_jobs!(
+            "WHERE id < ?1 AND (?2 IS NULL OR node = ?2) ORDER BY id DESC LIMIT ?3"
+        ));
+        let found: Vec<Job> = query
+            .bind(before.unwrap_or(i64::MAX))
+            .bind(node)
+            .bind(limit + 1)
+            .fetch_all(&self.readers)
+            .await?;
         let has_more = found.len() > limit as usize;
         let mut items = Vec::new();
         for job in found.into_iter().take(limit as usize) {
             items.push(self.with_reason_to_wait(job).await?);
         }
-        Ok(Listing { next: items.last().filter(|_| has_more).map(|job| job.id.to_string()), items })
+        Ok(Listing {
+            next: items
+                .last()
+                .filter(|_| has_more)
+                .map(|job| job.id.to_string()),
+            items,
+        })
     }
 
     async fn with_reason_to_wait(&self, mut job: Job) -> Result<Job> {
@@ -94,10 +137,21 @@ impl Store {
             return Ok(job);
         }
         let ahead = "SELECT count(*) FROM jobs WHERE node = ?1 AND (state = 'running' OR state = 'queued' AND id < ?2)";
-        let ahead: u32 = sqlx::query_scalar(ahead).bind(&job.node).bind(job.id).fetch_one(&self.readers).await?;
+        let ahead: u32 = sqlx::query_scalar(ahead)
+            .bind(&job.node)
+            .bind(job.id)
+            .fetch_one(&self.readers)
+            .await?;
         job.waiting = Some(match self.node(&job.node).await {
-            Ok(node) if !node.online => format!("{} was last seen at {}; start its agent", node.name, node.last_seen),
-            Ok(node) if ahead > 0 => format!("{} has {} before this one", node.name, counted(ahead as usize, "job")),
+            Ok(node) if !node.online => format!(
+                "{} was last seen at {}; start its agent",
+                node.name, node.last_seen
+            ),
+            Ok(node) if ahead > 0 => format!(
+                "{} has {} before this one",
+                node.name,
+                counted(ahead as usize, "job")
+            ),
             Ok(node) => format!("the agent of {} has not asked for it yet", node.name),
             Err(StoreError::NotFound(_)) => format!("{} is not registered any more", job.node),
             Err(other) => return Err(other),
@@ -106,18 +160,24 @@ impl Store {
     }
 
     pub async fn job_log(&self, id: JobId) -> Result<String> {
-        let query = sqlx::query_as("SELECT attempt, line FROM job_log WHERE job = ? ORDER BY attempt, number");
+        let query = sqlx::query_as(
+            "SELECT attempt, line FROM job_log WHERE job = ? ORDER BY attempt, number",
+        );
         let lines: Vec<(u32, String)> = query.bind(id).fetch_all(&self.readers).await?;
         let attempts = lines.chunk_by(|a, b| a.0 == b.0).map(|lines| {
             let heading = (lines[0].0 > 1).then(|| format!("— attempt {} —", lines[0].0));
-            heading.iter().chain(lines.iter().map(|(_, line)| line)).fold(String::new(), |log, line| log + line + "\n")
+            heading
+                .iter()
+                .chain(lines.iter().map(|(_, line)| line))
+                .fold(String::new(), |log, line| log + line + "\n")
         });
         Ok(attempts.collect())
     }
 
     /// A job that has ended stays as it is. The agent learns of it at its next heartbeat.
     pub async fn cancel_job(&self, id: JobId) -> Result<Job> {
-        let cancel = "UPDATE jobs SET state = 'cancelled', finished_at = strftime('%Y-%m-%dT%H:%M:%SZ')
+        let cancel =
+            "UPDATE jobs SET state = 'cancelled', finished_at = strftime('%Y-%m-%dT%H:%M:%SZ')
             WHERE id = ? AND state IN ('queued', 'running')";
         sqlx::query(cancel).bind(id).execute(&self.writer).await?;
         self.job(id).await

@@ -19,13 +19,21 @@ impl Store {
         let rows: Vec<(i64, Json<Link>)> = query.bind(project).fetch_all(&self.readers).await?;
         Ok(rows
             .into_iter()
-            .map(|(id, Json(link))| Stored { id, item: ProjectLink { project: project.to_owned(), link } })
+            .map(|(id, Json(link))| Stored {
+                id,
+                item: ProjectLink {
+                    project: project.to_owned(),
+                    link,
+                },
+            })
             .collect())
     }
 
     pub async fn links_of_run(&self, run: RunId) -> Result<Vec<Stored<ProjectLink>>> {
-        let project =
-            sqlx::query_scalar("SELECT project FROM runs WHERE id = ?").bind(run).fetch_optional(&self.readers).await?;
+        let project = sqlx::query_scalar("SELECT project FROM runs WHERE id = ?")
+            .bind(run)
+            .fetch_optional(&self.readers)
+            .await?;
         self.links(&project.unwrap_or_else(String::new)).await
     }
 
@@ -35,26 +43,43 @@ impl Store {
             Link::Move { from, to } | Link::Join { from, to } => vec![from, to],
             Link::Split { at } => vec![at],
         };
-        spots.iter().try_for_each(|spot| check::name("file", spot.file_name()))?;
+        spots
+            .iter()
+            .try_for_each(|spot| check::name("file", spot.file_name()))?;
         if spots.iter().any(|spot| spot.line == 0)
             || matches!(spots[..], [from, to] if from.to_string() == to.to_string())
         {
-            return Err(StoreError::Invalid("a link needs lines from 1 on, and two places that differ".into()));
+            return Err(StoreError::Invalid(
+                "a link needs lines from 1 on, and two places that differ".into(),
+            ));
         }
         if self.links(&new.project).await?.len() >= MOST_LINKS {
-            return Err(StoreError::Invalid(format!("the limit is {MOST_LINKS} links a project")));
+            return Err(StoreError::Invalid(format!(
+                "the limit is {MOST_LINKS} links a project"
+            )));
         }
         let mut db = self.write().await?;
         let insert = sqlx::query_scalar(
             "INSERT INTO links (project, link) VALUES (?, ?) ON CONFLICT DO UPDATE SET link = link RETURNING id",
         );
-        let id = insert.bind(&new.project).bind(Json(&new.link)).fetch_one(&mut *db).await?;
+        let id = insert
+            .bind(&new.project)
+            .bind(Json(&new.link))
+            .fetch_one(&mut *db)
+            .await?;
         db.commit().await?;
         Ok(Stored { id, item: new })
     }
 
     pub async fn remove_link(&self, id: i64) -> Result<()> {
-        let deleted = sqlx::query("DELETE FROM links WHERE id = ?").bind(id).execute(&self.writer).await?;
-        if deleted.rows_affected() == 0 { Err(StoreError::NotFound(format!("link {id}"))) } else { Ok(()) }
+        let deleted = sqlx::query("DELETE FROM links WHERE id = ?")
+            .bind(id)
+            .execute(&self.writer)
+            .await?;
+        if deleted.rows_affected() == 0 {
+            Err(StoreError::NotFound(format!("link {id}")))
+        } else {
+            Ok(())
+        }
     }
 }

@@ -25,7 +25,10 @@ use crate::{
 use anyhow::Context;
 use sqlx::{
     Sqlite, SqlitePool, Transaction,
-    sqlite::{SqliteConnectOptions, SqliteJournalMode, SqliteLockingMode, SqlitePoolOptions, SqliteSynchronous},
+    sqlite::{
+        SqliteConnectOptions, SqliteJournalMode, SqliteLockingMode, SqlitePoolOptions,
+        SqliteSynchronous,
+    },
 };
 use std::{
     fs, io,
@@ -61,9 +64,9 @@ impl StoreError {
         const FULL_OR_UNWRITTEN: [&str; 4] = ["13", "778", "1034", "4874"];
         match self {
             Self::Io(error) => data_folder::is_out_of_space(error),
-            Self::Database(sqlx::Error::Database(error)) => {
-                error.code().is_some_and(|code| FULL_OR_UNWRITTEN.contains(&&*code))
-            }
+            Self::Database(sqlx::Error::Database(error)) => error
+                .code()
+                .is_some_and(|code| FULL_OR_UNWRITTEN.contains(&&*code)),
             _ => false,
         }
     }
@@ -89,11 +92,16 @@ impl Store {
     pub async fn open(folder: &Path, storage: Option<Storage>) -> anyhow::Result<Self> {
         let shown = folder.display();
         let lock = FolderLock::take(folder, storage)?;
-        let lock =
-            lock.with_context(|| format!("another looplens server is using {shown}, on this machine or another"))?;
+        let lock = lock.with_context(|| {
+            format!("another looplens server is using {shown}, on this machine or another")
+        })?;
         // The folder may be an existing one that others can enter. SQLite gives its side files the database's mode.
         let database = folder.join(DATABASE);
-        let create = fs::File::options().create(true).append(true).mode(0o600).open(&database);
+        let create = fs::File::options()
+            .create(true)
+            .append(true)
+            .mode(0o600)
+            .open(&database);
         create.with_context(|| format!("cannot write to {}", database.display()))?;
         let options = SqliteConnectOptions::new()
             .filename(database)
@@ -103,8 +111,13 @@ impl Store {
             .busy_timeout(Duration::from_secs(30));
         let is_network = lock.storage == Storage::Network;
         // Exclusive locking needs no shared memory, and the folder's lock stands in for SQLite's, which may not work.
-        let options =
-            if is_network { options.locking_mode(SqliteLockingMode::Exclusive).vfs("unix-none") } else { options };
+        let options = if is_network {
+            options
+                .locking_mode(SqliteLockingMode::Exclusive)
+                .vfs("unix-none")
+        } else {
+            options
+        };
         let pool = |size| {
             SqlitePoolOptions::new()
                 .max_connections(size)
@@ -117,16 +130,28 @@ impl Store {
             .connect_with(options.clone())
             .await
             .with_context(|| format!("cannot open the database in {shown}"))?;
-        sqlx::migrate!().run(&writer).await.map_err(|error| match error {
-            sqlx::migrate::MigrateError::VersionMissing(_) => {
-                anyhow::anyhow!("{shown} was written by a newer looplens")
-            }
-            other => anyhow::Error::new(other).context(format!("cannot upgrade the database in {shown}")),
-        })?;
-        let readers =
-            if is_network { writer.clone() } else { pool(READERS).connect_with(options.read_only(true)).await? };
+        sqlx::migrate!()
+            .run(&writer)
+            .await
+            .map_err(|error| match error {
+                sqlx::migrate::MigrateError::VersionMissing(_) => {
+                    anyhow::anyhow!("{shown} was written by a newer looplens")
+                }
+                other => anyhow::Error::new(other)
+                    .context(format!("cannot upgrade the database in {shown}")),
+            })?;
+        let readers = if is_network {
+            writer.clone()
+        } else {
+            pool(READERS).connect_with(options.read_only(true)).await?
+        };
         backup::remove_unfinished(folder);
-        Ok(Self { writer, readers, folder: folder.to_owned(), _lock: Arc::new(lock) })
+        Ok(Self {
+            writer,
+            readers,
+            folder: folder.to_owned(),
+            _lock: Arc::new(lock),
+        })
     }
 
     /// A file without a name, on the data's own disk, since /tmp is often small or in memory.
@@ -141,7 +166,11 @@ impl Store {
 
     /// A few random letters that tell this data folder from others.
     pub async fn instance(&self) -> Result<String> {
-        Ok(sqlx::query_scalar("SELECT value FROM settings WHERE key = 'instance'").fetch_one(&self.readers).await?)
+        Ok(
+            sqlx::query_scalar("SELECT value FROM settings WHERE key = 'instance'")
+                .fetch_one(&self.readers)
+                .await?,
+        )
     }
 
     async fn write(&self) -> Result<Transaction<'static, Sqlite>> {

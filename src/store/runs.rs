@@ -44,7 +44,8 @@ pub struct Project {
 impl Store {
     pub async fn list_runs(&self, filter: &Filter) -> Result<Listing<RunSummary>> {
         let columns = "wall_time_s, profiled_time_s, loop_count, item.warnings";
-        self.list(Kind::Run, columns, filter, |run: &RunSummary| run.id.0).await
+        self.list(Kind::Run, columns, filter, |run: &RunSummary| run.id.0)
+            .await
     }
 
     /// In the order of `ids`, which are distinct.
@@ -62,7 +63,10 @@ impl Store {
     }
 
     pub async fn run(&self, id: RunId) -> Result<PackedRun> {
-        self.runs(&[id]).await?.pop().ok_or_else(|| Kind::Run.missing(id.0))
+        self.runs(&[id])
+            .await?
+            .pop()
+            .ok_or_else(|| Kind::Run.missing(id.0))
     }
 
     pub async fn projects(&self) -> Result<Vec<Project>> {

@@ -51,9 +51,18 @@ pub struct Viewer {
 impl App {
     pub(super) async fn grant(&self, token_hash: String) -> Result<Option<Grant>> {
         if token_hash == self.admin_hash {
-            return Ok(Some(Grant { token_hash, name: "admin".into(), scopes: vec![Scope::Admin], node: None }));
+            return Ok(Some(Grant {
+                token_hash,
+                name: "admin".into(),
+                scopes: vec![Scope::Admin],
+                node: None,
+            }));
         }
-        if let Some((_, name)) = self.local_node.get().filter(|(hash, _)| *hash == token_hash) {
+        if let Some((_, name)) = self
+            .local_node
+            .get()
+            .filter(|(hash, _)| *hash == token_hash)
+        {
             return Ok(Some(Grant {
                 token_hash,
                 name: name.clone(),
@@ -62,16 +71,29 @@ impl App {
             }));
         }
         let token = self.store.token_by_hash(&token_hash).await?;
-        Ok(token.map(|token| Grant { token_hash, name: token.name, scopes: token.scopes, node: token.node }))
+        Ok(token.map(|token| Grant {
+            token_hash,
+            name: token.name,
+            scopes: token.scopes,
+            node: token.node,
+        }))
     }
 
     async fn viewer(&self, headers: &HeaderMap) -> Result<Viewer> {
         let site = headers.get("sec-fetch-site");
         let cross_site = site.is_some_and(|site| site != "same-origin" && site != "none");
-        let mut viewer = Viewer { public_read: self.settings.public_read, cross_site, ..Viewer::default() };
-        let authorization = headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
+        let mut viewer = Viewer {
+            public_read: self.settings.public_read,
+            cross_site,
+            ..Viewer::default()
+        };
+        let authorization = headers
+            .get(header::AUTHORIZATION)
+            .and_then(|value| value.to_str().ok()?.split_once(' '));
         // A proxy's own Basic credentials are none of our business.
-        if let Some((_, token)) = authorization.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) {
+        if let Some((_, token)) =
+            authorization.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
+        {
             viewer.grant = self.grant(hash(token.trim())).await?;
             viewer.rejected = viewer.grant.is_none();
         } else if let Some(cookie) = CookieJar::from_headers(headers).get(&self.cookie_name)
@@ -134,11 +156,17 @@ impl Viewer {
         let allows = |scope: &Scope| *scope == Scope::Admin || N::SCOPES.contains(scope);
         let refuse = |status, detail: &str| Err(WebError::new(status, detail));
         match &self.grant {
-            _ if self.rejected => refuse(StatusCode::UNAUTHORIZED, "the token is not known, or has been revoked"),
+            _ if self.rejected => refuse(
+                StatusCode::UNAUTHORIZED,
+                "the token is not known, or has been revoked",
+            ),
             _ if N::PUBLIC && self.public_read => Ok(()),
             None => refuse(StatusCode::UNAUTHORIZED, "this needs a token"),
             Some(grant) if grant.scopes.iter().any(allows) => Ok(()),
-            Some(_) => refuse(StatusCode::FORBIDDEN, &format!("this needs a token with the scope {}", N::SCOPES[0])),
+            Some(_) => refuse(
+                StatusCode::FORBIDDEN,
+                &format!("this needs a token with the scope {}", N::SCOPES[0]),
+            ),
         }
     }
 
@@ -152,13 +180,19 @@ impl Viewer {
         }
         Err(WebError::new(
             StatusCode::FORBIDDEN,
-            format!("this token belongs to the node {}, not to {name}", self.node().unwrap_or_default()),
+            format!(
+                "this token belongs to the node {}, not to {name}",
+                self.node().unwrap_or_default()
+            ),
         ))
     }
 
     pub fn require_same_site(&self) -> Result<()> {
         if self.cross_site {
-            Err(WebError::new(StatusCode::FORBIDDEN, "another site's page sent this request"))
+            Err(WebError::new(
+                StatusCode::FORBIDDEN,
+                "another site's page sent this request",
+            ))
         } else {
             Ok(())
         }
@@ -166,7 +200,9 @@ impl Viewer {
 
     /// Cookies ignore ports, so on a shared host SameSite alone would let a neighbour's page in.
     pub fn require_csrf(&self, sent: Option<&str>) -> Result<()> {
-        let Some(expected) = &self.csrf else { return Ok(()) };
+        let Some(expected) = &self.csrf else {
+            return Ok(());
+        };
         self.require_same_site()?;
         if sent.map(hash) == Some(hash(expected)) {
             return Ok(());
@@ -192,7 +228,12 @@ impl<N: Need, S: Sync> FromRequestParts<S> for Allowed<N> {
         let viewer = Viewer::of(&parts.extensions);
         viewer.require::<N>()?;
         if !parts.method.is_safe() {
-            viewer.require_csrf(parts.headers.get(CSRF_HEADER).and_then(|value| value.to_str().ok()))?;
+            viewer.require_csrf(
+                parts
+                    .headers
+                    .get(CSRF_HEADER)
+                    .and_then(|value| value.to_str().ok()),
+            )?;
         }
         Ok(Self(viewer, PhantomData))
     }
@@ -214,10 +255,19 @@ impl<N: Need, T: DeserializeOwned, S: Send + Sync> FromRequest<S> for SignedForm
         }
         let viewer = Viewer::of(request.extensions());
         viewer.require::<N>()?;
-        let body = RawForm::from_request(request, state).await.map(|form| form.0);
-        let signature = body.as_ref().ok().and_then(|body| serde_html_form::from_bytes::<Signature>(body).ok());
+        let body = RawForm::from_request(request, state)
+            .await
+            .map(|form| form.0);
+        let signature = body
+            .as_ref()
+            .ok()
+            .and_then(|body| serde_html_form::from_bytes::<Signature>(body).ok());
         viewer.require_csrf(signature.and_then(|signature| signature.csrf).as_deref())?;
-        let body = body.map_err(|rejection| WebError::new(rejection.status(), rejection.body_text()))?;
-        Ok(Self(serde_html_form::from_bytes(&body).map_err(WebError::bad_request)?, PhantomData))
+        let body =
+            body.map_err(|rejection| WebError::new(rejection.status(), rejection.body_text()))?;
+        Ok(Self(
+            serde_html_form::from_bytes(&body).map_err(WebError::bad_request)?,
+            PhantomData,
+        ))
     }
 }

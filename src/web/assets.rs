@@ -13,23 +13,38 @@ const JAVASCRIPT: &str = "text/javascript; charset=utf-8";
 const ASSETS: &[(&str, &str, &str)] = &[
     ("style.css", "text/css; charset=utf-8", STYLE),
     ("app.js", JAVASCRIPT, include_str!("../../static/app.js")),
-    ("charts.js", JAVASCRIPT, include_str!("../../static/charts.js")),
-    ("upload.js", JAVASCRIPT, include_str!("../../static/upload.js")),
-    ("icon.svg", "image/svg+xml", include_str!("../../static/icon.svg")),
+    (
+        "charts.js",
+        JAVASCRIPT,
+        include_str!("../../static/charts.js"),
+    ),
+    (
+        "upload.js",
+        JAVASCRIPT,
+        include_str!("../../static/upload.js"),
+    ),
+    (
+        "icon.svg",
+        "image/svg+xml",
+        include_str!("../../static/icon.svg"),
+    ),
 ];
 
 /// The plotly crate hands its copy of plotly.js out only as the first of two script elements.
 static PLOTLY: LazyLock<String> = LazyLock::new(|| {
     let elements = plotly::Plot::offline_js_sources();
-    let script = elements.split_once('>').and_then(|(_, rest)| rest.split_once("</script>"));
+    let script = elements
+        .split_once('>')
+        .and_then(|(_, rest)| rest.split_once("</script>"));
     script.map_or_else(String::new, |(script, _)| script.to_owned())
 });
 
 /// Part of every asset's address, so that browsers can keep them for good.
 pub static VERSION: LazyLock<String> = LazyLock::new(|| {
-    let digest = ASSETS
-        .iter()
-        .fold(Sha256::new_with_prefix(env!("CARGO_PKG_VERSION")), |digest, (.., text)| digest.chain_update(text));
+    let digest = ASSETS.iter().fold(
+        Sha256::new_with_prefix(env!("CARGO_PKG_VERSION")),
+        |digest, (.., text)| digest.chain_update(text),
+    );
     hex::encode(&digest.finalize()[..4])
 });
 
@@ -39,6 +54,12 @@ pub async fn serve(Path(name): Path<String>) -> Response {
         None if name == "plotly.js" => (JAVASCRIPT, PLOTLY.as_str()),
         None => return StatusCode::NOT_FOUND.into_response(),
     };
-    ([(header::CONTENT_TYPE, kind), (header::CACHE_CONTROL, "public, max-age=31536000, immutable")], text)
+    (
+        [
+            (header::CONTENT_TYPE, kind),
+            (header::CACHE_CONTROL, "public, max-age=31536000, immutable"),
+        ],
+        text,
+    )
         .into_response()
 }

@@ -43,8 +43,16 @@ impl CompareQuery {
 
     /// With its runs as one list and its baseline stated, for links.
     pub fn tidied(&self, comparison: &Comparison) -> Self {
-        let ids: Vec<String> = comparison.runs.iter().map(|run| run.id.to_string()).collect();
-        Self { runs: vec![ids.join(",")], baseline: Some(comparison.baseline), ..self.clone() }
+        let ids: Vec<String> = comparison
+            .runs
+            .iter()
+            .map(|run| run.id.to_string())
+            .collect();
+        Self {
+            runs: vec![ids.join(",")],
+            baseline: Some(comparison.baseline),
+            ..self.clone()
+        }
     }
 
     pub fn view(&self) -> View {
@@ -64,18 +72,23 @@ impl CompareQuery {
     ) -> Result<T> {
         let ids = self.ids()?;
         let baseline = self.baseline.or(ids.first().copied());
-        let baseline = baseline.ok_or_else(|| WebError::bad_request("name the runs to compare, as in runs=1,2"))?;
+        let baseline = baseline
+            .ok_or_else(|| WebError::bad_request("name the runs to compare, as in runs=1,2"))?;
         let position = ids.iter().position(|id| *id == baseline);
-        let position =
-            position.ok_or_else(|| WebError::bad_request(format!("the baseline {baseline} is not among the runs")))?;
+        let position = position.ok_or_else(|| {
+            WebError::bad_request(format!("the baseline {baseline} is not among the runs"))
+        })?;
         let turn = Turn::to_compute().await?;
         let packed = app.store.runs(&ids).await?;
         let links = app.store.links(&packed[position].project).await?;
         turn.run(move || {
             let runs = threads::each(packed.len(), |run| packed[run].unpack());
-            let runs = runs.into_iter().collect::<std::result::Result<Vec<_>, _>>()?;
+            let runs = runs
+                .into_iter()
+                .collect::<std::result::Result<Vec<_>, _>>()?;
             let links: Vec<_> = links.into_iter().map(|stored| stored.item.link).collect();
-            let answer = Study::new(&runs, position, &links).map(|study| present(&study, study.comparison()));
+            let answer = Study::new(&runs, position, &links)
+                .map(|study| present(&study, study.comparison()));
             threads::drop_later(runs);
             answer?
         })

@@ -17,14 +17,18 @@ const GRACE: Duration = Duration::from_secs(10);
 
 /// `axum::serve` would wait for ever for a request's head.
 pub async fn serve(mut listener: TcpListener, router: Router, stop: impl Future<Output = ()>) {
-    let (open, mut stop) = (GracefulShutdown::new(), std::pin::pin!(stop));
+    let open = GracefulShutdown::new();
+    let mut stop = std::pin::pin!(stop);
     let mut http = http1::Builder::new();
-    http.timer(TokioTimer::new()).header_read_timeout(LONGEST_SILENCE);
+    http.timer(TokioTimer::new())
+        .header_read_timeout(LONGEST_SILENCE);
     loop {
-        let (stream, _) =
-            tokio::select! { accepted = Listener::accept(&mut listener) => accepted, () = &mut stop => break };
+        let (stream, _) = tokio::select! { accepted = Listener::accept(&mut listener) => accepted, () = &mut stop => break };
         stream.set_nodelay(true).ok();
-        tokio::spawn(open.watch(http.serve_connection(TokioIo::new(stream), TowerToHyperService::new(router.clone()))));
+        tokio::spawn(open.watch(http.serve_connection(
+            TokioIo::new(stream),
+            TowerToHyperService::new(router.clone()),
+        )));
     }
     drop(listener);
     tokio::time::timeout(GRACE, open.shutdown()).await.ok();

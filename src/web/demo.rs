@@ -20,9 +20,19 @@ pub async fn load_demo(app: &App) -> anyhow::Result<String> {
     );
     let mut ids = Vec::new();
     for (project, path, bytes) in files {
-        let about = UploadQuery { project: Some(project.into()), ..UploadQuery::default() };
+        let about = UploadQuery {
+            project: Some(project.into()),
+            ..UploadQuery::default()
+        };
         let (receipt, _) = app
-            .import(&super::Turn::to_parse().await?, &about, vec![File { path: path.into(), bytes: bytes.to_vec() }])
+            .import(
+                &super::Turn::to_parse().await?,
+                &about,
+                vec![File {
+                    path: path.into(),
+                    bytes: bytes.to_vec(),
+                }],
+            )
             .await?;
         ids.extend(receipt.runs.iter().map(|run| run.id.to_string()));
     }

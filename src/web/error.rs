@@ -22,7 +22,11 @@ pub struct WebError {
 
 impl WebError {
     pub fn new(status: StatusCode, detail: impl ToString) -> Self {
-        Self { status, detail: detail.to_string(), place: None }
+        Self {
+            status,
+            detail: detail.to_string(),
+            place: None,
+        }
     }
 
     pub fn bad_request(detail: impl ToString) -> Self {
@@ -33,14 +37,25 @@ impl WebError {
 impl From<anyhow::Error> for WebError {
     fn from(error: anyhow::Error) -> Self {
         tracing::error!("{error:#}");
-        Self::new(StatusCode::INTERNAL_SERVER_ERROR, "the server failed; its log says why")
+        Self::new(
+            StatusCode::INTERNAL_SERVER_ERROR,
+            "the server failed; its log says why",
+        )
     }
 }
 
 impl From<ImportError> for WebError {
     fn from(error: ImportError) -> Self {
-        let status = if error.too_large { StatusCode::PAYLOAD_TOO_LARGE } else { StatusCode::UNPROCESSABLE_ENTITY };
-        Self { status, detail: error.to_string(), place: Some((error.file, error.line)) }
+        let status = if error.too_large {
+            StatusCode::PAYLOAD_TOO_LARGE
+        } else {
+            StatusCode::UNPROCESSABLE_ENTITY
+        };
+        Self {
+            status,
+            detail: error.to_string(),
+            place: Some((error.file, error.line)),
+        }
     }
 }
 
@@ -54,20 +69,37 @@ impl From<StoreError> for WebError {
                 let detail = "the server cannot write, most likely because its disk or quota is full; nothing was changed. Make room and try again";
                 Self::new(StatusCode::INSUFFICIENT_STORAGE, detail)
             }
-            StoreError::Database(_) | StoreError::Json(_) | StoreError::Io(_) => anyhow::Error::new(error).into(),
+            StoreError::Database(_) | StoreError::Json(_) | StoreError::Io(_) => {
+                anyhow::Error::new(error).into()
+            }
         }
     }
 }
 
 impl IntoResponse for WebError {
     fn into_response(self) -> Response {
-        let (file, line) = self.place.clone().map_or((None, None), |(file, line)| (Some(file), line));
+        let (file, line) = self
+            .place
+            .clone()
+            .map_or((None, None), |(file, line)| (Some(file), line));
         let title = self.status.canonical_reason().unwrap_or("Error").to_owned();
-        let problem = Problem { title, status: self.status.as_u16(), detail: self.detail.clone(), file, line };
-        let mut response =
-            (self.status, [(header::CONTENT_TYPE, "application/problem+json")], Json(problem)).into_response();
+        let problem = Problem {
+            title,
+            status: self.status.as_u16(),
+            detail: self.detail.clone(),
+            file,
+            line,
+        };
+        let mut response = (
+            self.status,
+            [(header::CONTENT_TYPE, "application/problem+json")],
+            Json(problem),
+        )
+            .into_response();
         if self.status == StatusCode::UNAUTHORIZED {
-            response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+            response
+                .headers_mut()
+                .insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
         }
         response.extensions_mut().insert(self);
         response
@@ -80,8 +112,10 @@ pub async fn present(State(app): State<App>, request: Request, next: Next) -> Re
     let page = pages::Page::of(&app, request.extensions(), request.headers(), request.uri());
     let is_read = request.method().is_safe();
     let response = next.run(request).await;
-    let is_page =
-        response.headers().get(header::CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(b"text/html"));
+    let is_page = response
+        .headers()
+        .get(header::CONTENT_TYPE)
+        .is_some_and(|kind| kind.as_bytes().starts_with(b"text/html"));
     if response.status().as_u16() < 400 || is_page {
         return response;
     }
@@ -89,7 +123,9 @@ pub async fn present(State(app): State<App>, request: Request, next: Next) -> Re
     let error = match head.extensions.remove::<WebError>() {
         Some(error) => error,
         None => {
-            let said = axum::body::to_bytes(body, 1 << 16).await.unwrap_or_default();
+            let said = axum::body::to_bytes(body, 1 << 16)
+                .await
+                .unwrap_or_default();
             let detail = match head.status {
                 StatusCode::NOT_FOUND => "there is nothing at this address".into(),
                 StatusCode::METHOD_NOT_ALLOWED => "this address does not take that method".into(),
@@ -98,7 +134,15 @@ pub async fn present(State(app): State<App>, request: Request, next: Next) -> Re
             WebError::new(head.status, detail)
         }
     };
-    let mut response = if is_api { error.into_response() } else { pages::failure(page, &error, is_read) };
-    response.headers_mut().extend(head.headers.remove(header::ALLOW).map(|allowed| (header::ALLOW, allowed)));
+    let mut response = if is_api {
+        error.into_response()
+    } else {
+        pages::failure(page, &error, is_read)
+    };
+    response.headers_mut().extend(
+        head.headers
+            .remove(header::ALLOW)
+            .map(|allowed| (header::ALLOW, allowed)),
+    );
     response
 }

@@ -33,11 +33,18 @@ impl App {
         if announced.is_some_and(|length| length > MAX_UPLOAD_BYTES as u64) {
             return too_large();
         }
-        let (mut bytes, mut length, mut spill) = (Vec::new(), 0, Ok(None));
-        while let Some(frame) = std::future::poll_fn(|context| Pin::new(&mut body).poll_frame(context)).await {
+        let mut bytes = Vec::new();
+        let mut length = 0;
+        let mut spill = Ok(None);
+        while let Some(frame) =
+            std::future::poll_fn(|context| Pin::new(&mut body).poll_frame(context)).await
+        {
             // Not 400, after which an agent would not send its result again.
             let frame = frame.map_err(|cause| {
-                WebError::new(StatusCode::REQUEST_TIMEOUT, format!("the upload did not arrive whole: {cause}"))
+                WebError::new(
+                    StatusCode::REQUEST_TIMEOUT,
+                    format!("the upload did not arrive whole: {cause}"),
+                )
             })?;
             let piece = frame.into_data().unwrap_or_default();
             length += piece.len();
@@ -55,14 +62,20 @@ impl App {
         }
         let turn = Turn::to_parse().await?;
         if let Some(file) = spill? {
-            bytes = read_back(file, length, &bytes).await.map_err(StoreError::Io)?;
+            bytes = read_back(file, length, &bytes)
+                .await
+                .map_err(StoreError::Io)?;
         }
         let mut request = Request::from_parts(head, Body::from(bytes));
         DefaultBodyLimit::disable().apply(&mut request);
         Ok((request, turn))
     }
 
-    async fn append(&self, file: Option<File>, bytes: &[u8]) -> std::result::Result<File, StoreError> {
+    async fn append(
+        &self,
+        file: Option<File>,
+        bytes: &[u8],
+    ) -> std::result::Result<File, StoreError> {
         let mut file = file.map_or_else(|| self.store.scratch_file().map(File::from_std), Ok)?;
         file.write_all(bytes).await?;
         file.flush().await?;

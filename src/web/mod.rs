@@ -33,8 +33,8 @@ use tokio::{
     sync::{Semaphore, SemaphorePermit, watch},
 };
 use tower_http::{
-    CompressionLevel, catch_panic::CatchPanicLayer, compression::CompressionLayer, set_header::SetResponseHeaderLayer,
-    timeout::RequestBodyTimeoutLayer,
+    CompressionLevel, catch_panic::CatchPanicLayer, compression::CompressionLayer,
+    set_header::SetResponseHeaderLayer, timeout::RequestBodyTimeoutLayer,
 };
 
 /// Scripts come from this server alone. Inline styles draw the bars.
@@ -103,9 +103,15 @@ impl App {
 /// Its threads are few and bounded.
 pub fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
     const FOR_FILES: usize = 2;
-    let workers = std::thread::available_parallelism().map_or(1, usize::from).min(MOST_WORKERS);
+    let workers = std::thread::available_parallelism()
+        .map_or(1, usize::from)
+        .min(MOST_WORKERS);
     let mut builder = tokio::runtime::Builder::new_multi_thread();
-    builder.worker_threads(workers).max_blocking_threads(MOST_WORKERS + PARSERS + FOR_FILES).enable_all().build()
+    builder
+        .worker_threads(workers)
+        .max_blocking_threads(MOST_WORKERS + PARSERS + FOR_FILES)
+        .enable_all()
+        .build()
 }
 
 pub async fn serve(app: App, listener: TcpListener, stop: impl Future<Output = ()>) {
@@ -119,14 +125,21 @@ pub async fn serve(app: App, listener: TcpListener, stop: impl Future<Output = (
 }
 
 fn router(app: App) -> Router {
-    let fixed = |name, value| SetResponseHeaderLayer::if_not_present(name, HeaderValue::from_static(value));
+    let fixed =
+        |name, value| SetResponseHeaderLayer::if_not_present(name, HeaderValue::from_static(value));
     let routes = api::routes()
         .merge(pages::routes())
         .route("/static/{name}", get(assets::serve))
         .layer(CatchPanicLayer::new())
         .layer(middleware::from_fn_with_state(app.clone(), error::present))
-        .layer(middleware::from_fn_with_state(app.clone(), observing::observe))
-        .layer(middleware::from_fn_with_state(app.clone(), access::identify))
+        .layer(middleware::from_fn_with_state(
+            app.clone(),
+            observing::observe,
+        ))
+        .layer(middleware::from_fn_with_state(
+            app.clone(),
+            access::identify,
+        ))
         .layer(RequestBodyTimeoutLayer::new(connections::LONGEST_SILENCE))
         .layer(fixed(header::CONTENT_SECURITY_POLICY, CONTENT_POLICY))
         .layer(fixed(header::X_CONTENT_TYPE_OPTIONS, "nosniff"))
@@ -134,21 +147,30 @@ fn router(app: App) -> Router {
         .layer(fixed(header::CACHE_CONTROL, "private, no-cache"))
         .layer(CompressionLayer::new().quality(CompressionLevel::Fastest))
         .with_state(app.clone());
-    Router::new().fallback_service(routes).layer(middleware::map_request_with_state(app, strip_base_path))
+    Router::new()
+        .fallback_service(routes)
+        .layer(middleware::map_request_with_state(app, strip_base_path))
 }
 
 /// Some proxies pass the prefix on and some strip it, so both are accepted.
 async fn strip_base_path(State(app): State<App>, mut request: Request) -> Request {
-    let rest = request.uri().path_and_query().and_then(|asked| asked.as_str().strip_prefix(&app.settings.base_path));
+    let rest = request
+        .uri()
+        .path_and_query()
+        .and_then(|asked| asked.as_str().strip_prefix(&app.settings.base_path));
     let stripped = rest.filter(|rest| rest.is_empty() || rest.starts_with(['/', '?']));
-    if let Some(Ok(uri)) = stripped.map(|rest| format!("/{}", rest.strip_prefix('/').unwrap_or(rest)).parse()) {
+    if let Some(Ok(uri)) =
+        stripped.map(|rest| format!("/{}", rest.strip_prefix('/').unwrap_or(rest)).parse())
+    {
         *request.uri_mut() = uri;
     }
     request
 }
 
 /// Comparing and rendering would stall the async threads. Their turns are apart from the parsers'.
-async fn compute<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+async fn compute<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
     Turn::to_compute().await?.run(work).await
 }
 
@@ -157,7 +179,9 @@ struct Turn(Arc<SemaphorePermit<'static>>);
 
 impl Turn {
     async fn take(turns: &'static Semaphore) -> Result<Self> {
-        Ok(Self(Arc::new(turns.acquire().await.map_err(anyhow::Error::new)?)))
+        Ok(Self(Arc::new(
+            turns.acquire().await.map_err(anyhow::Error::new)?,
+        )))
     }
 
     /// Taken before much is read, it also bounds the memory of those who wait.
@@ -172,8 +196,13 @@ impl Turn {
     }
 
     /// The work keeps the turn, since it goes on when its caller hangs up.
-    async fn run<T: Send + 'static>(&self, work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    async fn run<T: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> Result<T> + Send + 'static,
+    ) -> Result<T> {
         let permit = self.0.clone();
-        tokio::task::spawn_blocking(move || (work(), permit).0).await.map_err(anyhow::Error::new)?
+        tokio::task::spawn_blocking(move || (work(), permit).0)
+            .await
+            .map_err(anyhow::Error::new)?
     }
 }

@@ -19,25 +19,41 @@ impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Query<T> {
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
         let parsed = serde_html_form::from_str(parts.uri.query().unwrap_or_default());
-        parsed.map(Self).map_err(|error| WebError::bad_request(format!("the query is not valid: {error}")))
+        parsed
+            .map(Self)
+            .map_err(|error| WebError::bad_request(format!("the query is not valid: {error}")))
     }
 }
 
 pub fn encode(query: &impl Serialize) -> String {
     // Commas are legal in a query, and `runs=1,2,3` is meant to be read.
-    serde_html_form::to_string(query).unwrap_or_default().replace("%2C", ",")
+    serde_html_form::to_string(query)
+        .unwrap_or_default()
+        .replace("%2C", ",")
 }
 
 /// Reads `runs=1,2` and `runs=1&runs=2` alike, and drops repeats.
-pub fn id_list<T: FromStr + PartialEq>(values: &[String], what: &str, most: usize) -> Result<Vec<T>> {
+pub fn id_list<T: FromStr + PartialEq>(
+    values: &[String],
+    what: &str,
+    most: usize,
+) -> Result<Vec<T>> {
     let mut ids = Vec::new();
-    for text in values.iter().flat_map(|value| value.split(',')).filter(|text| !text.trim().is_empty()) {
-        let id = text.parse().map_err(|_| WebError::bad_request(format!("{text:?} is not the id of a {what}")))?;
+    for text in values
+        .iter()
+        .flat_map(|value| value.split(','))
+        .filter(|text| !text.trim().is_empty())
+    {
+        let id = text
+            .parse()
+            .map_err(|_| WebError::bad_request(format!("{text:?} is not the id of a {what}")))?;
         if !ids.contains(&id) {
             ids.push(id);
         }
         if ids.len() > most {
-            return Err(WebError::bad_request(format!("the limit is {most} at once; choose fewer")));
+            return Err(WebError::bad_request(format!(
+                "the limit is {most} at once; choose fewer"
+            )));
         }
     }
     Ok(ids)
@@ -64,15 +80,23 @@ pub struct ListQuery {
 
 impl ListQuery {
     pub fn filter(&self) -> Result<Filter> {
-        let labels = self.label.iter().filter(|pair| !pair.is_empty()).map(|pair| labels::parse_pair(pair));
+        let labels = self
+            .label
+            .iter()
+            .filter(|pair| !pair.is_empty())
+            .map(|pair| labels::parse_pair(pair));
         let search = self.q.clone().unwrap_or_default();
         if self.label.len() + search.split_whitespace().count() > crate::model::check::MAX_LABELS {
-            return Err(WebError::bad_request("there are too many search words and labels"));
+            return Err(WebError::bad_request(
+                "there are too many search words and labels",
+            ));
         }
         Ok(Filter {
             project: given(&self.project),
             search,
-            labels: labels.collect::<std::result::Result<_, _>>().map_err(WebError::bad_request)?,
+            labels: labels
+                .collect::<std::result::Result<_, _>>()
+                .map_err(WebError::bad_request)?,
             import: self.import,
             ids: Vec::new(),
             before: before(&self.cursor)?,
@@ -109,7 +133,9 @@ impl PageQuery {
 
 impl JobsQuery {
     pub async fn list(&self, store: &Store, page: &PageQuery) -> Result<Listing<Job>> {
-        Ok(store.list_jobs(given(&self.node).as_deref(), page.before()?, page.size()).await?)
+        Ok(store
+            .list_jobs(given(&self.node).as_deref(), page.before()?, page.size())
+            .await?)
     }
 }
 
@@ -124,5 +150,9 @@ fn page_size(limit: Option<u32>) -> u32 {
 
 /// A form sends its empty fields too.
 pub fn given(value: &Option<String>) -> Option<String> {
-    value.as_deref().map(str::trim).filter(|value| !value.is_empty()).map(str::to_owned)
+    value
+        .as_deref()
+        .map(str::trim)
+        .filter(|value| !value.is_empty())
+        .map(str::to_owned)
 }

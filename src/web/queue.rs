@@ -18,10 +18,15 @@ impl App {
     }
 
     /// Registers the server's own machine, and returns a token for its agent that dies with this process.
-    pub async fn admit_local_node(&self, name: &str, registration: &Registration) -> anyhow::Result<String> {
+    pub async fn admit_local_node(
+        &self,
+        name: &str,
+        registration: &Registration,
+    ) -> anyhow::Result<String> {
         self.store.register_node(name, registration).await?;
         let token = access::new_secret();
-        self.local_node.get_or_init(|| (access::hash(&token), name.to_owned()));
+        self.local_node
+            .get_or_init(|| (access::hash(&token), name.to_owned()));
         Ok(token)
     }
 

@@ -32,13 +32,23 @@ impl Codes {
         let code = new_secret();
         let mut links = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         links.retain(|_, link| link.made.elapsed() < LINK_LIFE);
-        links
-            .insert(hash(&code), Link { token_hash: token_hash.into(), landing: landing.into(), made: Instant::now() });
+        links.insert(
+            hash(&code),
+            Link {
+                token_hash: token_hash.into(),
+                landing: landing.into(),
+                made: Instant::now(),
+            },
+        );
         format!("/signin?code={code}")
     }
 
     pub fn redeem(&self, code: &str) -> Option<Link> {
-        let link = self.0.lock().unwrap_or_else(PoisonError::into_inner).remove(&hash(code));
+        let link = self
+            .0
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .remove(&hash(code));
         link.filter(|link| link.made.elapsed() < LINK_LIFE)
     }
 }
@@ -49,9 +59,15 @@ impl App {
     }
 
     /// The `Set-Cookie` value of a new session.
-    pub(super) async fn begin_session(&self, grant: &Grant, request: &HeaderMap) -> Result<HeaderValue> {
+    pub(super) async fn begin_session(
+        &self,
+        grant: &Grant,
+        request: &HeaderMap,
+    ) -> Result<HeaderValue> {
         let secret = new_secret();
-        self.store.add_session(&hash(&secret), &grant.token_hash, SESSION_LIFE).await?;
+        self.store
+            .add_session(&hash(&secret), &grant.token_hash, SESSION_LIFE)
+            .await?;
         self.cookie(&secret, SESSION_LIFE, request)
     }
 
@@ -63,15 +79,22 @@ impl App {
     }
 
     fn cookie(&self, secret: &str, life: Duration, request: &HeaderMap) -> Result<HeaderValue> {
-        let path = Some(self.settings.base_path.as_str()).filter(|path| !path.is_empty()).unwrap_or("/");
+        let path = Some(self.settings.base_path.as_str())
+            .filter(|path| !path.is_empty())
+            .unwrap_or("/");
         let secure = if is_https(request) { "; Secure" } else { "" };
-        let (name, seconds) = (&self.cookie_name, life.as_secs());
-        let cookie = format!("{name}={secret}; Path={path}; Max-Age={seconds}; HttpOnly; SameSite=Lax{secure}");
+        let name = &self.cookie_name;
+        let seconds = life.as_secs();
+        let cookie = format!(
+            "{name}={secret}; Path={path}; Max-Age={seconds}; HttpOnly; SameSite=Lax{secure}"
+        );
         Ok(cookie.parse().map_err(anyhow::Error::new)?)
     }
 }
 
 /// TLS ends at the proxy, which says so.
 pub fn is_https(request: &HeaderMap) -> bool {
-    request.get("x-forwarded-proto").is_some_and(|scheme| scheme == "https")
+    request
+        .get("x-forwarded-proto")
+        .is_some_and(|scheme| scheme == "https")
 }

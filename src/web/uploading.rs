@@ -46,15 +46,29 @@ fn unreadable(cause: String) -> WebError {
 impl Received {
     /// From a request that has been taken in.
     pub async fn read(about: UploadQuery, request: Request) -> Result<Self> {
-        let kind = request.headers().get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok());
-        let is_multipart = kind.is_some_and(|kind| kind.to_lowercase().starts_with("multipart/form-data"));
-        let mut received = Self { about, ..Self::default() };
+        let kind = request
+            .headers()
+            .get(header::CONTENT_TYPE)
+            .and_then(|value| value.to_str().ok());
+        let is_multipart =
+            kind.is_some_and(|kind| kind.to_lowercase().starts_with("multipart/form-data"));
+        let mut received = Self {
+            about,
+            ..Self::default()
+        };
         if is_multipart {
             let parts = Multipart::from_request(request, &()).await;
-            received.take_parts(parts.map_err(|error| unreadable(error.body_text()))?).await?;
+            received
+                .take_parts(parts.map_err(|error| unreadable(error.body_text()))?)
+                .await?;
         } else {
-            let body = Bytes::from_request(request, &()).await.map_err(|error| unreadable(error.body_text()))?;
-            received.files.push(File { path: received.name_or(UNNAMED), bytes: body.into() });
+            let body = Bytes::from_request(request, &())
+                .await
+                .map_err(|error| unreadable(error.body_text()))?;
+            received.files.push(File {
+                path: received.name_or(UNNAMED),
+                bytes: body.into(),
+            });
         }
         Ok(received)
     }
@@ -64,9 +78,11 @@ impl Received {
     }
 
     async fn take_parts(&mut self, mut parts: Multipart) -> Result<()> {
-        let broken = |error: axum::extract::multipart::MultipartError| unreadable(error.body_text());
+        let broken =
+            |error: axum::extract::multipart::MultipartError| unreadable(error.body_text());
         while let Some(part) = parts.next_field().await.map_err(broken)? {
-            let (field, path) = (part.name().unwrap_or_default().to_owned(), part.file_name().map(str::to_owned));
+            let field = part.name().unwrap_or_default().to_owned();
+            let path = part.file_name().map(str::to_owned);
             let bytes = part.bytes().await.map_err(broken)?;
             let text = || String::from_utf8_lossy(&bytes).into_owned();
             match (path, field.as_str()) {
@@ -77,16 +93,20 @@ impl Received {
                 (None, "name") => self.about.name = Some(text()),
                 (None, "label") => self.about.label.extend(text().lines().map(str::to_owned)),
                 (None, "text") => self.pasted = text(),
-                (path, _) => {
-                    self.files.push(File { path: path.unwrap_or_else(|| self.name_or(UNNAMED)), bytes: bytes.into() })
-                }
+                (path, _) => self.files.push(File {
+                    path: path.unwrap_or_else(|| self.name_or(UNNAMED)),
+                    bytes: bytes.into(),
+                }),
             }
             if self.files.len() > MAX_FILES {
                 return Err(ImportError::too_many_files("the upload").into());
             }
         }
         if !self.pasted.trim().is_empty() {
-            self.files.push(File { path: self.name_or("pasted text"), bytes: self.pasted.clone().into_bytes() });
+            self.files.push(File {
+                path: self.name_or("pasted text"),
+                bytes: self.pasted.clone().into_bytes(),
+            });
         }
         Ok(())
     }
@@ -94,9 +114,20 @@ impl Received {
 
 impl App {
     /// Also says whether anything was added.
-    pub(super) async fn import(&self, turn: &Turn, about: &UploadQuery, files: Vec<File>) -> Result<(Receipt, bool)> {
-        let pairs = about.label.iter().filter(|pair| !pair.trim().is_empty()).map(|pair| labels::parse_pair(pair));
-        let labels: Labels = pairs.collect::<std::result::Result<_, _>>().map_err(WebError::bad_request)?;
+    pub(super) async fn import(
+        &self,
+        turn: &Turn,
+        about: &UploadQuery,
+        files: Vec<File>,
+    ) -> Result<(Receipt, bool)> {
+        let pairs = about
+            .label
+            .iter()
+            .filter(|pair| !pair.trim().is_empty())
+            .map(|pair| labels::parse_pair(pair));
+        let labels: Labels = pairs
+            .collect::<std::result::Result<_, _>>()
+            .map_err(WebError::bad_request)?;
         let prepared = parse(turn, files, given(&about.project), labels).await?;
         Ok(self.store.add_import(&prepared).await?)
     }
@@ -104,16 +135,29 @@ impl App {
     pub(super) async fn reimport(&self, id: ImportId) -> Result<Receipt> {
         let turn = Turn::to_parse().await?;
         let stored = self.store.originals(id).await?;
-        let files = stored.files.into_iter().map(|(path, bytes)| File { path, bytes }).collect();
+        let files = stored
+            .files
+            .into_iter()
+            .map(|(path, bytes)| File { path, bytes })
+            .collect();
         let prepared = parse(&turn, files, stored.project, stored.labels).await?;
         Ok(self.store.replace_import(id, &prepared).await?)
     }
 }
 
-async fn parse(turn: &Turn, files: Vec<File>, project: Option<String>, labels: Labels) -> Result<NewImport> {
+async fn parse(
+    turn: &Turn,
+    files: Vec<File>,
+    project: Option<String>,
+    labels: Labels,
+) -> Result<NewImport> {
     turn.run(move || {
         let import = import::read(files)?;
-        let originals = import.originals.into_iter().map(|file| (file.path, file.bytes)).collect();
+        let originals = import
+            .originals
+            .into_iter()
+            .map(|file| (file.path, file.bytes))
+            .collect();
         Ok(NewImport::new(import.document, originals, project, labels)?)
     })
     .await

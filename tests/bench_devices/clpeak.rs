@@ -13,18 +13,32 @@ fn version_1_keeps_like_devices_apart_and_marks_what_cannot_be_true() {
         "gfx000:ecc+ #2 · Kernel launch latency [us] dispatch=-77.7?",
     ];
     assert_eq!(outline(&document), expected);
-    let described = "backend=OpenCL device=gfx000:ecc+ platform=Example OpenCL position=1 precision=half";
+    let described =
+        "backend=OpenCL device=gfx000:ecc+ platform=Example OpenCL position=1 precision=half";
     assert_eq!(labels(&document.series[1]), described);
-    assert_eq!([document.series[0].better, document.series[3].better], [Some(Better::Higher), Some(Better::Lower)]);
+    assert_eq!(
+        [document.series[0].better, document.series[3].better],
+        [Some(Better::Higher), Some(Better::Lower)]
+    );
 }
 
 #[test]
 fn noise_and_pasting_change_nothing() {
     let log = fixture("clpeak-1.txt");
-    let noisy = log.replace("      float4 ", "warning: 3 registers spilled\nnote : see above\n      float4 ");
-    let unindented: String = log.lines().map(|line| format!("{}\n", line.trim())).collect();
-    let variants =
-        [format!("$ clpeak\n{noisy}$ "), unindented, log.replace('\n', "\r\n\r\n"), log.trim_end().to_owned()];
+    let noisy = log.replace(
+        "      float4 ",
+        "warning: 3 registers spilled\nnote : see above\n      float4 ",
+    );
+    let unindented: String = log
+        .lines()
+        .map(|line| format!("{}\n", line.trim()))
+        .collect();
+    let variants = [
+        format!("$ clpeak\n{noisy}$ "),
+        unindented,
+        log.replace('\n', "\r\n\r\n"),
+        log.trim_end().to_owned(),
+    ];
     for variant in variants {
         assert_eq!(clean("a.log", variant), clean("a.log", &log));
     }
@@ -72,8 +86,14 @@ fn a_log_that_stops_in_a_section_says_so() {
     let log = fixture("clpeak-1.txt");
     for end in ["      float4 ", "4.00\n"] {
         let document = read("a.log", &log[..log.find(end).unwrap()]).unwrap();
-        assert_eq!(outline(&document), ["gfx000:ecc+ · Global memory bandwidth [GBPS] float=101.25 float2=102.5"]);
-        assert_eq!(document.warnings, ["a.log: the log of gfx000:ecc+ is cut off in Global memory bandwidth (GBPS)."]);
+        assert_eq!(
+            outline(&document),
+            ["gfx000:ecc+ · Global memory bandwidth [GBPS] float=101.25 float2=102.5"]
+        );
+        assert_eq!(
+            document.warnings,
+            ["a.log: the log of gfx000:ecc+ is cut off in Global memory bandwidth (GBPS)."]
+        );
     }
 }
 
@@ -81,9 +101,17 @@ fn a_log_that_stops_in_a_section_says_so() {
 fn what_holds_no_result_is_refused() {
     let deep = format!("<clpeak>{}", "<a>".repeat(100_000));
     let source = "log->print(NEWLINE TAB TAB \"Global memory bandwidth (GBPS)\" NEWLINE);\n";
-    for text in [&deep, source, "  Device: A\n    Global memory bandwidth (GBPS)\n"] {
+    for text in [
+        &deep,
+        source,
+        "  Device: A\n    Global memory bandwidth (GBPS)\n",
+    ] {
         assert!(read("a", text).unwrap_err().contains("looplens reads"));
     }
     let later = "{\"format_version\": 3, \"clpeak_version\": \"3.0\", \"devices\": []}";
-    assert!(read("a", later).unwrap_err().contains("only format 2 is read"));
+    assert!(
+        read("a", later)
+            .unwrap_err()
+            .contains("only format 2 is read")
+    );
 }

@@ -26,16 +26,28 @@ fn clean(name: &str, content: impl AsRef<[u8]>) -> Document {
 /// `name [unit] x=value x=value`, with `-` for a gap and `?` after a suspect value.
 fn outline(document: &Document) -> Vec<String> {
     let line = |series: &Series| {
-        series.points.iter().fold(format!("{} [{}]", series.name, series.unit), |line, point| {
-            let value = point.value.map_or("-".into(), |value| value.to_string());
-            format!("{line} {}={value}{}", point.x, if point.suspect.is_some() { "?" } else { "" })
-        })
+        series.points.iter().fold(
+            format!("{} [{}]", series.name, series.unit),
+            |line, point| {
+                let value = point.value.map_or("-".into(), |value| value.to_string());
+                format!(
+                    "{line} {}={value}{}",
+                    point.x,
+                    if point.suspect.is_some() { "?" } else { "" }
+                )
+            },
+        )
     };
     document.series.iter().map(line).collect()
 }
 
 /// Without `benchmark` and `metric`, which every series has.
 fn labels(series: &Series) -> String {
-    let own = series.labels.iter().filter(|(key, _)| !["benchmark", "metric"].contains(&key.as_str()));
-    own.map(|(key, value)| format!("{key}={value}")).collect::<Vec<_>>().join(" ")
+    let own = series
+        .labels
+        .iter()
+        .filter(|(key, _)| !["benchmark", "metric"].contains(&key.as_str()));
+    own.map(|(key, value)| format!("{key}={value}"))
+        .collect::<Vec<_>>()
+        .join(" ")
 }

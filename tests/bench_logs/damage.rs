@@ -20,23 +20,43 @@ pub const FIXTURES: [&str; 12] = [
 ];
 
 fn figures(document: &Document) -> Vec<(&str, f64)> {
-    let each = document.series.iter().flat_map(|series| series.points.iter().map(move |point| (series, point)));
-    each.filter_map(|(series, point)| Some((series.unit.as_str(), point.value?))).collect()
+    let each = document
+        .series
+        .iter()
+        .flat_map(|series| series.points.iter().map(move |point| (series, point)));
+    each.filter_map(|(series, point)| Some((series.unit.as_str(), point.value?)))
+        .collect()
 }
 
 #[test]
 fn other_output_between_any_lines_changes_nothing() {
     for name in FIXTURES {
-        let noise = "\r\n\x1b[33msrun: warning: node 3, step 2, is slow\x1b[0m\r\nuser@node1:~$ date\r\n";
-        let text = fixture(name).replace('\n', if name.ends_with("json") { "\r\n" } else { noise });
-        assert_eq!(read(name, format!("{noise}{text}{noise}")), Ok(clean(name)), "{name}");
+        let noise =
+            "\r\n\x1b[33msrun: warning: node 3, step 2, is slow\x1b[0m\r\nuser@node1:~$ date\r\n";
+        let text = fixture(name).replace(
+            '\n',
+            if name.ends_with("json") {
+                "\r\n"
+            } else {
+                noise
+            },
+        );
+        assert_eq!(
+            read(name, format!("{noise}{text}{noise}")),
+            Ok(clean(name)),
+            "{name}"
+        );
     }
 }
 
 #[test]
 fn a_missing_last_line_end_changes_nothing() {
     for name in FIXTURES {
-        assert_eq!(read(name, fixture(name).trim_end()), Ok(clean(name)), "{name}");
+        assert_eq!(
+            read(name, fixture(name).trim_end()),
+            Ok(clean(name)),
+            "{name}"
+        );
     }
 }
 
@@ -49,21 +69,34 @@ fn logs_of_all_programs_in_one_file_read_as_they_do_apart() {
         texts.sort();
         texts
     };
-    assert_eq!(sorted(figures(&together)), sorted(apart.iter().flat_map(figures).collect()));
+    assert_eq!(
+        sorted(figures(&together)),
+        sorted(apart.iter().flat_map(figures).collect())
+    );
     assert_eq!(together.warnings, [""; 0]);
 }
 
 #[test]
 fn no_cut_makes_a_figure_that_the_whole_log_lacks() {
     for name in FIXTURES {
-        let (text, whole) = (fixture(name), clean(name));
+        let text = fixture(name);
+        let whole = clean(name);
         let known = figures(&whole);
         for end in 0..text.len() {
-            let Ok(part) = read(name, &text[..end]) else { continue };
+            let Ok(part) = read(name, &text[..end]) else {
+                continue;
+            };
             // The whole log's report replaces a rating on the console.
-            let is_known = |figure: &(&str, f64)| known.contains(figure) || text.contains(&format!(" {}\n", figure.1));
+            let is_known = |figure: &(&str, f64)| {
+                known.contains(figure) || text.contains(&format!(" {}\n", figure.1))
+            };
             let stray = figures(&part).into_iter().find(|figure| !is_known(figure));
-            assert_eq!(stray, None, "{name} cut after {:?}", &text[end.saturating_sub(40)..end]);
+            assert_eq!(
+                stray,
+                None,
+                "{name} cut after {:?}",
+                &text[end.saturating_sub(40)..end]
+            );
         }
     }
 }
@@ -84,16 +117,41 @@ fn a_cut_off_log_gives_what_it_holds_with_a_warning() {
         ("amg.txt", "(FOM_1): 6.4", 6),
     ] {
         let text = fixture(name);
-        let part = read(name, &text[..text.find(last_words).unwrap() + last_words.len()]).unwrap();
+        let part = read(
+            name,
+            &text[..text.find(last_words).unwrap() + last_words.len()],
+        )
+        .unwrap();
         assert_eq!(figures(&part).len(), kept, "{name}");
-        assert!(part.warnings.iter().any(|warning| warning.contains("cut off")), "{name}: {:?}", part.warnings);
+        assert!(
+            part.warnings
+                .iter()
+                .any(|warning| warning.contains("cut off")),
+            "{name}: {:?}",
+            part.warnings
+        );
     }
 }
 
 #[test]
 fn garbled_logs_are_read_or_refused_by_name() {
     let mut random = StdRng::seed_from_u64(4);
-    let pieces = ["", "\n", ",", "\"", "-", "é", "٣", "99999999999999999999999", "nan", "\t", "{", "(", ":", "0"];
+    let pieces = [
+        "",
+        "\n",
+        ",",
+        "\"",
+        "-",
+        "é",
+        "٣",
+        "99999999999999999999999",
+        "nan",
+        "\t",
+        "{",
+        "(",
+        ":",
+        "0",
+    ];
     for name in FIXTURES {
         for _ in 0..150 {
             let mut parts: Vec<String> = fixture(name).chars().map(String::from).collect();
@@ -102,7 +160,11 @@ fn garbled_logs_are_read_or_refused_by_name() {
                 parts[place] = pieces[random.random_range(0..pieces.len())].to_owned();
             }
             match read(name, parts.concat()) {
-                Ok(document) => assert!(figures(&document).iter().all(|(_, value)| value.is_finite())),
+                Ok(document) => assert!(
+                    figures(&document)
+                        .iter()
+                        .all(|(_, value)| value.is_finite())
+                ),
                 Err(error) => assert!(error.starts_with(name), "{error}"),
             }
         }
@@ -128,7 +190,14 @@ fn code_that_prints_or_seeks_results_is_no_log() {
 #[test]
 fn a_garbled_json_entry_costs_only_itself() {
     let text = fixture("google.json").replace("\"misses\": 7},", "\"misses\": 7");
-    let log = read("g.json", text.replace("\"cpu_time\": 3.25,", "\"cpu_time\": oops")).unwrap();
-    assert_eq!(crate::shown(&log, "g · Real time"), "[us] sort/64=12.5, on_gpu=-");
+    let log = read(
+        "g.json",
+        text.replace("\"cpu_time\": 3.25,", "\"cpu_time\": oops"),
+    )
+    .unwrap();
+    assert_eq!(
+        crate::shown(&log, "g · Real time"),
+        "[us] sort/64=12.5, on_gpu=-"
+    );
     assert_eq!(log.warnings.len(), 1);
 }

@@ -24,8 +24,16 @@ fn clean(name: &str) -> Document {
 
 #[track_caller]
 fn named<'a>(document: &'a Document, name: &str) -> &'a Series {
-    let names: Vec<&str> = document.series.iter().map(|series| series.name.as_str()).collect();
-    document.series.iter().find(|series| series.name == name).unwrap_or_else(|| panic!("no {name:?} in {names:#?}"))
+    let names: Vec<&str> = document
+        .series
+        .iter()
+        .map(|series| series.name.as_str())
+        .collect();
+    document
+        .series
+        .iter()
+        .find(|series| series.name == name)
+        .unwrap_or_else(|| panic!("no {name:?} in {names:#?}"))
 }
 
 /// The unit and each `x=value`, with `-` for a gap and `?` after a suspect value.
@@ -33,8 +41,18 @@ fn named<'a>(document: &'a Document, name: &str) -> &'a Series {
 fn shown(document: &Document, name: &str) -> String {
     let series = named(document, name);
     let points = series.points.iter().map(|point| {
-        let value = point.value.map_or("-".to_owned(), |value| value.to_string());
-        format!("{}={value}{}", point.x, if point.suspect.is_some() { "?" } else { "" })
+        let value = point
+            .value
+            .map_or("-".to_owned(), |value| value.to_string());
+        format!(
+            "{}={value}{}",
+            point.x,
+            if point.suspect.is_some() { "?" } else { "" }
+        )
     });
-    format!("[{}] {}", series.unit, points.collect::<Vec<_>>().join(", "))
+    format!(
+        "[{}] {}",
+        series.unit,
+        points.collect::<Vec<_>>().join(", ")
+    )
 }

@@ -8,14 +8,32 @@ use std::io::{BufRead, BufReader, Write};
 #[test]
 fn an_upload_is_stored_once_and_survives_kill_9() {
     let server = Server::start(&[]);
-    let first = server.upload("project=heat&name=loops.csv&label=cpu=Max", LOOPS_CSV).expect(201).json();
-    assert_eq!(each(&first["runs"], "name"), json!(["gcc_O3_DDR", "gcc_O3_HBM"]));
+    let first = server
+        .upload("project=heat&name=loops.csv&label=cpu=Max", LOOPS_CSV)
+        .expect(201)
+        .json();
+    assert_eq!(
+        each(&first["runs"], "name"),
+        json!(["gcc_O3_DDR", "gcc_O3_HBM"])
+    );
 
     let server = server.crash_and_restart(&[]);
-    assert_eq!(server.upload("project=heat&name=again.csv&label=cpu=Max", LOOPS_CSV).expect(200).json(), first);
+    assert_eq!(
+        server
+            .upload("project=heat&name=again.csv&label=cpu=Max", LOOPS_CSV)
+            .expect(200)
+            .json(),
+        first
+    );
     let run = server.json("/runs/1");
-    assert_eq!(run["labels"], json!({"compiler": "gcc", "memory": "DDR", "variant": "O3", "cpu": "Max"}));
-    assert_eq!((&run["id"], &run["project"], &run["wall_time_s"]), (&json!(1), &json!("heat"), &Value::Null));
+    assert_eq!(
+        run["labels"],
+        json!({"compiler": "gcc", "memory": "DDR", "variant": "O3", "cpu": "Max"})
+    );
+    assert_eq!(
+        (&run["id"], &run["project"], &run["wall_time_s"]),
+        (&json!(1), &json!("heat"), &Value::Null)
+    );
     assert_eq!(server.get("/api/v1/imports/1/files/0").text, LOOPS_CSV);
     server.upload("project=other", LOOPS_CSV).expect(201);
 }
@@ -24,8 +42,13 @@ fn an_upload_is_stored_once_and_survives_kill_9() {
 fn simultaneous_uploads_of_one_file_make_one_import() {
     let server = Server::start(&[]);
     let mut statuses: Vec<u16> = std::thread::scope(|scope| {
-        let uploads: Vec<_> = (0..6).map(|_| scope.spawn(|| server.upload("", LOOPS_CSV).status)).collect();
-        uploads.into_iter().map(|upload| upload.join().unwrap()).collect()
+        let uploads: Vec<_> = (0..6)
+            .map(|_| scope.spawn(|| server.upload("", LOOPS_CSV).status))
+            .collect();
+        uploads
+            .into_iter()
+            .map(|upload| upload.join().unwrap())
+            .collect()
     });
     statuses.sort_unstable();
     assert_eq!(statuses, [200, 200, 200, 200, 200, 201]);
@@ -37,8 +60,17 @@ fn multipart_and_a_plain_body_are_the_same_upload() {
     let body = format!(
         "--b\r\nContent-Disposition: form-data; name=\"file\"; filename=\"a.csv\"\r\n\r\n{LOOPS_CSV}\r\n--b--\r\n"
     );
-    let headers = [("authorization", &*format!("Bearer {ADMIN}")), ("content-type", "multipart/form-data; boundary=b")];
-    request("POST", &format!("{}/api/v1/imports", server.url), &headers, body).expect(201);
+    let headers = [
+        ("authorization", &*format!("Bearer {ADMIN}")),
+        ("content-type", "multipart/form-data; boundary=b"),
+    ];
+    request(
+        "POST",
+        &format!("{}/api/v1/imports", server.url),
+        &headers,
+        body,
+    )
+    .expect(201);
     server.upload("project=default", LOOPS_CSV).expect(200);
 }
 
@@ -53,7 +85,12 @@ fn every_optional_field_comes_back_as_it_was_sent() {
     let series = json!({"name": "s", "labels": {}, "unit": "GB/s", "x_name": "size", "better": "higher",
         "points": [{"x": 192, "value": 8.76417}, {"x": "float4", "value": -1.5, "suspect": "negative"}]});
     let server = Server::start(&[]);
-    server.upload("", json!({"format": "looplens/1", "runs": [run], "series": [series]}).to_string()).expect(201);
+    server
+        .upload(
+            "",
+            json!({"format": "looplens/1", "runs": [run], "series": [series]}).to_string(),
+        )
+        .expect(201);
     for (path, mut sent) in [("/runs/1", run), ("/series/1", series)] {
         sent["id"] = json!(1);
         assert_eq!(server.json(path), sent);
@@ -63,10 +100,15 @@ fn every_optional_field_comes_back_as_it_was_sent() {
 #[test]
 fn a_bad_upload_names_its_fault_and_stores_nothing() {
     let server = Server::start(&[]);
-    let answer = server.upload("name=bad.csv", LOOPS_CSV.replace("33.87", "300")).expect(422);
+    let answer = server
+        .upload("name=bad.csv", LOOPS_CSV.replace("33.87", "300"))
+        .expect(422);
     assert_eq!(answer.header("content-type"), "application/problem+json");
     let problem = answer.json();
-    assert_eq!((&problem["file"], &problem["line"]), (&json!("bad.csv"), &json!(7)));
+    assert_eq!(
+        (&problem["file"], &problem["line"]),
+        (&json!("bad.csv"), &json!(7))
+    );
     assert!(problem["detail"].as_str().unwrap().contains("coverage"));
     server.upload("label=nokey", LOOPS_CSV).expect(400);
     server.upload("project=a%00b", LOOPS_CSV).expect(422);
@@ -76,28 +118,55 @@ fn a_bad_upload_names_its_fault_and_stores_nothing() {
 #[test]
 fn an_oversized_upload_is_refused_before_its_body_is_sent() {
     let server = Server::start(&[]);
-    let mut stream = std::net::TcpStream::connect(server.url.trim_start_matches("http://")).unwrap();
+    let mut stream =
+        std::net::TcpStream::connect(server.url.trim_start_matches("http://")).unwrap();
     write!(stream, "POST /api/v1/imports HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {ADMIN}\r\nContent-Length: 9000000000\r\n\r\n").unwrap();
-    assert!(BufReader::new(stream).lines().next().unwrap().unwrap().contains("413"));
+    assert!(
+        BufReader::new(stream)
+            .lines()
+            .next()
+            .unwrap()
+            .unwrap()
+            .contains("413")
+    );
 }
 
 #[test]
 fn runs_are_renamed_relabelled_and_deleted_and_ids_are_not_reused() {
     let server = Server::start(&[]);
     server.upload("", LOOPS_CSV).expect(201);
-    server.send("PATCH", "/runs/2", json!({"name": "fast", "labels": {"variant": null, "node": "n1"}})).expect(204);
-    server.send("PATCH", "/runs/2", json!({"name": " "})).expect(422);
+    server
+        .send(
+            "PATCH",
+            "/runs/2",
+            json!({"name": "fast", "labels": {"variant": null, "node": "n1"}}),
+        )
+        .expect(204);
+    server
+        .send("PATCH", "/runs/2", json!({"name": " "}))
+        .expect(422);
     let run = server.json("/runs/2");
     assert_eq!(
         (&run["name"], &run["labels"]),
-        (&json!("fast"), &json!({"compiler": "gcc", "memory": "HBM", "node": "n1"}))
+        (
+            &json!("fast"),
+            &json!({"compiler": "gcc", "memory": "HBM", "node": "n1"})
+        )
     );
 
     server.send("DELETE", "/runs/2", Value::Null).expect(204);
     server.get("/api/v1/runs/2").expect(404);
-    assert_eq!(each(&server.upload("", LOOPS_CSV).expect(201).json()["runs"], "id"), json!([1, 3]));
+    assert_eq!(
+        each(
+            &server.upload("", LOOPS_CSV).expect(201).json()["runs"],
+            "id"
+        ),
+        json!([1, 3])
+    );
     for id in [1, 3] {
-        server.send("DELETE", &format!("/runs/{id}"), Value::Null).expect(204);
+        server
+            .send("DELETE", &format!("/runs/{id}"), Value::Null)
+            .expect(204);
     }
     server.get("/api/v1/imports/1/files/0").expect(404);
 }
@@ -124,10 +193,16 @@ fn a_comparison_has_a_cell_for_each_run_in_the_order_asked() {
     assert_eq!(each(row, "wall_time_s"), json!([2.6, 6.5]));
     assert_eq!(each(row, "speedup"), json!([2.5, 1.0]));
     assert_eq!(each(row, "verdict"), json!(["faster", "baseline"]));
-    for (query, status) in
-        [("", 400), ("runs=1,x", 400), ("runs=1&baseline=2", 400), ("runs=1,9", 404), ("runs=1&metric=x", 400)]
-    {
-        let answer = server.get(&format!("/api/v1/compare?{query}")).expect(status);
+    for (query, status) in [
+        ("", 400),
+        ("runs=1,x", 400),
+        ("runs=1&baseline=2", 400),
+        ("runs=1,9", 404),
+        ("runs=1&metric=x", 400),
+    ] {
+        let answer = server
+            .get(&format!("/api/v1/compare?{query}"))
+            .expect(status);
         assert_eq!(answer.json()["status"], status);
     }
 }
@@ -137,19 +212,25 @@ fn exports_show_the_same_view() {
     let server = Server::start(&[]);
     server.upload("", LOOPS_CSV).expect(201);
     let export = |format: &str| {
-        server.get(&format!("/api/v1/compare?runs=1,2&metric=coverage&filter=SWEEP&format={format}")).expect(200)
+        server
+            .get(&format!(
+                "/api/v1/compare?runs=1,2&metric=coverage&filter=SWEEP&format={format}"
+            ))
+            .expect(200)
     };
+    assert!(export("csv").text.lines().nth(1).unwrap().starts_with(
+        "stencil.c,40,sweep,65,1,baseline,,41.94,2.5,faster,,\"gcc_O3_HBM is 1.6× faster"
+    ));
     assert!(
-        export("csv")
+        export("md")
             .text
-            .lines()
-            .nth(1)
-            .unwrap()
-            .starts_with("stencil.c,40,sweep,65,1,baseline,,41.94,2.5,faster,,\"gcc_O3_HBM is 1.6× faster")
+            .contains("| stencil.c:40 | 65.00% | 41.94%, time 2.5× faster |")
     );
-    assert!(export("md").text.contains("| stencil.c:40 | 65.00% | 41.94%, time 2.5× faster |"));
     assert_eq!(items(&export("json").json()["rows"]).len(), 1);
-    assert_eq!(server.json("/compare?runs=1,2&sort=name")["rows"][0]["file"], "dot.c");
+    assert_eq!(
+        server.json("/compare?runs=1,2&sort=name")["rows"][0]["file"],
+        "dot.c"
+    );
 }
 
 #[test]
@@ -159,6 +240,9 @@ fn the_openapi_document_refers_only_to_schemas_that_it_defines() {
     assert!(document["paths"]["/api/v1/imports"]["post"].is_object());
     for reference in answer.text.split("#/components/schemas/").skip(1) {
         let name = reference.split('"').next().unwrap();
-        assert!(document["components"]["schemas"][name].is_object(), "{name} is not defined");
+        assert!(
+            document["components"]["schemas"][name].is_object(),
+            "{name} is not defined"
+        );
     }
 }

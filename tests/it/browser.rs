@@ -3,13 +3,22 @@ use serde_json::json;
 
 #[test]
 fn a_user_goes_from_the_empty_dashboard_to_a_comparison() {
-    let Some(browser) = Browser::start() else { return };
+    let Some(browser) = Browser::start() else {
+        return;
+    };
     let server = Server::start(&[]);
     browser.open(&server.sign_in_link);
-    assert!(browser.text(".command").contains(&format!("{}/api/v1/imports", server.url)));
+    assert!(
+        browser
+            .text(".command")
+            .contains(&format!("{}/api/v1/imports", server.url))
+    );
 
     browser.click("a.primary");
-    browser.type_in("input[type=file]", repository("tests/fixtures/loops.csv").to_str().unwrap());
+    browser.type_in(
+        "input[type=file]",
+        repository("tests/fixtures/loops.csv").to_str().unwrap(),
+    );
     browser.click("form[data-upload] .primary");
     browser.wait_for_address("/imports/1");
     browser.click("a.primary");
@@ -17,7 +26,11 @@ fn a_user_goes_from_the_empty_dashboard_to_a_comparison() {
 
     assert_eq!(browser.text(".detail"), "");
     browser.click(".loop summary");
-    assert!(browser.text(".detail").contains("12 0.55 s 0.50 s 5.00% 0.00% 12.50% 4.25"));
+    assert!(
+        browser
+            .text(".detail")
+            .contains("12 0.55 s 0.50 s 5.00% 0.00% 12.50% 4.25")
+    );
     browser.wait_for_address("open=stencil.c:40");
 
     browser.click("option[value=gflops]");
@@ -33,7 +46,9 @@ fn a_user_goes_from_the_empty_dashboard_to_a_comparison() {
 
 #[test]
 fn a_dropped_file_is_uploaded() {
-    let Some(browser) = Browser::start() else { return };
+    let Some(browser) = Browser::start() else {
+        return;
+    };
     let server = Server::start(&[]);
     browser.open(&server.sign_in_link);
     browser.open(&format!("{}/upload", server.url));
@@ -50,7 +65,9 @@ fn a_dropped_file_is_uploaded() {
 
 #[test]
 fn six_runs_fit_the_window_and_the_header_sticks() {
-    let Some(browser) = Browser::start() else { return };
+    let Some(browser) = Browser::start() else {
+        return;
+    };
     let server = Server::start(&["--demo"]);
     browser.open(&server.sign_in_link);
     browser.find(".comparison");

@@ -9,16 +9,34 @@ use regex::Regex;
 const SCOPES: [&str; 4] = ["read", "upload", "launch", "node"];
 /// The first pattern that fits says who may, besides the admin. Whatever fits none is the admin's alone.
 const ALLOWED: [(&str, &str); 11] = [
-    ("^GET /healthz$|^(GET|POST) /signin$|^POST /signout$", "anyone"),
-    (r"^GET (/api/v1)?/(jobs|nodes)|^GET /metrics$", "read launch"),
+    (
+        "^GET /healthz$|^(GET|POST) /signin$|^POST /signout$",
+        "anyone",
+    ),
+    (
+        r"^GET (/api/v1)?/(jobs|nodes)|^GET /metrics$",
+        "read launch",
+    ),
     (r"^GET /api/v1/imports/\{id\}/files", "read"),
-    (r"^GET (/api/v1)?/(runs|series|compare|imports|links)|^GET /(history|charts|roofline)?$", "read public"),
-    (r"^POST /api/v1/(imports|links)$|^(GET|POST) /upload$", "upload"),
+    (
+        r"^GET (/api/v1)?/(runs|series|compare|imports|links)|^GET /(history|charts|roofline)?$",
+        "read public",
+    ),
+    (
+        r"^POST /api/v1/(imports|links)$|^(GET|POST) /upload$",
+        "upload",
+    ),
     (r"^(PATCH /api/v1|POST )/(runs|series)/\{id\}$", "upload"),
     (r"^POST /links|^DELETE /api/v1/links", "upload"),
-    (r"^POST (/api/v1)?/jobs(/\{id\}/(cancel|repeat))?$", "launch"),
+    (
+        r"^POST (/api/v1)?/jobs(/\{id\}/(cancel|repeat))?$",
+        "launch",
+    ),
     ("^(GET|POST) /remeasure$", "launch"),
-    (r"^POST /api/v1/(nodes(/\{name\}/claim)?|jobs/\{id\}/(heartbeat|result))$", "node"),
+    (
+        r"^POST /api/v1/(nodes(/\{name\}/claim)?|jobs/\{id\}/(heartbeat|result))$",
+        "node",
+    ),
     ("^POST /api/v1/sign-in-links$", "read upload launch"),
 ];
 
@@ -26,12 +44,25 @@ const ALLOWED: [(&str, &str); 11] = [
 fn routes(server: &Server) -> Vec<(String, String)> {
     let mut routes = Vec::new();
     for (path, methods) in server.json("/openapi.json")["paths"].as_object().unwrap() {
-        routes.extend(methods.as_object().unwrap().keys().map(|method| (method.to_uppercase(), path.clone())));
+        routes.extend(
+            methods
+                .as_object()
+                .unwrap()
+                .keys()
+                .map(|method| (method.to_uppercase(), path.clone())),
+        );
     }
     let pages = std::fs::read_to_string(repository("src/web/pages/mod.rs")).unwrap();
     let method = Regex::new(r"\b(get|post|put|patch|delete)\(").unwrap();
-    for page in Regex::new(r#"\.route\("([^"]+)"(.*)"#).unwrap().captures_iter(&pages) {
-        routes.extend(method.captures_iter(&page[2]).map(|found| (found[1].to_uppercase(), page[1].to_owned())));
+    for page in Regex::new(r#"\.route\("([^"]+)"(.*)"#)
+        .unwrap()
+        .captures_iter(&pages)
+    {
+        routes.extend(
+            method
+                .captures_iter(&page[2])
+                .map(|found| (found[1].to_uppercase(), page[1].to_owned())),
+        );
     }
     assert!(routes.len() > 60, "{routes:?}");
     routes
@@ -44,8 +75,10 @@ fn walk(flags: &[&str]) {
     let parameter = Regex::new(r"\{\w+\}").unwrap();
     for (method, route) in routes(&server) {
         let title = format!("{method} {route}");
-        let allowed =
-            ALLOWED.iter().find(|(pattern, _)| Regex::new(pattern).unwrap().is_match(&title)).map_or("", |rule| rule.1);
+        let allowed = ALLOWED
+            .iter()
+            .find(|(pattern, _)| Regex::new(pattern).unwrap().is_match(&title))
+            .map_or("", |rule| rule.1);
         let is_open = allowed.contains("public") && flags.contains(&"--public-read");
         let url = format!("{}{}", server.url, parameter.replace_all(&route, "1"));
         let status = |headers: &[(&str, &str)]| request(&method, &url, headers, "").status;
@@ -53,12 +86,23 @@ fn walk(flags: &[&str]) {
             assert!(status(&[]) < 500, "{title}");
             continue;
         }
-        assert_eq!(status(&[("authorization", "Bearer unknown")]), 401, "{title}");
+        assert_eq!(
+            status(&[("authorization", "Bearer unknown")]),
+            401,
+            "{title}"
+        );
         assert_eq!(status(&[]) == 401, !is_open, "{title} without a token");
         for (scope, bearer) in &tokens {
             let status = status(&[("authorization", bearer)]);
-            assert_eq!(status == 403, !is_open && !allowed.contains(scope), "{title} gives {status} to {scope}");
-            assert!(status != 401 && status < 500, "{title} gives {status} to {scope}");
+            assert_eq!(
+                status == 403,
+                !is_open && !allowed.contains(scope),
+                "{title} gives {status} to {scope}"
+            );
+            assert!(
+                status != 401 && status < 500,
+                "{title} gives {status} to {scope}"
+            );
         }
     }
 }

@@ -19,7 +19,9 @@ fn texts(comparison: &Value, kind: &str) -> Vec<String> {
 fn assert_found(comparison: &Value, kind: &str, parts: &[&str]) {
     let found = texts(comparison, kind);
     assert!(
-        found.iter().any(|text| parts.iter().all(|part| text.contains(part))),
+        found
+            .iter()
+            .any(|text| parts.iter().all(|part| text.contains(part))),
         "no {kind} with {parts:?} among {found:#?}"
     );
 }
@@ -30,19 +32,51 @@ fn the_demo_is_explained() {
     assert_found(
         &demo,
         "whole_run",
-        &["orig_HBM", "19.9 s → 12.5 s", "3.96 s in ams.c:3672", "0.94 s in csr_matvec.c:310"],
+        &[
+            "orig_HBM",
+            "19.9 s → 12.5 s",
+            "3.96 s in ams.c:3672",
+            "0.94 s in csr_matvec.c:310",
+        ],
     );
-    assert_found(&demo, "bandwidth_bound", &["ams.c:3672 gains 2.5× from HBM with the same binary loops"]);
-    assert_found(&demo, "not_bandwidth_bound", &["par_csr_matop.c:946", "par_coarsen.c:2361"]);
+    assert_found(
+        &demo,
+        "bandwidth_bound",
+        &["ams.c:3672 gains 2.5× from HBM with the same binary loops"],
+    );
+    assert_found(
+        &demo,
+        "not_bandwidth_bound",
+        &["par_csr_matop.c:946", "par_coarsen.c:2361"],
+    );
     assert_found(
         &demo,
         "serial_time",
-        &[":491", ":651", ":554", "csr_matvec.c:166", "under 0.2%", "up to 2.89 s of orig_HBM's 12.5 s"],
+        &[
+            ":491",
+            ":651",
+            ":554",
+            "csr_matvec.c:166",
+            "under 0.2%",
+            "up to 2.89 s of orig_HBM's 12.5 s",
+        ],
     );
-    assert_found(&demo, "vectorization", &["gcc_2_DDR vectorizes csr_matvec.c:166 and orig_DDR does not"]);
-    assert_found(&demo, "vectorization", &["orig_DDR vectorizes ams.c:3388 and gcc_2_DDR does not"]);
+    assert_found(
+        &demo,
+        "vectorization",
+        &["gcc_2_DDR vectorizes csr_matvec.c:166 and orig_DDR does not"],
+    );
+    assert_found(
+        &demo,
+        "vectorization",
+        &["orig_DDR vectorizes ams.c:3388 and gcc_2_DDR does not"],
+    );
     assert_found(&demo, "remainder", &["9% of ams.c:3672"]);
-    assert_found(&demo, "missing_time", &["gcc_2_DDR and gcc_1_HBM", "10% and 16%"]);
+    assert_found(
+        &demo,
+        "missing_time",
+        &["gcc_2_DDR and gcc_1_HBM", "10% and 16%"],
+    );
     let runs = demo_runs();
     assert_found(
         &compare(&json!([runs[1], runs[4]]), 0),
@@ -56,17 +90,30 @@ fn the_demo_is_explained() {
 fn another_profile_of_the_same_shape_gives_the_same_findings() {
     let mut runs = demo_runs();
     for run in runs.as_array_mut().unwrap() {
-        run["name"] = json!(run["name"].as_str().unwrap().to_uppercase().replace('_', " "));
-        let triple = |value: &mut Value| *value = json!(value.as_f64().map(|seconds| seconds * 3.0));
-        ["profiled_time_s", "profiled_time_error_s", "time_resolution_s"]
-            .iter()
-            .for_each(|field| triple(&mut run[field]));
+        run["name"] = json!(
+            run["name"]
+                .as_str()
+                .unwrap()
+                .to_uppercase()
+                .replace('_', " ")
+        );
+        let triple =
+            |value: &mut Value| *value = json!(value.as_f64().map(|seconds| seconds * 3.0));
+        [
+            "profiled_time_s",
+            "profiled_time_error_s",
+            "time_resolution_s",
+        ]
+        .iter()
+        .for_each(|field| triple(&mut run[field]));
         for asm in run["loops"].as_array_mut().unwrap() {
             (asm["file"], asm["line"]) = (
                 json!(asm["file"].as_str().map(|file| format!("x{file}pp"))),
                 json!(asm["line"].as_u64().map(|line| line + 77)),
             );
-            ["wall_time_s", "max_time_s"].iter().for_each(|field| triple(&mut asm[field]));
+            ["wall_time_s", "max_time_s"]
+                .iter()
+                .for_each(|field| triple(&mut asm[field]));
         }
     }
     let kinds = |comparison: Value| {
@@ -83,7 +130,12 @@ fn like_runs_yield_no_finding() {
     for run in items(&demo_runs()) {
         let mut twin = run.clone();
         twin["labels"]["commit"] = json!("abc");
-        assert_eq!(compare(&json!([run, twin]), 0)["findings"], json!([]), "{}", run["name"]);
+        assert_eq!(
+            compare(&json!([run, twin]), 0)["findings"],
+            json!([]),
+            "{}",
+            run["name"]
+        );
     }
 }
 
@@ -105,8 +157,14 @@ fn other_conditions_and_other_flags_are_named() {
 
 #[test]
 fn a_gap_outside_loops_is_traced_to_its_library() {
-    let Some(comparison) = real(&["oneview-2.16-three-compilers"]) else { return };
-    assert_found(&comparison, "whole_run", &["faster than gcc", "in libm (outside loops"]);
+    let Some(comparison) = real(&["oneview-2.16-three-compilers"]) else {
+        return;
+    };
+    assert_found(
+        &comparison,
+        "whole_run",
+        &["faster than gcc", "in libm (outside loops"],
+    );
 }
 
 #[test]
@@ -117,17 +175,24 @@ fn the_gate_trips_on_a_clear_slowdown_of_a_run_or_a_hot_loop() {
             let asm = |line, time: f64| json!({"file": "a.c", "line": line, "wall_time_s": time, "coverage_pct": time / total * 100.0});
             json!({"name": name, "profiled_time_s": total, "time_resolution_s": 0.01, "loops": [asm(1, hot), asm(50, cold)]})
         };
-        let document =
-            json!({"format": "looplens/1", "runs": [run("main", 100.0, 10.0, 1.0), run("patch", total, hot, cold)]});
+        let document = json!({"format": "looplens/1", "runs": [run("main", 100.0, 10.0, 1.0), run("patch", total, hot, cold)]});
         let output = looplens()
             .args(["compare", "--fail-slower", "5"])
             .arg(scratch.write("runs.json", document.to_string()))
             .output()
             .unwrap();
-        (output.status.code().unwrap(), String::from_utf8(output.stdout).unwrap())
+        (
+            output.status.code().unwrap(),
+            String::from_utf8(output.stdout).unwrap(),
+        )
     };
     assert_eq!(
-        [gate(100.0, 10.0, 1.0).0, gate(107.0, 10.7, 1.0).0, gate(101.0, 10.0, 2.0).0, gate(80.0, 8.0, 1.0).0],
+        [
+            gate(100.0, 10.0, 1.0).0,
+            gate(107.0, 10.7, 1.0).0,
+            gate(101.0, 10.0, 2.0).0,
+            gate(80.0, 8.0, 1.0).0
+        ],
         [0; 4]
     );
     assert_eq!(gate(130.0, 10.0, 1.0).0, 3);
@@ -139,5 +204,11 @@ fn the_gate_trips_on_a_clear_slowdown_of_a_run_or_a_hot_loop() {
         "{summary}"
     );
     let alone = scratch.write("one.csv", "file,line,time\na.c,1,2\n");
-    assert!(looplens().args(["compare", "--fail-slower", "5"]).arg(alone).fails(1).contains("nothing to judge"));
+    assert!(
+        looplens()
+            .args(["compare", "--fail-slower", "5"])
+            .arg(alone)
+            .fails(1)
+            .contains("nothing to judge")
+    );
 }

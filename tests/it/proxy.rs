@@ -11,11 +11,16 @@ use std::process::{Command, Stdio};
 const PREFIX: &str = "/node/login1/8421";
 
 fn walk_behind_nginx(strips_prefix: bool) {
-    let (Some(nginx), Some(browser)) = (program("nginx"), Browser::start()) else { return };
-    let (server, folder, port) = (Server::start(&["--demo", "--base-path", PREFIX]), Scratch::new(), free_port());
+    let (Some(nginx), Some(browser)) = (program("nginx"), Browser::start()) else {
+        return;
+    };
+    let server = Server::start(&["--demo", "--base-path", PREFIX]);
+    let folder = Scratch::new();
+    let port = free_port();
     let backend = server.url.strip_suffix(PREFIX).unwrap();
-    let temporary =
-        ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map(|kind| format!("{kind}_temp_path {kind};")).concat();
+    let temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
+        .map(|kind| format!("{kind}_temp_path {kind};"))
+        .concat();
     let config = format!(
         "daemon off; master_process off; pid pid; error_log stderr; events {{}}
          http {{ access_log access.log; {temporary}
@@ -23,9 +28,15 @@ fn walk_behind_nginx(strips_prefix: bool) {
         if strips_prefix { "/" } else { "" }
     );
     let mut command = Command::new(nginx);
-    command.args(["-e", "stderr", "-p"]).arg(folder.path("")).arg("-c").arg(folder.write("nginx.conf", config));
+    command
+        .args(["-e", "stderr", "-p"])
+        .arg(folder.path(""))
+        .arg("-c")
+        .arg(folder.write("nginx.conf", config));
     let _nginx = Process(command.stderr(Stdio::null()).spawn().unwrap());
-    eventually("nginx", || std::net::TcpStream::connect(("127.0.0.1", port)).ok());
+    eventually("nginx", || {
+        std::net::TcpStream::connect(("127.0.0.1", port)).ok()
+    });
     let front = format!("http://127.0.0.1:{port}{PREFIX}");
 
     browser.open(&server.sign_in_link.replace(&server.url, &front));
@@ -46,7 +57,10 @@ fn walk_behind_nginx(strips_prefix: bool) {
             .find(|address| !address.starts_with(&format!("{front}/")));
         assert_eq!(stray, None, "on {page}");
     }
-    browser.type_in("input[type=file]", repository("tests/fixtures/loops.csv").to_str().unwrap());
+    browser.type_in(
+        "input[type=file]",
+        repository("tests/fixtures/loops.csv").to_str().unwrap(),
+    );
     browser.click("form[enctype] button.primary");
     browser.wait_for_address(&format!("{front}/imports/"));
     browser.open(&format!("{front}/remeasure"));
@@ -56,10 +70,20 @@ fn walk_behind_nginx(strips_prefix: bool) {
     browser.click("#launch button.primary");
     browser.wait_for_address(&format!("{front}/compare?runs="));
     browser.assert_quiet_console();
-    assert!(server.cli(&["runs", "list"]).env("LOOPLENS_URL", &front).succeeds().contains("spmv gcc DDR"));
+    assert!(
+        server
+            .cli(&["runs", "list"])
+            .env("LOOPLENS_URL", &front)
+            .succeeds()
+            .contains("spmv gcc DDR")
+    );
     browser.click("header form button");
     browser.find("input[name=token]");
-    assert!(!std::fs::read_to_string(folder.path("access.log")).unwrap().contains("\" 410 "));
+    assert!(
+        !std::fs::read_to_string(folder.path("access.log"))
+            .unwrap()
+            .contains("\" 410 ")
+    );
 }
 
 #[test]

@@ -8,7 +8,10 @@ use serde_json::{Value, json};
 
 fn sweep(metric: &str, unit: &str, more: Value, values: [(u32, f64); 2]) -> Value {
     let mut labels = json!({"metric": metric, "device": "a cpu", "node": "n1"});
-    labels.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+    labels
+        .as_object_mut()
+        .unwrap()
+        .extend(more.as_object().unwrap().clone());
     json!({"name": metric, "unit": unit, "labels": labels, "points": values.map(|(x, value)| json!({"x": x, "value": value}))})
 }
 
@@ -21,9 +24,20 @@ fn kernel(memory: &str, threads: u32, warnings: &[&str]) -> Value {
 #[test]
 fn a_kernel_is_held_against_the_roof_of_its_memory_and_threads() {
     let server = Server::start(&[]);
-    let read =
-        |memory, values| sweep("Bandwidth by threads", "GB/s", json!({"test": "read", "memory": memory}), values);
-    let peak = sweep("Peak by threads", "GFLOP/s", json!({"precision": "double"}), [(4, 100.0), (8, 200.0)]);
+    let read = |memory, values| {
+        sweep(
+            "Bandwidth by threads",
+            "GB/s",
+            json!({"test": "read", "memory": memory}),
+            values,
+        )
+    };
+    let peak = sweep(
+        "Peak by threads",
+        "GFLOP/s",
+        json!({"precision": "double"}),
+        [(4, 100.0), (8, 200.0)],
+    );
     let series = [
         read("DDR", [(4, 1.0), (8, 1.0)]),
         read("DDR", [(4, 50.0), (8, 80.0)]),
@@ -38,7 +52,12 @@ fn a_kernel_is_held_against_the_roof_of_its_memory_and_threads() {
         kernel("HBM", 4, &[]),
         kernel("HBM", 8, &in_cache),
     ];
-    server.upload("", json!({"format": "looplens/1", "runs": runs, "series": series}).to_string()).expect(201);
+    server
+        .upload(
+            "",
+            json!({"format": "looplens/1", "runs": runs, "series": series}).to_string(),
+        )
+        .expect(201);
     let page = server.get("/roofline").expect(200);
     assert_eq!(
         page.select(".roofline td:last-child"),
@@ -51,17 +70,45 @@ fn a_kernel_is_held_against_the_roof_of_its_memory_and_threads() {
         ]
     );
     assert!(page.select(".roofline")[1].contains("8 threads, the next count that was calibrated"));
-    let chart: Value = serde_json::from_str(&page.attribute("[data-chart]", "data-chart")[0]).unwrap();
-    assert_eq!([&chart["data"][0]["x"][1], &chart["data"][2]["x"][0], &chart["data"][2]["y"][0]], [2.0, 0.125, 5.0]);
+    let chart: Value =
+        serde_json::from_str(&page.attribute("[data-chart]", "data-chart")[0]).unwrap();
+    assert_eq!(
+        [
+            &chart["data"][0]["x"][1],
+            &chart["data"][2]["x"][0],
+            &chart["data"][2]["y"][0]
+        ],
+        [2.0, 0.125, 5.0]
+    );
 
     for fixture in ["stream.txt", "clpeak-1.txt"] {
-        server.upload("", std::fs::read(repository("tests/fixtures/bench").join(fixture)).unwrap()).expect(201);
+        server
+            .upload(
+                "",
+                std::fs::read(repository("tests/fixtures/bench").join(fixture)).unwrap(),
+            )
+            .expect(201);
     }
     let offered = server.get("/roofline").select("option").join(" ");
-    assert!(["STREAM", "Global memory bandwidth"].iter().all(|name| offered.contains(name)), "{offered}");
+    assert!(
+        ["STREAM", "Global memory bandwidth"]
+            .iter()
+            .all(|name| offered.contains(name)),
+        "{offered}"
+    );
     let stream = json!({"name": "STREAM", "unit": "MB/s", "points": [{"x": "Copy", "value": 150_000}, {"x": "Triad", "value": 160_000}]});
-    let receipt = server.upload("", json!({"format": "looplens/1", "series": [stream]}).to_string()).json();
-    let page = server.get(&format!("/roofline?runs=3&roof={}&roof=", receipt["series"][0]["id"])).expect(200);
+    let receipt = server
+        .upload(
+            "",
+            json!({"format": "looplens/1", "series": [stream]}).to_string(),
+        )
+        .json();
+    let page = server
+        .get(&format!(
+            "/roofline?runs=3&roof={}&roof=",
+            receipt["series"][0]["id"]
+        ))
+        .expect(200);
     assert_eq!(
         page.select(".roofline td:last-child"),
         ["It reaches 25% of the bandwidth limit (40.0 GB/s of 160 GB/s)."]
@@ -71,19 +118,47 @@ fn a_kernel_is_held_against_the_roof_of_its_memory_and_threads() {
 #[test]
 fn a_profiled_loop_shows_the_bandwidth_that_its_rate_implies() {
     let server = Server::start(&[]);
-    server.upload("", std::fs::read(repository("demo/amg-loops.json")).unwrap()).expect(201);
-    let said = server.get("/compare/loop?runs=1,2,4&row=ams.c:3672").expect(200).select(".why");
-    assert!(said[0].contains("Estimate: about 0.37 TB/s") && said[2].contains("Estimate: about 0.84 TB/s"), "{said:?}");
-    assert!(!said[1].contains("TB/s"), "gcc's fragment of the loop implies nothing: {said:?}");
+    server
+        .upload(
+            "",
+            std::fs::read(repository("demo/amg-loops.json")).unwrap(),
+        )
+        .expect(201);
+    let said = server
+        .get("/compare/loop?runs=1,2,4&row=ams.c:3672")
+        .expect(200)
+        .select(".why");
+    assert!(
+        said[0].contains("Estimate: about 0.37 TB/s")
+            && said[2].contains("Estimate: about 0.84 TB/s"),
+        "{said:?}"
+    );
+    assert!(
+        !said[1].contains("TB/s"),
+        "gcc's fragment of the loop implies nothing: {said:?}"
+    );
 }
 
 #[test]
 fn a_node_is_calibrated_from_its_page() {
-    let Some(browser) = Browser::start() else { return };
-    let (server, home) = (Server::start(&[]), Scratch::new());
-    let _agent =
-        start_agent(&server, &home, &server.token("n1", "node"), "[compilers.gcc]\n[blas]\nabsent = \"absent.so\"");
-    let refusal = server.send("POST", "/jobs", json!({"node": "n1", "calibrate": ["blas"]})).expect(422);
+    let Some(browser) = Browser::start() else {
+        return;
+    };
+    let server = Server::start(&[]);
+    let home = Scratch::new();
+    let _agent = start_agent(
+        &server,
+        &home,
+        &server.token("n1", "node"),
+        "[compilers.gcc]\n[blas]\nabsent = \"absent.so\"",
+    );
+    let refusal = server
+        .send(
+            "POST",
+            "/jobs",
+            json!({"node": "n1", "calibrate": ["blas"]}),
+        )
+        .expect(422);
     assert!(refusal.text.contains("no BLAS library"));
     browser.open(&server.sign_in_link);
     browser.open(&format!("{}/nodes", server.url));
@@ -93,6 +168,10 @@ fn a_node_is_calibrated_from_its_page() {
     browser.find(".main-svg");
     browser.open(&format!("{}/roofline?node=n1", server.url));
     browser.find(".roofline .main-svg");
-    assert!(browser.text(".roofline").contains("The double-precision peak is"));
+    assert!(
+        browser
+            .text(".roofline")
+            .contains("The double-precision peak is")
+    );
     browser.assert_quiet_console();
 }

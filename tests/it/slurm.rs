@@ -20,15 +20,22 @@ struct Cluster {
 
 impl Cluster {
     fn start(flags: &[&str]) -> Option<Self> {
-        let (slurm, server) = (Slurm::start()?, Server::start(flags));
-        Some(Self { token: server.token("part", "node"), slurm, server, home: Scratch::new() })
+        let slurm = Slurm::start()?;
+        let server = Server::start(flags);
+        Some(Self {
+            token: server.token("part", "node"),
+            slurm,
+            server,
+            home: Scratch::new(),
+        })
     }
 
     /// Its one compiler exists only after the set-up line, and so only in Slurm's jobs. The workload waits for the file `go`.
     fn agent_command(&self, slurm: &str) -> Command {
         let home = self.home.path("").display().to_string();
         std::fs::create_dir_all(self.home.path("bin")).unwrap();
-        std::os::unix::fs::symlink(which::which("gcc").unwrap(), self.home.path("bin/site-cc")).ok();
+        std::os::unix::fs::symlink(which::which("gcc").unwrap(), self.home.path("bin/site-cc"))
+            .ok();
         let config = format!(
             "[compilers.site-cc]\n[workloads.gated]\n\
              run = 'echo $SLURM_JOB_ID$LOOPLENS_TOKEN >> {home}starts; until [ -e {home}go ]; do sleep 0.1; done'\n\
@@ -39,15 +46,24 @@ impl Cluster {
             .arg(self.home.write("node.toml", config))
             .env("SLURM_CONF", &self.slurm.conf)
             .env("SQUEUE_PARTITION", "other");
-        command.env("LOOPLENS_TOKEN", &self.token).env("XDG_STATE_HOME", self.home.path("it's shared"));
+        command
+            .env("LOOPLENS_TOKEN", &self.token)
+            .env("XDG_STATE_HOME", self.home.path("it's shared"));
         command
     }
 
     fn agent(&self, slurm: &str) -> Process {
-        let agent =
-            Process(self.agent_command(&format!("partition = 'main'\n{slurm}")).stderr(Stdio::null()).spawn().unwrap());
+        let agent = Process(
+            self.agent_command(&format!("partition = 'main'\n{slurm}"))
+                .stderr(Stdio::null())
+                .spawn()
+                .unwrap(),
+        );
         eventually("the hardware", || {
-            items(&self.server.json("/nodes")["items"]).iter().any(|node| node["cpus"] != 0).then_some(())
+            items(&self.server.json("/nodes")["items"])
+                .iter()
+                .any(|node| node["cpus"] != 0)
+                .then_some(())
         });
         agent
     }
@@ -58,105 +74,204 @@ impl Cluster {
     }
 
     fn job_when(&self, id: u32, holds: impl Fn(&Value) -> bool) -> Value {
-        eventually("the job", || Some(self.server.json(&format!("/jobs/{id}"))).filter(&holds))
+        eventually("the job", || {
+            Some(self.server.json(&format!("/jobs/{id}"))).filter(&holds)
+        })
     }
 
     /// The Slurm id under which the workload started for the nth time.
     fn start_number(&self, count: usize) -> String {
         eventually("a start", || {
-            Some(std::fs::read_to_string(self.home.path("starts")).ok()?.lines().nth(count - 1)?.to_owned())
+            Some(
+                std::fs::read_to_string(self.home.path("starts"))
+                    .ok()?
+                    .lines()
+                    .nth(count - 1)?
+                    .to_owned(),
+            )
         })
     }
 }
 
 fn waits_for(words: &str) -> impl Fn(&Value) -> bool {
-    move |job| job["waiting"].as_str().is_some_and(|why| why.contains(words))
+    move |job| {
+        job["waiting"]
+            .as_str()
+            .is_some_and(|why| why.contains(words))
+    }
 }
 
 #[test]
 fn jobs_wait_in_slurm_side_by_side_and_a_cancel_reaches_it() {
-    let Some(cluster) = Cluster::start(&[]) else { return };
-    let (_agent, server) = (cluster.agent("time_limit = '0:30:00'"), &cluster.server);
-    assert_eq!(server.json("/nodes")["items"][0]["compilers"][0]["name"], "site-cc");
+    let Some(cluster) = Cluster::start(&[]) else {
+        return;
+    };
+    let _agent = cluster.agent("time_limit = '0:30:00'");
+    let server = &cluster.server;
+    assert_eq!(
+        server.json("/nodes")["items"][0]["compilers"][0]["name"],
+        "site-cc"
+    );
     cluster.launch(3600);
     let first = cluster.start_number(1);
-    let asked = cluster.slurm.say(&format!("squeue -h -j {first} -o %P|%a|%f|%l|%h"));
+    let asked = cluster
+        .slurm
+        .say(&format!("squeue -h -j {first} -o %P|%a|%f|%l|%h"));
     assert_eq!(asked, "main|physics|hbm|30:00|NO");
     server
-        .send("POST", "/jobs", json!({"node": "part", "kernels": ["spmv"], "grid": 12, "repeats": 2, "threads": 1}))
+        .send(
+            "POST",
+            "/jobs",
+            json!({"node": "part", "kernels": ["spmv"], "grid": 12, "repeats": 2, "threads": 1}),
+        )
         .expect(201);
     let second = cluster.job_when(2, waits_for("is pending (Resources)"));
     assert_eq!(second["state"], "queued");
-    assert!(
-        server.get("/jobs/2").select("#job")[0]
-            .contains(&format!("Slurm job {} is pending", second["slurm_job"].as_str().unwrap()))
+    assert!(server.get("/jobs/2").select("#job")[0].contains(&format!(
+        "Slurm job {} is pending",
+        second["slurm_job"].as_str().unwrap()
+    )));
+    assert_eq!(
+        cluster.job_when(1, |job| job["state"] == "running")["slurm_job"],
+        first
     );
-    assert_eq!(cluster.job_when(1, |job| job["state"] == "running")["slurm_job"], first);
 
-    server.send("POST", "/jobs/1/cancel", Value::Null).expect(200);
-    assert_eq!((&ended(server, 2)["runs"], &ended(server, 1)["state"]), (&json!([1]), &json!("cancelled")));
-    assert_eq!(cluster.slurm.say(&format!("squeue -h -t all -j {first} -o %T")), "CANCELLED");
+    server
+        .send("POST", "/jobs/1/cancel", Value::Null)
+        .expect(200);
+    assert_eq!(
+        (&ended(server, 2)["runs"], &ended(server, 1)["state"]),
+        (&json!([1]), &json!("cancelled"))
+    );
+    assert_eq!(
+        cluster
+            .slurm
+            .say(&format!("squeue -h -t all -j {first} -o %T")),
+        "CANCELLED"
+    );
     assert_eq!(server.json("/runs/1")["name"], "spmv site-cc DDR");
-    assert!(server.get("/api/v1/jobs/2/log").text.contains("repeat 2 of 2"));
+    assert!(
+        server
+            .get("/api/v1/jobs/2/log")
+            .text
+            .contains("repeat 2 of 2")
+    );
 }
 
 #[test]
 fn a_job_outlives_a_requeue_and_its_agent_and_is_stored_once() {
-    let Some(cluster) = Cluster::start(&["--lease", "3"]) else { return };
+    let Some(cluster) = Cluster::start(&["--lease", "3"]) else {
+        return;
+    };
     let agent = cluster.agent("");
     cluster.launch(3600);
     let id = cluster.start_number(1);
     cluster.slurm.say(&format!("scontrol requeue {id}"));
     cluster.job_when(1, waits_for("is pending"));
     drop(agent);
-    cluster.job_when(1, |job| job["state"] == "queued" && !waits_for("Slurm")(job));
+    cluster.job_when(1, |job| {
+        job["state"] == "queued" && !waits_for("Slurm")(job)
+    });
     let mut agent = cluster.agent("");
     cluster.job_when(1, waits_for("is pending"));
-    cluster.slurm.say(&format!("scontrol update JobId={id} StartTime=now"));
+    cluster
+        .slurm
+        .say(&format!("scontrol update JobId={id} StartTime=now"));
     assert_eq!(cluster.start_number(2), id);
     assert!(agent.terminate().success());
     cluster.home.write("go", "");
-    eventually("Slurm to finish", || cluster.slurm.say("squeue -h").is_empty().then_some(()));
+    eventually("Slurm to finish", || {
+        cluster.slurm.say("squeue -h").is_empty().then_some(())
+    });
     let _agent = cluster.agent("");
     let job = ended(&cluster.server, 1);
-    assert_eq!([&job["state"], &job["runs"], &job["attempt"]], [&json!("done"), &json!([1]), &json!(1)]);
-    assert_eq!(cluster.slurm.say("squeue -h -t all -o %i").lines().count(), 2, "the discovery and the job");
+    assert_eq!(
+        [&job["state"], &job["runs"], &job["attempt"]],
+        [&json!("done"), &json!([1]), &json!(1)]
+    );
+    assert_eq!(
+        cluster.slurm.say("squeue -h -t all -o %i").lines().count(),
+        2,
+        "the discovery and the job"
+    );
 }
 
 #[test]
 fn a_time_out_and_an_administrators_cancel_fail_the_job_with_the_cause() {
-    let Some(cluster) = Cluster::start(&[]) else { return };
+    let Some(cluster) = Cluster::start(&[]) else {
+        return;
+    };
     let _agent = cluster.agent("");
-    let error = |id| ended(&cluster.server, id)["error"].as_str().unwrap().to_owned();
+    let error = |id| {
+        ended(&cluster.server, id)["error"]
+            .as_str()
+            .unwrap()
+            .to_owned()
+    };
     cluster.launch(3600);
-    cluster.slurm.say(&format!("scancel {}", cluster.start_number(1)));
+    cluster
+        .slurm
+        .say(&format!("scancel {}", cluster.start_number(1)));
     assert!(error(1).contains("was cancelled in Slurm"), "{}", error(1));
     cluster.launch(3600);
-    cluster.slurm.say(&format!("scontrol update JobId={} EndTime=now+2", cluster.start_number(2)));
-    assert!(error(2).contains("passed Slurm's time limit"), "{}", error(2));
+    cluster.slurm.say(&format!(
+        "scontrol update JobId={} EndTime=now+2",
+        cluster.start_number(2)
+    ));
+    assert!(
+        error(2).contains("passed Slurm's time limit"),
+        "{}",
+        error(2)
+    );
     cluster.launch(2);
     assert!(error(3).contains("time limit of 2 s"), "{}", error(3));
 }
 
 #[test]
 fn a_job_waits_out_a_drained_partition() {
-    let Some(cluster) = Cluster::start(&[]) else { return };
+    let Some(cluster) = Cluster::start(&[]) else {
+        return;
+    };
     let _agent = cluster.agent("");
-    cluster.slurm.say("scontrol update PartitionName=main State=DRAIN");
+    cluster
+        .slurm
+        .say("scontrol update PartitionName=main State=DRAIN");
     cluster.home.write("go", "");
     cluster.launch(3600);
     cluster.job_when(1, waits_for("drain"));
-    cluster.slurm.say("scontrol update PartitionName=main State=UP");
+    cluster
+        .slurm
+        .say("scontrol update PartitionName=main State=UP");
     assert_eq!(ended(&cluster.server, 1)["runs"], json!([1]));
 }
 
 #[test]
 fn a_configuration_that_slurm_cannot_serve_stops_the_agent_with_its_words() {
-    let Some(cluster) = Cluster::start(&[]) else { return };
-    assert!(cluster.agent_command("partition = 'absent'").fails(1).contains("nvalid partition"));
+    let Some(cluster) = Cluster::start(&[]) else {
+        return;
+    };
     assert!(
-        cluster.agent_command("partition = 'main'\nprogram = '/absent'").fails(1).contains("/absent: No such file")
+        cluster
+            .agent_command("partition = 'absent'")
+            .fails(1)
+            .contains("nvalid partition")
     );
-    assert!(cluster.agent_command("options = ['-Mother']").fails(1).contains("SLURM_CLUSTERS"));
-    assert!(cluster.agent_command("time_limit = '2h'").fails(1).contains("write it as"));
+    assert!(
+        cluster
+            .agent_command("partition = 'main'\nprogram = '/absent'")
+            .fails(1)
+            .contains("/absent: No such file")
+    );
+    assert!(
+        cluster
+            .agent_command("options = ['-Mother']")
+            .fails(1)
+            .contains("SLURM_CLUSTERS")
+    );
+    assert!(
+        cluster
+            .agent_command("time_limit = '2h'")
+            .fails(1)
+            .contains("write it as")
+    );
 }

@@ -9,13 +9,29 @@ pub fn compare(runs: &Value, baseline: usize) -> Value {
 }
 
 pub fn compare_linked(runs: &Value, baseline: usize, links: Value) -> Value {
-    let document = read("runs", json!({"format": "looplens/1", "runs": runs}).to_string()).unwrap();
-    let runs: Vec<_> = (1..).zip(document.runs).map(|(id, item)| Stored { id, item }).collect();
-    json!(analysis::compare(&runs, baseline, &serde_json::from_value::<Vec<_>>(links).unwrap()).unwrap())
+    let document = read(
+        "runs",
+        json!({"format": "looplens/1", "runs": runs}).to_string(),
+    )
+    .unwrap();
+    let runs: Vec<_> = (1..)
+        .zip(document.runs)
+        .map(|(id, item)| Stored { id, item })
+        .collect();
+    json!(
+        analysis::compare(
+            &runs,
+            baseline,
+            &serde_json::from_value::<Vec<_>>(links).unwrap()
+        )
+        .unwrap()
+    )
 }
 
 pub fn demo_runs() -> Value {
-    serde_json::from_slice::<Value>(&std::fs::read(repository("demo/amg-loops.json")).unwrap()).unwrap()["runs"].take()
+    serde_json::from_slice::<Value>(&std::fs::read(repository("demo/amg-loops.json")).unwrap())
+        .unwrap()["runs"]
+        .take()
 }
 
 /// A run of one loop at a.c:1.
@@ -44,14 +60,24 @@ fn only_gccs_fragments_are_refused_with_or_without_flop_rates() {
                             "{} in run {index} against {baseline}: {cell}",
                             row["key"]
                         );
-                        assert_eq!([&cell["speedup"], &cell["vec_ratio_pct"], &cell["gflops"]], [&Value::Null; 3]);
+                        assert_eq!(
+                            [&cell["speedup"], &cell["vec_ratio_pct"], &cell["gflops"]],
+                            [&Value::Null; 3]
+                        );
                     } else {
-                        assert!(row["line"] != 3672 || !crosses_gcc, "rates {has_rates}, baseline {baseline}: {cell}");
+                        assert!(
+                            row["line"] != 3672 || !crosses_gcc,
+                            "rates {has_rates}, baseline {baseline}: {cell}"
+                        );
                     }
                 }
             }
         }
-        let loops = runs.as_array_mut().unwrap().iter_mut().flat_map(|run| run["loops"].as_array_mut().unwrap());
+        let loops = runs
+            .as_array_mut()
+            .unwrap()
+            .iter_mut()
+            .flat_map(|run| run["loops"].as_array_mut().unwrap());
         loops.for_each(|asm| asm["gflops"] = Value::Null);
     }
 }
@@ -61,7 +87,11 @@ fn a_source_loop_sums_times_and_weights_rates() {
     let comparison = compare(&demo_runs(), 0);
     let row = cells(&comparison, "ams.c", 3672);
     assert_eq!(
-        (&row[0]["wall_time_s"], &row[0]["max_time_s"], &row[0]["coverage_pct"]),
+        (
+            &row[0]["wall_time_s"],
+            &row[0]["max_time_s"],
+            &row[0]["coverage_pct"]
+        ),
         (&json!(6.52), &json!(6.6), &json!(32.73))
     );
     assert!((row[0]["gflops"].as_f64().unwrap() - (5.92 * 38.1 + 0.6 * 94.81) / 6.52).abs() < 1e-6);
@@ -77,9 +107,18 @@ fn a_verdict_depends_on_its_two_runs_alone() {
             .iter()
             .filter(|row| row["cells"][0]["verdict"] == "baseline")
         {
-            let among_all = items(&all["rows"]).iter().find(|known| known["key"] == row["key"]).unwrap();
-            assert_eq!(among_all["cells"][other]["reason"], row["cells"][1]["reason"]);
-            assert_eq!(among_all["cells"][other]["verdict"], row["cells"][1]["verdict"]);
+            let among_all = items(&all["rows"])
+                .iter()
+                .find(|known| known["key"] == row["key"])
+                .unwrap();
+            assert_eq!(
+                among_all["cells"][other]["reason"],
+                row["cells"][1]["reason"]
+            );
+            assert_eq!(
+                among_all["cells"][other]["verdict"],
+                row["cells"][1]["verdict"]
+            );
         }
     }
 }
@@ -100,7 +139,13 @@ fn more_threads_explain_a_large_gain() {
         run
     };
     assert_eq!(verdict(run(100.0, 40.0), run(3.0, 1.0)), "not_comparable");
-    assert_eq!(verdict(with_threads(run(100.0, 40.0), "1"), with_threads(run(3.0, 1.0), "48")), "faster");
+    assert_eq!(
+        verdict(
+            with_threads(run(100.0, 40.0), "1"),
+            with_threads(run(3.0, 1.0), "48")
+        ),
+        "faster"
+    );
 }
 
 #[test]
@@ -109,14 +154,32 @@ fn max_time_must_bear_a_change_out() {
         run["loops"][0]["max_time_s"] = json!(max);
         run
     };
-    assert_eq!(verdict(with_max(run(20.0, 12.0), 12.1), with_max(run(18.0, 10.0), 12.0)), "unclear");
-    assert_eq!(verdict(with_max(run(20.0, 12.0), 12.1), with_max(run(18.0, 10.0), 10.1)), "faster");
+    assert_eq!(
+        verdict(
+            with_max(run(20.0, 12.0), 12.1),
+            with_max(run(18.0, 10.0), 12.0)
+        ),
+        "unclear"
+    );
+    assert_eq!(
+        verdict(
+            with_max(run(20.0, 12.0), 12.1),
+            with_max(run(18.0, 10.0), 10.1)
+        ),
+        "faster"
+    );
 }
 
 #[test]
 fn total_time_is_never_held_against_profiled_time() {
-    let comparison = compare(&json!([{"name": "a", "wall_time_s": 100}, {"name": "b", "profiled_time_s": 10}]), 0);
-    assert_eq!((&comparison["runs"][1]["speedup"], &comparison["findings"]), (&Value::Null, &json!([])));
+    let comparison = compare(
+        &json!([{"name": "a", "wall_time_s": 100}, {"name": "b", "profiled_time_s": 10}]),
+        0,
+    );
+    assert_eq!(
+        (&comparison["runs"][1]["speedup"], &comparison["findings"]),
+        (&Value::Null, &json!([]))
+    );
 }
 
 #[test]
@@ -129,22 +192,44 @@ fn loops_pair_by_overlap_then_by_nearness() {
         asm(30, 32, "single", 2.0),
         asm(90, 91, "single", 1.0),
     ];
-    let other = [asm(12, 15, "innermost", 5.0), asm(36, 38, "single", 2.0), asm(97, 99, "single", 1.0)];
-    let comparison = compare(&json!([{"name": "a", "loops": base}, {"name": "b", "loops": other}]), 0);
-    assert_eq!(each(cells(&comparison, "a.c", 10), "wall_time_s"), json!([5.0, 5.0]));
+    let other = [
+        asm(12, 15, "innermost", 5.0),
+        asm(36, 38, "single", 2.0),
+        asm(97, 99, "single", 1.0),
+    ];
+    let comparison = compare(
+        &json!([{"name": "a", "loops": base}, {"name": "b", "loops": other}]),
+        0,
+    );
+    assert_eq!(
+        each(cells(&comparison, "a.c", 10), "wall_time_s"),
+        json!([5.0, 5.0])
+    );
     assert_eq!(cells(&comparison, "a.c", 30)[1]["paired_by"], "nearness");
-    assert_eq!(each(cells(&comparison, "a.c", 8), "verdict"), json!(["baseline", "absent"]));
-    assert_eq!(each(cells(&comparison, "a.c", 97), "verdict"), json!(["absent", "absent"]));
-    assert_eq!(each(cells(&comparison, "a.c", 90), "wall_time_s"), json!([1.0, null]));
+    assert_eq!(
+        each(cells(&comparison, "a.c", 8), "verdict"),
+        json!(["baseline", "absent"])
+    );
+    assert_eq!(
+        each(cells(&comparison, "a.c", 97), "verdict"),
+        json!(["absent", "absent"])
+    );
+    assert_eq!(
+        each(cells(&comparison, "a.c", 90), "wall_time_s"),
+        json!([1.0, null])
+    );
 }
 
 #[test]
 fn loops_without_a_location_are_never_one_loop() {
-    let run =
-        |name| json!({"name": name, "loops": [{"asm_id": "1", "wall_time_s": 1}, {"asm_id": "2", "wall_time_s": 2}]});
+    let run = |name| json!({"name": name, "loops": [{"asm_id": "1", "wall_time_s": 1}, {"asm_id": "2", "wall_time_s": 2}]});
     let comparison = compare(&json!([run("a"), run("b")]), 0);
     assert_eq!(items(&comparison["rows"]).len(), 4);
-    assert!(items(&comparison["rows"]).iter().all(|row| row["cells"][1]["verdict"] == "absent"));
+    assert!(
+        items(&comparison["rows"])
+            .iter()
+            .all(|row| row["cells"][1]["verdict"] == "absent")
+    );
 }
 
 #[test]
@@ -154,7 +239,10 @@ fn a_small_edit_does_not_pair_the_loops_of_two_functions() {
             {"file": "x.c", "line": 14 + shift, "function": "g", "wall_time_s": 2}]})
     };
     assert_eq!(
-        each(cells(&compare(&json!([run("a", 0), run("b", 4)]), 0), "x.c", 14), "wall_time_s"),
+        each(
+            cells(&compare(&json!([run("a", 0), run("b", 4)]), 0), "x.c", 14),
+            "wall_time_s"
+        ),
         json!([2.0, 2.0])
     );
 }
@@ -162,7 +250,10 @@ fn a_small_edit_does_not_pair_the_loops_of_two_functions() {
 #[test]
 fn a_fragment_as_the_baseline_lends_no_cell_its_vector_metrics() {
     assert_eq!(
-        each(cells(&compare(&demo_runs(), 1), "ams.c", 3672), "vec_ratio_pct"),
+        each(
+            cells(&compare(&demo_runs(), 1), "ams.c", 3672),
+            "vec_ratio_pct"
+        ),
         json!([null, null, null, null, null, null])
     );
 }
@@ -185,22 +276,33 @@ fn share_of_simulations(gain: f64, counts: impl Fn(&[Value]) -> bool) -> f64 {
             (0.02 * normal).exp() * if random.random_bool(0.05) { 1.5 } else { 1.0 }
         };
         let mut samples = |time: f64| (0..10).map(|_| time / speed * noise()).collect::<Vec<_>>();
-        let loops: Vec<_> =
-            (1..=5).map(|at| json!({"file": "k.c", "line": at * 20, "samples_s": samples(0.1)})).collect();
+        let loops: Vec<_> = (1..=5)
+            .map(|at| json!({"file": "k.c", "line": at * 20, "samples_s": samples(0.1)}))
+            .collect();
         json!({"name": "r", "batch": "b", "samples_s": samples(1.0), "loops": loops})
     };
     let hits = (0..TRIALS).filter(|_| {
         let comparison = compare(&json!([run(1.0), run(gain)]), 0);
-        let of_loops = items(&comparison["rows"]).iter().map(|row| row["cells"][1]["verdict"].clone());
-        counts(&[comparison["runs"][1]["verdict"].clone()].into_iter().chain(of_loops).collect::<Vec<_>>())
+        let of_loops = items(&comparison["rows"])
+            .iter()
+            .map(|row| row["cells"][1]["verdict"].clone());
+        counts(
+            &[comparison["runs"][1]["verdict"].clone()]
+                .into_iter()
+                .chain(of_loops)
+                .collect::<Vec<_>>(),
+        )
     });
     hits.count() as f64 / TRIALS as f64
 }
 
 #[test]
 fn equal_configurations_are_rarely_told_apart() {
-    let share =
-        share_of_simulations(1.0, |verdicts| verdicts.iter().any(|verdict| verdict == "faster" || verdict == "slower"));
+    let share = share_of_simulations(1.0, |verdicts| {
+        verdicts
+            .iter()
+            .any(|verdict| verdict == "faster" || verdict == "slower")
+    });
     println!("a false verdict in {share} of the comparisons");
     assert!(share < 0.05, "{share}");
 }
@@ -219,7 +321,9 @@ fn time_that_moves_to_the_loop_around_is_no_gain() {
         json!({"name": "r", "loops": [asm("innermost", 12, inner), asm("outermost", 10, outer)]})
     };
     let verdicts = |other| {
-        [12, 10].map(|line| cells(&compare(&json!([run(8.7, 1.3), other]), 0), "a.c", line)[1]["verdict"].clone())
+        [12, 10].map(|line| {
+            cells(&compare(&json!([run(8.7, 1.3), other]), 0), "a.c", line)[1]["verdict"].clone()
+        })
     };
     assert_eq!(verdicts(run(6.2, 3.2)), ["unclear", "unclear"]);
     assert_eq!(verdicts(run(4.0, 1.3))[0], "faster");
@@ -232,8 +336,16 @@ fn time_that_only_moved_into_an_inner_loop_is_no_speedup() {
             {"file": "a.c", "line": 1, "level": "outermost", "wall_time_s": outer},
             {"file": "a.c", "line": 3, "level": "innermost", "wall_time_s": inner}]})
     };
-    for (outer, inner, expected) in [(0.4, 1.8, "unclear"), (4.0, 2.0, "unclear"), (0.4, 0.2, "faster")] {
-        assert_eq!(verdict(nest(6.4, 0.1), nest(outer, inner)), expected, "{outer} and {inner}");
+    for (outer, inner, expected) in [
+        (0.4, 1.8, "unclear"),
+        (4.0, 2.0, "unclear"),
+        (0.4, 0.2, "faster"),
+    ] {
+        assert_eq!(
+            verdict(nest(6.4, 0.1), nest(outer, inner)),
+            expected,
+            "{outer} and {inner}"
+        );
     }
     assert_eq!(verdict(nest(0.4, 1.8), nest(6.4, 0.1)), "unclear");
 }

@@ -1,6 +1,8 @@
 //! The waterfall, the grid, a loop's page, scaling, history and the files to share.
 
-use crate::support::{Finish, Scratch, browser::Browser, looplens, repository, server::Server, shared, skip};
+use crate::support::{
+    Finish, Scratch, browser::Browser, looplens, repository, server::Server, shared, skip,
+};
 use polars::prelude::{ParquetReader, SerReader};
 use serde_json::{Value, json};
 
@@ -8,14 +10,21 @@ const DEMO: &str = "runs=1,2,3,4,5,6";
 
 fn upload(server: &Server, runs: impl Iterator<Item = Value>) {
     server
-        .upload("project=p", json!({"format": "looplens/1", "runs": runs.collect::<Value>()}).to_string())
+        .upload(
+            "project=p",
+            json!({"format": "looplens/1", "runs": runs.collect::<Value>()}).to_string(),
+        )
         .expect(201);
 }
 
 #[test]
 fn the_waterfall_adds_up_and_credits_no_fragment() {
     let server = Server::start(&["--demo"]);
-    let steps = |query: &str| server.get(&format!("/compare?{DEMO}&{query}")).select(".waterfall tr");
+    let steps = |query: &str| {
+        server
+            .get(&format!("/compare?{DEMO}&{query}"))
+            .select(".waterfall tr")
+    };
     let to_hbm = [
         "orig_DDR 19.9 s",
         "ams.c:3672 −3.96 s",
@@ -25,20 +34,33 @@ fn the_waterfall_adds_up_and_credits_no_fragment() {
         "orig_HBM 12.5 s",
     ];
     assert_eq!(steps("filter=par_"), to_hbm);
-    assert!(steps("explain=5").iter().all(|step| !step.contains("ams.c")));
+    assert!(
+        steps("explain=5")
+            .iter()
+            .all(|step| !step.contains("ams.c"))
+    );
 }
 
 #[test]
 fn the_grid_gives_effects_and_finds_an_interaction() {
     let server = Server::start(&[]);
-    let times =
-        [("gcc", "DDR", 40.0, 10.0), ("gcc", "HBM", 20.0, 10.0), ("icx", "DDR", 40.0, 5.0), ("icx", "HBM", 10.0, 20.0)];
+    let times = [
+        ("gcc", "DDR", 40.0, 10.0),
+        ("gcc", "HBM", 20.0, 10.0),
+        ("icx", "DDR", 40.0, 5.0),
+        ("icx", "HBM", 10.0, 20.0),
+    ];
     upload(&server, times.into_iter().map(|(compiler, memory, first, second): (_, _, f64, f64)| {
         let loops = [(1, first), (50, second)].map(|(line, time)| json!({"file": "a.c", "line": line, "wall_time_s": time}));
         json!({"name": format!("{compiler}_{memory}"), "wall_time_s": first + second, "profiled_time_s": first + second, "loops": loops})
     }));
-    let page = server.get("/compare/grid?runs=1,2,3,4&row=a.c:1").expect(200);
-    assert_eq!(page.select(".grid .value"), ["40.0 s", "20.0 s", "40.0 s", "10.0 s"]);
+    let page = server
+        .get("/compare/grid?runs=1,2,3,4&row=a.c:1")
+        .expect(200);
+    assert_eq!(
+        page.select(".grid .value"),
+        ["40.0 s", "20.0 s", "40.0 s", "10.0 s"]
+    );
     assert_eq!(page.select(".effects td.number"), ["1.41×", "2.8×"]);
     assert_eq!(
         page.select(".effects td:last-child")[1],
@@ -56,19 +78,30 @@ fn a_loops_page_sets_two_builds_assembly_side_by_side() {
             |code| json!({"name": code, "loops": [{"file": "a.c", "line": 1, "wall_time_s": 1, "assembly": code}]}),
         ),
     );
-    assert_eq!(server.get("/compare/loop?runs=1,2&row=a.c:1").select(".listing pre"), ["vfmadd", "mulsd"]);
+    assert_eq!(
+        server
+            .get("/compare/loop?runs=1,2&row=a.c:1")
+            .select(".listing pre"),
+        ["vfmadd", "mulsd"]
+    );
     server.get("/compare/loop?runs=1,2&row=a.c:9").expect(404);
 }
 
 #[test]
 fn scaling_goes_by_the_ranks_that_were_asked_for() {
-    let Some(folder) = shared("corpus/maqao/scalability-2.15-bt-mz-mpi") else { return };
+    let Some(folder) = shared("corpus/maqao/scalability-2.15-bt-mz-mpi") else {
+        return;
+    };
     let server = Server::start(&[]);
     server.cli(&["upload"]).arg(folder).succeeds();
     let page = server.get("/compare/scaling?runs=3,1,2").expect(200);
     assert_eq!(
         page.select(".comparison tbody tr:first-child td"),
-        ["45.0 s 1.00× · 100%", "22.2 s 2.0× · 101%", "12.1 s 3.7× · 93%"]
+        [
+            "45.0 s 1.00× · 100%",
+            "22.2 s 2.0× · 101%",
+            "12.1 s 3.7× · 93%"
+        ]
     );
 }
 
@@ -76,41 +109,72 @@ fn scaling_goes_by_the_ranks_that_were_asked_for() {
 fn a_history_marks_changes_within_each_configuration() {
     let server = Server::start(&[]);
     let runs = (0..12u32).map(|index| {
-        let (commit, is_hbm) = (index / 2, index % 2 == 1);
+        let commit = index / 2;
+        let is_hbm = index % 2 == 1;
         let time = if commit >= 4 { 12.0 } else { 8.0 } / if is_hbm { 2.0 } else { 1.0 };
         let labels = json!({"commit": format!("{:x}", 0xf00 - commit), "memory": if is_hbm { "HBM" } else { "DDR" }});
         let loops = json!([{"file": "a.c", "line": 10 + commit % 2, "wall_time_s": time}, {"file": "b.c", "line": 10, "wall_time_s": 30 - index}]);
         json!({"name": format!("r{index}"), "labels": labels, "profiled_time_s": time + 31.0 - f64::from(index), "loops": loops})
     });
     upload(&server, runs);
-    let page = server.get("/history?project=p&loop=a.c:10&by=commit").expect(200);
+    let page = server
+        .get("/history?project=p&loop=a.c:10&by=commit")
+        .expect(200);
     assert_eq!(
         page.select("#changes tbody tr"),
-        ["efc r9 HBM 6.00 s ▼ 1.5× slower Compare", "efc r8 DDR 12.0 s ▼ 1.5× slower Compare"]
+        [
+            "efc r9 HBM 6.00 s ▼ 1.5× slower Compare",
+            "efc r8 DDR 12.0 s ▼ 1.5× slower Compare"
+        ]
     );
 }
 
 #[test]
 fn the_shared_file_stands_alone_and_parquet_holds_every_loop() {
     let export = |format: &str| {
-        looplens().args(["compare", "--format", format]).arg(repository("demo/amg-loops.json")).output().unwrap().stdout
+        looplens()
+            .args(["compare", "--format", format])
+            .arg(repository("demo/amg-loops.json"))
+            .output()
+            .unwrap()
+            .stdout
     };
     let html = String::from_utf8(export("html")).unwrap();
-    assert!(html.contains("2.5× faster") && html.contains("282 GFLOP") && html.contains("is serial or badly balanced"));
-    assert!([" href=", " src=", "<script", "url("].iter().all(|outside| !html.contains(outside)));
-    let frame = ParquetReader::new(std::io::Cursor::new(export("parquet"))).finish().unwrap();
+    assert!(
+        html.contains("2.5× faster")
+            && html.contains("282 GFLOP")
+            && html.contains("is serial or badly balanced")
+    );
+    assert!(
+        [" href=", " src=", "<script", "url("]
+            .iter()
+            .all(|outside| !html.contains(outside))
+    );
+    let frame = ParquetReader::new(std::io::Cursor::new(export("parquet")))
+        .finish()
+        .unwrap();
     assert_eq!(frame.height(), 802);
-    assert_eq!(frame.column("wall_time_s").unwrap().f64().unwrap().get(0), Some(5.92));
-    assert_eq!(frame.column("label_memory").unwrap().str().unwrap().get(0), Some("DDR"));
+    assert_eq!(
+        frame.column("wall_time_s").unwrap().f64().unwrap().get(0),
+        Some(5.92)
+    );
+    assert_eq!(
+        frame.column("label_memory").unwrap().str().unwrap().get(0),
+        Some("DDR")
+    );
 }
 
 #[test]
 fn every_page_draws_and_has_no_serious_accessibility_fault() {
-    let Some(browser) = Browser::start() else { return };
+    let Some(browser) = Browser::start() else {
+        return;
+    };
     let Some(axe) = std::env::var_os("LOOPLENS_AXE") else {
         return skip("axe-core's axe.min.js, named by LOOPLENS_AXE");
     };
-    let (axe, server, scratch) = (std::fs::read_to_string(axe).unwrap(), Server::start(&["--demo"]), Scratch::new());
+    let axe = std::fs::read_to_string(axe).unwrap();
+    let server = Server::start(&["--demo"]);
+    let scratch = Scratch::new();
     upload(
         &server,
         [1, 2].into_iter().map(
@@ -118,7 +182,8 @@ fn every_page_draws_and_has_no_serious_accessibility_fault() {
         ),
     );
     browser.open(&server.sign_in_link);
-    let of_demo = ["?open=ams.c:3672&", "/grid?", "/loop?row=ams.c:3672&"].map(|view| format!("/compare{view}{DEMO}"));
+    let of_demo = ["?open=ams.c:3672&", "/grid?", "/loop?row=ams.c:3672&"]
+        .map(|view| format!("/compare{view}{DEMO}"));
     let others = [
         "/",
         "/runs",
@@ -134,8 +199,17 @@ fn every_page_draws_and_has_no_serious_accessibility_fault() {
         "/upload",
         "/tokens",
     ];
-    let shared_file = scratch.write("shared.html", server.get(&format!("/api/v1/compare?{DEMO}&format=html")).text);
-    let addresses = of_demo.iter().map(String::as_str).chain(others).map(|path| format!("{}{path}", server.url));
+    let shared_file = scratch.write(
+        "shared.html",
+        server
+            .get(&format!("/api/v1/compare?{DEMO}&format=html"))
+            .text,
+    );
+    let addresses = of_demo
+        .iter()
+        .map(String::as_str)
+        .chain(others)
+        .map(|path| format!("{}{path}", server.url));
     for address in addresses.chain([format!("file://{}", shared_file.display())]) {
         browser.open(&address);
         let faults = browser.run(&format!(

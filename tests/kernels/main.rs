@@ -17,7 +17,10 @@ use std::{fs, os::unix::fs::PermissionsExt, path::PathBuf, process::Command};
 fn measure(options: &str) -> Command {
     let mut command = looplens();
     command.arg("measure");
-    for option in ["--repeats", "--threads"].into_iter().filter(|option| !options.contains(option)) {
+    for option in ["--repeats", "--threads"]
+        .into_iter()
+        .filter(|option| !options.contains(option))
+    {
         command.args([option, "1"]);
     }
     command.args(options.split_whitespace());
@@ -32,12 +35,18 @@ fn runs(command: &mut Command) -> Vec<Run> {
 }
 
 fn every_kernel() -> String {
-    KERNELS.iter().map(|kernel| kernel.name).collect::<Vec<_>>().join(",")
+    KERNELS
+        .iter()
+        .map(|kernel| kernel.name)
+        .collect::<Vec<_>>()
+        .join(",")
 }
 
 /// Debian installs clang under a versioned name.
 fn clang() -> Option<PathBuf> {
-    let names = ["clang".to_owned()].into_iter().chain((11..30).map(|version| format!("clang-{version}")));
+    let names = ["clang".to_owned()]
+        .into_iter()
+        .chain((11..30).map(|version| format!("clang-{version}")));
     let found = names.filter_map(|name| which::which(name).ok()).next();
     if found.is_none() {
         skip("clang");
@@ -62,5 +71,6 @@ fn gcc_behind(scratch: &Scratch, lines: &str) -> PathBuf {
 
 /// The flops of one call.
 fn flops(run: &Run) -> Option<u64> {
-    run.gflops.map(|gflops| (gflops * 1e9 * run.wall_time_s.unwrap()).round() as u64)
+    run.gflops
+        .map(|gflops| (gflops * 1e9 * run.wall_time_s.unwrap()).round() as u64)
 }

@@ -16,10 +16,15 @@ fn workload(scratch: &Scratch, lines: &str, options: &str) -> Command {
 
 #[test]
 fn the_example_is_built_and_profiled_under_gcc_and_clang_in_turns() {
-    let (Some(_), Some(_), Some(_)) = (program("gcc"), clang(), program("make")) else { return };
+    let (Some(_), Some(_), Some(_)) = (program("gcc"), clang(), program("make")) else {
+        return;
+    };
     let mut command = measure("--workload cg --compiler gcc,clang --repeats 2 --config");
     let runs = runs(command.arg(repository("examples/cg/node.toml")));
-    assert_eq!([&runs[0].name, &runs[1].name], ["cg gcc DDR", "cg clang DDR"]);
+    assert_eq!(
+        [&runs[0].name, &runs[1].name],
+        ["cg gcc DDR", "cg clang DDR"]
+    );
     assert!(runs[0].batch.is_some() && runs[0].batch == runs[1].batch);
     for (run, maker) in runs.iter().zip(["GNU C", "clang"]) {
         assert!(
@@ -27,7 +32,10 @@ fn the_example_is_built_and_profiled_under_gcc_and_clang_in_turns() {
             "{:?}",
             run.labels
         );
-        assert_eq!((run.samples_s.len(), run.loops[0].file.as_deref()), (2, Some("cg.c")));
+        assert_eq!(
+            (run.samples_s.len(), run.loops[0].file.as_deref()),
+            (2, Some("cg.c"))
+        );
         assert!(!run.warnings.iter().any(|warning| warning.contains("$CC")));
     }
     assert!(!repository("examples/cg/cg").exists());
@@ -35,14 +43,31 @@ fn the_example_is_built_and_profiled_under_gcc_and_clang_in_turns() {
 
 #[test]
 fn a_build_that_ignores_the_chosen_compiler_is_found_out() {
-    let (Some(gcc), Some(_), Some(_)) = (program("gcc"), clang(), program("make")) else { return };
+    let (Some(gcc), Some(_), Some(_)) = (program("gcc"), clang(), program("make")) else {
+        return;
+    };
     let scratch = Scratch::new();
-    Command::new(gcc).arg(scratch.write("source/spin.c", SPIN)).arg("-o").arg(scratch.path("source/spin")).succeeds();
+    Command::new(gcc)
+        .arg(scratch.write("source/spin.c", SPIN))
+        .arg("-o")
+        .arg(scratch.path("source/spin"))
+        .succeeds();
     let lines = |build| format!("folder = 'source'\nbuild = '{build}'\nrun = './spin'");
-    assert!(workload(&scratch, &lines("make spin"), "").fails(1).contains("did not build spin again"));
-    let fixed = runs(&mut workload(&scratch, &lines("gcc $CFLAGS spin.c -o spin"), "--compiler clang"));
     assert!(
-        fixed[0].warnings.iter().any(|warning| warning.contains("built by GNU C") && warning.contains("not by clang"))
+        workload(&scratch, &lines("make spin"), "")
+            .fails(1)
+            .contains("did not build spin again")
+    );
+    let fixed = runs(&mut workload(
+        &scratch,
+        &lines("gcc $CFLAGS spin.c -o spin"),
+        "--compiler clang",
+    ));
+    assert!(
+        fixed[0]
+            .warnings
+            .iter()
+            .any(|warning| warning.contains("built by GNU C") && warning.contains("not by clang"))
     );
 }
 
@@ -53,11 +78,27 @@ fn what_a_workload_prints_is_imported_for_each_repeat() {
         "collect = 'output'\nsetup = 'export LOG={}'\nrun = 'cat $LOG'",
         repository("tests/fixtures/bench/hpl.txt").display()
     );
-    let once = basics::read("hpl", fs::read(repository("tests/fixtures/bench/hpl.txt")).unwrap()).unwrap().series;
-    let series = basics::read("w.json", workload(&scratch, &lines, "--repeats 2").succeeds()).unwrap().series;
-    assert_eq!((series.len(), &series[0].points), (2 * once.len(), &once[0].points));
+    let once = basics::read(
+        "hpl",
+        fs::read(repository("tests/fixtures/bench/hpl.txt")).unwrap(),
+    )
+    .unwrap()
+    .series;
+    let series = basics::read(
+        "w.json",
+        workload(&scratch, &lines, "--repeats 2").succeeds(),
+    )
+    .unwrap()
+    .series;
+    assert_eq!(
+        (series.len(), &series[0].points),
+        (2 * once.len(), &once[0].points)
+    );
     assert!(series[0].name.starts_with("w DDR #1: ") && !series[0].labels.contains_key("compiler"));
-    assert_eq!([&series[0].labels["workload"], &series[0].labels["memory"]], ["w", "DDR"]);
+    assert_eq!(
+        [&series[0].labels["workload"], &series[0].labels["memory"]],
+        ["w", "DDR"]
+    );
 }
 
 #[test]
@@ -66,17 +107,29 @@ fn the_profiles_that_repeats_write_become_one_run_with_samples() {
     scratch.write("source/template", r#"{"format": "looplens/1", "runs": [{"name": "r", "wall_time_s": N0, "loops": [{"asm_id": "7", "wall_time_s": N}]}]}"#);
     let lines = "folder = 'source'\ncollect = 'files'\nrun = 'echo >> count; sed s/N/$(wc -l < count)/g template > $RESULTS/p.json'";
     let runs = runs(&mut workload(&scratch, lines, "--repeats 3"));
-    assert_eq!((runs.len(), &runs[0].samples_s, runs[0].wall_time_s), (1, &vec![10.0, 20.0, 30.0], Some(20.0)));
-    assert_eq!((&runs[0].loops[0].samples_s, runs[0].loops[0].wall_time_s), (&vec![1.0, 2.0, 3.0], Some(2.0)));
+    assert_eq!(
+        (runs.len(), &runs[0].samples_s, runs[0].wall_time_s),
+        (1, &vec![10.0, 20.0, 30.0], Some(20.0))
+    );
+    assert_eq!(
+        (&runs[0].loops[0].samples_s, runs[0].loops[0].wall_time_s),
+        (&vec![1.0, 2.0, 3.0], Some(2.0))
+    );
 }
 
 #[test]
 fn a_failure_comes_with_the_programs_own_words() {
     let scratch = Scratch::new();
     for (lines, words) in [
-        ("build = 'echo no rule >&2; false; true'\nrun = 'true'", "building w gcc: no rule"),
+        (
+            "build = 'echo no rule >&2; false; true'\nrun = 'true'",
+            "building w gcc: no rule",
+        ),
         ("run = 'echo diverged; exit 3'", "diverged"),
-        ("collect = 'output'\nrun = 'echo hello'", "cannot import its results"),
+        (
+            "collect = 'output'\nrun = 'echo hello'",
+            "cannot import its results",
+        ),
         ("collect = 'files'\nrun = 'true'", "$RESULTS"),
         ("folder = 'absent'\nrun = 'true'", "cannot copy"),
         ("build = 'true'", "missing field `run`"),
@@ -84,19 +137,35 @@ fn a_failure_comes_with_the_programs_own_words() {
         let said = workload(&scratch, lines, "").fails(1);
         assert!(said.contains(words), "{said}");
     }
-    assert!(measure("--workload /bin/sh").fails(1).contains("no workload named"));
+    assert!(
+        measure("--workload /bin/sh")
+            .fails(1)
+            .contains("no workload named")
+    );
 }
 
 #[test]
 fn a_workloads_processes_do_not_outlive_a_killed_measurement() {
     let scratch = Scratch::new();
-    let lines = format!("run = 'sleep 600 & echo $! > {}; wait'", scratch.path("pid").display());
-    let mut running = workload(&scratch, &lines, "").env("TMPDIR", scratch.path(".")).spawn().unwrap();
-    let pid =
-        eventually("the workload", || fs::read_to_string(scratch.path("pid")).ok().filter(|pid| pid.ends_with('\n')));
+    let lines = format!(
+        "run = 'sleep 600 & echo $! > {}; wait'",
+        scratch.path("pid").display()
+    );
+    let mut running = workload(&scratch, &lines, "")
+        .env("TMPDIR", scratch.path("."))
+        .spawn()
+        .unwrap();
+    let pid = eventually("the workload", || {
+        fs::read_to_string(scratch.path("pid"))
+            .ok()
+            .filter(|pid| pid.ends_with('\n'))
+    });
     running.kill().unwrap();
     running.wait().unwrap();
-    let is_gone =
-        || fs::read_to_string(format!("/proc/{}/stat", pid.trim())).ok().is_none_or(|stat| stat.contains(") Z"));
+    let is_gone = || {
+        fs::read_to_string(format!("/proc/{}/stat", pid.trim()))
+            .ok()
+            .is_none_or(|stat| stat.contains(") Z"))
+    };
     eventually("its end", || is_gone().then_some(()));
 }

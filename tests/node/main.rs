@@ -14,10 +14,16 @@ use looplens::measure::node::{Config, Node};
 fn configured(toml: &str) -> Result<Node, String> {
     let scratch = basics::Scratch::new();
     let config = Config::load(Some(&scratch.write("node.toml", toml)));
-    config.and_then(Node::with).map_err(|error| format!("{error:#}"))
+    config
+        .and_then(Node::with)
+        .map_err(|error| format!("{error:#}"))
 }
 
 #[track_caller]
 fn assert_says(text: impl AsRef<str>, part: &str) {
-    assert!(text.as_ref().contains(part), "{part:?} is not in {:?}", text.as_ref());
+    assert!(
+        text.as_ref().contains(part),
+        "{part:?} is not in {:?}",
+        text.as_ref()
+    );
 }

@@ -35,15 +35,25 @@ fn fixture(name: &str) -> PathBuf {
 /// The line of a fixture that carries this comment.
 fn marked(name: &str, mark: &str) -> u32 {
     let text = std::fs::read_to_string(fixture(name)).unwrap();
-    text.lines().position(|line| line.contains(&format!("/* {mark} */"))).unwrap() as u32 + 1
+    text.lines()
+        .position(|line| line.contains(&format!("/* {mark} */")))
+        .unwrap() as u32
+        + 1
 }
 
 /// `line` is a compiler and its flags.
 fn build(line: &str, source: &Path, output: PathBuf) -> Option<PathBuf> {
     let mut words = line.split_whitespace();
     let mut compiler = Command::new(program(words.next().unwrap())?);
-    compiler.current_dir(output.parent().unwrap()).args(["-Wall", "-Wextra", "-Werror"]);
-    compiler.args(words).arg(source).arg("-o").arg(&output).succeeds();
+    compiler
+        .current_dir(output.parent().unwrap())
+        .args(["-Wall", "-Wextra", "-Werror"]);
+    compiler
+        .args(words)
+        .arg(source)
+        .arg("-o")
+        .arg(&output)
+        .succeeds();
     Some(output)
 }
 
@@ -51,9 +61,16 @@ fn build(line: &str, source: &Path, output: PathBuf) -> Option<PathBuf> {
 fn loops_in(binary: &Path, wanted: impl Fn(&str) -> bool, vector_bits: Option<u32>) -> Vec<Loop> {
     let binary = Binary::open(binary).unwrap();
     let mut loops = Vec::new();
-    for function in binary.functions().iter().filter(|function| wanted(&function.name())) {
+    for function in binary
+        .functions()
+        .iter()
+        .filter(|function| wanted(&function.name()))
+    {
         let found = binary.loops(function);
-        let whole = |index| Loop { assembly: Some(found.assembly(index)), ..found.describe(index, vector_bits) };
+        let whole = |index| Loop {
+            assembly: Some(found.assembly(index)),
+            ..found.describe(index, vector_bits)
+        };
         loops.extend((0..found.count()).map(whole));
     }
     loops
@@ -62,10 +79,18 @@ fn loops_in(binary: &Path, wanted: impl Fn(&str) -> bool, vector_bits: Option<u3
 /// The loops of each piece of assembly, which becomes a function.
 fn assembled(bodies: &[String], vector_bits: Option<u32>) -> Option<Vec<Vec<Loop>>> {
     let scratch = Scratch::new();
-    let function = |(n, body)| format!(".text\n.type f{n},@function\nf{n}: {body}\nret\n.size f{n},.-f{n}\n");
-    let source = scratch.write("loops.s", bodies.iter().enumerate().map(function).collect::<String>());
+    let function =
+        |(n, body)| format!(".text\n.type f{n},@function\nf{n}: {body}\nret\n.size f{n},.-f{n}\n");
+    let source = scratch.write(
+        "loops.s",
+        bodies.iter().enumerate().map(function).collect::<String>(),
+    );
     let library = build("gcc -shared -nostdlib", &source, scratch.path("loops.so"))?;
-    Some((0..bodies.len()).map(|n| loops_in(&library, |name| name == format!("f{n}"), vector_bits)).collect())
+    Some(
+        (0..bodies.len())
+            .map(|n| loops_in(&library, |name| name == format!("f{n}"), vector_bits))
+            .collect(),
+    )
 }
 
 struct Sampled {
@@ -80,13 +105,25 @@ fn sample(command: &mut Command) -> Option<Sampled> {
     let output = child.wait_with_output().unwrap();
     let elapsed_s = start.elapsed().as_secs_f64();
     assert!(output.status.success(), "{command:?}: {output:?}");
-    let recording = recorder.inspect_err(|why| skip(&format!("sampling. {why}"))).ok()?.finish();
-    Some(Sampled { recording, elapsed_s, printed: String::from_utf8(output.stdout).unwrap() })
+    let recording = recorder
+        .inspect_err(|why| skip(&format!("sampling. {why}")))
+        .ok()?
+        .finish();
+    Some(Sampled {
+        recording,
+        elapsed_s,
+        printed: String::from_utf8(output.stdout).unwrap(),
+    })
 }
 
 impl Sampled {
     fn whole(&self) -> Repeat<'_> {
-        Repeat { recording: &self.recording, window_ns: None, calls: 1, elapsed_s: self.elapsed_s }
+        Repeat {
+            recording: &self.recording,
+            window_ns: None,
+            calls: 1,
+            elapsed_s: self.elapsed_s,
+        }
     }
 
     fn profile(&self) -> Profile {
@@ -96,15 +133,26 @@ impl Sampled {
 
 #[track_caller]
 fn function<'a>(profile: &'a Profile, module: &str, name: &str) -> &'a Function {
-    let is_it = |function: &&Function| function.name == name && function.module.as_deref() == Some(module);
-    profile.functions.iter().find(is_it).unwrap_or_else(|| panic!("no {name} in {module}: {:#?}", profile.functions))
+    let is_it =
+        |function: &&Function| function.name == name && function.module.as_deref() == Some(module);
+    profile
+        .functions
+        .iter()
+        .find(is_it)
+        .unwrap_or_else(|| panic!("no {name} in {module}: {:#?}", profile.functions))
 }
 
 fn warns(profile: &Profile, words: &str) -> bool {
-    profile.warnings.iter().any(|warning| warning.contains(words))
+    profile
+        .warnings
+        .iter()
+        .any(|warning| warning.contains(words))
 }
 
 #[track_caller]
 fn assert_near(actual: Option<f64>, expected: f64, tolerance: f64) {
-    assert!(actual.is_some_and(|actual| (actual - expected).abs() <= tolerance), "{actual:?} is not {expected}");
+    assert!(
+        actual.is_some_and(|actual| (actual - expected).abs() <= tolerance),
+        "{actual:?} is not {expected}"
+    );
 }

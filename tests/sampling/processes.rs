@@ -11,14 +11,31 @@ use std::{
 #[test]
 fn libraries_forks_and_execs_resolve() {
     let scratch = Scratch::new();
-    let plugin =
-        |name, flags| build(&format!("gcc -O2 -fPIC -shared {flags}"), &fixture("plugin.c"), scratch.path(name));
-    let Some(program) = build("gcc -O2 -g", &fixture("family.c"), scratch.path("family")) else { return };
+    let plugin = |name, flags| {
+        build(
+            &format!("gcc -O2 -fPIC -shared {flags}"),
+            &fixture("plugin.c"),
+            scratch.path(name),
+        )
+    };
+    let Some(program) = build("gcc -O2 -g", &fixture("family.c"), scratch.path("family")) else {
+        return;
+    };
     // The second is loaded where the first was.
-    let plugins = [plugin("first.so", "-g").unwrap(), plugin("second.so", "-s").unwrap()];
-    let Some(sampled) = sample(Command::new(program).args(plugins)) else { return };
+    let plugins = [
+        plugin("first.so", "-g").unwrap(),
+        plugin("second.so", "-s").unwrap(),
+    ];
+    let Some(sampled) = sample(Command::new(program).args(plugins)) else {
+        return;
+    };
     let profile = sampled.profile();
-    for (module, name) in [("first.so", "burn"), ("second.so", "burn"), ("family", "forked"), ("family", "executed")] {
+    for (module, name) in [
+        ("first.so", "burn"),
+        ("second.so", "burn"),
+        ("family", "forked"),
+        ("family", "executed"),
+    ] {
         assert_near(function(&profile, module, name).coverage_pct, 25.0, 7.0);
         assert_near(function(&profile, module, name).wall_time_s, 0.2, 0.06);
     }
@@ -27,25 +44,40 @@ fn libraries_forks_and_execs_resolve() {
 #[test]
 fn only_the_child_is_sampled_and_its_command_keeps_its_settings() {
     let scratch = Scratch::new();
-    let Some(program) = build("gcc -O2", &fixture("family.c"), scratch.path("family")) else { return };
+    let Some(program) = build("gcc -O2", &fixture("family.c"), scratch.path("family")) else {
+        return;
+    };
     let mut command = Command::new("sh");
-    command.args(["-c", "read -r _; umask; exec \"$0\""]).arg(&program);
-    command.stdin(Stdio::piped()).stdout(Stdio::piped()).process_group(0);
+    command
+        .args(["-c", "read -r _; umask; exec \"$0\""])
+        .arg(&program);
+    command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .process_group(0);
     // SAFETY: both calls are safe between fork and exec.
     unsafe {
         command.pre_exec(|| {
             libc::umask(0o27);
-            Ok(rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL))?)
+            Ok(rustix::process::set_parent_process_death_signal(Some(
+                rustix::process::Signal::KILL,
+            ))?)
         })
     };
     let (child, recorder) = sampling::spawn(&mut command, PERIOD).unwrap();
-    let (id, pid) = (child.id(), rustix::process::Pid::from_child(&child));
+    let id = child.id();
+    let pid = rustix::process::Pid::from_child(&child);
     assert_eq!(rustix::process::getpgid(Some(pid)), Ok(pid));
     assert!(Command::new(&program).status().unwrap().success());
     let output = child.wait_with_output().unwrap();
-    assert_eq!((output.status.code(), &output.stdout[..]), (Some(0), &b"0027\n"[..]));
+    assert_eq!(
+        (output.status.code(), &output.stdout[..]),
+        (Some(0), &b"0027\n"[..])
+    );
     assert_eq!(command.get_program(), "sh");
-    let Ok(recorder) = recorder else { return skip("sampling") };
+    let Ok(recorder) = recorder else {
+        return skip("sampling");
+    };
     let samples = recorder.finish().samples;
     assert!(samples.len() > 100 && samples.iter().all(|sample| sample.process == id));
 }
@@ -53,16 +85,30 @@ fn only_the_child_is_sampled_and_its_command_keeps_its_settings() {
 #[test]
 fn a_recording_outgrows_the_kernels_buffers() {
     let scratch = Scratch::new();
-    let Some(program) = build("gcc -O2 -fopenmp", &fixture("threads.c"), scratch.path("threads")) else { return };
-    let (child, recorder) =
-        sampling::spawn(Command::new(program).stdout(Stdio::piped()), Duration::from_micros(25)).unwrap();
+    let Some(program) = build(
+        "gcc -O2 -fopenmp",
+        &fixture("threads.c"),
+        scratch.path("threads"),
+    ) else {
+        return;
+    };
+    let (child, recorder) = sampling::spawn(
+        Command::new(program).stdout(Stdio::piped()),
+        Duration::from_micros(25),
+    )
+    .unwrap();
     let id = child.id();
     child.wait_with_output().unwrap();
-    let Ok(recorder) = recorder else { return skip("sampling") };
+    let Ok(recorder) = recorder else {
+        return skip("sampling");
+    };
     let recording = recorder.finish();
     assert!(recording.throttled || recording.samples.len() as u64 + recording.lost > 10_000);
     assert!(
-        recording.samples.iter().all(|sample| sample.process == id && recording.module_path(sample.module).is_some())
+        recording
+            .samples
+            .iter()
+            .all(|sample| sample.process == id && recording.module_path(sample.module).is_some())
     );
 }
 
@@ -74,27 +120,59 @@ fn a_missing_program_is_an_error() {
 
 /// Refuses `perf_event_open` to the calling thread and what it starts, as container runtimes do.
 pub fn forbid_sampling() {
-    let step = |code: u32, k: u32, jf| libc::sock_filter { code: code as u16, jt: 0, jf, k };
+    let step = |code: u32, k: u32, jf| libc::sock_filter {
+        code: code as u16,
+        jt: 0,
+        jf,
+        k,
+    };
     let mut steps = [
         step(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, 0, 0),
-        step(libc::BPF_JMP | libc::BPF_JEQ | libc::BPF_K, libc::SYS_perf_event_open as u32, 1),
-        step(libc::BPF_RET, libc::SECCOMP_RET_ERRNO | libc::EPERM as u32, 0),
+        step(
+            libc::BPF_JMP | libc::BPF_JEQ | libc::BPF_K,
+            libc::SYS_perf_event_open as u32,
+            1,
+        ),
+        step(
+            libc::BPF_RET,
+            libc::SECCOMP_RET_ERRNO | libc::EPERM as u32,
+            0,
+        ),
         step(libc::BPF_RET, libc::SECCOMP_RET_ALLOW, 0),
     ];
-    let filter = libc::sock_fprog { len: steps.len() as u16, filter: steps.as_mut_ptr() };
+    let filter = libc::sock_fprog {
+        len: steps.len() as u16,
+        filter: steps.as_mut_ptr(),
+    };
     rustix::thread::set_no_new_privs(true).unwrap();
     // SAFETY: the filter and its steps outlive the call, which copies them.
-    assert_eq!(unsafe { libc::prctl(libc::PR_SET_SECCOMP, libc::SECCOMP_MODE_FILTER as libc::c_ulong, &filter) }, 0);
+    assert_eq!(
+        unsafe {
+            libc::prctl(
+                libc::PR_SET_SECCOMP,
+                libc::SECCOMP_MODE_FILTER as libc::c_ulong,
+                &filter,
+            )
+        },
+        0
+    );
 }
 
 #[test]
 fn where_sampling_is_forbidden_the_child_runs_and_the_reason_is_given() {
     let confined = std::thread::spawn(|| {
         forbid_sampling();
-        let (mut child, recorder) = sampling::spawn(Command::new("sh").args(["-c", "exit 7"]), PERIOD).unwrap();
-        (child.wait().unwrap().code(), recorder.unwrap_err().to_string())
+        let (mut child, recorder) =
+            sampling::spawn(Command::new("sh").args(["-c", "exit 7"]), PERIOD).unwrap();
+        (
+            child.wait().unwrap().code(),
+            recorder.unwrap_err().to_string(),
+        )
     });
     let (status, reason) = confined.join().unwrap();
     assert_eq!(status, Some(7));
-    assert!(reason.contains("seccomp") && reason.contains("perf_event_open"), "{reason}");
+    assert!(
+        reason.contains("seccomp") && reason.contains("perf_event_open"),
+        "{reason}"
+    );
 }

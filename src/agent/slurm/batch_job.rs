@@ -58,31 +58,70 @@ pub fn run(folder: &Path) -> anyhow::Result<()> {
     if folder.join(RESULT).exists() {
         return Ok(());
     }
-    let Order { config, assignment } =
-        read(folder, ORDER).with_context(|| format!("cannot read the job in {}", folder.display()))?;
-    let restarts: u32 = std::env::var("SLURM_RESTART_COUNT").ok().and_then(|count| count.parse().ok()).unwrap_or(0);
-    ensure!(restarts <= MOST_REQUEUES, "Slurm has requeued the job {restarts} times, so it is not tried again");
-    let limit_s = assignment.as_ref().map_or(u32::MAX, |assignment| assignment.time_limit_s);
-    let watch =
-        Files { folder, is_signalled: Arc::default(), deadline: Instant::now() + Duration::from_secs(limit_s.into()) };
+    let Order { config, assignment } = read(folder, ORDER)
+        .with_context(|| format!("cannot read the job in {}", folder.display()))?;
+    let restarts: u32 = std::env::var("SLURM_RESTART_COUNT")
+        .ok()
+        .and_then(|count| count.parse().ok())
+        .unwrap_or(0);
+    ensure!(
+        restarts <= MOST_REQUEUES,
+        "Slurm has requeued the job {restarts} times, so it is not tried again"
+    );
+    let limit_s = assignment
+        .as_ref()
+        .map_or(u32::MAX, |assignment| assignment.time_limit_s);
+    let watch = Files {
+        folder,
+        is_signalled: Arc::default(),
+        deadline: Instant::now() + Duration::from_secs(limit_s.into()),
+    };
     for signal in [SIGINT, SIGTERM] {
         signal_hook::flag::register(signal, watch.is_signalled.clone())?;
     }
-    watch.log(&format!("{} on {}", if restarts > 0 { "requeued; started again" } else { "started" }, host_name()));
-    watch.progress(Progress { step: "discovering the node".into(), ..Progress::default() });
+    watch.log(&format!(
+        "{} on {}",
+        if restarts > 0 {
+            "requeued; started again"
+        } else {
+            "started"
+        },
+        host_name()
+    ));
+    watch.progress(Progress {
+        step: "discovering the node".into(),
+        ..Progress::default()
+    });
     let mut inventory = None;
     let measured = Node::with(config).and_then(|node| {
         inventory = Some(node.inventory.clone());
-        let Some(assignment) = assignment else { return Ok(Document::default()) };
+        let Some(assignment) = assignment else {
+            return Ok(Document::default());
+        };
         // The nodes of a partition may differ.
-        measure::run(&assignment.plan.settle(&node.inventory).map_err(anyhow::Error::msg)?, &node, &watch)
+        measure::run(
+            &assignment
+                .plan
+                .settle(&node.inventory)
+                .map_err(anyhow::Error::msg)?,
+            &node,
+            &watch,
+        )
     });
     let outcome = match measured {
         Ok(document) => Outcome::Done(document),
         Err(error) => {
-            std::thread::sleep(if error.is::<Stopped>() { Duration::ZERO } else { SIGNAL_LAG });
+            std::thread::sleep(if error.is::<Stopped>() {
+                Duration::ZERO
+            } else {
+                SIGNAL_LAG
+            });
             ensure!(!watch.is_signalled.load(SeqCst), "Slurm stopped the job");
-            Outcome::Failed(if error.is::<Stopped>() { out_of_time(limit_s) } else { format!("{error:#}") })
+            Outcome::Failed(if error.is::<Stopped>() {
+                out_of_time(limit_s)
+            } else {
+                format!("{error:#}")
+            })
         }
     };
     write(folder, RESULT, &Findings { inventory, outcome })
@@ -96,7 +135,8 @@ struct Files<'a> {
 
 impl Watch for Files<'_> {
     fn progress(&self, progress: Progress) {
-        write(self.folder, PROGRESS, &progress).unwrap_or_else(|error| self.log(&format!("{error:#}")));
+        write(self.folder, PROGRESS, &progress)
+            .unwrap_or_else(|error| self.log(&format!("{error:#}")));
     }
 
     /// Slurm's output file is the log.

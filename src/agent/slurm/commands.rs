@@ -7,8 +7,17 @@ use std::{collections::HashMap, env, path::Path, process::Command};
 /// For Slurm to start the job and for the job to end itself.
 const SPARE_MINUTES: u32 = 2;
 /// In every other state a job may yet run, or still does.
-const ENDED: [&str; 9] =
-    ["COMPLETED", "FAILED", "CANCELLED", "TIMEOUT", "NODE_FAIL", "OUT_OF_MEMORY", "PREEMPTED", "BOOT_FAIL", "DEADLINE"];
+const ENDED: [&str; 9] = [
+    "COMPLETED",
+    "FAILED",
+    "CANCELLED",
+    "TIMEOUT",
+    "NODE_FAIL",
+    "OUT_OF_MEMORY",
+    "PREEMPTED",
+    "BOOT_FAIL",
+    "DEADLINE",
+];
 /// The refusals of sbatch that time will mend.
 const PASSING: [&str; 9] = [
     "Unable to contact",
@@ -39,7 +48,9 @@ impl Listed {
 fn of_own_jobs(program: &str) -> Command {
     let mut command = command(program);
     let is_filter = |name: &std::ffi::OsString| {
-        ["SQUEUE_", "SCANCEL_"].iter().any(|start| name.to_string_lossy().starts_with(start))
+        ["SQUEUE_", "SCANCEL_"]
+            .iter()
+            .any(|start| name.to_string_lossy().starts_with(start))
     };
     for name in env::vars_os().map(|(name, _)| name).filter(is_filter) {
         command.env_remove(name);
@@ -51,7 +62,13 @@ fn of_own_jobs(program: &str) -> Command {
 /// One call for all of them. Slurm forgets a job a few minutes after its end.
 pub fn list(names: &[&str]) -> anyhow::Result<HashMap<String, Listed>> {
     let mut squeue = of_own_jobs("squeue");
-    squeue.args(["--noheader", "--all", "--states=all", "--sort=i", "--format=%j|%i|%T|%r"]);
+    squeue.args([
+        "--noheader",
+        "--all",
+        "--states=all",
+        "--sort=i",
+        "--format=%j|%i|%T|%r",
+    ]);
     let printed = probe(squeue.arg(format!("--name={}", names.join(","))))?;
     let read = |line: &str| match <[String; 4]>::try_from(Vec::from_iter(
         line.splitn(4, '|').map(|field| field.trim().to_owned()),
@@ -59,7 +76,10 @@ pub fn list(names: &[&str]) -> anyhow::Result<HashMap<String, Listed>> {
         Ok([name, id, state, reason]) => Some((name, Listed { id, state, reason })),
         Err(_) => None,
     };
-    Ok(String::from_utf8_lossy(&printed).lines().filter_map(read).collect())
+    Ok(String::from_utf8_lossy(&printed)
+        .lines()
+        .filter_map(read)
+        .collect())
 }
 
 pub fn cancel(name: &str) -> anyhow::Result<()> {
@@ -75,37 +95,70 @@ pub fn submit(
     time_limit_s: u32,
 ) -> anyhow::Result<String> {
     let asked = time_limit_s.div_ceil(60) + SPARE_MINUTES;
-    let minutes = config.time_limit.as_deref().map(minutes).transpose()?.map_or(asked, |most| asked.min(most));
+    let minutes = config
+        .time_limit
+        .as_deref()
+        .map(minutes)
+        .transpose()?
+        .map_or(asked, |most| asked.min(most));
     let mut sbatch = command("sbatch");
-    sbatch.args(["--exclusive", "--nodes=1", "--requeue"]).arg(format!("--time={minutes}"));
-    for (option, value) in
-        [("partition", &config.partition), ("account", &config.account), ("constraint", &config.constraint)]
-    {
+    sbatch
+        .args(["--exclusive", "--nodes=1", "--requeue"])
+        .arg(format!("--time={minutes}"));
+    for (option, value) in [
+        ("partition", &config.partition),
+        ("account", &config.account),
+        ("constraint", &config.constraint),
+    ] {
         sbatch.args(value.iter().map(|value| format!("--{option}={value}")));
     }
-    sbatch.args(&config.options).args(["--parsable", "--open-mode=append", "--job-name", name, "--output", output]);
-    let printed = probe(sbatch.current_dir(script.parent().context("a script has a folder")?).arg(script))?;
+    sbatch.args(&config.options).args([
+        "--parsable",
+        "--open-mode=append",
+        "--job-name",
+        name,
+        "--output",
+        output,
+    ]);
+    let printed = probe(
+        sbatch
+            .current_dir(script.parent().context("a script has a folder")?)
+            .arg(script),
+    )?;
     let printed = String::from_utf8_lossy(&printed);
     // A site's wrapper may print before it, and a federation adds `;cluster`.
-    let id = printed.lines().filter_map(|line| line.trim().split(';').next()).rfind(|id| id.parse::<u64>().is_ok());
-    id.map(str::to_owned).with_context(|| format!("sbatch gave no job id: {printed}"))
+    let id = printed
+        .lines()
+        .filter_map(|line| line.trim().split(';').next())
+        .rfind(|id| id.parse::<u64>().is_ok());
+    id.map(str::to_owned)
+        .with_context(|| format!("sbatch gave no job id: {printed}"))
 }
 
 pub fn may_pass(refusal: &anyhow::Error) -> bool {
-    PASSING.iter().any(|words| format!("{refusal:#}").contains(words))
+    PASSING
+        .iter()
+        .any(|words| format!("{refusal:#}").contains(words))
 }
 
 /// Reads a time as `sbatch --time` does.
 pub fn minutes(time: &str) -> anyhow::Result<u32> {
-    let numbers =
-        |text: &str| text.split(':').map(|part| part.parse::<u16>().ok().map(u32::from)).collect::<Option<Vec<_>>>();
-    let (days, rest) = time.split_once('-').map_or((None, time), |(days, rest)| (Some(days.parse::<u16>()), rest));
+    let numbers = |text: &str| {
+        text.split(':')
+            .map(|part| part.parse::<u16>().ok().map(u32::from))
+            .collect::<Option<Vec<_>>>()
+    };
+    let (days, rest) = time.split_once('-').map_or((None, time), |(days, rest)| {
+        (Some(days.parse::<u16>()), rest)
+    });
     let minutes = match (days.transpose(), numbers(rest).as_deref()) {
         (Ok(None), Some([minutes])) => Some(*minutes),
         (Ok(None), Some([minutes, seconds])) => Some(minutes + seconds.div_ceil(60)),
         (Ok(days), Some(parts)) if parts.len() <= 3 => {
             let part = |index: usize| parts.get(index).copied().unwrap_or(0);
-            Some((u32::from(days.unwrap_or(0)) * 24 + part(0)) * 60 + part(1) + part(2).div_ceil(60))
+            Some(
+                (u32::from(days.unwrap_or(0)) * 24 + part(0)) * 60 + part(1) + part(2).div_ceil(60),
+            )
         }
         _ => None,
     };
@@ -120,8 +173,13 @@ mod tests {
 
     #[test]
     fn each_of_slurms_ways_to_write_a_time_is_read() {
-        let read = ["30", "1:30", "2:00:00", "1-12", "1-0:30", "1-0:0:1"].map(|time| minutes(time).unwrap());
+        let read = ["30", "1:30", "2:00:00", "1-12", "1-0:30", "1-0:0:1"]
+            .map(|time| minutes(time).unwrap());
         assert_eq!(read, [30, 2, 120, 2160, 1470, 1441]);
-        assert!(["", "0", "2h", "1:2:3:4", "-1"].into_iter().all(|time| minutes(time).is_err()));
+        assert!(
+            ["", "0", "2h", "1:2:3:4", "-1"]
+                .into_iter()
+                .all(|time| minutes(time).is_err())
+        );
     }
 }

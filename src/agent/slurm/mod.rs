@@ -50,27 +50,48 @@ struct Held<'a> {
 
 impl Partition {
     pub fn new(config: Config, slurm: SlurmConfig, state_folder: &Path) -> anyhow::Result<Self> {
-        slurm.time_limit.as_deref().map(commands::minutes).transpose()?;
-        if slurm.options.iter().any(|option| option.starts_with("-M") || option.starts_with("--clusters")) {
+        slurm
+            .time_limit
+            .as_deref()
+            .map(commands::minutes)
+            .transpose()?;
+        if slurm
+            .options
+            .iter()
+            .any(|option| option.starts_with("-M") || option.starts_with("--clusters"))
+        {
             bail!(
                 "[slurm] options name a cluster, which squeue and scancel would miss; set SLURM_CLUSTERS for the agent instead"
             );
         }
         for program in ["sbatch", "squeue", "scancel"] {
-            which::which(program)
-                .ok()
-                .with_context(|| format!("the configuration has [slurm], but there is no {program}"))?;
+            which::which(program).ok().with_context(|| {
+                format!("the configuration has [slurm], but there is no {program}")
+            })?;
         }
-        let program = slurm.program.clone().map_or_else(std::env::current_exe, Ok)?;
-        let folder = slurm.folder.clone().unwrap_or_else(|| state_folder.join("slurm"));
+        let program = slurm
+            .program
+            .clone()
+            .map_or_else(std::env::current_exe, Ok)?;
+        let folder = slurm
+            .folder
+            .clone()
+            .unwrap_or_else(|| state_folder.join("slurm"));
         fs::create_dir_all(&folder).with_context(|| format!("cannot make {}", folder.display()))?;
-        Ok(Self { config, slurm, program, folder })
+        Ok(Self {
+            config,
+            slurm,
+            program,
+            folder,
+        })
     }
 
     /// A stop leaves the jobs in Slurm, for the next start to take up.
     pub(super) fn serve(&self, agent: &Agent) -> anyhow::Result<()> {
         let known = self.inventory_file(agent)?;
-        let Some(mut inventory) = self.discover(agent, &known)? else { return Ok(()) };
+        let Some(mut inventory) = self.discover(agent, &known)? else {
+            return Ok(());
+        };
         let (welcome, spool) = agent.register(&inventory)?;
         let prefix = format!("looplens-{}-", spool.agent_id);
         let folders = fs::read_dir(&self.folder)?
@@ -78,21 +99,32 @@ impl Partition {
             .filter(|entry| entry.file_name().to_string_lossy().starts_with(&prefix));
         let mut held = Held {
             partition: self,
-            jobs: folders.filter_map(|entry| Submission::open(entry.path())).collect(),
+            jobs: folders
+                .filter_map(|entry| Submission::open(entry.path()))
+                .collect(),
             next_poll: Instant::now(),
         };
         while !agent.switch.is_stopping() {
             let began = Instant::now();
             held.poll_if_due();
-            if let Some(seen) = held.tend(agent, &welcome, &spool)?.filter(|seen| *seen != inventory) {
+            if let Some(seen) = held
+                .tend(agent, &welcome, &spool)?
+                .filter(|seen| *seen != inventory)
+            {
                 batch_job::write(&self.folder, &known, &seen)?;
                 agent.announce(&seen)?;
                 inventory = seen;
             }
-            let has_room = held.jobs.len() < self.slurm.jobs_at_once.map_or(JOBS_AT_ONCE, usize::from);
-            match if has_room { agent.claim(&welcome, &spool, held.ids())? } else { None } {
+            let has_room =
+                held.jobs.len() < self.slurm.jobs_at_once.map_or(JOBS_AT_ONCE, usize::from);
+            match if has_room {
+                agent.claim(&welcome, &spool, held.ids())?
+            } else {
+                None
+            } {
                 Some(assignment) => {
-                    let (id, attempt) = (assignment.id, assignment.attempt);
+                    let id = assignment.id;
+                    let attempt = assignment.attempt;
                     match Submission::create(
                         self,
                         self.folder.join(format!("{prefix}{id}.{attempt}")),
@@ -100,10 +132,16 @@ impl Partition {
                     ) {
                         Ok(job) => held.add(job),
                         Err(error) => {
-                            let outcome = Outcome::Failed(format!("cannot write the job for Slurm: {error:#}"));
+                            let outcome = Outcome::Failed(format!(
+                                "cannot write the job for Slurm: {error:#}"
+                            ));
                             agent.client.post::<()>(
                                 &format!("/jobs/{id}/result"),
-                                &Report { server: welcome.server.clone(), attempt, outcome },
+                                &Report {
+                                    server: welcome.server.clone(),
+                                    attempt,
+                                    outcome,
+                                },
                             )?;
                         }
                     }
@@ -117,8 +155,16 @@ impl Partition {
 
     /// Named so that a change of the configuration or of looplens has the hardware discovered again.
     fn inventory_file(&self, agent: &Agent) -> anyhow::Result<String> {
-        let key = serde_json::to_vec(&(&self.config, &agent.name, host_name(), env!("CARGO_PKG_VERSION")))?;
-        Ok(format!("node-{}.json", hex::encode(&Sha256::digest(key)[..8])))
+        let key = serde_json::to_vec(&(
+            &self.config,
+            &agent.name,
+            host_name(),
+            env!("CARGO_PKG_VERSION"),
+        ))?;
+        Ok(format!(
+            "node-{}.json",
+            hex::encode(&Sha256::digest(key)[..8])
+        ))
     }
 
     /// What a compute node last reported, or else what a short job finds. `None` if the agent is stopped meanwhile.
@@ -126,13 +172,34 @@ impl Partition {
         if let found @ Some(_) = batch_job::read(&self.folder, known) {
             return Ok(found);
         }
-        let mut held = Held { partition: self, jobs: Vec::new(), next_poll: Instant::now() };
-        let taken_up = fs::read_dir(&self.folder)?.flatten().map(|entry| entry.path());
+        let mut held = Held {
+            partition: self,
+            jobs: Vec::new(),
+            next_poll: Instant::now(),
+        };
+        let taken_up = fs::read_dir(&self.folder)?
+            .flatten()
+            .map(|entry| entry.path());
         let prefix = format!("looplens-{}-", known.trim_end_matches(".json"));
-        let is_its = |path: &PathBuf| path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(&prefix));
+        let is_its = |path: &PathBuf| {
+            path.file_name()
+                .is_some_and(|name| name.to_string_lossy().starts_with(&prefix))
+        };
         // A fresh name each time, since Slurm still lists a job that has just failed.
-        let fresh = || Submission::create(self, self.folder.join(format!("{prefix}{}", rand::random::<u16>())), None);
-        held.add(taken_up.filter(is_its).find_map(Submission::open).map_or_else(fresh, Ok)?);
+        let fresh = || {
+            Submission::create(
+                self,
+                self.folder
+                    .join(format!("{prefix}{}", rand::random::<u16>())),
+                None,
+            )
+        };
+        held.add(
+            taken_up
+                .filter(is_its)
+                .find_map(Submission::open)
+                .map_or_else(fresh, Ok)?,
+        );
         tracing::info!("a short job is discovering the partition's hardware");
         let mut next_word = Instant::now() + SHORT_WAIT;
         while !agent.switch.is_stopping() {
@@ -151,7 +218,10 @@ impl Partition {
                     held.jobs[0].waiting().unwrap_or("It is running".into())
                 );
                 tracing::info!("{note}");
-                agent.announce(&Inventory { notes: vec![note], ..Inventory::default() })?;
+                agent.announce(&Inventory {
+                    notes: vec![note],
+                    ..Inventory::default()
+                })?;
                 next_word = Instant::now() + SHORT_WAIT / 2;
             }
             std::thread::sleep(5 * TICK);
@@ -163,61 +233,105 @@ impl Partition {
 impl Held<'_> {
     fn add(&mut self, job: Submission) {
         let soon = Instant::now() + FIRST_POLL.min(self.poll_period());
-        self.next_poll = if self.jobs.is_empty() { soon } else { self.next_poll.min(soon) };
+        self.next_poll = if self.jobs.is_empty() {
+            soon
+        } else {
+            self.next_poll.min(soon)
+        };
         self.jobs.push(job);
     }
 
     fn ids(&self) -> Vec<JobId> {
-        self.jobs.iter().filter_map(|job| Some(job.assignment.as_ref()?.id)).collect()
+        self.jobs
+            .iter()
+            .filter_map(|job| Some(job.assignment.as_ref()?.id))
+            .collect()
     }
 
     fn poll_period(&self) -> Duration {
-        Duration::from_secs(self.partition.slurm.poll_s.map_or(POLL_S, u64::from).min(3600))
+        Duration::from_secs(
+            self.partition
+                .slurm
+                .poll_s
+                .map_or(POLL_S, u64::from)
+                .min(3600),
+        )
     }
 
     fn round(&self) -> Duration {
-        let leases =
-            self.jobs.iter().filter_map(|job| Some(Duration::from_secs(job.assignment.as_ref()?.lease_s.into())));
-        leases.map(|lease| lease / 3).fold(ROUND.min(self.poll_period()), Duration::min)
+        let leases = self
+            .jobs
+            .iter()
+            .filter_map(|job| Some(Duration::from_secs(job.assignment.as_ref()?.lease_s.into())));
+        leases
+            .map(|lease| lease / 3)
+            .fold(ROUND.min(self.poll_period()), Duration::min)
     }
 
     fn poll_if_due(&mut self) {
         if self.jobs.is_empty() || Instant::now() < self.next_poll {
             return;
         }
-        match commands::list(&Vec::from_iter(self.jobs.iter().map(|job| job.name.as_str()))) {
-            Ok(mut listed) => {
-                self.jobs.iter_mut().for_each(|job| job.observe(listed.remove(&job.name), self.partition))
-            }
-            Err(error) => self.jobs.iter_mut().for_each(|job| job.trouble = Some(format!("{error:#}"))),
+        match commands::list(&Vec::from_iter(
+            self.jobs.iter().map(|job| job.name.as_str()),
+        )) {
+            Ok(mut listed) => self
+                .jobs
+                .iter_mut()
+                .for_each(|job| job.observe(listed.remove(&job.name), self.partition)),
+            Err(error) => self
+                .jobs
+                .iter_mut()
+                .for_each(|job| job.trouble = Some(format!("{error:#}"))),
         }
         self.next_poll = Instant::now() + self.poll_period();
     }
 
     /// Tells the server of each job, hands in those that have ended, and cancels those that it no longer wants.
     /// Gives the hardware that one of them saw.
-    fn tend(&mut self, agent: &Agent, welcome: &Welcome, spool: &Spool) -> anyhow::Result<Option<Inventory>> {
+    fn tend(
+        &mut self,
+        agent: &Agent,
+        welcome: &Welcome,
+        spool: &Spool,
+    ) -> anyhow::Result<Option<Inventory>> {
         let mut seen = None;
         for mut job in std::mem::take(&mut self.jobs) {
-            let Some((id, attempt)) = job.assignment.as_ref().map(|it| (it.id, it.attempt)) else { continue };
-            let (findings, mut beat) = (job.findings(), job.heartbeat(attempt));
+            let Some((id, attempt)) = job.assignment.as_ref().map(|it| (it.id, it.attempt)) else {
+                continue;
+            };
+            let findings = job.findings();
+            let mut beat = job.heartbeat(attempt);
             if findings.is_some() {
                 // Stops the server's clock, which ran on if this agent was away.
                 beat.waiting = Some("its result is being handed in".into());
             }
-            let proceed = match agent.client.post_briefly::<Orders>(&format!("/jobs/{id}/heartbeat"), &beat, PATIENCE) {
+            let proceed = match agent.client.post_briefly::<Orders>(
+                &format!("/jobs/{id}/heartbeat"),
+                &beat,
+                PATIENCE,
+            ) {
                 Err(crate::client::ClientError::Refused { status: 404, .. }) => false,
                 orders => orders?.proceed,
             };
             job.lines_sent += beat.log.len();
             if let Some(Findings { inventory, outcome }) = findings {
                 log_end(id, &outcome);
-                spool.keep(id, &Report { server: welcome.server.clone(), attempt, outcome })?;
+                spool.keep(
+                    id,
+                    &Report {
+                        server: welcome.server.clone(),
+                        attempt,
+                        outcome,
+                    },
+                )?;
                 job.remove();
                 agent.deliver(spool)?;
                 seen = inventory.or(seen);
             } else if !proceed
-                && commands::cancel(&job.name).inspect_err(|error| tracing::warn!("scancel: {error:#}")).is_ok()
+                && commands::cancel(&job.name)
+                    .inspect_err(|error| tracing::warn!("scancel: {error:#}"))
+                    .is_ok()
             {
                 tracing::info!("job {id}: cancelled");
                 job.remove();

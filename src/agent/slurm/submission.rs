@@ -44,16 +44,38 @@ pub struct Submission {
 }
 
 impl Submission {
-    pub fn create(partition: &Partition, folder: PathBuf, assignment: Option<Assignment>) -> anyhow::Result<Self> {
-        fs::DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
+    pub fn create(
+        partition: &Partition,
+        folder: PathBuf,
+        assignment: Option<Assignment>,
+    ) -> anyhow::Result<Self> {
+        fs::DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(&folder)?;
         let quoted = |path: &Path| format!("'{}'", path.to_string_lossy().replace('\'', r"'\''"));
-        let setup = partition.slurm.setup.iter().map(|line| format!("{{ {line}\n}} || exit\n")).collect::<String>();
-        let (program, place) = (quoted(&partition.program), quoted(&folder));
-        let script =
-            format!("#!/bin/bash\n{{ {DEFINE_MODULE}; }} >/dev/null 2>&1\n{setup}exec {program} batch-job {place}");
+        let setup = partition
+            .slurm
+            .setup
+            .iter()
+            .map(|line| format!("{{ {line}\n}} || exit\n"))
+            .collect::<String>();
+        let program = quoted(&partition.program);
+        let place = quoted(&folder);
+        let script = format!(
+            "#!/bin/bash\n{{ {DEFINE_MODULE}; }} >/dev/null 2>&1\n{setup}exec {program} batch-job {place}"
+        );
         write_private(&folder, SCRIPT, &script)?;
-        batch_job::write(&folder, ORDER, &Order { config: partition.config.clone(), assignment })?;
-        let mut new = Self::open(folder).ok_or_else(|| anyhow::anyhow!("cannot read the job file back"))?;
+        batch_job::write(
+            &folder,
+            ORDER,
+            &Order {
+                config: partition.config.clone(),
+                assignment,
+            },
+        )?;
+        let mut new =
+            Self::open(folder).ok_or_else(|| anyhow::anyhow!("cannot read the job file back"))?;
         new.submit(partition);
         Ok(new)
     }
@@ -73,8 +95,17 @@ impl Submission {
     }
 
     fn submit(&mut self, partition: &Partition) {
-        let limit_s = self.assignment.as_ref().map_or(DISCOVERY_LIMIT_S, |assignment| assignment.time_limit_s);
-        match commands::submit(&partition.slurm, &self.name, &self.folder.join(SCRIPT), OUTPUT, limit_s) {
+        let limit_s = self
+            .assignment
+            .as_ref()
+            .map_or(DISCOVERY_LIMIT_S, |assignment| assignment.time_limit_s);
+        match commands::submit(
+            &partition.slurm,
+            &self.name,
+            &self.folder.join(SCRIPT),
+            OUTPUT,
+            limit_s,
+        ) {
             Ok(id) => self.note_id(id),
             Err(error) if commands::may_pass(&error) => self.trouble = Some(format!("{error:#}")),
             Err(error) => self.refusal = Some(format!("Slurm refused the job: {error:#}")),
@@ -85,14 +116,16 @@ impl Submission {
         if self.slurm_id.as_ref() != Some(&id) {
             tracing::info!("{} is Slurm job {id}", self.name);
             // Without the file, a restarted agent still finds the job by its name.
-            batch_job::write(&self.folder, SLURM_ID, &id).unwrap_or_else(|error| tracing::warn!("{error:#}"));
+            batch_job::write(&self.folder, SLURM_ID, &id)
+                .unwrap_or_else(|error| tracing::warn!("{error:#}"));
             self.slurm_id = Some(id);
         }
     }
 
     /// Takes in what squeue said. A job that never reached Slurm is submitted now, so none is submitted twice.
     pub fn observe(&mut self, listed: Option<Listed>, partition: &Partition) {
-        (self.trouble, self.listed) = (None, listed.clone());
+        self.trouble = None;
+        self.listed = listed.clone();
         match listed {
             None if self.slurm_id.is_none() => self.submit(partition),
             Some(listed) if !listed.has_ended() => {
@@ -108,14 +141,20 @@ impl Submission {
     }
 
     pub fn findings(&self) -> Option<Findings> {
-        let failed = |why| Some(Findings { inventory: None, outcome: Outcome::Failed(why) });
+        let failed = |why| {
+            Some(Findings {
+                inventory: None,
+                outcome: Outcome::Failed(why),
+            })
+        };
         if let found @ Some(_) = batch_job::read(&self.folder, RESULT) {
             return found;
         }
         if let Some(refusal) = &self.refusal {
             return failed(refusal.clone());
         }
-        let (since, state) = (self.ended_at?.elapsed(), self.listed.as_ref().map(|listed| listed.state.as_str()));
+        let since = self.ended_at?.elapsed();
+        let state = self.listed.as_ref().map(|listed| listed.state.as_str());
         let lines = self.output();
         let ending = match state {
             None | Some("COMPLETED") if since < FILE_LAG => return None,
@@ -135,7 +174,9 @@ impl Submission {
     }
 
     fn title(&self) -> String {
-        self.slurm_id.as_ref().map_or("The Slurm job".into(), |id| format!("Slurm job {id}"))
+        self.slurm_id
+            .as_ref()
+            .map_or("The Slurm job".into(), |id| format!("Slurm job {id}"))
     }
 
     /// Why it is not being measured.
@@ -143,14 +184,18 @@ impl Submission {
         let title = self.title();
         match (&self.listed, &self.trouble) {
             (_, Some(trouble)) => Some(format!("Slurm does not take calls or jobs now: {trouble}")),
-            _ if self.ended_at.is_some() => Some(format!("{title} has ended, and its result has not appeared yet")),
+            _ if self.ended_at.is_some() => Some(format!(
+                "{title} has ended, and its result has not appeared yet"
+            )),
             (Some(Listed { state, .. }), _) if state == "RUNNING" => None,
             // The job's own file tells of its start sooner than the next look does.
             _ if self.folder.join(PROGRESS).exists() => None,
             (Some(Listed { state, reason, .. }), _) if reason == "None" => {
                 Some(format!("{title} is {}", state.to_lowercase()))
             }
-            (Some(Listed { state, reason, .. }), _) => Some(format!("{title} is {} ({reason})", state.to_lowercase())),
+            (Some(Listed { state, reason, .. }), _) => {
+                Some(format!("{title} is {} ({reason})", state.to_lowercase()))
+            }
             (None, None) => Some(format!("{title} has been submitted")),
         }
     }
@@ -162,8 +207,12 @@ impl Submission {
             .and_then(|file| file.take(MOST_OUTPUT_BYTES).read_to_end(&mut bytes))
             .ok();
         let text = String::from_utf8_lossy(&bytes);
-        let lines = text.split_inclusive('\n').filter_map(|line| line.strip_suffix('\n'));
-        lines.map(|line| line[..line.floor_char_boundary(LONGEST_LINE)].to_owned()).collect()
+        let lines = text
+            .split_inclusive('\n')
+            .filter_map(|line| line.strip_suffix('\n'));
+        lines
+            .map(|line| line[..line.floor_char_boundary(LONGEST_LINE)].to_owned())
+            .collect()
     }
 
     pub fn heartbeat(&self, attempt: u32) -> Heartbeat {
@@ -173,12 +222,19 @@ impl Submission {
             waiting: self.waiting(),
             slurm_job: self.slurm_id.clone(),
             log_from: self.lines_sent as u32,
-            log: self.output().into_iter().skip(self.lines_sent).take(MOST_LINES_A_BEAT).collect(),
+            log: self
+                .output()
+                .into_iter()
+                .skip(self.lines_sent)
+                .take(MOST_LINES_A_BEAT)
+                .collect(),
         }
     }
 
     pub fn remove(self) {
         // The job file goes first: on NFS a folder stays for as long as a dying job holds a file in it.
-        fs::remove_file(self.folder.join(ORDER)).and_then(|()| fs::remove_dir_all(&self.folder)).ok();
+        fs::remove_file(self.folder.join(ORDER))
+            .and_then(|()| fs::remove_dir_all(&self.folder))
+            .ok();
     }
 }

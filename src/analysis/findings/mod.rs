@@ -36,13 +36,23 @@ impl Finding {
         seconds: Option<f64>,
         runs: impl IntoIterator<Item = &'a ComparedRun>,
     ) -> Self {
-        let (seconds, runs) =
-            (seconds.map(|seconds| significant(seconds, 4)), runs.into_iter().map(|run| run.id).collect());
-        Self { kind, text, seconds, warning: false, runs, rows: Vec::new() }
+        let seconds = seconds.map(|seconds| significant(seconds, 4));
+        let runs = runs.into_iter().map(|run| run.id).collect();
+        Self {
+            kind,
+            text,
+            seconds,
+            warning: false,
+            runs,
+            rows: Vec::new(),
+        }
     }
 
     fn about<'a>(self, rows: impl IntoIterator<Item = &'a Row<'a>>) -> Self {
-        Self { rows: rows.into_iter().map(|row| row.key.clone()).collect(), ..self }
+        Self {
+            rows: rows.into_iter().map(|row| row.key.clone()).collect(),
+            ..self
+        }
     }
 
     pub fn is_warning(&self) -> bool {
@@ -50,15 +60,22 @@ impl Finding {
     }
 
     fn into_warning(self) -> Self {
-        Self { warning: true, ..self }
+        Self {
+            warning: true,
+            ..self
+        }
     }
 }
 
 /// The headline, then the largest of each kind, then the rest by size, and last the warnings.
 pub fn find(study: &Study, comparison: &Comparison) -> Vec<Finding> {
     let mut found = whole_run::find(comparison);
-    let explained =
-        found.first().and_then(|headline| comparison.runs.iter().position(|run| Some(&run.id) == headline.runs.get(1)));
+    let explained = found.first().and_then(|headline| {
+        comparison
+            .runs
+            .iter()
+            .position(|run| Some(&run.id) == headline.runs.get(1))
+    });
     let mut rest = found.split_off(found.len().min(1));
     rest.extend(whole_run::single_loops(comparison));
     rest.extend(memory::find(study, comparison));
@@ -69,10 +86,25 @@ pub fn find(study: &Study, comparison: &Comparison) -> Vec<Finding> {
         rest.extend(vectors::remainders(comparison));
         rest.extend(setup::flags(comparison));
     }
-    rest.sort_by(|a, b| b.seconds.unwrap_or(0.0).total_cmp(&a.seconds.unwrap_or(0.0)));
+    rest.sort_by(|a, b| {
+        b.seconds
+            .unwrap_or(0.0)
+            .total_cmp(&a.seconds.unwrap_or(0.0))
+    });
     let mut kinds: HashSet<_> = found.iter().map(|finding| finding.kind).collect();
-    let (firsts, repeats): (Vec<_>, Vec<_>) = rest.into_iter().partition(|finding| kinds.insert(finding.kind));
-    found.extend([firsts, repeats, missing_time::find(comparison), setup::warnings(comparison)].into_iter().flatten());
+    let (firsts, repeats): (Vec<_>, Vec<_>) = rest
+        .into_iter()
+        .partition(|finding| kinds.insert(finding.kind));
+    found.extend(
+        [
+            firsts,
+            repeats,
+            missing_time::find(comparison),
+            setup::warnings(comparison),
+        ]
+        .into_iter()
+        .flatten(),
+    );
     found
 }
 
@@ -81,11 +113,11 @@ fn shows_a_difference(comparison: &Comparison) -> bool {
         .rows
         .iter()
         .filter(|row| (0..row.cells.len()).any(|run| comparison.share_pct(row, run) >= Some(1.0)));
-    let mut judgements = comparison
-        .runs
-        .iter()
-        .map(|run| &run.judgement)
-        .chain(notable.flat_map(|row| &row.cells).map(|cell| &cell.judgement));
+    let mut judgements = comparison.runs.iter().map(|run| &run.judgement).chain(
+        notable
+            .flat_map(|row| &row.cells)
+            .map(|cell| &cell.judgement),
+    );
     judgements.any(|judged| judged.is_change() || judged.verdict == Verdict::NotComparable)
 }
 

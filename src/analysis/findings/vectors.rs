@@ -18,14 +18,18 @@ const NOTABLE_REMAINDER: f64 = 0.05;
 const HOT_COVERAGE_PCT: f64 = 5.0;
 
 pub fn differences(comparison: &Comparison) -> Vec<Finding> {
-    let (base, mut found) = (comparison.baseline(), Vec::new());
+    let base = comparison.baseline();
+    let mut found = Vec::new();
     // Whether it paid shows best where the memory is the same, so those runs come first.
     let mut others: Vec<_> = comparison.others().collect();
-    others.sort_by_key(|(_, run)| run.labels.get(labels::MEMORY) != base.labels.get(labels::MEMORY));
+    others
+        .sort_by_key(|(_, run)| run.labels.get(labels::MEMORY) != base.labels.get(labels::MEMORY));
     for row in comparison.rows.iter().filter(|row| row.is_placed()) {
         let mut told = BTreeSet::new();
         for (index, run) in &others {
-            let Some(finding) = difference(comparison, row, *index) else { continue };
+            let Some(finding) = difference(comparison, row, *index) else {
+                continue;
+            };
             let build = run
                 .labels
                 .get(labels::COMPILER)
@@ -34,30 +38,55 @@ pub fn differences(comparison: &Comparison) -> Vec<Finding> {
             found.extend(told.insert(build).then_some(finding));
         }
     }
-    found.sort_by(|a, b| b.seconds.unwrap_or(0.0).total_cmp(&a.seconds.unwrap_or(0.0)));
+    found.sort_by(|a, b| {
+        b.seconds
+            .unwrap_or(0.0)
+            .total_cmp(&a.seconds.unwrap_or(0.0))
+    });
     found.truncate(MOST_DIFFERENCES);
     found
 }
 
 fn difference(comparison: &Comparison, row: &Row, other: usize) -> Option<Finding> {
     let baseline = comparison.baseline_index;
-    let ratios = (row.cells[baseline].vec_ratio_pct?, row.cells[other].vec_ratio_pct?);
-    let (scalar, vector) = if ratios.0 < ratios.1 { (baseline, other) } else { (other, baseline) };
-    let (low, high) = (ratios.0.min(ratios.1), ratios.0.max(ratios.1));
-    let (before, after) = (&row.cells[scalar], &row.cells[vector]);
-    let longest = [before.wall_time_s, before.max_time_s, after.wall_time_s, after.max_time_s]
-        .into_iter()
-        .flatten()
-        .reduce(f64::max)?;
-    if low > SCALAR_PCT || high < VECTORIZED_PCT || longest < NOTABLE_SHARE * comparison.total_s(baseline) {
+    let ratios = (
+        row.cells[baseline].vec_ratio_pct?,
+        row.cells[other].vec_ratio_pct?,
+    );
+    let (scalar, vector) = if ratios.0 < ratios.1 {
+        (baseline, other)
+    } else {
+        (other, baseline)
+    };
+    let low = ratios.0.min(ratios.1);
+    let high = ratios.0.max(ratios.1);
+    let before = &row.cells[scalar];
+    let after = &row.cells[vector];
+    let longest = [
+        before.wall_time_s,
+        before.max_time_s,
+        after.wall_time_s,
+        after.max_time_s,
+    ]
+    .into_iter()
+    .flatten()
+    .reduce(f64::max)?;
+    if low > SCALAR_PCT
+        || high < VECTORIZED_PCT
+        || longest < NOTABLE_SHARE * comparison.total_s(baseline)
+    {
         return None;
     }
-    let (runs, judged) = ([&comparison.runs[scalar], &comparison.runs[vector]], &row.cells[other].judgement);
-    let (from, to) = (before.wall_time_s?, after.wall_time_s?);
+    let runs = [&comparison.runs[scalar], &comparison.runs[vector]];
+    let judged = &row.cells[other].judgement;
+    let from = before.wall_time_s?;
+    let to = after.wall_time_s?;
     let figures = format!("{} → {}", runs[0].seconds(from), runs[1].seconds(to));
     let outcome = match (judged.verdict, to < from) {
         _ if runs[0].labels.get(labels::MEMORY) != runs[1].labels.get(labels::MEMORY) => {
-            format!("Their memory differs too, so the times ({figures}) do not tell whether it paid.")
+            format!(
+                "Their memory differs too, so the times ({figures}) do not tell whether it paid."
+            )
         }
         (Verdict::Faster | Verdict::Slower, true) if to > 0.0 => {
             format!("It paid: {} faster ({figures}).", times(from / to))
@@ -68,9 +97,17 @@ fn difference(comparison: &Comparison, row: &Row, other: usize) -> Option<Findin
         (Verdict::Same, _) => format!("It did not pay: the time is the same ({figures})."),
         _ => {
             let maxima = before.max_time_s.zip(after.max_time_s);
-            let maxima = maxima
-                .map(|(from, to)| format!("; slowest thread {} → {}", runs[0].seconds(from), runs[1].seconds(to)));
-            format!("Whether it paid is unclear ({figures}{}).", maxima.unwrap_or_default())
+            let maxima = maxima.map(|(from, to)| {
+                format!(
+                    "; slowest thread {} → {}",
+                    runs[0].seconds(from),
+                    runs[1].seconds(to)
+                )
+            });
+            format!(
+                "Whether it paid is unclear ({figures}{}).",
+                maxima.unwrap_or_default()
+            )
         }
     };
     let text = format!(
@@ -84,7 +121,11 @@ fn difference(comparison: &Comparison, row: &Row, other: usize) -> Option<Findin
 
 /// For each hot loop, in the baseline or else the first run that shows one.
 pub fn remainders(comparison: &Comparison) -> Vec<Finding> {
-    let order = || [comparison.baseline_index].into_iter().chain(comparison.others().map(|(index, _)| index));
+    let order = || {
+        [comparison.baseline_index]
+            .into_iter()
+            .chain(comparison.others().map(|(index, _)| index))
+    };
     comparison
         .rows
         .iter()
@@ -94,15 +135,26 @@ pub fn remainders(comparison: &Comparison) -> Vec<Finding> {
 }
 
 fn remainder(comparison: &Comparison, row: &Row, index: usize) -> Option<Finding> {
-    let (run, cell) = (&comparison.runs[index], &row.cells[index]);
-    let time = cell
-        .whole_time_s()
-        .filter(|_| cell.loops.len() > 1 && comparison.share_pct(row, index) >= Some(HOT_COVERAGE_PCT))?;
+    let run = &comparison.runs[index];
+    let cell = &row.cells[index];
+    let time = cell.whole_time_s().filter(|_| {
+        cell.loops.len() > 1 && comparison.share_pct(row, index) >= Some(HOT_COVERAGE_PCT)
+    })?;
     let ratio = |asm: &Loop| asm.vector_metrics().0;
-    let body = cell.loops.iter().find(|asm| ratio(asm) >= Some(VECTORIZED_PCT))?;
-    let is_remainder =
-        |asm: &&Loop| ratio(asm).is_some_and(|ratio| ratio <= SCALAR_PCT) && asm.function == body.function;
-    let scalar: f64 = cell.loops.iter().copied().filter(is_remainder).filter_map(|asm| asm.wall_time_s).sum();
+    let body = cell
+        .loops
+        .iter()
+        .find(|asm| ratio(asm) >= Some(VECTORIZED_PCT))?;
+    let is_remainder = |asm: &&Loop| {
+        ratio(asm).is_some_and(|ratio| ratio <= SCALAR_PCT) && asm.function == body.function
+    };
+    let scalar: f64 = cell
+        .loops
+        .iter()
+        .copied()
+        .filter(is_remainder)
+        .filter_map(|asm| asm.wall_time_s)
+        .sum();
     let text = format!(
         "{:.0}% of {} in {} ({} of {}) is a scalar loop beside the vectorized one, probably its remainder.",
         scalar / time * 100.0,
@@ -111,5 +163,6 @@ fn remainder(comparison: &Comparison, row: &Row, index: usize) -> Option<Finding
         run.seconds(scalar),
         run.seconds(time)
     );
-    (scalar >= NOTABLE_REMAINDER * time).then(|| Finding::new("remainder", text, Some(scalar), [run]).about([row]))
+    (scalar >= NOTABLE_REMAINDER * time)
+        .then(|| Finding::new("remainder", text, Some(scalar), [run]).about([row]))
 }

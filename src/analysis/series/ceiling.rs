@@ -4,17 +4,27 @@ use super::label;
 use crate::model::{Series, api::Stored, calibration::CALIBRATED, labels, units::Unit};
 
 /// The ceiling of the same device, precision and calibration, in the base of the sweep's unit. Ceilings that disagree give none.
-pub fn ceiling_of<'a>(series: &Series, ceilings: &'a [Stored<Series>]) -> Option<(&'a Stored<Series>, f64)> {
-    let (device, precision) = (label(series, labels::DEVICE)?, label(series, labels::PRECISION)?);
+pub fn ceiling_of<'a>(
+    series: &Series,
+    ceilings: &'a [Stored<Series>],
+) -> Option<(&'a Stored<Series>, f64)> {
+    let device = label(series, labels::DEVICE)?;
+    let precision = label(series, labels::PRECISION)?;
     let of_device: Vec<(&Stored<Series>, f64)> = (ceilings.iter())
-        .filter(|ceiling| label(&ceiling.item, labels::DEVICE).is_some_and(|name| name.eq_ignore_ascii_case(device)))
+        .filter(|ceiling| {
+            label(&ceiling.item, labels::DEVICE)
+                .is_some_and(|name| name.eq_ignore_ascii_case(device))
+        })
         .filter(|ceiling| label(&ceiling.item, CALIBRATED) == label(series, CALIBRATED))
         .filter(|ceiling| Unit::of(&ceiling.item.unit).base == Unit::of(&series.unit).base)
         .filter_map(|ceiling| Some((ceiling, height(&ceiling.item)?)))
         .collect();
     // clBLAS's two peak files read alike. Of such a pair, the higher is single precision.
-    let mut unnamed: Vec<f64> =
-        of_device.iter().filter(|(it, _)| label(&it.item, labels::PRECISION).is_none()).map(|it| it.1).collect();
+    let mut unnamed: Vec<f64> = of_device
+        .iter()
+        .filter(|(it, _)| label(&it.item, labels::PRECISION).is_none())
+        .map(|it| it.1)
+        .collect();
     unnamed.sort_by(f64::total_cmp);
     unnamed.dedup();
     let precision_of = |(ceiling, height): &(&'a Stored<Series>, f64)| {
@@ -23,12 +33,21 @@ pub fn ceiling_of<'a>(series: &Series, ceilings: &'a [Stored<Series>]) -> Option
             _ => None,
         })
     };
-    let mut fitting = of_device.iter().filter(|candidate| precision_of(candidate) == Some(precision));
+    let mut fitting = of_device
+        .iter()
+        .filter(|candidate| precision_of(candidate) == Some(precision));
     let first = *fitting.next()?;
     fitting.all(|other| other.1 == first.1).then_some(first)
 }
 
 fn height(ceiling: &Series) -> Option<f64> {
-    let values = ceiling.points.iter().filter(|point| point.suspect.is_none()).filter_map(|point| point.value);
-    values.reduce(f64::max).filter(|value| *value > 0.0).map(|value| value * Unit::of(&ceiling.unit).factor)
+    let values = ceiling
+        .points
+        .iter()
+        .filter(|point| point.suspect.is_none())
+        .filter_map(|point| point.value);
+    values
+        .reduce(f64::max)
+        .filter(|value| *value > 0.0)
+        .map(|value| value * Unit::of(&ceiling.unit).factor)
 }

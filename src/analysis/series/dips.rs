@@ -43,15 +43,30 @@ pub struct Period {
 impl Dips {
     /// `points` are rates over rising sizes.
     pub fn find(points: &[(f64, f64)]) -> Self {
-        let strays: Vec<(Dip, bool)> = points.array_windows().filter_map(|[a, b, c]| stray(*a, *b, *c)).collect();
+        let strays: Vec<(Dip, bool)> = points
+            .array_windows()
+            .filter_map(|[a, b, c]| stray(*a, *b, *c))
+            .collect();
         // The quieter half, since every dip also disturbs its two neighbours.
         let sizes: Vec<f64> = strays.iter().map(|(dip, _)| dip.depth.abs()).collect();
         let middle = median(&sizes).unwrap_or(0.0);
-        let noise = median(&sizes.into_iter().filter(|size| *size <= middle).collect::<Vec<_>>()).unwrap_or(0.0);
-        let least =
-            if strays.len() < 2 * FEWEST_TO_SHOW_A_PERIOD { SHALLOWEST } else { SHALLOWEST.max(ABOVE_NOISE * noise) };
-        let mut all: Vec<Dip> =
-            strays.into_iter().filter(|(dip, is_low)| *is_low && dip.depth >= least).map(|(dip, _)| dip).collect();
+        let noise = median(
+            &sizes
+                .into_iter()
+                .filter(|size| *size <= middle)
+                .collect::<Vec<_>>(),
+        )
+        .unwrap_or(0.0);
+        let least = if strays.len() < 2 * FEWEST_TO_SHOW_A_PERIOD {
+            SHALLOWEST
+        } else {
+            SHALLOWEST.max(ABOVE_NOISE * noise)
+        };
+        let mut all: Vec<Dip> = strays
+            .into_iter()
+            .filter(|(dip, is_low)| *is_low && dip.depth >= least)
+            .map(|(dip, _)| dip)
+            .collect();
         let period = period(points, &all);
         all.sort_by(|a, b| b.depth.total_cmp(&a.depth));
         Self { all, period }
@@ -61,35 +76,67 @@ impl Dips {
 /// How far the middle point lies below its neighbours' line, and whether it is below both of them.
 fn stray(before: (f64, f64), (x, value): (f64, f64), after: (f64, f64)) -> Option<(Dip, bool)> {
     let expected = before.1 + (after.1 - before.1) * (x - before.0) / (after.0 - before.0);
-    let dip = Dip { x, value, from: before.1, depth: 1.0 - value / expected };
-    (before.0 < x && x < after.0 && expected > 0.0)
-        .then_some((dip, value < (1.0 - LEAST_FALL) * before.1 && value < after.1))
+    let dip = Dip {
+        x,
+        value,
+        from: before.1,
+        depth: 1.0 - value / expected,
+    };
+    (before.0 < x && x < after.0 && expected > 0.0).then_some((
+        dip,
+        value < (1.0 - LEAST_FALL) * before.1 && value < after.1,
+    ))
 }
 
 fn period(points: &[(f64, f64)], dips: &[Dip]) -> Option<Period> {
-    if dips.len() < FEWEST_TO_SHOW_A_PERIOD || points.iter().any(|(x, _)| x.fract() != 0.0 || *x < 0.0) {
+    if dips.len() < FEWEST_TO_SHOW_A_PERIOD
+        || points.iter().any(|(x, _)| x.fract() != 0.0 || *x < 0.0)
+    {
         return None;
     }
     let depths: BTreeMap<u64, f64> = dips.iter().map(|dip| (dip.x as u64, dip.depth)).collect();
     let span = dips[0].x as u64..=dips[dips.len() - 1].x as u64;
-    let sizes: BTreeSet<u64> = points.iter().map(|(x, _)| *x as u64).filter(|x| span.contains(x)).collect();
-    let gaps = dips.array_windows().map(|[a, b]| ((b.x - a.x) as u64, a.x as u64 % (b.x - a.x) as u64));
+    let sizes: BTreeSet<u64> = points
+        .iter()
+        .map(|(x, _)| *x as u64)
+        .filter(|x| span.contains(x))
+        .collect();
+    let gaps = dips
+        .array_windows()
+        .map(|[a, b]| ((b.x - a.x) as u64, a.x as u64 % (b.x - a.x) as u64));
     let mut counts: BTreeMap<(u64, u64), usize> = BTreeMap::new();
     gaps.for_each(|gap| *counts.entry(gap).or_default() += 1);
     let mut candidates: Vec<_> = counts.into_iter().collect();
     candidates.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
-    let ((every, offset), _) = candidates.into_iter().take(PERIODS_TRIED).find(|((every, offset), _)| {
-        let hits = depths.keys().filter(|x| *x % every == *offset).count();
-        let due = sizes.iter().filter(|x| *x % every == *offset).count();
-        hits >= FEWEST_TO_SHOW_A_PERIOD && hits as f64 >= REGULAR * due.max(depths.len()) as f64
-    })?;
+    let ((every, offset), _) =
+        candidates
+            .into_iter()
+            .take(PERIODS_TRIED)
+            .find(|((every, offset), _)| {
+                let hits = depths.keys().filter(|x| *x % every == *offset).count();
+                let due = sizes.iter().filter(|x| *x % every == *offset).count();
+                hits >= FEWEST_TO_SHOW_A_PERIOD
+                    && hits as f64 >= REGULAR * due.max(depths.len()) as f64
+            })?;
     let stands_out = |longer: &u64| {
         let regular = || depths.iter().filter(|(x, _)| *x % every == offset);
-        let deep: Vec<f64> = regular().filter(|(x, _)| *x % longer == offset).map(|(_, depth)| *depth).collect();
-        let rest = regular().filter(|(x, _)| *x % longer != offset).map(|(_, depth)| *depth).reduce(f64::max);
+        let deep: Vec<f64> = regular()
+            .filter(|(x, _)| *x % longer == offset)
+            .map(|(_, depth)| *depth)
+            .collect();
+        let rest = regular()
+            .filter(|(x, _)| *x % longer != offset)
+            .map(|(_, depth)| *depth)
+            .reduce(f64::max);
         deep.len() > 1 && rest.is_some_and(|rest| deep.iter().all(|depth| *depth >= DEEPER * rest))
     };
-    Some(Period { every, offset, deepest_every: (2..=4).filter_map(|times| every.checked_mul(times)).find(stands_out) })
+    Some(Period {
+        every,
+        offset,
+        deepest_every: (2..=4)
+            .filter_map(|times| every.checked_mul(times))
+            .find(stands_out),
+    })
 }
 
 #[cfg(test)]
@@ -109,18 +156,38 @@ mod tests {
 
     #[test]
     fn periods_are_named_with_their_offset_and_their_deepest_multiple() {
-        let layered = sweep(|size| if size % 1500 == 0 { 0.5 } else { 0.15 * f64::from(size % 500 == 0) });
-        assert_eq!(layered.period, Some(Period { every: 500, offset: 0, deepest_every: Some(1500) }));
+        let layered = sweep(|size| {
+            if size % 1500 == 0 {
+                0.5
+            } else {
+                0.15 * f64::from(size % 500 == 0)
+            }
+        });
+        assert_eq!(
+            layered.period,
+            Some(Period {
+                every: 500,
+                offset: 0,
+                deepest_every: Some(1500)
+            })
+        );
         assert_eq!(
             sweep(|size| 0.2 * f64::from(size % 400 == 50)).period,
-            Some(Period { every: 400, offset: 50, deepest_every: None })
+            Some(Period {
+                every: 400,
+                offset: 50,
+                deepest_every: None
+            })
         );
     }
 
     #[test]
     fn a_smooth_rise_a_step_and_noise_have_no_period() {
         assert_eq!(sweep(|_| 0.0), Dips::default());
-        assert_eq!(sweep(|size| f64::from(size > 2000) * f64::from(size) / 5000.0), Dips::default());
+        assert_eq!(
+            sweep(|size| f64::from(size > 2000) * f64::from(size) / 5000.0),
+            Dips::default()
+        );
         let mut random = StdRng::seed_from_u64(4);
         assert!((0..200).all(|_| sweep(|_| random.random_range(0.0..0.15)).period.is_none()));
     }

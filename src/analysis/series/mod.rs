@@ -62,7 +62,11 @@ fn label<'a>(series: &'a Series, key: &str) -> Option<&'a str> {
 fn shape(series: &Series) -> Shape {
     match series.role {
         Some(Role::SignedError) => Shape::Errors,
-        _ if !series.points.is_empty() && series.points.iter().all(|point| point.x.number().is_some()) => Shape::Sweep,
+        _ if !series.points.is_empty()
+            && series.points.iter().all(|point| point.x.number().is_some()) =>
+        {
+            Shape::Sweep
+        }
         _ => Shape::Cases,
     }
 }
@@ -72,22 +76,41 @@ pub fn panels(chosen: &[Stored<Series>]) -> Vec<Panel<'_>> {
     let mut groups: Vec<(_, Vec<&Stored<Series>>)> = Vec::new();
     for stored in chosen {
         let series = &stored.item;
-        let (shape, unit) = (shape(series), Unit::of(&series.unit));
+        let shape = shape(series);
+        let unit = Unit::of(&series.unit);
         // Any sweeps over one x may overlay, but unlike figures without a known unit have no common scale.
         let overlays = shape == Shape::Sweep && unit.better().is_some();
         let metric = label(series, labels::METRIC).filter(|_| !overlays);
-        let x_name = series.x_name.as_deref().filter(|_| shape == Shape::Sweep).map(str::to_lowercase);
-        let key = (shape, unit.base, series.better.or(unit.better()), metric, x_name);
+        let x_name = series
+            .x_name
+            .as_deref()
+            .filter(|_| shape == Shape::Sweep)
+            .map(str::to_lowercase);
+        let key = (
+            shape,
+            unit.base,
+            series.better.or(unit.better()),
+            metric,
+            x_name,
+        );
         match groups.iter_mut().find(|(known, _)| *known == key) {
             Some((_, members)) => members.push(stored),
             None => groups.push((key, vec![stored])),
         }
     }
-    groups.into_iter().map(|((shape, base, better, ..), members)| Panel::new(shape, base, better, &members)).collect()
+    groups
+        .into_iter()
+        .map(|((shape, base, better, ..), members)| Panel::new(shape, base, better, &members))
+        .collect()
 }
 
 impl<'a> Panel<'a> {
-    fn new(shape: Shape, base: &'a str, better: Option<Better>, members: &[&'a Stored<Series>]) -> Self {
+    fn new(
+        shape: Shape,
+        base: &'a str,
+        better: Option<Better>,
+        members: &[&'a Stored<Series>],
+    ) -> Self {
         let in_base = |series: &'a Series| {
             let factor = Unit::of(&series.unit).factor;
             series
@@ -96,14 +119,26 @@ impl<'a> Panel<'a> {
                 .filter(|point| point.suspect.is_none())
                 .filter_map(move |point| Some(point.value? * factor))
         };
-        let largest = members.iter().flat_map(|stored| in_base(&stored.item)).fold(0.0, f64::max);
+        let largest = members
+            .iter()
+            .flat_map(|stored| in_base(&stored.item))
+            .fold(0.0, f64::max);
         let (unit, unit_factor) = Unit::readable(base, largest);
         let first = &members[0].item;
         let metric = label(first, labels::METRIC);
-        let metric = metric.filter(|_| members.iter().all(|stored| label(&stored.item, labels::METRIC) == metric));
+        let metric = metric.filter(|_| {
+            members
+                .iter()
+                .all(|stored| label(&stored.item, labels::METRIC) == metric)
+        });
         let short = |series: &'a Series| {
             metric
-                .and_then(|metric| series.name.strip_suffix(metric)?.strip_suffix(labels::NAME_SEPARATOR))
+                .and_then(|metric| {
+                    series
+                        .name
+                        .strip_suffix(metric)?
+                        .strip_suffix(labels::NAME_SEPARATOR)
+                })
                 .unwrap_or(&series.name)
         };
         let line = |stored: &&'a Stored<Series>| {
@@ -112,28 +147,63 @@ impl<'a> Panel<'a> {
             let mut marks: Vec<Mark> = (series.points.iter())
                 .map(|point| Mark {
                     x: &point.x,
-                    value: point.value.map(|value| timing::significant(value * factor, 12)),
+                    value: point
+                        .value
+                        .map(|value| timing::significant(value * factor, 12)),
                     suspect: point.suspect.as_deref(),
                 })
                 .collect();
             if shape == Shape::Sweep {
-                marks.sort_by(|a, b| a.x.number().partial_cmp(&b.x.number()).unwrap_or(std::cmp::Ordering::Equal));
+                marks.sort_by(|a, b| {
+                    a.x.number()
+                        .partial_cmp(&b.x.number())
+                        .unwrap_or(std::cmp::Ordering::Equal)
+                });
             }
-            let namesakes =
-                || members.iter().filter(|other| other.id != stored.id && short(&other.item) == short(series));
+            let namesakes = || {
+                members
+                    .iter()
+                    .filter(|other| other.id != stored.id && short(&other.item) == short(series))
+            };
             let title = match label(series, labels::NODE) {
                 _ if namesakes().next().is_none() => short(series).to_owned(),
-                Some(node) if namesakes().all(|other| label(&other.item, labels::NODE) != Some(node)) => {
+                Some(node)
+                    if namesakes().all(|other| label(&other.item, labels::NODE) != Some(node)) =>
+                {
                     format!("{} ({node})", short(series))
                 }
                 _ => format!("{} (series {})", short(series), stored.id),
             };
-            Line { id: stored.id, title, series, factor, marks }
+            Line {
+                id: stored.id,
+                title,
+                series,
+                factor,
+                marks,
+            }
         };
-        let x_name = first.x_name.as_deref().unwrap_or(if shape == Shape::Sweep { "x" } else { "case" });
-        let title = metric
-            .map_or_else(|| format!("{} by {x_name}", if unit.is_empty() { "Value" } else { unit }), str::to_owned);
-        Self { shape, title, unit, x_name, better, lines: members.iter().map(line).collect() }
+        let x_name =
+            first
+                .x_name
+                .as_deref()
+                .unwrap_or(if shape == Shape::Sweep { "x" } else { "case" });
+        let title = metric.map_or_else(
+            || {
+                format!(
+                    "{} by {x_name}",
+                    if unit.is_empty() { "Value" } else { unit }
+                )
+            },
+            str::to_owned,
+        );
+        Self {
+            shape,
+            title,
+            unit,
+            x_name,
+            better,
+            lines: members.iter().map(line).collect(),
+        }
     }
 
     /// For each x, every line's mark there. An x that a line repeats gets a row for each time.
@@ -144,7 +214,10 @@ impl<'a> Panel<'a> {
             let mut seen: HashMap<String, usize> = HashMap::new();
             for mark in &line.marks {
                 let known = rows_of.entry(mark.x.to_string()).or_default();
-                let turn = *seen.entry(mark.x.to_string()).and_modify(|turn| *turn += 1).or_default();
+                let turn = *seen
+                    .entry(mark.x.to_string())
+                    .and_modify(|turn| *turn += 1)
+                    .or_default();
                 if turn == known.len() {
                     known.push(rows.len());
                     rows.push((mark.x, vec![None; self.lines.len()]));
@@ -153,7 +226,11 @@ impl<'a> Panel<'a> {
             }
         }
         if self.shape == Shape::Sweep {
-            rows.sort_by(|a, b| a.0.number().partial_cmp(&b.0.number()).unwrap_or(std::cmp::Ordering::Equal));
+            rows.sort_by(|a, b| {
+                a.0.number()
+                    .partial_cmp(&b.0.number())
+                    .unwrap_or(std::cmp::Ordering::Equal)
+            });
         }
         rows
     }
@@ -161,16 +238,31 @@ impl<'a> Panel<'a> {
     /// The devices that occur more than once, each with the indices of its lines.
     pub fn like_devices(&self) -> Vec<(&'a str, Vec<usize>)> {
         let mut devices: BTreeMap<_, Vec<usize>> = BTreeMap::new();
-        for (index, line) in
-            self.lines.iter().enumerate().filter(|(_, line)| line.series.labels.contains_key(labels::POSITION))
+        for (index, line) in self
+            .lines
+            .iter()
+            .enumerate()
+            .filter(|(_, line)| line.series.labels.contains_key(labels::POSITION))
         {
-            let alike: Vec<_> = line.series.labels.iter().filter(|(key, _)| *key != labels::POSITION).collect();
+            let alike: Vec<_> = line
+                .series
+                .labels
+                .iter()
+                .filter(|(key, _)| *key != labels::POSITION)
+                .collect();
             devices
-                .entry((label(line.series, labels::DEVICE).unwrap_or("the repeats"), alike))
+                .entry((
+                    label(line.series, labels::DEVICE).unwrap_or("the repeats"),
+                    alike,
+                ))
                 .or_default()
                 .push(index);
         }
-        devices.into_iter().filter(|(_, lines)| lines.len() > 1).map(|((device, _), lines)| (device, lines)).collect()
+        devices
+            .into_iter()
+            .filter(|(_, lines)| lines.len() > 1)
+            .map(|((device, _), lines)| (device, lines))
+            .collect()
     }
 }
 
@@ -181,7 +273,10 @@ impl Line<'_> {
 
     pub fn best(&self, better: Option<Better>) -> Option<(&X, f64)> {
         let sign = if better? == Better::Higher { -1.0 } else { 1.0 };
-        let trusted = self.marks.iter().filter_map(|mark| Some((mark.x, mark.trusted()?)));
+        let trusted = self
+            .marks
+            .iter()
+            .filter_map(|mark| Some((mark.x, mark.trusted()?)));
         trusted.min_by(|a, b| (sign * a.1).total_cmp(&(sign * b.1)))
     }
 }
@@ -189,6 +284,7 @@ impl Line<'_> {
 /// (largest − smallest) ÷ median, in percent.
 pub fn spread_pct(values: &[f64]) -> Option<f64> {
     let median = timing::median(values).filter(|median| *median > 0.0 && values.len() > 1)?;
-    let (least, most) = (values.iter().copied().reduce(f64::min)?, values.iter().copied().reduce(f64::max)?);
+    let least = values.iter().copied().reduce(f64::min)?;
+    let most = values.iter().copied().reduce(f64::max)?;
     Some((most - least) / median * 100.0)
 }

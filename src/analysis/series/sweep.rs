@@ -15,7 +15,10 @@ pub struct Summary {
 
 impl Line<'_> {
     pub fn curve(&self) -> Vec<(f64, f64)> {
-        self.marks.iter().filter_map(|mark| Some((mark.x.number()?, mark.trusted()?))).collect()
+        self.marks
+            .iter()
+            .filter_map(|mark| Some((mark.x.number()?, mark.trusted()?)))
+            .collect()
     }
 }
 
@@ -25,23 +28,43 @@ impl Summary {
         let curve = line.curve();
         // Steps down through the caches are no cliffs.
         let is_by_working_set = line.series.x_name.as_deref() == Some(WORKING_SET);
-        if better != Some(Better::Higher) || is_by_working_set || curve.len() < FEWEST_FOR_A_CURVE || line.is_ceiling()
+        if better != Some(Better::Higher)
+            || is_by_working_set
+            || curve.len() < FEWEST_FOR_A_CURVE
+            || line.is_ceiling()
         {
             return Self::default();
         }
         let peak = curve.iter().map(|(_, value)| *value).fold(0.0, f64::max);
-        let half = curve.iter().position(|(_, value)| *value >= peak / 2.0).filter(|first| *first > 0);
-        Self { half_peak_at: half.map(|first| curve[first].0), dips: Dips::find(&curve) }
+        let half = curve
+            .iter()
+            .position(|(_, value)| *value >= peak / 2.0)
+            .filter(|first| *first > 0);
+        Self {
+            half_peak_at: half.map(|first| curve[first].0),
+            dips: Dips::find(&curve),
+        }
     }
 
     pub fn cliffs(&self) -> Option<String> {
         let worst = self.dips.all.first()?;
-        let fall = format!("Falls from {} to {} at {}.", three_digits(worst.from), three_digits(worst.value), worst.x);
+        let fall = format!(
+            "Falls from {} to {} at {}.",
+            three_digits(worst.from),
+            three_digits(worst.value),
+            worst.x
+        );
         let more = match (self.dips.period, self.dips.all.len()) {
             (Some(period), _) => {
-                let offset =
-                    if period.offset > 0 { format!(", {} past each multiple", period.offset) } else { String::new() };
-                let deepest = period.deepest_every.map(|every| format!(", deepest every {every}")).unwrap_or_default();
+                let offset = if period.offset > 0 {
+                    format!(", {} past each multiple", period.offset)
+                } else {
+                    String::new()
+                };
+                let deepest = period
+                    .deepest_every
+                    .map(|every| format!(", deepest every {every}"))
+                    .unwrap_or_default();
                 format!(" There is a dip every {}{offset}{deepest}.", period.every)
             }
             (None, 1) => String::new(),
@@ -58,12 +81,15 @@ pub struct Ratio {
 
 impl Ratio {
     pub fn of(above: &Line, below: &Line) -> Self {
-        let (above, below) = (medians(&above.curve()), medians(&below.curve()));
+        let above = medians(&above.curve());
+        let below = medians(&below.curve());
         let ratio = |(x, value): &(f64, f64)| {
             let other = below[below.binary_search_by(|(size, _)| size.total_cmp(x)).ok()?].1;
             (*value > 0.0 && other > 0.0).then(|| (*x, value / other))
         };
-        Self { points: above.iter().filter_map(ratio).collect() }
+        Self {
+            points: above.iter().filter_map(ratio).collect(),
+        }
     }
 
     pub fn geometric_mean(&self) -> Option<f64> {
@@ -74,7 +100,11 @@ impl Ratio {
 
 /// One value for each size, where a sweep repeats some.
 fn medians(curve: &[(f64, f64)]) -> Vec<(f64, f64)> {
-    let median =
-        |same: &[(f64, f64)]| crate::model::timing::median(&same.iter().map(|(_, value)| *value).collect::<Vec<_>>());
-    curve.chunk_by(|a, b| a.0 == b.0).filter_map(|same| Some((same[0].0, median(same)?))).collect()
+    let median = |same: &[(f64, f64)]| {
+        crate::model::timing::median(&same.iter().map(|(_, value)| *value).collect::<Vec<_>>())
+    };
+    curve
+        .chunk_by(|a, b| a.0 == b.0)
+        .filter_map(|same| Some((same[0].0, median(same)?)))
+        .collect()
 }

@@ -6,7 +6,11 @@ use crate::{
     model::{Better, Document, labels},
 };
 
-pub const FORMAT: Format = Format { name: "AMG", recognise: |source| MARK.is_match(source.text), parse };
+pub const FORMAT: Format = Format {
+    name: "AMG",
+    recognise: |source| MARK.is_match(source.text),
+    parse,
+};
 const TIME: Metric = Metric::new("AMG wall clock time", "s", "phase");
 const ITERATIONS: Metric = Metric::new("AMG iterations", "", "count").better(Better::Lower);
 const RESIDUAL: Metric = Metric::new("AMG relative residual", "", "norm").better(Better::Lower);
@@ -38,11 +42,17 @@ struct Run {
 
 fn parse(source: &Source) -> Result<Document, ImportError> {
     let mut results = Results::default();
-    let mut run = Run { line: 1, ..Run::default() };
+    let mut run = Run {
+        line: 1,
+        ..Run::default()
+    };
     for (number, line) in log::lines(source) {
         let is_start = line.starts_with("Running with these driver parameters");
         if is_start || run.is_whole {
-            let next = Run { line: number, ..Run::default() };
+            let next = Run {
+                line: number,
+                ..Run::default()
+            };
             std::mem::replace(&mut run, next).record(source, &mut results);
         }
         run.read(line);
@@ -63,24 +73,33 @@ impl Run {
         } else if let Some(grid) = GRID.captures(line) {
             let (_, [name, sides @ ..]) = grid.extract::<4>();
             if name.starts_with('P') {
-                let ranks = sides.iter().try_fold(1_u64, |ranks, side| ranks.checked_mul(side.parse().ok()?))?;
+                let ranks = sides
+                    .iter()
+                    .try_fold(1_u64, |ranks, side| ranks.checked_mul(side.parse().ok()?))?;
                 self.subject.label(labels::RANKS, &ranks.to_string());
             } else {
                 self.subject.label("grid", &sides.join("×"));
             }
         } else if let Some(wall) = WALL.captures(line) {
-            self.figures.push((TIME, std::mem::take(&mut self.phase), log::number(&wall[1])?));
+            self.figures.push((
+                TIME,
+                std::mem::take(&mut self.phase),
+                log::number(&wall[1])?,
+            ));
         } else if let Some(count) = COUNT.captures(line) {
             let (metric, x) = match &count[1] {
                 "Iterations" => (ITERATIONS, "Iterations"),
                 "Cum. No. of Iterations" => (ITERATIONS, "Iterations of all time steps"),
                 _ => (RESIDUAL, "Final"),
             };
-            self.figures.push((metric, x.to_owned(), log::number(&count[2])?));
+            self.figures
+                .push((metric, x.to_owned(), log::number(&count[2])?));
         } else if let Some(merit) = PHASE_MERIT.captures(line) {
-            self.merits.push((merit[1].to_owned(), log::number(&merit[2])?));
+            self.merits
+                .push((merit[1].to_owned(), log::number(&merit[2])?));
         } else if let Some(merit) = MERIT.captures(line) {
-            self.merits.push(("Overall".to_owned(), log::number(&merit[3])?));
+            self.merits
+                .push(("Overall".to_owned(), log::number(&merit[3])?));
             self.is_whole = true;
             self.kind = Some(match merit.get(1).map(|tag| tag.as_str()) {
                 Some(tag) => ("2017", if tag == "_1" { "1" } else { "2" }),
@@ -94,7 +113,9 @@ impl Run {
 
     fn record(mut self, source: &Source, results: &mut Results) {
         // Without either mark, the times are another program's.
-        let Some((version, problem)) = self.kind else { return };
+        let Some((version, problem)) = self.kind else {
+            return;
+        };
         if !self.is_whole {
             results.cut_off(source, self.line);
         }
@@ -104,12 +125,16 @@ impl Run {
             self.subject.label("problem", problem);
         }
         let repeat = results.repeat(&self.subject, "");
-        let diverged =
-            |(metric, _, norm): &(Metric, _, f64)| metric.name == RESIDUAL.name && !(0.0..1.0).contains(norm);
+        let diverged = |(metric, _, norm): &(Metric, _, f64)| {
+            metric.name == RESIDUAL.name && !(0.0..1.0).contains(norm)
+        };
         let doubt = self.figures.iter().any(diverged).then_some(DIVERGED);
         let name = format!("Figure of merit, AMG {version} problem {problem}");
         let merit = Metric::new(&name, "nonzeros/s", "phase").better(Better::Higher);
-        let merits = self.merits.into_iter().map(|(phase, value)| (merit, phase, value));
+        let merits = self
+            .merits
+            .into_iter()
+            .map(|(phase, value)| (merit, phase, value));
         for (metric, x, value) in merits.chain(self.figures) {
             results.add(repeat, metric, x.as_str(), value, doubt);
         }

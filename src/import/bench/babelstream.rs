@@ -14,12 +14,18 @@ use crate::{
 };
 use std::collections::HashSet;
 
-pub const FORMAT: Format = Format { name: "BabelStream", recognise, parse };
+pub const FORMAT: Format = Format {
+    name: "BabelStream",
+    recognise,
+    parse,
+};
 const FAILED_SUM: &str = "The sum of Dot failed the run's validation, which can be mere rounding.";
 /// The table of phases is no result, but must end the table before it.
 const CSV: Heading = Heading {
     hint: &CSV_HINT,
-    is_header: |header| header.has(&["function", "phase"]) && header.has(&["n_elements"]) && header.has(&["sizeof"]),
+    is_header: |header| {
+        header.has(&["function", "phase"]) && header.has(&["n_elements"]) && header.has(&["sizeof"])
+    },
 };
 
 patterns! {
@@ -66,13 +72,22 @@ struct Run {
 fn parse(source: &Source) -> Result<Document, ImportError> {
     let mut results = Results::default();
     let mut csv_rows = CSV.rows(source, &mut results, csv_rate)?;
-    let (mut run, mut unit, mut is_triad_only) = (Run::default(), None, false);
+    let mut run = Run::default();
+    let mut unit = None;
+    let mut is_triad_only = false;
     for (number, line) in log::lines(source) {
-        let rate = csv_rows.remove(&number).or_else(|| text_rate(line, unit.as_deref(), is_triad_only));
+        let rate = csv_rows
+            .remove(&number)
+            .or_else(|| text_rate(line, unit.as_deref(), is_triad_only));
         let repeats = |rate: &Rate| {
-            run.kernels.contains(&rate.kernel) || run.rates.last().is_some_and(|last| last.sizes != rate.sizes)
+            run.kernels.contains(&rate.kernel)
+                || run
+                    .rates
+                    .last()
+                    .is_some_and(|last| last.sizes != rate.sizes)
         };
-        let starts_run = BANNER.is_match(line) || HEADER.is_match(line) || DEVICE.is_match(line) || CSV.is(line);
+        let starts_run =
+            BANNER.is_match(line) || HEADER.is_match(line) || DEVICE.is_match(line) || CSV.is(line);
         // A verdict comes before its table.
         let ends_table = starts_run || FAILURE.is_match(line) || rate.as_ref().is_some_and(repeats);
         if (ends_table && !run.rates.is_empty()) || (BANNER.is_match(line) && run.line > 0) {
@@ -81,10 +96,14 @@ fn parse(source: &Source) -> Result<Document, ImportError> {
         if run.line == 0 && (starts_run || rate.is_some()) {
             run.line = number;
         }
-        unit = HEADER.captures(line).map(|header| header[1].to_owned()).or(unit);
+        unit = HEADER
+            .captures(line)
+            .map(|header| header[1].to_owned())
+            .or(unit);
         is_triad_only = TRIAD_ONLY.is_match(line) || (is_triad_only && rate.is_none());
         run.settings.read(line);
-        run.kernels.extend(rate.as_ref().map(|rate| rate.kernel.clone()));
+        run.kernels
+            .extend(rate.as_ref().map(|rate| rate.kernel.clone()));
         run.rates.extend(rate);
     }
     if run.line > 0 {
@@ -97,23 +116,53 @@ fn text_rate(line: &str, unit: Option<&str>, is_triad_only: bool) -> Option<Rate
     if let Some(found) = TRIAD_RATE.captures(line).filter(|_| is_triad_only) {
         // This mode times all calls together, so its rate is no best rate.
         let kernel = "Triad (mean)".to_owned();
-        return Some(Rate { kernel, unit: found[1].to_owned(), value: log::number(&found[2])?, sizes: None });
+        return Some(Rate {
+            kernel,
+            unit: found[1].to_owned(),
+            value: log::number(&found[2])?,
+            sizes: None,
+        });
     }
     let row = ROW.captures(line)?;
-    let [value, _, ..] = log::numbers(&row[2])[..] else { return None };
-    Some(Rate { kernel: row[1].to_owned(), unit: unit?.to_owned(), value, sizes: None })
+    let [value, _, ..] = log::numbers(&row[2])[..] else {
+        return None;
+    };
+    Some(Rate {
+        kernel: row[1].to_owned(),
+        unit: unit?.to_owned(),
+        value,
+        sizes: None,
+    })
 }
 
 fn csv_rate(table: &Table, row: Row) -> Result<Option<Rate>, ImportError> {
-    let Some(kernel) = row.text(table.column(&["function"])?) else { return Ok(None) };
+    let Some(kernel) = row.text(table.column(&["function"])?) else {
+        return Ok(None);
+    };
     let (column, name) = (table.names.iter().enumerate())
         .find_map(|(column, name)| Some((column, CSV_RATE.captures(name)?)))
-        .ok_or_else(|| row.error("no column holds BabelStream's rate, such as max_mbytes_per_sec"))?;
+        .ok_or_else(|| {
+            row.error("no column holds BabelStream's rate, such as max_mbytes_per_sec")
+        })?;
     let is_best = name[0].to_lowercase().starts_with("max");
-    let whole = |name| Ok::<_, ImportError>(row.number(table.column(&[name])?)?.unwrap_or_default().to_string());
+    let whole = |name| {
+        Ok::<_, ImportError>(
+            row.number(table.column(&[name])?)?
+                .unwrap_or_default()
+                .to_string(),
+        )
+    };
     Ok(Some(Rate {
-        kernel: if is_best { kernel.to_owned() } else { format!("{kernel} (mean)") },
-        unit: format!("{}{}Bytes/sec", name[1].to_uppercase(), name[2].to_lowercase()),
+        kernel: if is_best {
+            kernel.to_owned()
+        } else {
+            format!("{kernel} (mean)")
+        },
+        unit: format!(
+            "{}{}Bytes/sec",
+            name[1].to_uppercase(),
+            name[2].to_lowercase()
+        ),
         value: figure(row, Some(column))?.unwrap_or(f64::NAN),
         sizes: Some((whole("n_elements")?, whole("sizeof")?)),
     }))
@@ -124,16 +173,26 @@ impl Settings {
         if let Some(setting) = SETTING.captures(line) {
             match (&setting[1], setting[2].trim()) {
                 ("Version", version) => self.subject.label("version", version),
-                ("Implementation", _) => self.implementation = line.split_once(':').map(|(_, name)| name.trim().into()),
-                ("Precision", "float" | "REAL32") => self.subject.label(labels::PRECISION, "single"),
-                ("Precision", "double" | "REAL64") => self.subject.label(labels::PRECISION, "double"),
+                ("Implementation", _) => {
+                    self.implementation = line.split_once(':').map(|(_, name)| name.trim().into())
+                }
+                ("Precision", "float" | "REAL32") => {
+                    self.subject.label(labels::PRECISION, "single")
+                }
+                ("Precision", "double" | "REAL64") => {
+                    self.subject.label(labels::PRECISION, "double")
+                }
                 ("Array size", size) => self.subject.detail("array size", size),
                 _ => {}
             }
         } else if let Some(device) = DEVICE.captures(line) {
             self.subject.label(labels::DEVICE, &device[1]);
         } else if let Some(failure) = FAILURE.captures(line) {
-            *(if &failure[1] == "sum" { &mut self.has_failed_sum } else { &mut self.has_failed }) = true;
+            *(if &failure[1] == "sum" {
+                &mut self.has_failed_sum
+            } else {
+                &mut self.has_failed
+            }) = true;
         }
     }
 }
@@ -152,11 +211,22 @@ impl Run {
         if self.is_cut_off() {
             results.cut_off(source, self.line);
         }
-        let Some(first) = self.rates.first() else { return };
-        let Settings { mut subject, implementation, has_failed, has_failed_sum } = self.settings;
-        implementation.iter().for_each(|implementation| subject.label("implementation", implementation));
+        let Some(first) = self.rates.first() else {
+            return;
+        };
+        let Settings {
+            mut subject,
+            implementation,
+            has_failed,
+            has_failed_sum,
+        } = self.settings;
+        implementation
+            .iter()
+            .for_each(|implementation| subject.label("implementation", implementation));
         let place = subject.get(labels::DEVICE).unwrap_or(source.stem());
-        subject.name = implementation.map_or(place.to_owned(), |implementation| format!("{place}, {implementation}"));
+        subject.name = implementation.map_or(place.to_owned(), |implementation| {
+            format!("{place}, {implementation}")
+        });
         if let Some((elements, bytes)) = &first.sizes {
             subject.detail("elements", elements);
             match bytes.as_str() {
@@ -170,7 +240,11 @@ impl Run {
             let sum_doubt = (has_failed_sum && rate.kernel == "Dot").then_some(FAILED_SUM);
             let doubt = has_failed.then_some(FAILED_VALIDATION).or(sum_doubt);
             // STREAM's name for the same kernel.
-            let kernel = if rate.kernel == "Mul" { "Scale" } else { &rate.kernel };
+            let kernel = if rate.kernel == "Mul" {
+                "Scale"
+            } else {
+                &rate.kernel
+            };
             results.add(repeat, bandwidth(&rate.unit), kernel, rate.value, doubt);
         }
     }

@@ -10,7 +10,11 @@ use crate::{
 };
 use std::collections::BTreeMap;
 
-pub const FORMAT: Format = Format { name: "BLIS test drivers", recognise: |source| ROW.is_match(source.text), parse };
+pub const FORMAT: Format = Format {
+    name: "BLIS test drivers",
+    recognise: |source| ROW.is_match(source.text),
+    parse,
+};
 
 patterns! {
     ROW = r"(?m)^[ \t]*data_(\w+)\( *([0-9]+), *1:[2-4] *\) *= *\[((?: *[0-9]+ ){1,3}) *([-\w.+]+) *\];";
@@ -30,29 +34,46 @@ fn parse(source: &Source) -> Result<Document, ImportError> {
             continue;
         };
         let (_, [name, index, dimensions, rate]) = row.extract();
-        let dimensions: Option<Vec<u32>> = dimensions.split_whitespace().map(|size| size.parse().ok()).collect();
-        let (Some(dimensions), Some(rate)) = (dimensions, log::number(rate)) else { continue };
+        let dimensions: Option<Vec<u32>> = dimensions
+            .split_whitespace()
+            .map(|size| size.parse().ok())
+            .collect();
+        let (Some(dimensions), Some(rate)) = (dimensions, log::number(rate)) else {
+            continue;
+        };
         if dimensions.iter().all(|size| *size == 0) {
             let earlier = open.insert(name, (number, index.parse().unwrap_or(0)));
-            earlier.filter(|(_, lacking)| *lacking > 0).into_iter().for_each(|(line, _)| results.cut_off(source, line));
+            earlier
+                .filter(|(_, lacking)| *lacking > 0)
+                .into_iter()
+                .for_each(|(line, _)| results.cut_off(source, line));
             continue;
         }
-        open.entry(name).and_modify(|(_, lacking)| *lacking = lacking.saturating_sub(1));
+        open.entry(name)
+            .and_modify(|(_, lacking)| *lacking = lacking.saturating_sub(1));
         let shape = Shape::new(&dimensions);
         let repeat = shape.repeat(&mut results, &subject(name));
         shape.add(&mut results, repeat, RATE, "GFLOPS", rate, None);
     }
-    open.into_values().filter(|(_, lacking)| *lacking > 0).for_each(|(line, _)| results.cut_off(source, line));
+    open.into_values()
+        .filter(|(_, lacking)| *lacking > 0)
+        .for_each(|(line, _)| results.cut_off(source, line));
     Ok(results.finish("BLIS test driver"))
 }
 
 fn subject(name: &str) -> Subject {
-    let Some(parts) = NAME.captures(name) else { return Subject::named(name) };
-    let (threading, routine, library) = (parts.get(1).map(|part| part.as_str()), &parts[2], &parts[3]);
+    let Some(parts) = NAME.captures(name) else {
+        return Subject::named(name);
+    };
+    let threading = parts.get(1).map(|part| part.as_str());
+    let routine = &parts[2];
+    let library = &parts[3];
     let library = library.trim_start_matches("asm_");
     let mut subject = Subject::named(&[library, routine, threading.unwrap_or_default()].join(" "));
     routines::label_routine(&mut subject, routine);
     subject.label("library", library);
-    threading.into_iter().for_each(|threading| subject.label("threading", threading));
+    threading
+        .into_iter()
+        .for_each(|threading| subject.label("threading", threading));
     subject
 }

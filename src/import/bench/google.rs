@@ -8,11 +8,21 @@ use crate::{
 use serde_json::{Deserializer, Map, Value};
 use std::collections::HashSet;
 
-pub const FORMAT: Format = Format { name: "Google Benchmark JSON", recognise, parse };
+pub const FORMAT: Format = Format {
+    name: "Google Benchmark JSON",
+    recognise,
+    parse,
+};
 const X_NAME: &str = "benchmark";
 /// The numbers of an entry that are neither times nor counters.
-const BOOKKEEPING: [&str; 6] =
-    ["family_index", "per_family_instance_index", "repetitions", "repetition_index", "threads", "iterations"];
+const BOOKKEEPING: [&str; 6] = [
+    "family_index",
+    "per_family_instance_index",
+    "repetitions",
+    "repetition_index",
+    "threads",
+    "iterations",
+];
 
 patterns! {
     START = r#"(?m)^[ \t]*\{\s*"(?:context|benchmarks)"\s*:"#;
@@ -34,7 +44,11 @@ struct Entry {
 fn parse(source: &Source) -> Result<Document, ImportError> {
     let mut results = Results::default();
     let text = NOT_FINITE.replace_all(source.text, "\":null");
-    let starts: Vec<usize> = LIST.find_iter(&text).map(|list| list.end()).chain([text.len()]).collect();
+    let starts: Vec<usize> = LIST
+        .find_iter(&text)
+        .map(|list| list.end())
+        .chain([text.len()])
+        .collect();
     let mut line = 1 + text[..starts[0]].matches('\n').count();
     for list in starts.windows(2).map(|ends| &text[ends[0]..ends[1]]) {
         let (entries, is_whole) = entries(list, line);
@@ -53,10 +67,14 @@ fn parse(source: &Source) -> Result<Document, ImportError> {
 
 /// The entries up to the list's end, past anything that the program printed between them.
 fn entries(mut rest: &str, mut line: usize) -> (Vec<Entry>, bool) {
-    let (mut entries, mut is_whole) = (Vec::new(), true);
+    let mut entries = Vec::new();
+    let mut is_whole = true;
     while !rest.trim_start().starts_with(']') {
         let Some(start) = rest.find('{') else {
-            return (entries, is_whole && rest.lines().any(|line| line.trim() == "]"));
+            return (
+                entries,
+                is_whole && rest.lines().any(|line| line.trim() == "]"),
+            );
         };
         line += rest[..start].matches('\n').count();
         let mut objects = Deserializer::from_str(&rest[start..]).into_iter();
@@ -67,7 +85,10 @@ fn entries(mut rest: &str, mut line: usize) -> (Vec<Entry>, bool) {
             }
             fault => {
                 is_whole = false;
-                fault.and_then(Result::err).map_or(0, |error| offset_of(&error, &rest[start..])).max(1)
+                fault
+                    .and_then(Result::err)
+                    .map_or(0, |error| offset_of(&error, &rest[start..]))
+                    .max(1)
             }
         };
         line += rest[start..start + length].matches('\n').count();
@@ -78,14 +99,28 @@ fn entries(mut rest: &str, mut line: usize) -> (Vec<Entry>, bool) {
 
 /// Where reading failed, which may be where the next entry starts.
 fn offset_of(error: &serde_json::Error, text: &str) -> usize {
-    let lines_before: usize = text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
+    let lines_before: usize = text
+        .split_inclusive('\n')
+        .take(error.line().saturating_sub(1))
+        .map(str::len)
+        .sum();
     text.floor_char_boundary(lines_before + error.column().saturating_sub(1))
 }
 
 fn record(source: &Source, entries: &[Entry], results: &mut Results) {
-    let names: HashSet<&str> = entries.iter().filter_map(|entry| entry.text("name")).collect();
-    let named = || entries.iter().filter_map(|entry| Some((entry, entry.identity(&names)?)));
-    let repeated: HashSet<&str> = named().filter(|(_, (_, kind))| kind.is_none()).map(|(_, (name, _))| name).collect();
+    let names: HashSet<&str> = entries
+        .iter()
+        .filter_map(|entry| entry.text("name"))
+        .collect();
+    let named = || {
+        entries
+            .iter()
+            .filter_map(|entry| Some((entry, entry.identity(&names)?)))
+    };
+    let repeated: HashSet<&str> = named()
+        .filter(|(_, (_, kind))| kind.is_none())
+        .map(|(_, (name, _))| name)
+        .collect();
     for (entry, (name, aggregate)) in named() {
         // Averages stand in only for repetitions that the file leaves out.
         let mut subject = match aggregate {
@@ -121,8 +156,11 @@ impl Entry {
         let name = self.text("name")?;
         let suffixed = name.rsplit_once('_');
         // Old files have only suffixes, which a benchmark's own name could also end in.
-        let has_aggregates =
-            |base: &str| ["stddev", "BigO"].iter().any(|kind| names.contains(&*format!("{base}_{kind}")));
+        let has_aggregates = |base: &str| {
+            ["stddev", "BigO"]
+                .iter()
+                .any(|kind| names.contains(&*format!("{base}_{kind}")))
+        };
         let is_aggregate = match self.text("run_type") {
             Some(run_type) => run_type == "aggregate",
             None => suffixed.is_some_and(|(base, _)| has_aggregates(base)),
@@ -131,7 +169,10 @@ impl Entry {
             return Some((name, None));
         }
         let (base, suffix) = suffixed?;
-        Some((self.text("run_name").unwrap_or(base), Some(self.text("aggregate_name").unwrap_or(suffix))))
+        Some((
+            self.text("run_name").unwrap_or(base),
+            Some(self.text("aggregate_name").unwrap_or(suffix)),
+        ))
     }
 
     fn record(&self, source: &Source, subject: &Subject, name: &str, results: &mut Results) {
@@ -139,17 +180,40 @@ impl Entry {
         let has_no_result = self.is_set("error_occurred") || self.is_set("skipped");
         if self.is_set("error_occurred") {
             let message = quoted(self.text("error_message").unwrap_or_default());
-            results.warn(source, self.line, &format!("{} failed: {message}", quoted(name)));
+            results.warn(
+                source,
+                self.line,
+                &format!("{} failed: {message}", quoted(name)),
+            );
         }
         let times = [("real_time", "Real time"), ("cpu_time", "CPU time")];
-        for (key, metric) in times.into_iter().filter(|(key, _)| self.fields.contains_key(*key)) {
-            let value = self.fields[key].as_f64().filter(|_| !has_no_result).unwrap_or(f64::NAN);
-            results.add(repeat, Metric::new(metric, self.time_unit(), X_NAME), name, value, None);
+        for (key, metric) in times
+            .into_iter()
+            .filter(|(key, _)| self.fields.contains_key(*key))
+        {
+            let value = self.fields[key]
+                .as_f64()
+                .filter(|_| !has_no_result)
+                .unwrap_or(f64::NAN);
+            results.add(
+                repeat,
+                Metric::new(metric, self.time_unit(), X_NAME),
+                name,
+                value,
+                None,
+            );
         }
-        let is_counter = |key: &str| !BOOKKEEPING.contains(&key) && times.iter().all(|(time, _)| *time != key);
+        let is_counter =
+            |key: &str| !BOOKKEEPING.contains(&key) && times.iter().all(|(time, _)| *time != key);
         for (key, value) in &self.fields {
             if !has_no_result && is_counter(key) && (value.is_number() || value.is_null()) {
-                results.add(repeat, counter(key), name, value.as_f64().unwrap_or(f64::NAN), None);
+                results.add(
+                    repeat,
+                    counter(key),
+                    name,
+                    value.as_f64().unwrap_or(f64::NAN),
+                    None,
+                );
             }
         }
     }
@@ -158,7 +222,9 @@ impl Entry {
 fn counter(key: &str) -> Metric<'_> {
     match key {
         "bytes_per_second" => Metric::new("Bytes processed", key, X_NAME),
-        "items_per_second" => Metric::new("Items processed", "items/s", X_NAME).better(Better::Higher),
+        "items_per_second" => {
+            Metric::new("Items processed", "items/s", X_NAME).better(Better::Higher)
+        }
         _ => Metric::new(key, "", X_NAME),
     }
 }

@@ -6,7 +6,11 @@ use crate::{
     model::{Better, Document, labels},
 };
 
-pub const FORMAT: Format = Format { name: "HPL", recognise: |source| ROW.is_match(source.text), parse };
+pub const FORMAT: Format = Format {
+    name: "HPL",
+    recognise: |source| ROW.is_match(source.text),
+    parse,
+};
 const RATE: Metric = Metric::new("HPL rate", "Gflops", "problem");
 const TIME: Metric = Metric::new("HPL time", "s", "problem");
 const RESIDUAL: Metric = Metric::new("HPL scaled residual", "", "problem").better(Better::Lower);
@@ -32,34 +36,48 @@ fn parse(source: &Source) -> Result<Document, ImportError> {
     let mut results = Results::default();
     let mut subject = Subject::named(source.stem());
     let mut tests: Vec<Test> = Vec::new();
-    let (mut open_report, mut awaits_row) = (None, None);
+    let mut open_report = None;
+    let mut awaits_row = None;
     for (number, line) in log::lines(source) {
         if let Some(banner) = BANNER.captures(line) {
             subject.label("version", &banner[1]);
-            open_report.replace(number).into_iter().for_each(|start| results.cut_off(source, start));
+            open_report
+                .replace(number)
+                .into_iter()
+                .for_each(|start| results.cut_off(source, start));
         } else if line == "Begin of HPL section." {
             // HPC Challenge has printed the banner once already, with its parameters.
             open_report = None;
-        } else if line.starts_with("End of Tests") || line.ends_with("tests with the following results:") {
+        } else if line.starts_with("End of Tests")
+            || line.ends_with("tests with the following results:")
+        {
             open_report = None;
         } else if HEADER.is_match(line) {
             awaits_row = Some(number);
         } else if let Some(test) = Test::read(line, &subject) {
             tests.push(test);
             awaits_row = None;
-        } else if let (Some(check), Some(test), None) = (CHECK.captures(line), tests.last_mut(), awaits_row) {
+        } else if let (Some(check), Some(test), None) =
+            (CHECK.captures(line), tests.last_mut(), awaits_row)
+        {
             // Version 1 makes three checks, of which the first is nearest to the later one.
             test.residual = test.residual.or(log::number(&check[1]));
             test.has_failed |= &check[2] == "FAILED";
         }
     }
-    open_report.or(awaits_row).into_iter().for_each(|start| results.cut_off(source, start));
+    open_report
+        .or(awaits_row)
+        .into_iter()
+        .for_each(|start| results.cut_off(source, start));
     for test in tests {
         let repeat = results.repeat(&test.subject, &test.problem);
-        let (x, doubt) = (test.problem.as_str(), test.has_failed.then_some(FAILED_VALIDATION));
+        let x = test.problem.as_str();
+        let doubt = test.has_failed.then_some(FAILED_VALIDATION);
         results.add(repeat, RATE, x, test.rate, doubt);
         results.add(repeat, TIME, x, test.time, doubt);
-        test.residual.into_iter().for_each(|residual| results.add(repeat, RESIDUAL, x, residual, doubt));
+        test.residual
+            .into_iter()
+            .for_each(|residual| results.add(repeat, RESIDUAL, x, residual, doubt));
     }
     Ok(results.finish("HPL"))
 }
@@ -68,7 +86,10 @@ impl Test {
     fn read(line: &str, subject: &Subject) -> Option<Self> {
         let (_, [variant, order, block, rows, columns, time, rate]) = ROW.captures(line)?.extract();
         let mut subject = subject.clone();
-        subject.label(labels::RANKS, &(rows.parse::<u64>().ok()? * columns.parse::<u64>().ok()?).to_string());
+        subject.label(
+            labels::RANKS,
+            &(rows.parse::<u64>().ok()? * columns.parse::<u64>().ok()?).to_string(),
+        );
         Some(Self {
             subject,
             problem: format!("N={order} NB={block} {rows}×{columns} {variant}"),

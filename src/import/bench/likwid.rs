@@ -8,14 +8,30 @@ use crate::{
 };
 use std::collections::{BTreeSet, HashMap};
 
-pub const FORMAT: Format = Format { name: "likwid-bench", recognise, parse };
+pub const FORMAT: Format = Format {
+    name: "likwid-bench",
+    recognise,
+    parse,
+};
 const LAST_FIGURE: &str = "Cycles per update";
 const METRICS: [(&str, Metric); 5] = [
     ("MByte/s", Metric::new("Bandwidth", "MByte/s", WORKING_SET)),
-    ("MFlops/s", Metric::new("Floating-point rate", "MFlops/s", WORKING_SET)),
-    (LAST_FIGURE, Metric::new("Cycles per update", "cycles", WORKING_SET).better(Better::Lower)),
-    ("Cycles per cacheline", Metric::new("Cycles per cache line", "cycles", WORKING_SET).better(Better::Lower)),
-    ("Time", Metric::new("Time of all iterations", "s", WORKING_SET)),
+    (
+        "MFlops/s",
+        Metric::new("Floating-point rate", "MFlops/s", WORKING_SET),
+    ),
+    (
+        LAST_FIGURE,
+        Metric::new("Cycles per update", "cycles", WORKING_SET).better(Better::Lower),
+    ),
+    (
+        "Cycles per cacheline",
+        Metric::new("Cycles per cache line", "cycles", WORKING_SET).better(Better::Lower),
+    ),
+    (
+        "Time",
+        Metric::new("Time of all iterations", "s", WORKING_SET),
+    ),
 ];
 
 patterns! {
@@ -42,10 +58,12 @@ struct Run {
 
 fn parse(source: &Source) -> Result<Document, ImportError> {
     let mut results = Results::default();
-    let (mut run, mut processor) = (Run::default(), None);
+    let mut run = Run::default();
+    let mut processor = None;
     for (number, line) in log::lines(source) {
         let is_banner = line == "LIKWID MICRO BENCHMARK";
-        let starts_run = is_banner || CYCLES.is_match(line) || DOMAIN.is_match(line) || TEST.is_match(line);
+        let starts_run =
+            is_banner || CYCLES.is_match(line) || DOMAIN.is_match(line) || TEST.is_match(line);
         if (starts_run && !run.figures.is_empty()) || (is_banner && run.line > 0) {
             std::mem::take(&mut run).record(source, processor, &mut results);
         }
@@ -67,7 +85,9 @@ impl Run {
             self.threads = threads[1].parse().ok();
         } else if let Some(domain) = DOMAIN.captures(line) {
             self.domains.insert(domain[1].to_owned());
-        } else if let Some(figure) = FIGURE.captures(line).filter(|_| !self.figures.is_empty() || CYCLES.is_match(line))
+        } else if let Some(figure) = FIGURE
+            .captures(line)
+            .filter(|_| !self.figures.is_empty() || CYCLES.is_match(line))
             && let Some(value) = log::number(&figure[2])
         {
             self.figures.entry(figure[1].to_owned()).or_insert(value);
@@ -77,16 +97,27 @@ impl Run {
     fn subject(&self, source: &Source, processor: Option<&str>) -> Subject {
         let mut subject = Subject::named(self.test.as_deref().unwrap_or(source.stem()));
         // Pasted output often lacks the line that states them.
-        let by_size =
-            || Some((self.figures.get("Size (Byte)")? / self.figures.get("Size per thread")?).round() as usize);
+        let by_size = || {
+            Some(
+                (self.figures.get("Size (Byte)")? / self.figures.get("Size per thread")?).round()
+                    as usize,
+            )
+        };
         if let Some(threads) = self.threads.or_else(by_size) {
             subject.name += &format!(", {}", counted(threads, "thread"));
             subject.label(labels::THREADS, &threads.to_string());
         }
-        self.test.iter().for_each(|test| subject.label(labels::KERNEL, test));
-        processor.into_iter().for_each(|name| subject.label(labels::DEVICE, name));
+        self.test
+            .iter()
+            .for_each(|test| subject.label(labels::KERNEL, test));
+        processor
+            .into_iter()
+            .for_each(|name| subject.label(labels::DEVICE, name));
         if !self.domains.is_empty() {
-            subject.detail("domain", &Vec::from_iter(self.domains.iter().map(String::as_str)).join("+"));
+            subject.detail(
+                "domain",
+                &Vec::from_iter(self.domains.iter().map(String::as_str)).join("+"),
+            );
         }
         subject
     }
@@ -98,15 +129,32 @@ impl Run {
         if !self.figures.contains_key("MByte/s") {
             return;
         }
-        let size = self.figures.get("Size (Byte)").copied().filter(|size| size.is_finite());
+        let size = self
+            .figures
+            .get("Size (Byte)")
+            .copied()
+            .filter(|size| size.is_finite());
         // Old versions print a size without its unit.
-        let unclear = || X::Text(self.figures.get("Size").map_or("unknown size".into(), |size| format!("size {size}")));
+        let unclear = || {
+            X::Text(
+                self.figures
+                    .get("Size")
+                    .map_or("unknown size".into(), |size| format!("size {size}")),
+            )
+        };
         let x = size.map_or_else(unclear, X::Number);
         let repeat = results.repeat(&self.subject(source, processor), &x.to_string());
         for (key, metric) in METRICS {
-            let metric = Metric { x_name: if size.is_some() { WORKING_SET } else { "run" }, ..metric };
+            let metric = Metric {
+                x_name: if size.is_some() { WORKING_SET } else { "run" },
+                ..metric
+            };
             // Kernels that only load or store state a rate of 0.00.
-            if let Some(&value) = self.figures.get(key).filter(|value| key != "MFlops/s" || **value != 0.0) {
+            if let Some(&value) = self
+                .figures
+                .get(key)
+                .filter(|value| key != "MFlops/s" || **value != 0.0)
+            {
                 results.add(repeat, metric, x.clone(), value, None);
             }
         }

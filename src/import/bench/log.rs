@@ -29,9 +29,16 @@ patterns! {
 
 /// The lines, with their numbers from 1. A figure at the very end of the file may lack digits, and is left out.
 pub fn raw_lines<'a>(source: &Source<'a>) -> impl Iterator<Item = (usize, &'a str)> + use<'a> {
-    let (ended, last) = source.text.split_at(source.text.rfind('\n').map_or(0, |end| end + 1));
-    let doubtful = LAST_CELL.find(last).map(|cell| cell.start() + 1).or_else(|| Some(LAST_FIGURE.find(last)?.start()));
-    let whole = doubtful.filter(|_| !WHOLE_EXPONENT.is_match(last)).map_or(last, |start| &last[..start]);
+    let (ended, last) = source
+        .text
+        .split_at(source.text.rfind('\n').map_or(0, |end| end + 1));
+    let doubtful = LAST_CELL
+        .find(last)
+        .map(|cell| cell.start() + 1)
+        .or_else(|| Some(LAST_FIGURE.find(last)?.start()));
+    let whole = doubtful
+        .filter(|_| !WHOLE_EXPONENT.is_match(last))
+        .map_or(last, |start| &last[..start]);
     (1..).zip(ended.lines().chain([whole]))
 }
 
@@ -43,7 +50,11 @@ pub fn lines<'a>(source: &Source<'a>) -> impl Iterator<Item = (usize, &'a str)> 
 pub fn number(word: &str) -> Option<f64> {
     let word = word.trim();
     let unsigned = word.trim_start_matches(['-', '+']);
-    if unsigned.starts_with("1.#") || unsigned.starts_with("nan(") { Some(f64::NAN) } else { word.parse().ok() }
+    if unsigned.starts_with("1.#") || unsigned.starts_with("nan(") {
+        Some(f64::NAN)
+    } else {
+        word.parse().ok()
+    }
 }
 
 /// The numbers that the text starts with.
@@ -62,7 +73,10 @@ pub struct Subject {
 
 impl Subject {
     pub fn named(name: &str) -> Self {
-        Self { name: one_line(name), ..Self::default() }
+        Self {
+            name: one_line(name),
+            ..Self::default()
+        }
     }
 
     pub fn label(&mut self, key: &str, value: &str) {
@@ -83,9 +97,15 @@ impl Subject {
 }
 
 fn one_line(text: &str) -> String {
-    let words =
-        text.split(|letter: char| letter.is_whitespace() || letter.is_control()).filter(|word| !word.is_empty());
-    words.flat_map(|word| [" ", word]).skip(1).flat_map(str::chars).take(MAX_PART_CHARS).collect()
+    let words = text
+        .split(|letter: char| letter.is_whitespace() || letter.is_control())
+        .filter(|word| !word.is_empty());
+    words
+        .flat_map(|word| [" ", word])
+        .skip(1)
+        .flat_map(str::chars)
+        .take(MAX_PART_CHARS)
+        .collect()
 }
 
 #[derive(Clone, Copy)]
@@ -99,11 +119,19 @@ pub struct Metric<'a> {
 
 impl<'a> Metric<'a> {
     pub const fn new(name: &'a str, unit: &'a str, x_name: &'a str) -> Self {
-        Self { name, unit, x_name, better: None }
+        Self {
+            name,
+            unit,
+            x_name,
+            better: None,
+        }
     }
 
     pub const fn better(self, better: Better) -> Self {
-        Self { better: Some(better), ..self }
+        Self {
+            better: Some(better),
+            ..self
+        }
     }
 }
 
@@ -129,14 +157,30 @@ impl Results {
     pub fn repeat(&mut self, subject: &Subject, case: &str) -> Repeat {
         let next = self.subjects.len();
         let subject = *self.subjects.entry(subject.clone()).or_insert(next);
-        let position = self.times_seen.entry((subject, case.to_owned())).or_default();
+        let position = self
+            .times_seen
+            .entry((subject, case.to_owned()))
+            .or_default();
         *position += 1;
-        Repeat { subject, position: *position }
+        Repeat {
+            subject,
+            position: *position,
+        }
     }
 
     /// `doubt` marks the point and its series.
-    pub fn add(&mut self, repeat: Repeat, metric: Metric, x: impl Into<X>, value: f64, doubt: Option<&str>) {
-        let key = (repeat, [metric.name, metric.unit, metric.x_name].map(str::to_owned));
+    pub fn add(
+        &mut self,
+        repeat: Repeat,
+        metric: Metric,
+        x: impl Into<X>,
+        value: f64,
+        doubt: Option<&str>,
+    ) {
+        let key = (
+            repeat,
+            [metric.name, metric.unit, metric.x_name].map(str::to_owned),
+        );
         let place = *self.places.entry(key).or_insert_with(|| {
             let mut series = Series::of("", "", &one_line(metric.name), metric.unit);
             series.x_name = Some(metric.x_name.to_owned());
@@ -146,40 +190,66 @@ impl Results {
         });
         let series = &mut self.series[place].1;
         let mut point = Point::new(x, value);
-        let negative = (value < 0.0 && series.better.is_some()).then_some("This figure cannot be negative.");
+        let negative =
+            (value < 0.0 && series.better.is_some()).then_some("This figure cannot be negative.");
         point.suspect = point.value.and(doubt.or(negative)).map(str::to_owned);
         series.points.push(point);
-        if let Some(doubt) = doubt.filter(|doubt| !series.warnings.iter().any(|known| known == doubt)) {
+        if let Some(doubt) =
+            doubt.filter(|doubt| !series.warnings.iter().any(|known| known == doubt))
+        {
             series.warnings.push(doubt.to_owned());
         }
     }
 
     pub fn warn(&mut self, source: &Source, line: usize, warning: &str) {
         if self.warnings.len() < MAX_WARNINGS {
-            self.warnings.push(format!("{}, line {line}: {warning}", source.path));
+            self.warnings
+                .push(format!("{}, line {line}: {warning}", source.path));
         }
     }
 
     pub fn cut_off(&mut self, source: &Source, line: usize) {
-        self.warn(source, line, "the run that starts here is cut off; only its whole figures were read.");
+        self.warn(
+            source,
+            line,
+            "the run that starts here is cut off; only its whole figures were read.",
+        );
     }
 
     pub fn finish(self, benchmark: &str) -> Document {
         let subjects = told_apart(&self.subjects);
-        let repeated: BTreeSet<usize> =
-            self.series.iter().filter(|(repeat, _)| repeat.position > 1).map(|(repeat, _)| repeat.subject).collect();
+        let repeated: BTreeSet<usize> = self
+            .series
+            .iter()
+            .filter(|(repeat, _)| repeat.position > 1)
+            .map(|(repeat, _)| repeat.subject)
+            .collect();
         let name = |(repeat, mut series): (Repeat, Series)| {
             let subject = &subjects[&repeat.subject];
-            let number = if repeat.position > 1 { format!(" #{}", repeat.position) } else { String::new() };
-            series.name.insert_str(0, &format!("{}{number}", subject.name));
+            let number = if repeat.position > 1 {
+                format!(" #{}", repeat.position)
+            } else {
+                String::new()
+            };
+            series
+                .name
+                .insert_str(0, &format!("{}{number}", subject.name));
             series.labels.extend(subject.labels.clone());
-            series.labels.insert(labels::BENCHMARK.into(), benchmark.into());
+            series
+                .labels
+                .insert(labels::BENCHMARK.into(), benchmark.into());
             if repeated.contains(&repeat.subject) {
-                series.labels.insert(labels::POSITION.into(), repeat.position.to_string());
+                series
+                    .labels
+                    .insert(labels::POSITION.into(), repeat.position.to_string());
             }
             series
         };
-        Document { series: self.series.into_iter().map(name).collect(), warnings: self.warnings, ..Document::default() }
+        Document {
+            series: self.series.into_iter().map(name).collect(),
+            warnings: self.warnings,
+            ..Document::default()
+        }
     }
 }
 
@@ -189,16 +259,28 @@ fn told_apart(subjects: &HashMap<Subject, usize>) -> HashMap<usize, Subject> {
     let mut sharers: HashMap<(&str, (&String, &String)), usize> = HashMap::new();
     for subject in subjects.keys() {
         *namesakes.entry(&subject.name).or_default() += 1;
-        subject.settings().for_each(|setting| *sharers.entry((&subject.name, setting)).or_default() += 1);
+        subject
+            .settings()
+            .for_each(|setting| *sharers.entry((&subject.name, setting)).or_default() += 1);
     }
     let tell = |subject: &Subject| {
         let name = subject.name.as_str();
-        let own: BTreeMap<_, _> =
-            subject.settings().filter(|setting| sharers[&(name, *setting)] < namesakes[name]).collect();
+        let own: BTreeMap<_, _> = subject
+            .settings()
+            .filter(|setting| sharers[&(name, *setting)] < namesakes[name])
+            .collect();
         let mut told = subject.clone();
-        told.name = one_line(&own.iter().fold(one_line(name), |name, (key, value)| format!("{name}, {key} {value}")));
-        told.labels.extend(own.into_iter().map(|(key, value)| (key.clone(), value.clone())));
+        told.name = one_line(&own.iter().fold(one_line(name), |name, (key, value)| {
+            format!("{name}, {key} {value}")
+        }));
+        told.labels.extend(
+            own.into_iter()
+                .map(|(key, value)| (key.clone(), value.clone())),
+        );
         told
     };
-    subjects.iter().map(|(subject, index)| (*index, tell(subject))).collect()
+    subjects
+        .iter()
+        .map(|(subject, index)| (*index, tell(subject)))
+        .collect()
 }

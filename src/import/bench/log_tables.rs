@@ -46,25 +46,48 @@ impl Heading {
         let mut found = BTreeMap::new();
         for (text, lines) in self.gather(source, results).into_values() {
             let in_log = |line: usize| lines[(line - 1).min(lines.len() - 1)];
-            let relocated = |error: ImportError| ImportError { line: error.line.map(in_log), ..error };
-            let part = Source { path: source.path, text: &text };
+            let relocated = |error: ImportError| ImportError {
+                line: error.line.map(in_log),
+                ..error
+            };
+            let part = Source {
+                path: source.path,
+                text: &text,
+            };
             let table = Table::read(&part, self.is_header).map_err(relocated)?;
             for row in table.rows() {
-                found.extend(read(&table, row).map_err(relocated)?.map(|item| (in_log(row.line), item)));
+                found.extend(
+                    read(&table, row)
+                        .map_err(relocated)?
+                        .map(|item| (in_log(row.line), item)),
+                );
             }
         }
         Ok(found)
     }
 
     /// One clean table for each distinct header, with the log's number for each of its lines.
-    fn gather<'a>(&self, source: &Source<'a>, results: &mut Results) -> BTreeMap<&'a str, (String, Vec<usize>)> {
+    fn gather<'a>(
+        &self,
+        source: &Source<'a>,
+        results: &mut Results,
+    ) -> BTreeMap<&'a str, (String, Vec<usize>)> {
         let mut tables = BTreeMap::new();
-        let (mut current, mut without_row) = (None, None);
+        let mut current = None;
+        let mut without_row = None;
         for (number, line) in log::raw_lines(source) {
             if self.is(line) {
-                without_row.replace(number).into_iter().for_each(|start| results.cut_off(source, start));
-                let delimiter = DELIMITERS.into_iter().max_by_key(|mark| line.matches(*mark).count()).unwrap_or(',');
-                let table = tables.entry(line).or_insert_with(|| (format!("{line}\n"), vec![number]));
+                without_row
+                    .replace(number)
+                    .into_iter()
+                    .for_each(|start| results.cut_off(source, start));
+                let delimiter = DELIMITERS
+                    .into_iter()
+                    .max_by_key(|mark| line.matches(*mark).count())
+                    .unwrap_or(',');
+                let table = tables
+                    .entry(line)
+                    .or_insert_with(|| (format!("{line}\n"), vec![number]));
                 current = Some((table, delimiter, filled_cells(line, delimiter)));
             } else if OTHER_HEADER.is_match(line) {
                 current = None;
@@ -77,23 +100,37 @@ impl Heading {
                     text.extend([&row, "\n"]);
                     lines.push(number);
                 } else {
-                    results.warn(source, number, "this row is cut off or does not fit its header, and was left out.");
+                    results.warn(
+                        source,
+                        number,
+                        "this row is cut off or does not fit its header, and was left out.",
+                    );
                 }
             }
         }
-        without_row.into_iter().for_each(|start| results.cut_off(source, start));
+        without_row
+            .into_iter()
+            .for_each(|start| results.cut_off(source, start));
         tables
     }
 }
 
 fn is_row(line: &str, delimiter: char) -> bool {
-    let figures = line.split(delimiter).filter(|cell| lone_number(cell.trim_matches([' ', '"'])).is_some()).count();
+    let figures = line
+        .split(delimiter)
+        .filter(|cell| lone_number(cell.trim_matches([' ', '"'])).is_some())
+        .count();
     let is_json = line.contains(['{', '[']);
-    line.contains(delimiter) && ((figures > 0 && ROW_START.is_match(line)) || (figures > 2 && !is_json))
+    line.contains(delimiter)
+        && ((figures > 0 && ROW_START.is_match(line)) || (figures > 2 && !is_json))
 }
 
 fn cells(line: &str, delimiter: char) -> usize {
-    1 + line.split('"').step_by(2).map(|unquoted| unquoted.matches(delimiter).count()).sum::<usize>()
+    1 + line
+        .split('"')
+        .step_by(2)
+        .map(|unquoted| unquoted.matches(delimiter).count())
+        .sum::<usize>()
 }
 
 fn filled_cells(line: &str, delimiter: char) -> usize {

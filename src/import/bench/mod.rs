@@ -49,9 +49,18 @@ static LITTER: LazyLock<Regex> =
 /// `None` where no format knows the file.
 pub(super) fn read(source: &Source) -> Option<Result<Document, ImportError>> {
     // A lone carriage return ends a progress line, which the next line overwrites.
-    let text = LITTER.replace_all(source.text, "").replace("\r\n", "\n").replace('\r', "\n");
-    let source = Source { path: source.path, text: &text };
-    let found: Vec<&Format> = FORMATS.iter().filter(|format| (format.recognise)(&source)).collect();
+    let text = LITTER
+        .replace_all(source.text, "")
+        .replace("\r\n", "\n")
+        .replace('\r', "\n");
+    let source = Source {
+        path: source.path,
+        text: &text,
+    };
+    let found: Vec<&Format> = FORMATS
+        .iter()
+        .filter(|format| (format.recognise)(&source))
+        .collect();
     (!found.is_empty()).then(|| read_as(&source, &found))
 }
 
@@ -61,8 +70,16 @@ fn read_as(source: &Source, formats: &[&Format]) -> Result<Document, ImportError
         document.append((format.parse)(source)?);
     }
     document.series.retain(|series| !series.points.is_empty());
-    if document.series.iter().flat_map(|series| &series.points).all(|point| point.value.is_none()) {
-        return Err(super::refusal(source, &format!("this looks like {}, but holds no result", formats[0].name)));
+    if document
+        .series
+        .iter()
+        .flat_map(|series| &series.points)
+        .all(|point| point.value.is_none())
+    {
+        return Err(super::refusal(
+            source,
+            &format!("this looks like {}, but holds no result", formats[0].name),
+        ));
     }
     Ok(document)
 }

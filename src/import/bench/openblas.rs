@@ -9,8 +9,11 @@ use crate::{
     model::{Document, base_name},
 };
 
-pub const FORMAT: Format =
-    Format { name: "OpenBLAS benchmarks", recognise: |source| MARK.is_match(source.text), parse };
+pub const FORMAT: Format = Format {
+    name: "OpenBLAS benchmarks",
+    recognise: |source| MARK.is_match(source.text),
+    parse,
+};
 const MAX_OPTIONS: usize = 16;
 const COUNTS_BYTES: &str = "This driver counts bytes, though it says MFlops.";
 
@@ -36,7 +39,11 @@ struct Sweep {
 fn parse(source: &Source) -> Result<Document, ImportError> {
     let mut results = Results::default();
     let mut program = file_subject(source);
-    let mut sweep = Sweep { line: 1, subject: program.clone(), ..Sweep::default() };
+    let mut sweep = Sweep {
+        line: 1,
+        subject: program.clone(),
+        ..Sweep::default()
+    };
     // The size is printed before the run, so a warning can part it from its rate.
     let mut size = None;
     for (number, line) in log::lines(source) {
@@ -49,8 +56,12 @@ fn parse(source: &Source) -> Result<Document, ImportError> {
             sweep.parts = &["decompose", "solve", "total"];
         } else {
             if let Some(row) = SIZE.captures(line) {
-                let digits = row[1].split(|letter: char| !letter.is_ascii_digit()).filter(|digits| !digits.is_empty());
-                size = digits.map(|digits| digits.parse().ok()).collect::<Option<Vec<u32>>>();
+                let digits = row[1]
+                    .split(|letter: char| !letter.is_ascii_digit())
+                    .filter(|digits| !digits.is_empty());
+                size = digits
+                    .map(|digits| digits.parse().ok())
+                    .collect::<Option<Vec<u32>>>();
                 if row[1].starts_with("M =") && !row[1].contains(',') {
                     sweep.parts = &["upper", "lower"];
                 }
@@ -84,8 +95,12 @@ fn file_subject(source: &Source) -> Subject {
         return subject;
     }
     let mut subject = Subject::named(source.stem());
-    let routine = name.split(|letter: char| !letter.is_alphanumeric()).find(|word| routines::is_routine(word));
-    routine.into_iter().for_each(|routine| routines::label_routine(&mut subject, routine));
+    let routine = name
+        .split(|letter: char| !letter.is_alphanumeric())
+        .find(|word| routines::is_routine(word));
+    routine
+        .into_iter()
+        .for_each(|routine| routines::label_routine(&mut subject, routine));
     subject
 }
 
@@ -93,12 +108,23 @@ impl Sweep {
     fn start(line: usize, text: &str, program: &Subject) -> Option<Self> {
         let (_, [from, to, step, options]) = START.captures(text)?.extract();
         let mut subject = program.clone();
-        for option in OPTION.captures_iter(options).take(MAX_OPTIONS).filter(|option| &option[1] != "Loops") {
+        for option in OPTION
+            .captures_iter(options)
+            .take(MAX_OPTIONS)
+            .filter(|option| &option[1] != "Loops")
+        {
             routines::set_argument(&mut subject, &option[1], &option[2]);
         }
         let span = to.parse::<u32>().ok()?.saturating_sub(from.parse().ok()?);
-        let missing = span.checked_div(step.parse().ok()?).map_or(0, |steps| steps.saturating_add(1));
-        Some(Self { line, subject, missing, parts: &[] })
+        let missing = span
+            .checked_div(step.parse().ok()?)
+            .map_or(0, |steps| steps.saturating_add(1));
+        Some(Self {
+            line,
+            subject,
+            missing,
+            parts: &[],
+        })
     }
 
     fn add_row(&mut self, shape: &Shape, line: &str, results: &mut Results) {
@@ -106,17 +132,34 @@ impl Sweep {
         if figures.len() >= self.parts.len() {
             self.missing = self.missing.saturating_sub(1);
         }
-        let is_search = self.subject.get("routine").is_some_and(|name| name.ends_with("max") || name.ends_with("min"));
-        let failure = line.contains("probably it has bug").then_some(FAILED_VALIDATION);
+        let is_search = self
+            .subject
+            .get("routine")
+            .is_some_and(|name| name.ends_with("max") || name.ends_with("min"));
+        let failure = line
+            .contains("probably it has bug")
+            .then_some(FAILED_VALIDATION);
         for (index, figure) in figures.iter().enumerate().take(self.parts.len().max(1)) {
-            let Some(value) = log::number(&figure[1]) else { continue };
+            let Some(value) = log::number(&figure[1]) else {
+                continue;
+            };
             let mut subject = self.subject.clone();
-            self.parts.get(index).into_iter().for_each(|part| subject.detail("part", part));
+            self.parts
+                .get(index)
+                .into_iter()
+                .for_each(|part| subject.detail("part", part));
             let repeat = shape.repeat(results, &subject);
             if &figure[2] == "MBytes" {
                 shape.add(results, repeat, BANDWIDTH, "MBytes/s", value, failure);
             } else {
-                shape.add(results, repeat, RATE, "MFlops", value, failure.or(is_search.then_some(COUNTS_BYTES)));
+                shape.add(
+                    results,
+                    repeat,
+                    RATE,
+                    "MFlops",
+                    value,
+                    failure.or(is_search.then_some(COUNTS_BYTES)),
+                );
             }
         }
     }

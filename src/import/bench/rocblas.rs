@@ -14,8 +14,11 @@ use crate::{
 };
 use std::collections::{BTreeSet, HashMap};
 
-pub const FORMAT: Format =
-    Format { name: "rocblas-bench and hipblas-bench", recognise: |source| CSV.is_in(source), parse };
+pub const FORMAT: Format = Format {
+    name: "rocblas-bench and hipblas-bench",
+    recognise: |source| CSV.is_in(source),
+    parse,
+};
 const RATES: [&str; 2] = ["rocblas-Gflops", "hipblas-Gflops"];
 const BANDWIDTHS: [&str; 2] = ["rocblas-GB/s", "hipblas-GB/s"];
 const CSV: Heading = Heading {
@@ -46,35 +49,66 @@ struct Call {
 
 fn parse(source: &Source) -> Result<Document, ImportError> {
     let mut results = Results::default();
-    let mut calls = CSV.rows(source, &mut results, |table, row| Call::read(table, row).map(Some))?;
+    let mut calls = CSV.rows(source, &mut results, |table, row| {
+        Call::read(table, row).map(Some)
+    })?;
     // Every device is listed, so the one that ran is known only where they are alike.
-    let devices: BTreeSet<&str> =
-        log::lines(source).filter_map(|(_, line)| Some(DEVICE.captures(line)?.get(1)?.as_str())).collect();
-    let (mut function, mut data_type) = (None, None);
+    let devices: BTreeSet<&str> = log::lines(source)
+        .filter_map(|(_, line)| Some(DEVICE.captures(line)?.get(1)?.as_str()))
+        .collect();
+    let mut function = None;
+    let mut data_type = None;
     let mut layouts: HashMap<(Subject, String), HashMap<String, usize>> = HashMap::new();
     for (number, line) in log::lines(source) {
         if let Some(command) = COMMAND.captures(line) {
             function = Some(command[1].to_owned());
-            data_type = TYPE_OPTION.captures_iter(line).last().map(|option| option[1].to_owned());
+            data_type = TYPE_OPTION
+                .captures_iter(line)
+                .last()
+                .map(|option| option[1].to_owned());
         }
-        let Some(call) = calls.remove(&number) else { continue };
+        let Some(call) = calls.remove(&number) else {
+            continue;
+        };
         let mut subject = call.subject(source, function.as_deref(), data_type.as_deref());
-        devices.first().filter(|_| devices.len() == 1).into_iter().for_each(|name| subject.label(labels::DEVICE, name));
+        devices
+            .first()
+            .filter(|_| devices.len() == 1)
+            .into_iter()
+            .for_each(|name| subject.label(labels::DEVICE, name));
         // One size with other leading dimensions is another experiment, not a repeat.
-        let known = layouts.entry((subject.clone(), call.shape.case())).or_default();
+        let known = layouts
+            .entry((subject.clone(), call.shape.case()))
+            .or_default();
         let next = known.len() + 1;
-        subject.detail("layout", &known.entry(call.layout).or_insert(next).to_string());
+        subject.detail(
+            "layout",
+            &known.entry(call.layout).or_insert(next).to_string(),
+        );
         if call.rate.or(call.bandwidth).is_none() {
-            results.warn(source, number, "this row is cut off or holds no rate, and was left out.");
+            results.warn(
+                source,
+                number,
+                "this row is cut off or holds no rate, and was left out.",
+            );
         }
         let repeat = call.shape.repeat(&mut results, &subject);
-        for (metric, unit, value) in [(RATE, "Gflops", call.rate), (BANDWIDTH, "GB/s", call.bandwidth)] {
-            value.into_iter().for_each(|value| call.shape.add(&mut results, repeat, metric, unit, value, None));
+        for (metric, unit, value) in [
+            (RATE, "Gflops", call.rate),
+            (BANDWIDTH, "GB/s", call.bandwidth),
+        ] {
+            value.into_iter().for_each(|value| {
+                call.shape
+                    .add(&mut results, repeat, metric, unit, value, None)
+            });
         }
     }
     let mut document = results.finish("");
     for series in &mut document.series {
-        series.labels.insert(labels::BENCHMARK.into(), format!("{}-bench", series.labels["library"]));
+        series.labels.insert(
+            labels::BENCHMARK.into(),
+            format!("{}-bench", series.labels["library"]),
+        );
     }
     Ok(document)
 }
@@ -83,10 +117,16 @@ impl Call {
     fn read(table: &Table, row: Row) -> Result<Self, ImportError> {
         let mut dimensions = Vec::new();
         for name in ["M", "N", "K"] {
-            let Some(column) = table.column(&[name])? else { continue };
-            dimensions.push(row.whole(Some(column))?.ok_or_else(|| row.error(format!("the row states no {name}")))?);
+            let Some(column) = table.column(&[name])? else {
+                continue;
+            };
+            dimensions.push(
+                row.whole(Some(column))?
+                    .ok_or_else(|| row.error(format!("the row states no {name}")))?,
+            );
         }
-        let (mut arguments, mut layout) = (Vec::new(), String::new());
+        let mut arguments = Vec::new();
+        let mut layout = String::new();
         for (column, name) in table.names.iter().enumerate() {
             let cell = row.text(Some(column)).unwrap_or_default();
             if LAYOUT.is_match(name) {
@@ -96,10 +136,18 @@ impl Call {
             }
         }
         // hipblas-bench gives a negative figure for what a routine does not count.
-        let counted = |names| Ok(figure(row, table.column(names)?)?.filter(|value| value.is_nan() || *value >= 0.0));
+        let counted = |names| {
+            Ok(figure(row, table.column(names)?)?.filter(|value| value.is_nan() || *value >= 0.0))
+        };
         Ok(Self {
-            library: if table.header.has(&[RATES[0], BANDWIDTHS[0]]) { "rocblas" } else { "hipblas" },
-            function: row.text(table.column(&["function"])?).map(str::to_lowercase),
+            library: if table.header.has(&[RATES[0], BANDWIDTHS[0]]) {
+                "rocblas"
+            } else {
+                "hipblas"
+            },
+            function: row
+                .text(table.column(&["function"])?)
+                .map(str::to_lowercase),
             arguments,
             layout,
             shape: Shape::new(&dimensions),
@@ -109,12 +157,19 @@ impl Call {
     }
 
     fn argument(&self, name: &str) -> Option<&str> {
-        self.arguments.iter().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value.as_str())
+        self.arguments
+            .iter()
+            .find(|(key, _)| key.eq_ignore_ascii_case(name))
+            .map(|(_, value)| value.as_str())
     }
 
     /// The command line names what the row does not.
     fn subject(&self, source: &Source, function: Option<&str>, data_type: Option<&str>) -> Subject {
-        let data_type = self.argument("a_type").or(data_type).or(self.argument("compute_type")).unwrap_or_default();
+        let data_type = self
+            .argument("a_type")
+            .or(data_type)
+            .or(self.argument("compute_type"))
+            .unwrap_or_default();
         let (prefix, precision) = match data_type {
             "f16_r" | "h" => ("h", Some("half")),
             "f32_r" | "s" => ("s", Some("single")),
@@ -124,28 +179,52 @@ impl Call {
             _ => ("", None),
         };
         let mut subject = Subject::default();
-        let routine = self.function.as_deref().or(function).map(|name| match name.trim_start_matches("rocblas_") {
-            name if name.starts_with("iam") => format!("i{prefix}{}", &name[1..]),
-            name if routines::is_routine(name) => name.to_owned(),
-            name => format!("{prefix}{name}"),
+        let routine = self.function.as_deref().or(function).map(|name| {
+            match name.trim_start_matches("rocblas_") {
+                name if name.starts_with("iam") => format!("i{prefix}{}", &name[1..]),
+                name if routines::is_routine(name) => name.to_owned(),
+                name => format!("{prefix}{name}"),
+            }
         });
-        routine.iter().for_each(|routine| routines::label_routine(&mut subject, routine));
-        precision.into_iter().for_each(|precision| subject.label(labels::PRECISION, precision));
+        routine
+            .iter()
+            .for_each(|routine| routines::label_routine(&mut subject, routine));
+        precision
+            .into_iter()
+            .for_each(|precision| subject.label(labels::PRECISION, precision));
         subject.label("library", self.library);
-        self.arguments.iter().for_each(|(key, value)| routines::set_argument(&mut subject, key, value));
-        let transposes: String = ["transA", "transB"].into_iter().filter_map(|name| self.argument(name)).collect();
+        self.arguments
+            .iter()
+            .for_each(|(key, value)| routines::set_argument(&mut subject, key, value));
+        let transposes: String = ["transA", "transB"]
+            .into_iter()
+            .filter_map(|name| self.argument(name))
+            .collect();
         let batch = self.argument("batch_count").filter(|count| *count != "1");
-        let other_type = if prefix.is_empty() || routine.is_none() { data_type } else { "" };
-        for (label, value) in
-            [("transpose", transposes.as_str()), ("type", other_type), ("batch", batch.unwrap_or_default())]
-        {
+        let other_type = if prefix.is_empty() || routine.is_none() {
+            data_type
+        } else {
+            ""
+        };
+        for (label, value) in [
+            ("transpose", transposes.as_str()),
+            ("type", other_type),
+            ("batch", batch.unwrap_or_default()),
+        ] {
             if !value.is_empty() {
                 subject.label(label, value);
             }
         }
         let batch = batch.map(|count| format!("batch of {count}"));
         let name = routine.as_deref().unwrap_or(source.stem());
-        subject.name = [self.library, name, other_type, &transposes, &batch.unwrap_or_default()].join(" ");
+        subject.name = [
+            self.library,
+            name,
+            other_type,
+            &transposes,
+            &batch.unwrap_or_default(),
+        ]
+        .join(" ");
         subject
     }
 }

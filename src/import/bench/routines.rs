@@ -19,7 +19,14 @@ pub fn is_routine(word: &str) -> bool {
 pub fn label_routine(subject: &mut Subject, routine: &str) {
     subject.label("routine", routine);
     if let Some(found) = ROUTINE.captures(routine) {
-        subject.label(labels::PRECISION, if matches!(&found[1], "s" | "c") { "single" } else { "double" });
+        subject.label(
+            labels::PRECISION,
+            if matches!(&found[1], "s" | "c") {
+                "single"
+            } else {
+                "double"
+            },
+        );
     }
 }
 
@@ -40,8 +47,12 @@ pub struct Shape(X);
 impl Shape {
     pub fn new(dimensions: &[u32]) -> Self {
         match dimensions {
-            [size, rest @ ..] if rest.iter().all(|other| other == size) => Self(X::Number(f64::from(*size))),
-            _ => Self(X::Text(Vec::from_iter(dimensions.iter().map(u32::to_string)).join("×"))),
+            [size, rest @ ..] if rest.iter().all(|other| other == size) => {
+                Self(X::Number(f64::from(*size)))
+            }
+            _ => Self(X::Text(
+                Vec::from_iter(dimensions.iter().map(u32::to_string)).join("×"),
+            )),
         }
     }
 
@@ -53,11 +64,25 @@ impl Shape {
         results.repeat(subject, &self.case())
     }
 
-    pub fn add(&self, results: &mut Results, repeat: Repeat, name: &str, unit: &str, value: f64, doubt: Option<&str>) {
+    pub fn add(
+        &self,
+        results: &mut Results,
+        repeat: Repeat,
+        name: &str,
+        unit: &str,
+        value: f64,
+        doubt: Option<&str>,
+    ) {
         let (name, x_name) = match self.0 {
             X::Number(_) => (name.to_owned(), "size"),
             X::Text(_) => (format!("{name} by shape"), "shape"),
         };
-        results.add(repeat, Metric::new(&name, unit, x_name), self.0.clone(), value, doubt);
+        results.add(
+            repeat,
+            Metric::new(&name, unit, x_name),
+            self.0.clone(),
+            value,
+            doubt,
+        );
     }
 }

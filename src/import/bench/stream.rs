@@ -6,7 +6,11 @@ use crate::{
     model::{Document, labels},
 };
 
-pub const FORMAT: Format = Format { name: "STREAM", recognise: |source| HEADER.is_match(source.text), parse };
+pub const FORMAT: Format = Format {
+    name: "STREAM",
+    recognise: |source| HEADER.is_match(source.text),
+    parse,
+};
 const KERNELS: [&str; 4] = ["Copy", "Scale", "Add", "Triad"];
 
 patterns! {
@@ -52,7 +56,10 @@ impl Run {
         } else if let Some(found) = RANKS.captures(line) {
             self.subject.label(labels::RANKS, &found[1]);
         } else if let Some(found) = WORD.captures(line) {
-            self.subject.label(labels::PRECISION, if &found[1] == "4" { "single" } else { "double" });
+            self.subject.label(
+                labels::PRECISION,
+                if &found[1] == "4" { "single" } else { "double" },
+            );
         } else if let Some(found) = ARRAY.captures(line) {
             self.subject.detail("array size", &found[1]);
         } else {
@@ -71,12 +78,19 @@ struct Tables {
 
 impl Tables {
     fn open(&mut self, run: Run, unit: &str) {
-        self.lacking.iter_mut().for_each(|runs| runs.push(self.runs.len()));
-        self.runs.push(Run { unit: Some(unit.to_owned()), ..run });
+        self.lacking
+            .iter_mut()
+            .for_each(|runs| runs.push(self.runs.len()));
+        self.runs.push(Run {
+            unit: Some(unit.to_owned()),
+            ..run
+        });
     }
 
     fn fill(&mut self, kernel: &str, rate: f64) {
-        let Some(kernel) = KERNELS.iter().position(|known| *known == kernel) else { return };
+        let Some(kernel) = KERNELS.iter().position(|known| *known == kernel) else {
+            return;
+        };
         if let Some(run) = self.lacking[kernel].pop() {
             self.runs[run].rates[kernel] = Some(rate);
         }
@@ -87,14 +101,17 @@ fn parse(source: &Source) -> Result<Document, ImportError> {
     let mut results = Results::default();
     for run in runs(source) {
         // The versions that name themselves always end with a verdict.
-        if run.rates.contains(&None) || (run.subject.get("version").is_some() && run.passed.is_none()) {
+        if run.rates.contains(&None)
+            || (run.subject.get("version").is_some() && run.passed.is_none())
+        {
             results.cut_off(source, run.line);
         }
         let Some(unit) = &run.unit else { continue };
         let repeat = results.repeat(&run.subject, "");
         let doubt = (run.passed == Some(false)).then_some(FAILED_VALIDATION);
         for (kernel, rate) in KERNELS.into_iter().zip(run.rates) {
-            rate.into_iter().for_each(|rate| results.add(repeat, bandwidth(unit), kernel, rate, doubt));
+            rate.into_iter()
+                .for_each(|rate| results.add(repeat, bandwidth(unit), kernel, rate, doubt));
         }
     }
     Ok(results.finish("STREAM"))
@@ -102,10 +119,14 @@ fn parse(source: &Source) -> Result<Document, ImportError> {
 
 fn runs(source: &Source) -> Vec<Run> {
     let mut tables = Tables::default();
-    let (mut section, mut next) = (Section::default(), Run::default());
+    let mut section = Section::default();
+    let mut next = Run::default();
     for (number, line) in log::lines(source) {
         if let Some(mark) = SECTION.captures(line) {
-            section = Section { name: (&mark[1] == "Begin").then(|| mark[2].to_owned()), ..Section::default() };
+            section = Section {
+                name: (&mark[1] == "Begin").then(|| mark[2].to_owned()),
+                ..Section::default()
+            };
         } else if section.is_another_test() {
             continue;
         } else if next.read_setting(line) {
@@ -121,10 +142,16 @@ fn runs(source: &Source) -> Vec<Run> {
         } else if let Some(single) = SINGLE.captures(line).filter(|_| !section.has_table) {
             // The chosen process prints no table unless it is the first.
             if &single[1] == KERNELS[0] {
-                let run = Run { line: number, passed: Some(!section.has_failed), ..std::mem::take(&mut next) };
+                let run = Run {
+                    line: number,
+                    passed: Some(!section.has_failed),
+                    ..std::mem::take(&mut next)
+                };
                 tables.open(section.name(source, run), "GB/s");
             }
-            log::number(&single[2]).into_iter().for_each(|rate| tables.fill(&single[1], rate));
+            log::number(&single[2])
+                .into_iter()
+                .for_each(|rate| tables.fill(&single[1], rate));
         } else if FAILURE.is_match(line) || line.starts_with("Solution Validates") {
             section.has_failed = FAILURE.is_match(line);
             if let Some(run) = tables.runs.last_mut().filter(|_| section.has_table) {
@@ -147,7 +174,9 @@ struct Section {
 impl Section {
     /// The other tests give their verdicts in the same words.
     fn is_another_test(&self) -> bool {
-        self.name.as_ref().is_some_and(|name| !name.ends_with("STREAM"))
+        self.name
+            .as_ref()
+            .is_some_and(|name| !name.ends_with("STREAM"))
     }
 
     fn name(&self, source: &Source, mut run: Run) -> Run {

@@ -45,11 +45,18 @@ struct Known<'a> {
 }
 
 fn id(asm: &Loop) -> u64 {
-    asm.asm_id.as_deref().and_then(|id| id.parse().ok()).unwrap_or_default()
+    asm.asm_id
+        .as_deref()
+        .and_then(|id| id.parse().ok())
+        .unwrap_or_default()
 }
 
 fn shape(asm: &Loop) -> Shape {
-    (id(asm), asm.vec_ratio_pct.map(f64::to_bits), asm.vec_len_use_pct.map(f64::to_bits))
+    (
+        id(asm),
+        asm.vec_ratio_pct.map(f64::to_bits),
+        asm.vec_len_use_pct.map(f64::to_bits),
+    )
 }
 
 impl<'a> Evidence<'a> {
@@ -67,7 +74,12 @@ impl<'a> Evidence<'a> {
             ids_in_file: HashMap::new(),
             ids: BTreeSet::new(),
         };
-        let id_range = copies.keys().map(|(_, shape)| shape.0).max().unwrap_or_default() as f64 + 1.0;
+        let id_range = copies
+            .keys()
+            .map(|(_, shape)| shape.0)
+            .max()
+            .unwrap_or_default() as f64
+            + 1.0;
         Self {
             blocks,
             rounding,
@@ -85,7 +97,9 @@ impl<'a> Evidence<'a> {
     pub fn add(&mut self, block: usize, run: usize, loops: &[&Loop]) {
         let known = &mut self.runs[run];
         for asm in loops {
-            let narrowed = known.profiled_time.intersect(self.rounding.profiled_time(asm));
+            let narrowed = known
+                .profiled_time
+                .intersect(self.rounding.profiled_time(asm));
             if !narrowed.is_empty() {
                 known.profiled_time = narrowed;
             }
@@ -100,14 +114,19 @@ impl<'a> Evidence<'a> {
 
     pub fn find_twins(&mut self) {
         let are_twins = |one: &Known, other: &Known| {
-            let common =
-                one.shapes.iter().filter_map(|(block, shapes)| Some(!shapes.is_disjoint(other.shapes.get(block)?)));
-            let (agreeing, total) =
-                common.fold((0.0, 0.0), |(agreeing, total), agrees| (agreeing + f64::from(agrees), total + 1.0));
+            let common = one
+                .shapes
+                .iter()
+                .filter_map(|(block, shapes)| Some(!shapes.is_disjoint(other.shapes.get(block)?)));
+            let (agreeing, total) = common.fold((0.0, 0.0), |(agreeing, total), agrees| {
+                (agreeing + f64::from(agrees), total + 1.0)
+            });
             total > 0.0 && agreeing >= TWIN_AGREEMENT * total
         };
         let twins_of = |run: usize| {
-            (0..self.runs()).filter(|other| *other != run && are_twins(&self.runs[run], &self.runs[*other])).collect()
+            (0..self.runs())
+                .filter(|other| *other != run && are_twins(&self.runs[run], &self.runs[*other]))
+                .collect()
         };
         self.twins = (0..self.runs()).map(twins_of).collect();
     }
@@ -116,7 +135,11 @@ impl<'a> Evidence<'a> {
         let known = &self.runs[run];
         let mut cost = 0.0;
         for asm in loops {
-            if known.profiled_time.intersect(self.rounding.profiled_time(asm)).is_empty() {
+            if known
+                .profiled_time
+                .intersect(self.rounding.profiled_time(asm))
+                .is_empty()
+            {
                 cost -= BREAKS_PROFILED_TIME.ln();
             }
             if known.ids.contains(&id(asm)) {
@@ -124,16 +147,22 @@ impl<'a> Evidence<'a> {
             }
         }
         // The ids of one strand lie near one another whoever owns it, so they count as one clue.
-        cost - loops.iter().map(|asm| self.chance_of_id(block, run, asm).ln()).sum::<f64>() / loops.len() as f64
+        cost - loops
+            .iter()
+            .map(|asm| self.chance_of_id(block, run, asm).ln())
+            .sum::<f64>()
+            / loops.len() as f64
     }
 
     fn chance_of_id(&self, block: usize, run: usize, asm: &Loop) -> f64 {
         let by_nearness = self.nearness(block, &self.runs[run], id(asm));
         let twins = &self.twins[run];
-        if twins
-            .iter()
-            .any(|twin| self.runs[*twin].shapes.get(&block).is_some_and(|shapes| shapes.contains(&shape(asm))))
-        {
+        if twins.iter().any(|twin| {
+            self.runs[*twin]
+                .shapes
+                .get(&block)
+                .is_some_and(|shapes| shapes.contains(&shape(asm)))
+        }) {
             return TWIN_LISTS_IT;
         }
         let has_copy = self.copies[&(block, shape(asm))] > 1;
@@ -160,8 +189,16 @@ impl<'a> Evidence<'a> {
             Some(spread / (2.0 * (spread + distance as f64).powi(2)))
         };
         let file = self.blocks[block].file.as_deref();
-        let in_file = near(file.and_then(|file| known.ids_in_file.get(file)), FILE_SPREAD).unwrap_or(anywhere);
+        let in_file = near(
+            file.and_then(|file| known.ids_in_file.get(file)),
+            FILE_SPREAD,
+        )
+        .unwrap_or(anywhere);
         let in_block = near(known.ids_in_block.get(&block), BLOCK_SPREAD).unwrap_or(in_file);
-        [in_block, in_file, anywhere].iter().zip(NEARNESS_WEIGHTS).map(|(chance, weight)| chance * weight).sum()
+        [in_block, in_file, anywhere]
+            .iter()
+            .zip(NEARNESS_WEIGHTS)
+            .map(|(chance, weight)| chance * weight)
+            .sum()
     }
 }

@@ -17,7 +17,11 @@ use owners::Strand;
 use regex::Regex;
 use std::{collections::BTreeSet, sync::LazyLock};
 
-pub const FORMAT: Format = Format { name: "MAQAO's compare page as text", recognise, parse };
+pub const FORMAT: Format = Format {
+    name: "MAQAO's compare page as text",
+    recognise,
+    parse,
+};
 
 /// Solving for owners grows with the square of this.
 const MAX_RUNS: usize = 200;
@@ -51,8 +55,14 @@ struct Layout {
 }
 
 fn recognise(source: &Source) -> bool {
-    source.lines().take(200).any(|(_, line)| line.starts_with('|') && line[1..].trim_start().starts_with("Run "))
-        && source.lines().take(200).any(|(_, line)| HEADING.is_match(line))
+    source
+        .lines()
+        .take(200)
+        .any(|(_, line)| line.starts_with('|') && line[1..].trim_start().starts_with("Run "))
+        && source
+            .lines()
+            .take(200)
+            .any(|(_, line)| HEADING.is_match(line))
 }
 
 fn parse(source: &Source) -> Result<Document, ImportError> {
@@ -62,26 +72,42 @@ fn parse(source: &Source) -> Result<Document, ImportError> {
     let strands = owners::solve(&blocks, names.len(), rounding);
     let mut runs: Vec<Run> = names
         .into_iter()
-        .map(|name| Run { name, time_resolution_s: Some(rounding.time_s), ..Run::default() })
+        .map(|name| Run {
+            name,
+            time_resolution_s: Some(rounding.time_s),
+            ..Run::default()
+        })
         .collect();
     let mut doubts = vec![Vec::new(); runs.len()];
     for (block, strands) in blocks.iter().zip(&strands) {
         let unsettled = || strands.iter().filter(|strand| strand.candidates.len() > 1);
-        let in_doubt: BTreeSet<usize> = unsettled().flat_map(|strand| strand.candidates.iter().copied()).collect();
+        let in_doubt: BTreeSet<usize> = unsettled()
+            .flat_map(|strand| strand.candidates.iter().copied())
+            .collect();
         for &run in &in_doubt {
             doubts[run].push((
                 block,
-                unsettled().filter(|strand| strand.candidates.contains(&run)).flat_map(|strand| &strand.loops).count(),
+                unsettled()
+                    .filter(|strand| strand.candidates.contains(&run))
+                    .flat_map(|strand| &strand.loops)
+                    .count(),
             ));
         }
         for strand in strands {
             let suspect = suspicion(block, strand, in_doubt.contains(&strand.owner), &runs);
             runs[strand.owner]
                 .loops
-                .extend(strand.loops.iter().map(|&asm| Loop { suspect: suspect.clone(), ..asm.clone() }));
+                .extend(strand.loops.iter().map(|&asm| Loop {
+                    suspect: suspect.clone(),
+                    ..asm.clone()
+                }));
         }
     }
-    for (run, doubts) in runs.iter_mut().zip(doubts).filter(|(_, doubts)| !doubts.is_empty()) {
+    for (run, doubts) in runs
+        .iter_mut()
+        .zip(doubts)
+        .filter(|(_, doubts)| !doubts.is_empty())
+    {
         run.warnings.push(doubt_warning(&doubts));
     }
     Ok(Document::of_runs(runs))
@@ -89,21 +115,30 @@ fn parse(source: &Source) -> Result<Document, ImportError> {
 
 fn suspicion(block: &Block, strand: &Strand, run_in_doubt: bool, runs: &[Run]) -> Option<String> {
     if strand.candidates.len() > 1 {
-        let others =
-            strand.candidates.iter().filter(|run| **run != strand.owner).take(5).map(|run| runs[*run].name.as_str());
+        let others = strand
+            .candidates
+            .iter()
+            .filter(|run| **run != strand.owner)
+            .take(5)
+            .map(|run| runs[*run].name.as_str());
         Some(format!(
             "The flattened page does not settle this loop's run; it could belong to {}.",
             others.collect::<Vec<_>>().join(" or ")
         ))
     } else {
         // Loops without a location are never added up, so a missing neighbour takes nothing from them.
-        (run_in_doubt && block.file.is_some())
-            .then(|| "The flattened page does not settle whether this run has further loops here.".to_owned())
+        (run_in_doubt && block.file.is_some()).then(|| {
+            "The flattened page does not settle whether this run has further loops here.".to_owned()
+        })
     }
 }
 
 fn doubt_warning(doubts: &[(&Block, usize)]) -> String {
-    let mut places: Vec<String> = doubts.iter().take(8).map(|(block, _)| block.title.clone()).collect();
+    let mut places: Vec<String> = doubts
+        .iter()
+        .take(8)
+        .map(|(block, _)| block.title.clone())
+        .collect();
     if doubts.len() > places.len() {
         places.push(format!("{} more", doubts.len() - places.len()));
     }
@@ -123,7 +158,11 @@ fn read_blocks(source: &Source) -> Result<(Vec<String>, Vec<Block>), ImportError
     let mut names: Vec<String> = Vec::new();
     let mut blocks: Vec<Block> = Vec::new();
     let mut loop_count = 0;
-    let last_line = source.lines().filter(|(_, text)| !text.is_empty()).last().map_or(0, |(line, _)| line);
+    let last_line = source
+        .lines()
+        .filter(|(_, text)| !text.is_empty())
+        .last()
+        .map_or(0, |(line, _)| line);
     for (line, text) in source.lines() {
         let Some(row) = text.strip_prefix('|') else {
             if let Some(heading) = HEADING.captures(text) {
@@ -133,17 +172,23 @@ fn read_blocks(source: &Source) -> Result<(Vec<String>, Vec<Block>), ImportError
             }
             continue;
         };
-        let Some(block) = blocks.last_mut() else { continue };
+        let Some(block) = blocks.last_mut() else {
+            continue;
+        };
         let error = |cause: String| source.error_at(line, cause);
         let mut cells: Vec<&str> = row.split('|').map(str::trim).collect();
         if cells.pop() != Some("") {
-            return Err(error("the row does not end with \"|\"; is the file cut off?".into()));
+            return Err(error(
+                "the row does not end with \"|\"; is the file cut off?".into(),
+            ));
         }
         cells.retain(|cell| !cell.is_empty());
         let Some(first) = cells.first() else { continue };
         if first.starts_with("Run ") {
             if std::mem::replace(&mut block.names_runs, true) {
-                return Err(error("a table begins without a heading such as \"file.c: 12 - 3.4%\"".into()));
+                return Err(error(
+                    "a table begins without a heading such as \"file.c: 12 - 3.4%\"".into(),
+                ));
             }
             read_names(&cells, &mut names).map_err(error)?;
         } else if Header::new([*first]).has(loop_table::ID) {
@@ -157,12 +202,25 @@ fn read_blocks(source: &Source) -> Result<(Vec<String>, Vec<Block>), ImportError
 }
 
 fn read_names(cells: &[&str], names: &mut Vec<String>) -> Result<(), String> {
-    let found: Vec<String> =
-        cells.iter().map(|cell| cell.strip_prefix("Run ").unwrap_or(cell).trim().replace("\\_", "_")).collect();
+    let found: Vec<String> = cells
+        .iter()
+        .map(|cell| {
+            cell.strip_prefix("Run ")
+                .unwrap_or(cell)
+                .trim()
+                .replace("\\_", "_")
+        })
+        .collect();
     if found.len() > MAX_RUNS {
-        return Err(format!("the page has {} runs; the limit is {MAX_RUNS}", found.len()));
+        return Err(format!(
+            "the page has {} runs; the limit is {MAX_RUNS}",
+            found.len()
+        ));
     }
-    found.iter().try_for_each(|name| check::name("run's name", name)).map_err(|fault| fault.cause)?;
+    found
+        .iter()
+        .try_for_each(|name| check::name("run's name", name))
+        .map_err(|fault| fault.cause)?;
     if !names.is_empty() && *names != found {
         return Err(
             "this table's runs differ from those of the first; is the file cut off, or are two pages joined?".into()
@@ -189,20 +247,23 @@ impl Layout {
         }
         Ok(Self {
             width,
-            figures: [MAX_TIME, TIME, COVERAGE, VEC_RATIO, VEC_LENGTH, GFLOPS].map(|names| header.column(names)),
+            figures: [MAX_TIME, TIME, COVERAGE, VEC_RATIO, VEC_LENGTH, GFLOPS]
+                .map(|names| header.column(names)),
         })
     }
 }
 
 impl Block {
     fn new(line: usize, heading: &regex::Captures) -> Self {
-        let file = Some(heading[1].replace("\\_", "_")).filter(|file| file.replace('\\', "") != UNKNOWN_FILE);
+        let file = Some(heading[1].replace("\\_", "_"))
+            .filter(|file| file.replace('\\', "") != UNKNOWN_FILE);
         let source_line = heading[2].parse().ok().filter(|_| file.is_some());
         Self {
             line,
-            title: file
-                .as_deref()
-                .map_or_else(|| UNKNOWN_FILE.to_owned(), |file| crate::model::location(file, source_line)),
+            title: file.as_deref().map_or_else(
+                || UNKNOWN_FILE.to_owned(),
+                |file| crate::model::location(file, source_line),
+            ),
             file,
             source_line,
             checksum: heading[3].replace(',', ".").parse().unwrap_or(f64::NAN),
@@ -214,7 +275,10 @@ impl Block {
 
     /// Returns how many loops the row holds.
     fn read_row(&mut self, cells: &[&str], runs: usize) -> Result<usize, String> {
-        let layout = self.layout.as_ref().ok_or("figures come before the table's header")?;
+        let layout = self
+            .layout
+            .as_ref()
+            .ok_or("figures come before the table's header")?;
         let count = cells.len() / layout.width;
         if !cells.len().is_multiple_of(layout.width) {
             return Err(format!(
@@ -224,18 +288,27 @@ impl Block {
             ));
         }
         if count > self.rows.last().map_or(runs, Vec::len) {
-            return Err(format!("the row has {count} loops, more than the row above it or than there are runs"));
+            return Err(format!(
+                "the row has {count} loops, more than the row above it or than there are runs"
+            ));
         }
-        let row = cells.chunks(layout.width).map(|group| self.read_loop(layout, group)).collect::<Result<_, _>>()?;
+        let row = cells
+            .chunks(layout.width)
+            .map(|group| self.read_loop(layout, group))
+            .collect::<Result<_, _>>()?;
         self.rows.push(row);
         Ok(count)
     }
 
     fn read_loop(&self, layout: &Layout, cells: &[&str]) -> Result<Loop, String> {
         let [max_time, time, coverage, ratio, length_use, gflops] = layout.figures.map(|column| {
-            let cell = column.map(|column| cells[column]).filter(|cell| !table::is_missing(cell));
-            cell.map(|cell| table::lone_number(cell).ok_or_else(|| format!("{} is not a number", quoted(cell))))
-                .transpose()
+            let cell = column
+                .map(|column| cells[column])
+                .filter(|cell| !table::is_missing(cell));
+            cell.map(|cell| {
+                table::lone_number(cell).ok_or_else(|| format!("{} is not a number", quoted(cell)))
+            })
+            .transpose()
         });
         let asm = Loop {
             asm_id: Some(cells[0].to_owned()),
@@ -254,7 +327,11 @@ impl Block {
     }
 
     fn coverage(&self) -> f64 {
-        self.rows.iter().flatten().filter_map(|asm| asm.coverage_pct).sum()
+        self.rows
+            .iter()
+            .flatten()
+            .filter_map(|asm| asm.coverage_pct)
+            .sum()
     }
 }
 
@@ -262,18 +339,27 @@ fn verify_checksums(source: &Source, blocks: &[Block]) -> Result<(), ImportError
     const HALF_STEP: f64 = 0.005_001;
     let gap = |block: &Block| (block.coverage() - block.checksum).abs();
     let earlier = &blocks[..blocks.len().saturating_sub(1)];
-    let sums_are_exact =
-        earlier.len() >= BLOCKS_THAT_PROVE_EXACT_SUMS && earlier.iter().all(|block| gap(block) < HALF_STEP);
+    let sums_are_exact = earlier.len() >= BLOCKS_THAT_PROVE_EXACT_SUMS
+        && earlier.iter().all(|block| gap(block) < HALF_STEP);
     for block in blocks {
         if block.rows.is_empty() {
             return Err(source.error_at(
                 block.line,
-                format!("{} has no loops below its heading; is the file cut off?", block.title),
+                format!(
+                    "{} has no loops below its heading; is the file cut off?",
+                    block.title
+                ),
             ));
         }
-        let rounded_figures = if sums_are_exact { 1 } else { 1 + block.rows.iter().flatten().count() };
+        let rounded_figures = if sums_are_exact {
+            1
+        } else {
+            1 + block.rows.iter().flatten().count()
+        };
         if gap(block) > HALF_STEP * rounded_figures as f64 {
-            let (title, stated, found) = (&block.title, block.checksum, block.coverage());
+            let title = &block.title;
+            let stated = block.checksum;
+            let found = block.coverage();
             let cause = format!(
                 "the checksum fails: the heading of {title} says {stated}%, but its coverages add up to {found:.2}%; rows are missing or changed"
             );

@@ -26,10 +26,17 @@ type Segment<'a> = Vec<Strand<'a>>;
 
 /// The strands of each block, from the top.
 pub fn solve(blocks: &[Block], runs: usize, rounding: Rounding) -> Vec<Vec<Strand<'_>>> {
-    let mut segments: Vec<Vec<Segment>> = blocks.iter().map(|block| segments_of(block, runs)).collect();
+    let mut segments: Vec<Vec<Segment>> = blocks
+        .iter()
+        .map(|block| segments_of(block, runs))
+        .collect();
     let mut evidence = Evidence::new(blocks, runs, rounding);
     for (block, segments) in segments.iter().enumerate() {
-        for strand in segments.iter().flatten().filter(|strand| strand.is_settled()) {
+        for strand in segments
+            .iter()
+            .flatten()
+            .filter(|strand| strand.is_settled())
+        {
             evidence.add(block, strand.owner, &strand.loops);
         }
     }
@@ -46,7 +53,10 @@ pub fn solve(blocks: &[Block], runs: usize, rounding: Rounding) -> Vec<Vec<Stran
     for (block, segments) in segments.iter_mut().enumerate() {
         choose(block, segments, &mut evidence);
     }
-    segments.into_iter().map(|segments| segments.into_iter().flatten().collect()).collect()
+    segments
+        .into_iter()
+        .map(|segments| segments.into_iter().flatten().collect())
+        .collect()
 }
 
 impl Strand<'_> {
@@ -57,15 +67,18 @@ impl Strand<'_> {
 
 fn segments_of(block: &Block, runs: usize) -> Vec<Segment<'_>> {
     let segment = |rows: &'_ [Vec<Loop>]| (0..rows[0].len(), runs - rows[0].len());
-    let segments = block.rows.chunk_by(|above, below| above.len() == below.len()).map(|rows| {
-        let (columns, absent) = segment(rows);
-        let strand = |column| Strand {
-            loops: rows.iter().map(|row| &row[column]).collect(),
-            candidates: (column..=column + absent).collect(),
-            owner: column,
-        };
-        columns.map(strand).collect()
-    });
+    let segments = block
+        .rows
+        .chunk_by(|above, below| above.len() == below.len())
+        .map(|rows| {
+            let (columns, absent) = segment(rows);
+            let strand = |column| Strand {
+                loops: rows.iter().map(|row| &row[column]).collect(),
+                candidates: (column..=column + absent).collect(),
+                owner: column,
+            };
+            columns.map(strand).collect()
+        });
     segments.collect()
 }
 
@@ -76,15 +89,28 @@ fn narrow(block: usize, segments: &mut [Segment], evidence: &mut Evidence) -> bo
         if segments[index].iter().all(Strand::is_settled) {
             continue;
         }
-        let above = index
-            .checked_sub(1)
-            .map(|above| segments[above].iter().flat_map(|strand| strand.candidates.clone()).collect());
+        let above = index.checked_sub(1).map(|above| {
+            segments[above]
+                .iter()
+                .flat_map(|strand| strand.candidates.clone())
+                .collect()
+        });
         let costs = Alignment::new(block, segments, index, above, evidence).cheapest_containing();
-        for (strand, costs) in segments[index].iter_mut().zip(costs).filter(|(strand, _)| !strand.is_settled()) {
-            let best = strand.candidates.iter().map(|run| costs[*run]).fold(f64::INFINITY, f64::min);
+        for (strand, costs) in segments[index]
+            .iter_mut()
+            .zip(costs)
+            .filter(|(strand, _)| !strand.is_settled())
+        {
+            let best = strand
+                .candidates
+                .iter()
+                .map(|run| costs[*run])
+                .fold(f64::INFINITY, f64::min);
             let before = strand.candidates.len();
             if best < CONTRADICTION {
-                strand.candidates.retain(|run| costs[*run] - best < DECISIVE_ODDS.ln());
+                strand
+                    .candidates
+                    .retain(|run| costs[*run] - best < DECISIVE_ODDS.ln());
             }
             progress |= strand.candidates.len() < before;
             if let [only] = strand.candidates[..] {
@@ -102,9 +128,15 @@ fn choose(block: usize, segments: &mut [Segment], evidence: &mut Evidence) {
         if segments[index].iter().all(Strand::is_settled) {
             continue;
         }
-        let above = index.checked_sub(1).map(|above| segments[above].iter().map(|strand| strand.owner).collect());
+        let above = index
+            .checked_sub(1)
+            .map(|above| segments[above].iter().map(|strand| strand.owner).collect());
         let owners = Alignment::new(block, segments, index, above, evidence).cheapest();
-        for (strand, owner) in segments[index].iter_mut().zip(owners).filter(|(strand, _)| !strand.is_settled()) {
+        for (strand, owner) in segments[index]
+            .iter_mut()
+            .zip(owners)
+            .filter(|(strand, _)| !strand.is_settled())
+        {
             strand.owner = owner;
             if !strand.candidates.contains(&owner) {
                 strand.candidates.push(owner);
@@ -123,9 +155,19 @@ struct Alignment {
 }
 
 impl Alignment {
-    fn new(block: usize, segments: &[Segment], index: usize, above: Option<Vec<usize>>, evidence: &Evidence) -> Self {
+    fn new(
+        block: usize,
+        segments: &[Segment],
+        index: usize,
+        above: Option<Vec<usize>>,
+        evidence: &Evidence,
+    ) -> Self {
         let mut skip = vec![0.0; evidence.runs()];
-        for strand in segments[index + 1..].iter().flatten().filter(|strand| strand.is_settled()) {
+        for strand in segments[index + 1..]
+            .iter()
+            .flatten()
+            .filter(|strand| strand.is_settled())
+        {
             skip[strand.owner] = CONTRADICTION;
         }
         let mut is_above = vec![above.is_none(); skip.len()];
@@ -135,11 +177,18 @@ impl Alignment {
         let prices = |strand: &Strand| {
             let mut prices = vec![CONTRADICTION; skip.len()];
             for &run in strand.candidates.iter().filter(|run| is_above[**run]) {
-                prices[run] = if strand.is_settled() { 0.0 } else { evidence.cost(block, run, &strand.loops) };
+                prices[run] = if strand.is_settled() {
+                    0.0
+                } else {
+                    evidence.cost(block, run, &strand.loops)
+                };
             }
             prices
         };
-        Self { take: segments[index].iter().map(prices).collect(), skip }
+        Self {
+            take: segments[index].iter().map(prices).collect(),
+            skip,
+        }
     }
 
     /// `table[s][r]` is the least price of laying the first `s` strands on the first `r` runs.
@@ -148,8 +197,9 @@ impl Alignment {
         table[0][0] = 0.0;
         for strands in 0..table.len() {
             for (run, skip) in self.skip.iter().enumerate() {
-                let taken =
-                    strands.checked_sub(1).map_or(f64::INFINITY, |last| table[last][run] + self.take[last][run]);
+                let taken = strands.checked_sub(1).map_or(f64::INFINITY, |last| {
+                    table[last][run] + self.take[last][run]
+                });
                 table[strands][run + 1] = taken.min(table[strands][run] + skip);
             }
         }
@@ -160,13 +210,21 @@ impl Alignment {
     fn cheapest_containing(&self) -> Vec<Vec<f64>> {
         let reversed = |prices: &Vec<f64>| prices.iter().rev().copied().collect();
         let from_left = self.table();
-        let from_right =
-            Self { take: self.take.iter().rev().map(reversed).collect(), skip: reversed(&self.skip) }.table();
-        let (strands, runs) = (self.take.len(), self.skip.len());
+        let from_right = Self {
+            take: self.take.iter().rev().map(reversed).collect(),
+            skip: reversed(&self.skip),
+        }
+        .table();
+        let strands = self.take.len();
+        let runs = self.skip.len();
         let price = |strand: usize, run: usize| {
-            from_left[strand][run] + self.take[strand][run] + from_right[strands - strand - 1][runs - run - 1]
+            from_left[strand][run]
+                + self.take[strand][run]
+                + from_right[strands - strand - 1][runs - run - 1]
         };
-        (0..strands).map(|strand| (0..runs).map(|run| price(strand, run)).collect()).collect()
+        (0..strands)
+            .map(|strand| (0..runs).map(|run| price(strand, run)).collect())
+            .collect()
     }
 
     fn cheapest(&self) -> Vec<usize> {

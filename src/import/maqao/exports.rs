@@ -30,25 +30,44 @@ pub fn read(file: &File) -> Result<RawRun, ImportError> {
     } else {
         text(file)
     };
-    let mut run = Run { name: "run_0".into(), loops: loop_table::read_rows(&file.path, rows)?, ..Run::default() };
+    let mut run = Run {
+        name: "run_0".into(),
+        loops: loop_table::read_rows(&file.path, rows)?,
+        ..Run::default()
+    };
     if !is_workbook(file) {
         run.warnings.push(
             "The text report lists at most ten loops, without their times. The experiment's folder has more.".into(),
         );
     }
-    Ok(RawRun { run, facts, is_one_of_a_sweep: false })
+    Ok(RawRun {
+        run,
+        facts,
+        is_one_of_a_sweep: false,
+    })
 }
 
 fn text(file: &File) -> (Facts, Vec<Vec<String>>) {
-    let (text, mut facts) = (file.text(), Facts::default());
+    let text = file.text();
+    let mut facts = Facts::default();
     let (summary, loops) = text.rsplit_once("Top 10 Loops").unwrap_or_default();
-    summary.lines().filter_map(|line| line.split_once(":\t")).for_each(|(name, value)| facts.add(name, value));
+    summary
+        .lines()
+        .filter_map(|line| line.split_once(":\t"))
+        .for_each(|(name, value)| facts.add(name, value));
     let lines = loops
         .lines()
         .map(str::trim)
         .skip_while(|line| !line.starts_with("Loop Id"))
         .take_while(|line| !line.is_empty());
-    let cells = |line: &str| Some(line.strip_suffix('|')?.split('|').map(|cell| cell.trim().to_owned()).collect());
+    let cells = |line: &str| {
+        Some(
+            line.strip_suffix('|')?
+                .split('|')
+                .map(|cell| cell.trim().to_owned())
+                .collect(),
+        )
+    };
     (facts, lines.filter_map(cells).collect())
 }
 
@@ -62,10 +81,20 @@ fn workbook(file: &File) -> anyhow::Result<(Facts, Vec<Vec<String>>)> {
     );
     let mut facts = Facts::default();
     // The settings below the totals are defaults as often as facts.
-    let is_setting =
-        |row: &Vec<String>| row.iter().find(|cell| !cell.is_empty()).is_some_and(|name| name.contains('_'));
-    for row in sheet(&mut book, SUMMARY_SHEET)?.into_iter().filter(|row| !is_setting(row)) {
-        if let [name, value, ..] = &row.iter().filter(|cell| !cell.is_empty()).collect::<Vec<_>>()[..] {
+    let is_setting = |row: &Vec<String>| {
+        row.iter()
+            .find(|cell| !cell.is_empty())
+            .is_some_and(|name| name.contains('_'))
+    };
+    for row in sheet(&mut book, SUMMARY_SHEET)?
+        .into_iter()
+        .filter(|row| !is_setting(row))
+    {
+        if let [name, value, ..] = &row
+            .iter()
+            .filter(|cell| !cell.is_empty())
+            .collect::<Vec<_>>()[..]
+        {
             facts.add(name, value);
         }
     }
@@ -76,7 +105,10 @@ fn workbook(file: &File) -> anyhow::Result<(Facts, Vec<Vec<String>>)> {
         if rows.is_empty() || first.starts_with("Loop ") {
             rows.push(row);
         } else if let ([_, .., own], "Path AVG") = (&mut rows[..], first) {
-            own.iter_mut().zip(row).filter(|(cell, _)| cell.is_empty()).for_each(|(cell, mean)| *cell = mean);
+            own.iter_mut()
+                .zip(row)
+                .filter(|(cell, _)| cell.is_empty())
+                .for_each(|(cell, mean)| *cell = mean);
         }
     }
     Ok((facts, rows))
@@ -84,26 +116,40 @@ fn workbook(file: &File) -> anyhow::Result<(Facts, Vec<Vec<String>>)> {
 
 /// Cell by cell, since a whole sheet is held as a rectangle, however few of its cells are filled.
 fn sheet(book: &mut Xlsx<Cursor<&Vec<u8>>>, name: &str) -> anyhow::Result<Vec<Vec<String>>> {
-    let (mut reader, mut rows, mut current) = (book.worksheet_cells_reader(name)?, Vec::<Vec<String>>::new(), None);
+    let mut reader = book.worksheet_cells_reader(name)?;
+    let mut rows = Vec::<Vec<String>>::new();
+    let mut current = None;
     while let Some(cell) = reader.next_cell()? {
-        let (row, column) = (cell.get_position().0, cell.get_position().1 as usize);
+        let row = cell.get_position().0;
+        let column = cell.get_position().1 as usize;
         if current.replace(row) != Some(row) {
-            anyhow::ensure!(rows.len() < 20_000, "the sheet {name} has more rows than any export");
+            anyhow::ensure!(
+                rows.len() < 20_000,
+                "the sheet {name} has more rows than any export"
+            );
             rows.push(Vec::new());
         }
         if let Some(cells) = rows.last_mut().filter(|_| column < WIDEST) {
             cells.resize(cells.len().max(column + 1), String::new());
-            cells[column] = Data::from(cell.get_value().clone()).to_string().trim().to_owned();
+            cells[column] = Data::from(cell.get_value().clone())
+                .to_string()
+                .trim()
+                .to_owned();
         }
     }
     Ok(rows)
 }
 
 fn check_expanded_size(file: &File) -> anyhow::Result<()> {
-    let (mut zip, mut room) = (zip::ZipArchive::new(Cursor::new(&file.bytes))?, MAX_UPLOAD_BYTES as u64);
+    let mut zip = zip::ZipArchive::new(Cursor::new(&file.bytes))?;
+    let mut room = MAX_UPLOAD_BYTES as u64;
     for index in 0..zip.len() {
         room -= io::copy(&mut zip.by_index(index)?.take(room), &mut io::sink())?;
-        anyhow::ensure!(room > 0, "the limit is {} MiB for an expanded workbook", MAX_UPLOAD_BYTES >> 20);
+        anyhow::ensure!(
+            room > 0,
+            "the limit is {} MiB for an expanded workbook",
+            MAX_UPLOAD_BYTES >> 20
+        );
     }
     Ok(())
 }

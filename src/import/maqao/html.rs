@@ -19,7 +19,11 @@ pub fn kind(file: &File) -> Option<Page> {
         .unwrap_or(file.bytes.trim_ascii_start())
         .starts_with(b"<")
         .then(|| file.text())?;
-    let has_id = |id: &str| ['"', '\''].iter().any(|quote| text.contains(&format!("id={quote}{id}{quote}")));
+    let has_id = |id: &str| {
+        ['"', '\'']
+            .iter()
+            .any(|quote| text.contains(&format!("id={quote}{id}{quote}")))
+    };
     match () {
         () if has_id("loop_cmp_table") => Some(Page::CompareLoops),
         () if has_id("_tab_global_metrics") => Some(Page::Index),
@@ -44,11 +48,18 @@ pub fn parse(file: &File) -> Result<Html, ImportError> {
 }
 
 pub fn all<'a>(within: ElementRef<'a>, selector: &str) -> Vec<ElementRef<'a>> {
-    within.select(&Selector::parse(selector).expect("a valid selector")).collect()
+    within
+        .select(&Selector::parse(selector).expect("a valid selector"))
+        .collect()
 }
 
 pub fn text(element: ElementRef) -> String {
-    element.text().collect::<String>().split_whitespace().collect::<Vec<_>>().join(" ")
+    element
+        .text()
+        .collect::<String>()
+        .split_whitespace()
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 /// The cells of each of the table's own rows.
@@ -61,5 +72,8 @@ pub fn rows(table: ElementRef) -> Vec<Vec<ElementRef>> {
 }
 
 pub fn texts(table: ElementRef) -> Vec<Vec<String>> {
-    rows(table).into_iter().map(|cells| cells.into_iter().map(text).collect()).collect()
+    rows(table)
+        .into_iter()
+        .map(|cells| cells.into_iter().map(text).collect())
+        .collect()
 }

@@ -61,13 +61,19 @@ pub fn folders(files: &[File]) -> Vec<Folder<'_>> {
     let mut by_root: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
     for (index, file) in files.iter().enumerate() {
         let (parent, name) = file.path.rsplit_once('/').unwrap_or(("", &file.path));
-        let Some(role) = role(name, file) else { continue };
+        let Some(role) = role(name, file) else {
+            continue;
+        };
         let inner = INNER.captures(parent);
-        let run = inner.as_ref().and_then(|parts| parts.get(1).or(parts.get(2))?.as_str().parse().ok());
+        let run = inner
+            .as_ref()
+            .and_then(|parts| parts.get(1).or(parts.get(2))?.as_str().parse().ok());
         let mut root = inner.map_or(parent, |parts| &parent[..parts.get_match().start()]);
         let key = (role, run);
         let is_free = |at: &usize| !folders[*at].files.contains_key(&key);
-        let mut known = by_root.get(root).and_then(|all| all.iter().copied().find(is_free));
+        let mut known = by_root
+            .get(root)
+            .and_then(|all| all.iter().copied().find(is_free));
         // Several reports in one RESULTS folder, or several like files chosen together, are each their own.
         if known.is_none() && by_root.contains_key(root) {
             if !matches!(key.0, Role::Page(_) | Role::Loops) {
@@ -75,11 +81,18 @@ pub fn folders(files: &[File]) -> Vec<Folder<'_>> {
                 continue;
             }
             root = parent;
-            known = by_root.get(root).and_then(|all| all.iter().copied().find(is_free));
+            known = by_root
+                .get(root)
+                .and_then(|all| all.iter().copied().find(is_free));
         }
         let at = known.unwrap_or_else(|| {
             by_root.entry(root).or_default().push(folders.len());
-            folders.push(Folder { root, files: HashMap::new(), indices: Vec::new(), used: RefCell::default() });
+            folders.push(Folder {
+                root,
+                files: HashMap::new(),
+                indices: Vec::new(),
+                used: RefCell::default(),
+            });
             folders.len() - 1
         });
         folders[at].files.insert(key, (index, file));
@@ -90,11 +103,20 @@ pub fn folders(files: &[File]) -> Vec<Folder<'_>> {
 
 /// A compare report's `detailed/run_N` are its runs again, with functions and outer loops, so they take its place.
 fn drop_repeated_details(mut folders: Vec<Folder<'_>>) -> Vec<Folder<'_>> {
-    let detailed: Vec<&str> =
-        folders.iter().filter_map(|folder| Some(folder.root.rsplit_once("/detailed/")?.0)).collect();
+    let detailed: Vec<&str> = folders
+        .iter()
+        .filter_map(|folder| Some(folder.root.rsplit_once("/detailed/")?.0))
+        .collect();
     let is_replaced = |folder: &Folder| {
-        let parent = |file: &File| file.path.rsplit_once('/').is_some_and(|(parent, _)| detailed.contains(&parent));
-        folder.files.iter().any(|((role, _), (_, file))| matches!(role, Role::Page(_)) && parent(file))
+        let parent = |file: &File| {
+            file.path
+                .rsplit_once('/')
+                .is_some_and(|(parent, _)| detailed.contains(&parent))
+        };
+        folder
+            .files
+            .iter()
+            .any(|((role, _), (_, file))| matches!(role, Role::Page(_)) && parent(file))
     };
     folders.retain(|folder| !is_replaced(folder));
     folders
@@ -119,7 +141,11 @@ impl<'a> Folder<'a> {
 
     /// The runs that have a file of this role.
     pub fn runs_with(&self, role: &Role) -> BTreeSet<Option<u32>> {
-        self.files.keys().filter(|(own, _)| own == role).map(|(_, run)| *run).collect()
+        self.files
+            .keys()
+            .filter(|(own, _)| own == role)
+            .map(|(_, run)| *run)
+            .collect()
     }
 
     pub fn used(&self) -> BTreeSet<usize> {

@@ -63,7 +63,10 @@ pub fn read(files: &[File]) -> Result<Reading, ImportError> {
         .filter(|(index, file)| !reading.owned.contains(index) && is_export(file))
         .collect::<Vec<_>>()
     {
-        let stem = file.path.rsplit_once('.').map_or(file.path.as_str(), |(stem, _)| stem);
+        let stem = file
+            .path
+            .rsplit_once('.')
+            .map_or(file.path.as_str(), |(stem, _)| stem);
         found.push((stem.to_owned(), vec![exports::read(file)?]));
         reading.used.insert(index);
     }
@@ -74,15 +77,31 @@ pub fn read(files: &[File]) -> Result<Reading, ImportError> {
 /// The CSV files are richer than the pages, which repeat them.
 fn read_folder(folder: &Folder) -> Result<Vec<RawRun>, ImportError> {
     let runs = experiment::read(folder)?;
-    if runs.is_empty() { report::read(folder) } else { Ok(runs) }
+    if runs.is_empty() {
+        report::read(folder)
+    } else {
+        Ok(runs)
+    }
 }
 
 /// A renamed or copied `RESULTS` folder lies within its experiment, and has the same totals.
-fn repeats_an_outer_experiment(root: &str, runs: &[RawRun], found: &[(String, Vec<RawRun>)]) -> bool {
+fn repeats_an_outer_experiment(
+    root: &str,
+    runs: &[RawRun],
+    found: &[(String, Vec<RawRun>)],
+) -> bool {
     let total = |raw: &RawRun| raw.facts.number(facts::TOTAL_TIME);
-    let is_alike = |a: &RawRun, b: &RawRun| total(a).zip(total(b)).is_some_and(|(a, b)| (a - b).abs() <= 0.005);
-    let mut outer =
-        found.iter().filter(|(outer, _)| root.strip_prefix(outer.as_str()).is_some_and(|rest| rest.starts_with('/')));
+    let is_alike = |a: &RawRun, b: &RawRun| {
+        total(a)
+            .zip(total(b))
+            .is_some_and(|(a, b)| (a - b).abs() <= 0.005)
+    };
+    let mut outer = found.iter().filter(|(outer, _)| {
+        root.strip_prefix(outer.as_str())
+            .is_some_and(|rest| rest.starts_with('/'))
+    });
     root.ends_with("_one_html")
-        && outer.any(|(_, known)| known.len() == runs.len() && known.iter().zip(runs).all(|(a, b)| is_alike(a, b)))
+        && outer.any(|(_, known)| {
+            known.len() == runs.len() && known.iter().zip(runs).all(|(a, b)| is_alike(a, b))
+        })
 }

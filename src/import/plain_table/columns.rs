@@ -22,35 +22,54 @@ pub struct Columns {
 impl Columns {
     pub fn find(table: &Table, rows: &[Row]) -> Option<Self> {
         let named = |names: &[&str]| table.header.column(names);
-        let (unit, series) = (named(&["unit", "units"]), named(&["series"]));
+        let unit = named(&["unit", "units"]);
+        let series = named(&["series"]);
         let is_read = |column: &usize| {
-            let is_index = table.names[*column].is_empty() && (*column > 0 || counts_rows(rows, *column));
-            let is_note = NOTES.iter().any(|note| table.names[*column].eq_ignore_ascii_case(note));
+            let is_index =
+                table.names[*column].is_empty() && (*column > 0 || counts_rows(rows, *column));
+            let is_note = NOTES
+                .iter()
+                .any(|note| table.names[*column].eq_ignore_ascii_case(note));
             let is_empty = rows.iter().all(|row| row.stated(Some(*column)).is_none());
             !is_index && !is_note && !is_empty && ![unit, series].contains(&Some(*column))
         };
-        let (mut values, mut texts): (Vec<usize>, Vec<usize>) =
-            (0..table.names.len()).filter(is_read).partition(|column| is_numeric(rows, *column));
-        let has_unit = |column: usize| heading::is_known(&heading::metric_and_unit(&table.names[column]).1);
-        let x = named(&["x"]).or_else(|| choose_x(&table.names, rows, &values, &texts, has_unit)).or(series)?;
+        let (mut values, mut texts): (Vec<usize>, Vec<usize>) = (0..table.names.len())
+            .filter(is_read)
+            .partition(|column| is_numeric(rows, *column));
+        let has_unit =
+            |column: usize| heading::is_known(&heading::metric_and_unit(&table.names[column]).1);
+        let x = named(&["x"])
+            .or_else(|| choose_x(&table.names, rows, &values, &texts, has_unit))
+            .or(series)?;
         values.retain(|column| *column != x);
         texts.retain(|column| *column != x);
-        let metric = named(&["metric"]).filter(|column| texts.contains(column) && values.len() == 1);
+        let metric =
+            named(&["metric"]).filter(|column| texts.contains(column) && values.len() == 1);
         let is_x_enough = rows.len() > 1 && are_distinct(rows, &[x]);
-        let (unread, mut splits): (Vec<usize>, Vec<usize>) = texts
-            .into_iter()
-            .partition(|column| is_x_enough && Some(*column) != metric && are_distinct(rows, &[*column]));
+        let (unread, mut splits): (Vec<usize>, Vec<usize>) =
+            texts.into_iter().partition(|column| {
+                is_x_enough && Some(*column) != metric && are_distinct(rows, &[*column])
+            });
         splits.splice(0..0, series.filter(|column| *column != x));
         // In size,threads,GFLOPS the sizes repeat until the threads split them.
         while let [parameter, _, ..] = values[..] {
             let key: Vec<usize> = splits.iter().copied().chain([x]).chain(unit).collect();
-            let is_setting = !has_unit(parameter) && is_whole(rows, parameter) && !are_distinct(rows, &[parameter]);
+            let is_setting = !has_unit(parameter)
+                && is_whole(rows, parameter)
+                && !are_distinct(rows, &[parameter]);
             if !is_setting || are_distinct(rows, &key) {
                 break;
             }
             splits.push(values.remove(0));
         }
-        (!values.is_empty()).then_some(Self { x, values, splits, unit, metric, unread })
+        (!values.is_empty()).then_some(Self {
+            x,
+            values,
+            splits,
+            unit,
+            metric,
+            unread,
+        })
     }
 }
 
@@ -65,33 +84,67 @@ fn choose_x(
     let is_setting = |column: &usize| !has_unit(*column) && is_whole(rows, *column);
     let leading = *figures.first()?;
     // A time can be x, as in a trace, but a rate cannot.
-    let is_rate = Unit::of(&heading::metric_and_unit(&names[leading]).1).better() == Some(Better::Higher);
-    let first = figures.iter().copied().find(is_setting).filter(|_| is_rate).unwrap_or(leading);
-    let before: Vec<usize> = texts.iter().copied().filter(|column| *column < first).collect();
+    let is_rate =
+        Unit::of(&heading::metric_and_unit(&names[leading]).1).better() == Some(Better::Higher);
+    let first = figures
+        .iter()
+        .copied()
+        .find(is_setting)
+        .filter(|_| is_rate)
+        .unwrap_or(leading);
+    let before: Vec<usize> = texts
+        .iter()
+        .copied()
+        .filter(|column| *column < first)
+        .collect();
     let could_be_x = figures.len() > 1 && (before.is_empty() || is_setting(&first));
-    let naming = before.iter().copied().find(|column| are_distinct(rows, &[*column]));
-    naming.or(could_be_x.then_some(first)).or(before.last().or(texts.first()).copied())
+    let naming = before
+        .iter()
+        .copied()
+        .find(|column| are_distinct(rows, &[*column]));
+    naming
+        .or(could_be_x.then_some(first))
+        .or(before.last().or(texts.first()).copied())
 }
 
 /// Mostly figures. A stray word among them, or a unit in a cell, is then an error with its line.
 fn is_numeric(rows: &[Row], column: usize) -> bool {
     let stated = || rows.iter().filter_map(|row| row.stated(Some(column)));
-    let has_unit =
-        |cell: &str| cell.rsplit_once(' ').is_some_and(|(figure, unit)| is_figure(figure) && heading::is_known(unit));
-    stated().filter(|cell| is_figure(cell) || has_unit(cell)).count() * 2 > stated().count()
+    let has_unit = |cell: &str| {
+        cell.rsplit_once(' ')
+            .is_some_and(|(figure, unit)| is_figure(figure) && heading::is_known(unit))
+    };
+    stated()
+        .filter(|cell| is_figure(cell) || has_unit(cell))
+        .count()
+        * 2
+        > stated().count()
 }
 
 fn is_whole(rows: &[Row], column: usize) -> bool {
-    rows.iter()
-        .all(|row| row.number(Some(column)).is_ok_and(|number| number.is_some_and(|number| number.fract() == 0.0)))
+    rows.iter().all(|row| {
+        row.number(Some(column))
+            .is_ok_and(|number| number.is_some_and(|number| number.fract() == 0.0))
+    })
 }
 
 /// The index that pandas and R write before the first column.
 fn counts_rows(rows: &[Row], column: usize) -> bool {
-    (0..2).any(|first| (first..).zip(rows).all(|(index, row)| row.text(Some(column)) == Some(&index.to_string())))
+    (0..2).any(|first| {
+        (first..)
+            .zip(rows)
+            .all(|(index, row)| row.text(Some(column)) == Some(&index.to_string()))
+    })
 }
 
 fn are_distinct(rows: &[Row], columns: &[usize]) -> bool {
     let mut seen = HashSet::new();
-    rows.iter().all(|row| seen.insert(columns.iter().map(|column| row.text(Some(*column))).collect::<Vec<_>>()))
+    rows.iter().all(|row| {
+        seen.insert(
+            columns
+                .iter()
+                .map(|column| row.text(Some(*column)))
+                .collect::<Vec<_>>(),
+        )
+    })
 }

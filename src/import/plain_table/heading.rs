@@ -3,8 +3,10 @@
 use crate::model::units::Unit;
 
 /// `items_s` is a rate, so a bare `s` means seconds only after one of these.
-const TIME_WORDS: [&str; 11] =
-    ["time", "latency", "duration", "elapsed", "wall", "mean", "median", "avg", "min", "max", "total"];
+const TIME_WORDS: [&str; 11] = [
+    "time", "latency", "duration", "elapsed", "wall", "mean", "median", "avg", "min", "max",
+    "total",
+];
 
 pub fn is_known(unit: &str) -> bool {
     unit == "%" || Unit::of(unit).better().is_some()
@@ -12,7 +14,9 @@ pub fn is_known(unit: &str) -> bool {
 
 /// `time (s)`, `bandwidth [GB/s]`, `time_ms` and `GFLOPS`. The unit is empty where the heading states none.
 pub fn metric_and_unit(heading: &str) -> (&str, String) {
-    let bracketed = heading.strip_suffix([')', ']']).and_then(|rest| rest.rsplit_once(['(', '[']));
+    let bracketed = heading
+        .strip_suffix([')', ']'])
+        .and_then(|rest| rest.rsplit_once(['(', '[']));
     match bracketed.map(|(name, unit)| (name.trim_end_matches([' ', '_']), unit.trim())) {
         Some(("", unit)) => (unit, unit.to_owned()),
         Some((name, unit)) if is_known(unit) => (name, unit.to_owned()),
@@ -28,7 +32,9 @@ pub fn metric_and_unit(heading: &str) -> (&str, String) {
 fn in_last_words(heading: &str) -> Option<(&str, String)> {
     let starts = heading.match_indices([' ', '_']).map(|(gap, _)| gap + 1);
     [0].into_iter().chain(starts).find_map(|start| {
-        let name = heading[..start].trim_end_matches([' ', '_']).trim_end_matches(" in");
+        let name = heading[..start]
+            .trim_end_matches([' ', '_'])
+            .trim_end_matches(" in");
         let unit = match &heading[start..] {
             "pct" | "percent" => "%".to_owned(),
             unit if is_known(unit) => unit.to_owned(),
@@ -36,8 +42,10 @@ fn in_last_words(heading: &str) -> Option<(&str, String)> {
         };
         let lower = name.to_lowercase();
         let is_rate = lower.ends_with("per")
-            || unit.eq_ignore_ascii_case("s") && !TIME_WORDS.iter().any(|word| lower.contains(word));
-        (is_known(&unit) && !is_rate).then_some((if name.is_empty() { heading } else { name }, unit))
+            || unit.eq_ignore_ascii_case("s")
+                && !TIME_WORDS.iter().any(|word| lower.contains(word));
+        (is_known(&unit) && !is_rate)
+            .then_some((if name.is_empty() { heading } else { name }, unit))
     })
 }
 

@@ -18,12 +18,17 @@ impl Activity {
     /// MAQAO's profiled time is that of the busiest thread. Taken slice by slice, it also holds for processes that
     /// run one after another; and the busiest CPU stands in for threads that take turns on it.
     pub fn of(repeat: &Repeat) -> Self {
-        let (samples, period) = (repeat.samples(), repeat.recording.period);
-        let slice_ns = (period.as_nanos() as u64).saturating_mul(SLICE_PERIODS).max(1);
+        let samples = repeat.samples();
+        let period = repeat.recording.period;
+        let slice_ns = (period.as_nanos() as u64)
+            .saturating_mul(SLICE_PERIODS)
+            .max(1);
         let slice_of = |sample: &Sample| (sample.time_ns - samples[0].time_ns) / slice_ns;
-        let (mut periods, mut most_running) = (0, 1.0_f64);
+        let mut periods = 0;
+        let mut most_running = 1.0_f64;
         for slice in samples.chunk_by(|a, b| slice_of(a) == slice_of(b)) {
-            let busy = busiest(slice, |sample| sample.thread).max(busiest(slice, |sample| sample.cpu));
+            let busy =
+                busiest(slice, |sample| sample.thread).max(busiest(slice, |sample| sample.cpu));
             periods += busy.min(SLICE_PERIODS);
             most_running = most_running.max(slice.len() as f64 / SLICE_PERIODS as f64);
         }
@@ -31,14 +36,24 @@ impl Activity {
         let busy_s = periods * period.as_secs_f64();
         Self {
             samples: samples.len(),
-            profiled_s: if repeat.elapsed_s > 0.0 { busy_s.min(repeat.elapsed_s) } else { busy_s },
-            evenness: if samples.is_empty() { 1.0 } else { samples.len() as f64 / periods / most_running },
+            profiled_s: if repeat.elapsed_s > 0.0 {
+                busy_s.min(repeat.elapsed_s)
+            } else {
+                busy_s
+            },
+            evenness: if samples.is_empty() {
+                1.0
+            } else {
+                samples.len() as f64 / periods / most_running
+            },
         }
     }
 }
 
 fn busiest(samples: &[Sample], key: impl Fn(&Sample) -> u32) -> u64 {
     let mut counts: HashMap<u32, u64> = HashMap::new();
-    samples.iter().for_each(|sample| *counts.entry(key(sample)).or_default() += 1);
+    samples
+        .iter()
+        .for_each(|sample| *counts.entry(key(sample)).or_default() += 1);
     counts.into_values().max().unwrap_or(0)
 }

@@ -19,12 +19,19 @@ pub fn of_sampling(repeats: &[Repeat], activities: &[Activity]) -> Vec<String> {
     recordings.dedup_by_key(|recording| std::ptr::from_ref(*recording));
     let lost: u64 = recordings.iter().map(|recording| recording.lost).sum();
     let samples = median(activities.iter().map(|activity| activity.samples as f64));
-    let busy = median(repeats.iter().zip(activities).map(|(repeat, activity)| activity.profiled_s / repeat.elapsed_s));
+    let busy = median(
+        repeats
+            .iter()
+            .zip(activities)
+            .map(|(repeat, activity)| activity.profiled_s / repeat.elapsed_s),
+    );
     let evenness = median(activities.iter().map(|activity| activity.evenness));
 
     let mut warnings = Vec::new();
     if lost > 0 {
-        warnings.push(format!("At least {lost} samples were lost, so the times of loops are too low."));
+        warnings.push(format!(
+            "At least {lost} samples were lost, so the times of loops are too low."
+        ));
     }
     if recordings.iter().any(|recording| recording.throttled) {
         warnings.push(
@@ -33,7 +40,9 @@ pub fn of_sampling(repeats: &[Repeat], activities: &[Activity]) -> Vec<String> {
         );
     }
     if samples < FEW_SAMPLES {
-        warnings.push(format!("A repeat holds only {samples:.0} samples, so the times of loops are rough."));
+        warnings.push(format!(
+            "A repeat holds only {samples:.0} samples, so the times of loops are rough."
+        ));
     }
     if samples >= FEW_SAMPLES && busy < MOSTLY_BUSY {
         warnings.push(format!(
@@ -53,7 +62,8 @@ pub fn of_sampling(repeats: &[Repeat], activities: &[Activity]) -> Vec<String> {
 }
 
 pub fn of_module(module: &Module, without_lines_pct: f64) -> Option<String> {
-    let (path, name) = (module.path?, module.name()?);
+    let path = module.path?;
+    let name = module.name()?;
     let is_system = module.is_system();
     let (notable_pct, cure) = match is_system {
         true => (NOTABLE_SYSTEM_PCT, "install its debug symbols"),

@@ -11,7 +11,10 @@ pub fn listing(graph: &Graph, nest: &Nest, index: usize) -> String {
     let mut formatter = formatter();
     let mut lines = Vec::new();
     for &block in &nest.loops[index].blocks {
-        match nest.owner[block].filter(|owner| *owner != index).map(|owner| &nest.loops[owner]) {
+        match nest.owner[block]
+            .filter(|owner| *owner != index)
+            .map(|owner| &nest.loops[owner])
+        {
             None => lines.extend(graph.code(block).iter().map(|instruction| {
                 let mut line = format!("{:#x}:  ", instruction.ip());
                 formatter.format(instruction, &mut line);

@@ -25,7 +25,10 @@ pub struct Frame<'a> {
 
 impl DebugInfo {
     pub fn open(path: &Path) -> Option<Self> {
-        Some(Self { loader: Loader::new(path).ok()?, texts: RefCell::default() })
+        Some(Self {
+            loader: Loader::new(path).ok()?,
+            texts: RefCell::default(),
+        })
     }
 
     pub fn covers(&self, address: u64) -> bool {
@@ -34,12 +37,22 @@ impl DebugInfo {
 
     /// The function first, then what was inlined into it, and so on inwards.
     pub fn frames(&self, address: u64) -> Vec<Frame<'_>> {
-        let Ok(mut found) = self.loader.find_frames(address) else { return Vec::new() };
+        let Ok(mut found) = self.loader.find_frames(address) else {
+            return Vec::new();
+        };
         let mut frames = Vec::new();
         while let Ok(Some(frame)) = found.next() {
-            let (file, line) = frame.location.map_or((None, None), |location| (location.file, location.line));
-            let scope = frame.dw_die_offset.map(|offset| gimli::ReaderOffset::into_u64(offset.0) as usize);
-            frames.push(Frame { scope, file, line: line.filter(|line| *line > 0) });
+            let (file, line) = frame
+                .location
+                .map_or((None, None), |location| (location.file, location.line));
+            let scope = frame
+                .dw_die_offset
+                .map(|offset| gimli::ReaderOffset::into_u64(offset.0) as usize);
+            frames.push(Frame {
+                scope,
+                file,
+                line: line.filter(|line| *line > 0),
+            });
         }
         frames.reverse();
         frames
@@ -47,17 +60,30 @@ impl DebugInfo {
 
     pub fn text(&self, file: &str) -> Option<Rc<SourceText>> {
         let read = || SourceText::read(Path::new(file)).map(Rc::new);
-        self.texts.borrow_mut().entry(file.to_owned()).or_insert_with(read).clone()
+        self.texts
+            .borrow_mut()
+            .entry(file.to_owned())
+            .or_insert_with(read)
+            .clone()
     }
 }
 
 /// Without the `./` by which compilers' spellings of one path differ.
 pub fn tidy(file: &str) -> String {
-    PathBuf::from_iter(Path::new(file).components()).to_string_lossy().into_owned()
+    PathBuf::from_iter(Path::new(file).components())
+        .to_string_lossy()
+        .into_owned()
 }
 
 /// Whether a file is a header of the system or the compiler, rather than the user's.
 pub fn is_library(file: &str) -> bool {
-    let marks = ["/usr/include/", "/usr/local/include/", "/include/c++/", "/lib/gcc/", "/lib64/gcc/", "/lib/clang/"];
+    let marks = [
+        "/usr/include/",
+        "/usr/local/include/",
+        "/include/c++/",
+        "/lib/gcc/",
+        "/lib64/gcc/",
+        "/lib/clang/",
+    ];
     marks.iter().any(|mark| file.contains(mark))
 }

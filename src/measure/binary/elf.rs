@@ -39,23 +39,41 @@ impl Binary {
         let elf = object::File::parse(&*bytes)?;
         let segments = elf.segments().map(|segment| {
             let (offset, size) = segment.file_range();
-            Segment { address: segment.address(), offset, size }
+            Segment {
+                address: segment.address(),
+                offset,
+                size,
+            }
         });
-        let separate = if elf.has_debug_symbols() { None } else { separate_debug_file(path, &elf) };
-        let debug_elf = separate.as_ref().and_then(|(_, bytes)| object::File::parse(&**bytes).ok());
+        let separate = if elf.has_debug_symbols() {
+            None
+        } else {
+            separate_debug_file(path, &elf)
+        };
+        let debug_elf = separate
+            .as_ref()
+            .and_then(|(_, bytes)| object::File::parse(&**bytes).ok());
         Ok(Self {
             path: path.to_owned(),
             is_x86_64: elf.architecture() == Architecture::X86_64,
             segments: segments.collect(),
             symbols: Symbols::of(&elf, debug_elf.as_ref()),
-            debug_path: if elf.has_debug_symbols() { Some(path.to_owned()) } else { separate.map(|(path, _)| path) },
+            debug_path: if elf.has_debug_symbols() {
+                Some(path.to_owned())
+            } else {
+                separate.map(|(path, _)| path)
+            },
             debug_info: OnceCell::new(),
             bytes,
         })
     }
 
     pub fn name(&self) -> String {
-        self.path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+        self.path
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned()
     }
 
     pub fn is_x86_64(&self) -> bool {
@@ -65,7 +83,11 @@ impl Binary {
     /// The address, as the linker and objdump count, of a byte of the file.
     pub fn address_of(&self, offset: u64) -> Option<u64> {
         self.segments.iter().find_map(|segment| {
-            segment.address.checked_add(offset.checked_sub(segment.offset).filter(|within| *within < segment.size)?)
+            segment.address.checked_add(
+                offset
+                    .checked_sub(segment.offset)
+                    .filter(|within| *within < segment.size)?,
+            )
         })
     }
 
@@ -85,8 +107,13 @@ impl Binary {
     /// From an address to the end of its segment.
     pub(super) fn bytes_from(&self, address: u64) -> &[u8] {
         let found = self.segments.iter().find_map(|segment| {
-            let bytes = self.bytes.get(segment.offset as usize..)?.get(..segment.size as usize)?;
-            bytes.get(address.checked_sub(segment.address)? as usize..).filter(|rest| !rest.is_empty())
+            let bytes = self
+                .bytes
+                .get(segment.offset as usize..)?
+                .get(..segment.size as usize)?;
+            bytes
+                .get(address.checked_sub(segment.address)? as usize..)
+                .filter(|rest| !rest.is_empty())
         });
         found.unwrap_or_default()
     }
@@ -98,7 +125,9 @@ impl Binary {
     }
 
     pub(super) fn debug_info(&self) -> Option<&DebugInfo> {
-        self.debug_info.get_or_init(|| DebugInfo::open(self.debug_path.as_ref()?)).as_ref()
+        self.debug_info
+            .get_or_init(|| DebugInfo::open(self.debug_path.as_ref()?))
+            .as_ref()
     }
 }
 
@@ -112,14 +141,20 @@ fn map(path: &Path) -> Result<Mmap> {
 fn separate_debug_file(path: &Path, elf: &object::File) -> Option<(PathBuf, Mmap)> {
     let build_id = elf.build_id().ok()??;
     let (first, rest) = build_id.split_first()?;
-    let mut candidates =
-        vec![format!("{SYSTEM_DEBUG_FOLDER}/.build-id/{first:02x}/{}.debug", hex::encode(rest)).into()];
+    let mut candidates = vec![
+        format!(
+            "{SYSTEM_DEBUG_FOLDER}/.build-id/{first:02x}/{}.debug",
+            hex::encode(rest)
+        )
+        .into(),
+    ];
     if let (Ok(Some((name, _))), Some(folder)) = (elf.gnu_debuglink(), path.parent()) {
         let name = OsStr::from_bytes(name);
         candidates.extend([folder.join(name), folder.join(".debug").join(name)]);
     }
     candidates.into_iter().find_map(|candidate: PathBuf| {
         let bytes = map(&candidate).ok()?;
-        (object::File::parse(&*bytes).ok()?.build_id().ok()?? == build_id).then_some((candidate, bytes))
+        (object::File::parse(&*bytes).ok()?.build_id().ok()?? == build_id)
+            .then_some((candidate, bytes))
     })
 }

@@ -35,10 +35,20 @@ pub struct FunctionLoops<'a> {
 impl Binary {
     /// Decodes this one function. Code for other processors than x86-64 has no loops.
     pub fn loops(&self, function: &Symbol) -> FunctionLoops<'_> {
-        let graph = if self.is_x86_64() { Graph::of(self, function.addresses.clone()) } else { Graph::default() };
+        let graph = if self.is_x86_64() {
+            Graph::of(self, function.addresses.clone())
+        } else {
+            Graph::default()
+        };
         let nest = Nest::of(&graph);
         let regions = vec![OnceCell::new(); nest.loops.len()];
-        FunctionLoops { binary: self, name: function.name(), graph, nest, regions }
+        FunctionLoops {
+            binary: self,
+            name: function.name(),
+            graph,
+            nest,
+            regions,
+        }
     }
 }
 
@@ -55,9 +65,13 @@ impl FunctionLoops<'_> {
     /// All that the binary says about a loop: everything but its times and its assembly.
     pub fn describe(&self, index: usize, vector_bits: Option<u32>) -> Loop {
         let region = self.region(index);
-        let (vec_ratio_pct, vec_len_use_pct) = vectorization::metrics(&self.graph, &self.nest, index, vector_bits);
+        let (vec_ratio_pct, vec_len_use_pct) =
+            vectorization::metrics(&self.graph, &self.nest, index, vector_bits);
         Loop {
-            asm_id: Some(format!("{:#x}", self.graph.address(self.nest.loops[index].header))),
+            asm_id: Some(format!(
+                "{:#x}",
+                self.graph.address(self.nest.loops[index].header)
+            )),
             module: Some(self.binary.name()),
             function: Some(self.name.clone()),
             file: region.map(|region| region.file.clone()),
@@ -76,8 +90,15 @@ impl FunctionLoops<'_> {
 
     fn region(&self, index: usize) -> Option<&Region> {
         let locate = || {
-            let around = self.nest.loops[index].parent.and_then(|parent| self.region(parent));
-            Locator { debug: self.binary.debug_info()?, graph: &self.graph, nest: &self.nest }.region(index, around)
+            let around = self.nest.loops[index]
+                .parent
+                .and_then(|parent| self.region(parent));
+            Locator {
+                debug: self.binary.debug_info()?,
+                graph: &self.graph,
+                nest: &self.nest,
+            }
+            .region(index, around)
         };
         self.regions[index].get_or_init(locate).as_ref()
     }

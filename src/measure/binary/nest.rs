@@ -27,23 +27,36 @@ pub struct Cycle {
 
 impl Nest {
     pub fn of(graph: &Graph) -> Self {
-        let mut nest = Self { loops: Vec::new(), owner: vec![None; graph.blocks.len()] };
+        let mut nest = Self {
+            loops: Vec::new(),
+            owner: vec![None; graph.blocks.len()],
+        };
         let all: Blocks = (0..graph.blocks.len()).collect();
         let reachable = Blocks::from_iter(postorder(graph, &all, all.first().copied()));
         let mut pending = vec![(None, all)];
         while let Some((parent, within)) = pending.pop() {
             for blocks in cycles(graph, &within) {
-                let (index, header) = (nest.loops.len(), header(graph, &blocks, &reachable));
-                blocks.iter().for_each(|block| nest.owner[*block] = Some(index));
+                let index = nest.loops.len();
+                let header = header(graph, &blocks, &reachable);
+                blocks
+                    .iter()
+                    .for_each(|block| nest.owner[*block] = Some(index));
                 pending.push((Some(index), without(&blocks, header)));
-                nest.loops.push(Cycle { header, parent, blocks });
+                nest.loops.push(Cycle {
+                    header,
+                    parent,
+                    blocks,
+                });
             }
         }
         nest
     }
 
     pub fn level(&self, index: usize) -> Level {
-        match (self.loops[index].parent.is_some(), self.loops.iter().any(|other| other.parent == Some(index))) {
+        match (
+            self.loops[index].parent.is_some(),
+            self.loops.iter().any(|other| other.parent == Some(index)),
+        ) {
             (false, false) => Level::Single,
             (true, false) => Level::Innermost,
             (true, true) => Level::InBetween,
@@ -53,20 +66,29 @@ impl Nest {
 
     /// The blocks that belong to no nested loop, by address.
     pub fn own_blocks(&self, index: usize) -> impl Iterator<Item = usize> {
-        self.loops[index].blocks.iter().copied().filter(move |block| self.owner[*block] == Some(index))
+        self.loops[index]
+            .blocks
+            .iter()
+            .copied()
+            .filter(move |block| self.owner[*block] == Some(index))
     }
 
     /// The ways from the header round to it again, nested loops left out. `None` if there are more than `most`.
     pub fn paths(&self, graph: &Graph, index: usize, most: usize) -> Option<Vec<Vec<usize>>> {
         let header = self.loops[index].header;
-        let (mut complete, mut open) = (Vec::new(), vec![(Vec::new(), header)]);
+        let mut complete = Vec::new();
+        let mut open = vec![(Vec::new(), header)];
         while let Some((mut path, block)) = open.pop() {
             if block == header && !path.is_empty() {
                 complete.push(path);
                 continue;
             }
             path.push(block);
-            open.extend(self.next_own_blocks(graph, index, block).into_iter().map(|next| (path.clone(), next)));
+            open.extend(
+                self.next_own_blocks(graph, index, block)
+                    .into_iter()
+                    .map(|next| (path.clone(), next)),
+            );
             // Every open path leads back to the header.
             if complete.len() + open.len() > most {
                 return None;
@@ -76,9 +98,15 @@ impl Nest {
     }
 
     fn next_own_blocks(&self, graph: &Graph, index: usize, from: usize) -> Blocks {
-        let (mut own, mut crossed, mut pending) = (Blocks::new(), HashSet::new(), vec![from]);
+        let mut own = Blocks::new();
+        let mut crossed = HashSet::new();
+        let mut pending = vec![from];
         while let Some(block) = pending.pop() {
-            for &next in graph.blocks[block].successors.iter().filter(|next| self.loops[index].blocks.contains(next)) {
+            for &next in graph.blocks[block]
+                .successors
+                .iter()
+                .filter(|next| self.loops[index].blocks.contains(next))
+            {
                 if self.owner[next] == Some(index) {
                     own.insert(next);
                 } else if crossed.insert(next) {
@@ -91,33 +119,60 @@ impl Nest {
 }
 
 fn without(blocks: &Blocks, removed: usize) -> Blocks {
-    blocks.iter().copied().filter(|block| *block != removed).collect()
+    blocks
+        .iter()
+        .copied()
+        .filter(|block| *block != removed)
+        .collect()
 }
 
 /// Of several entries, the one that keeps most of the inner loops whole. Padding and exception handlers enter nothing.
 fn header(graph: &Graph, blocks: &Blocks, reachable: &Blocks) -> usize {
     let is_outside = |from: &usize| reachable.contains(from) && !blocks.contains(from);
-    let is_entry = |block: &usize| *block == 0 || graph.blocks[*block].predecessors.iter().any(is_outside);
-    let mut entries: Vec<_> = blocks.iter().copied().filter(is_entry).take(MOST_ENTRIES_TRIED).collect();
+    let is_entry =
+        |block: &usize| *block == 0 || graph.blocks[*block].predecessors.iter().any(is_outside);
+    let mut entries: Vec<_> = blocks
+        .iter()
+        .copied()
+        .filter(is_entry)
+        .take(MOST_ENTRIES_TRIED)
+        .collect();
     if entries.len() > 1 {
-        let still_in_loops = |entry| cycles(graph, &without(blocks, entry)).iter().map(Blocks::len).sum::<usize>();
+        let still_in_loops = |entry| {
+            cycles(graph, &without(blocks, entry))
+                .iter()
+                .map(Blocks::len)
+                .sum::<usize>()
+        };
         entries.sort_by_cached_key(|entry| std::cmp::Reverse(still_in_loops(*entry)));
     }
-    *entries.first().or(blocks.first()).expect("a cycle has blocks")
+    *entries
+        .first()
+        .or(blocks.first())
+        .expect("a cycle has blocks")
 }
 
 /// The strongly connected components that can repeat, by Kosaraju's algorithm.
 fn cycles(graph: &Graph, within: &Blocks) -> Vec<Blocks> {
-    let (mut unclaimed, mut found) = (within.clone(), Vec::new());
-    for root in postorder(graph, within, within.iter().copied()).into_iter().rev() {
-        let (mut component, mut pending) = (Blocks::new(), vec![root]);
+    let mut unclaimed = within.clone();
+    let mut found = Vec::new();
+    for root in postorder(graph, within, within.iter().copied())
+        .into_iter()
+        .rev()
+    {
+        let mut component = Blocks::new();
+        let mut pending = vec![root];
         while let Some(block) = pending.pop() {
             if unclaimed.remove(&block) {
                 component.insert(block);
                 pending.extend(&graph.blocks[block].predecessors);
             }
         }
-        if graph.blocks[root].successors.iter().any(|next| component.contains(next)) {
+        if graph.blocks[root]
+            .successors
+            .iter()
+            .any(|next| component.contains(next))
+        {
             found.push(component);
         }
     }
@@ -126,9 +181,14 @@ fn cycles(graph: &Graph, within: &Blocks) -> Vec<Blocks> {
 }
 
 fn postorder(graph: &Graph, within: &Blocks, roots: impl IntoIterator<Item = usize>) -> Vec<usize> {
-    let (mut unvisited, mut order) = (within.clone(), Vec::new());
+    let mut unvisited = within.clone();
+    let mut order = Vec::new();
     for root in roots {
-        let mut stack = Vec::from_iter(unvisited.take(&root).map(|root| (root, graph.blocks[root].successors.iter())));
+        let mut stack = Vec::from_iter(
+            unvisited
+                .take(&root)
+                .map(|root| (root, graph.blocks[root].successors.iter())),
+        );
         while let Some((block, successors)) = stack.last_mut() {
             if let Some(next) = successors.find_map(|next| unvisited.take(next)) {
                 stack.push((next, graph.blocks[next].successors.iter()));

@@ -31,8 +31,9 @@ struct Home<'a> {
 impl Home<'_> {
     /// For code that was inlined further, the line of the call.
     fn line(&self, stack: &[Frame]) -> Option<u32> {
-        let frame =
-            stack.get(self.frames.len() - 1).filter(|_| shared_depth(&self.frames, stack) == self.frames.len())?;
+        let frame = stack
+            .get(self.frames.len() - 1)
+            .filter(|_| shared_depth(&self.frames, stack) == self.frames.len())?;
         frame.line.filter(|_| frame.file == Some(self.file))
     }
 }
@@ -48,58 +49,115 @@ impl<'a> Locator<'a> {
         let mut lines: Vec<_> = body.iter().filter_map(|stack| home.line(stack)).collect();
         lines.sort_unstable();
 
-        let outer_head = around.filter(|around| around.file == file).map(|around| around.first);
-        let guard = self.stacks(self.guard(index)).first().and_then(|stack| home.line(stack));
-        let test = tests.iter().filter_map(|stack| home.line(stack)).min().or(lines.get(lines.len() / 2).copied())?;
-        let head = head(&lines, test, guard.filter(|guard| Some(*guard) != outer_head));
+        let outer_head = around
+            .filter(|around| around.file == file)
+            .map(|around| around.first);
+        let guard = self
+            .stacks(self.guard(index))
+            .first()
+            .and_then(|stack| home.line(stack));
+        let test = tests
+            .iter()
+            .filter_map(|stack| home.line(stack))
+            .min()
+            .or(lines.get(lines.len() / 2).copied())?;
+        let head = head(
+            &lines,
+            test,
+            guard.filter(|guard| Some(*guard) != outer_head),
+        );
 
         let text = self.debug.text(home.file);
-        let statement = text.as_ref().and_then(|text| text.loop_around(head)).filter(|line| Some(*line) != outer_head);
+        let statement = text
+            .as_ref()
+            .and_then(|text| text.loop_around(head))
+            .filter(|line| Some(*line) != outer_head);
         let first = statement.unwrap_or(head);
         let end = text.and_then(|text| text.end_of_loop(first));
-        Some(Region { file, first, last: last_line(&lines, head.max(test), end) })
+        Some(Region {
+            file,
+            first,
+            last: last_line(&lines, head.max(test), end),
+        })
     }
 
     fn stacks<'i>(&self, code: impl IntoIterator<Item = &'i Instruction>) -> Vec<Vec<Frame<'a>>> {
-        let stacks =
-            code.into_iter().filter(|one| one.mnemonic() != Mnemonic::Nop).map(|one| self.debug.frames(one.ip()));
-        stacks.filter(|stack| stack.last().is_some_and(|frame| frame.line.is_some())).collect()
+        let stacks = code
+            .into_iter()
+            .filter(|one| one.mnemonic() != Mnemonic::Nop)
+            .map(|one| self.debug.frames(one.ip()));
+        stacks
+            .filter(|stack| stack.last().is_some_and(|frame| frame.line.is_some()))
+            .collect()
     }
 
     /// The branches that decide whether the loop goes on.
     fn tests(&self, index: usize) -> impl Iterator<Item = &'a Instruction> {
         let blocks = &self.nest.loops[index].blocks;
-        let leaves = |block: &usize| self.graph.blocks[*block].successors.iter().any(|next| !blocks.contains(next));
-        self.nest.own_blocks(index).filter(leaves).filter_map(|block| self.graph.branch(block))
+        let leaves = |block: &usize| {
+            self.graph.blocks[*block]
+                .successors
+                .iter()
+                .any(|next| !blocks.contains(next))
+        };
+        self.nest
+            .own_blocks(index)
+            .filter(leaves)
+            .filter_map(|block| self.graph.branch(block))
     }
 
     /// The last branch before the loop, which skips it when there is too little to do.
     fn guard(&self, index: usize) -> Option<&'a Instruction> {
         let cycle = &self.nest.loops[index];
         let is_way_in = |from: &usize| {
-            !cycle.blocks.contains(from) && (*from == 0 || !self.graph.blocks[*from].predecessors.is_empty())
+            !cycle.blocks.contains(from)
+                && (*from == 0 || !self.graph.blocks[*from].predecessors.is_empty())
         };
-        let before = |block: &usize| self.graph.blocks[*block].predecessors.iter().copied().find(is_way_in);
-        std::iter::successors(before(&cycle.header), before).take(3).find_map(|block| self.graph.branch(block))
+        let before = |block: &usize| {
+            self.graph.blocks[*block]
+                .predecessors
+                .iter()
+                .copied()
+                .find(is_way_in)
+        };
+        std::iter::successors(before(&cycle.header), before)
+            .take(3)
+            .find_map(|block| self.graph.branch(block))
     }
 }
 
 fn shared_depth(a: &[Frame], b: &[Frame]) -> usize {
-    a.iter().zip(b).take_while(|(a, b)| a.scope == b.scope).count()
+    a.iter()
+        .zip(b)
+        .take_while(|(a, b)| a.scope == b.scope)
+        .count()
 }
 
 /// The innermost frame that holds the loop's tests and most of its body; for a library's loop, the user's call.
 fn home<'a>(body: &[Vec<Frame<'a>>], tests: &[Vec<Frame<'a>>]) -> Option<Home<'a>> {
     let sample = tests.first().or(body.first())?;
-    let deepest = tests.iter().map(|test| shared_depth(sample, test)).min().unwrap_or(sample.len());
+    let deepest = tests
+        .iter()
+        .map(|test| shared_depth(sample, test))
+        .min()
+        .unwrap_or(sample.len());
     let holds_body = |depth: &usize| {
-        let inside = body.iter().filter(|stack| shared_depth(sample, stack) >= *depth).count();
+        let inside = body
+            .iter()
+            .filter(|stack| shared_depth(sample, stack) >= *depth)
+            .count();
         inside as f64 >= INLINED_SHARE * body.len() as f64
     };
     let written_at = (1..=deepest).rev().find(holds_body).unwrap_or(1);
     let is_users = |frame: &Frame| frame.file.is_some_and(|file| !debug_info::is_library(file));
-    let depth = sample[..written_at].iter().rposition(is_users).map_or(written_at, |position| position + 1);
-    Some(Home { frames: sample[..depth].to_vec(), file: sample[depth - 1].file? })
+    let depth = sample[..written_at]
+        .iter()
+        .rposition(is_users)
+        .map_or(written_at, |position| position + 1);
+    Some(Home {
+        frames: sample[..depth].to_vec(),
+        file: sample[depth - 1].file?,
+    })
 }
 
 /// Usually the line of the loop's test. `lines` has one entry for each instruction, in order.
@@ -114,16 +172,25 @@ fn head(lines: &[u32], test: u32, guard: Option<u32>) -> u32 {
     }
     // The test is at the end: a do-while, or an OpenMP loop whose test gcc gives no line of its own.
     let is_gap = |at: &usize| lines[*at] - lines[at - 1] > GAP_BEFORE;
-    lines[(1..=most_strays(lines).min(before.len())).rev().find(is_gap).unwrap_or(0)]
+    lines[(1..=most_strays(lines).min(before.len()))
+        .rev()
+        .find(is_gap)
+        .unwrap_or(0)]
 }
 
 /// `end` is where the loop's statement ends, if the source is at hand.
 fn last_line(lines: &[u32], at_least: u32, end: Option<u32>) -> u32 {
     let is_gap = |at: &usize| lines[*at] - lines[at - 1] > GAP_AFTER;
     let surely_inside = lines.len() - most_strays(lines);
-    let by_text = end.map(|end| lines.partition_point(|line| *line <= end)).filter(|inside| *inside >= surely_inside);
-    let inside = by_text.or_else(|| (surely_inside..lines.len()).find(is_gap)).unwrap_or(lines.len());
-    lines[..inside].last().map_or(at_least, |last| at_least.max(*last))
+    let by_text = end
+        .map(|end| lines.partition_point(|line| *line <= end))
+        .filter(|inside| *inside >= surely_inside);
+    let inside = by_text
+        .or_else(|| (surely_inside..lines.len()).find(is_gap))
+        .unwrap_or(lines.len());
+    lines[..inside]
+        .last()
+        .map_or(at_least, |last| at_least.max(*last))
 }
 
 fn most_strays(lines: &[u32]) -> usize {
@@ -137,9 +204,16 @@ mod tests {
     #[test]
     fn strays_move_neither_end() {
         let lines = [3, 39, 40, 40, 41, 41, 41, 42, 42, 43, 45, 90];
-        assert_eq!((head(&lines, 40, None), last_line(&lines, 40, None)), (40, 45));
+        assert_eq!(
+            (head(&lines, 40, None), last_line(&lines, 40, None)),
+            (40, 45)
+        );
         assert_eq!(last_line(&lines, 40, Some(44)), 43);
-        assert_eq!(last_line(&lines, 40, Some(40)), 45, "an end that cuts off most of the loop is not believed");
+        assert_eq!(
+            last_line(&lines, 40, Some(40)),
+            45,
+            "an end that cuts off most of the loop is not believed"
+        );
     }
 
     #[test]

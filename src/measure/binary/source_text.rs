@@ -9,17 +9,26 @@ const LARGEST_FILE_BYTES: u64 = 16 << 20;
 /// How far a loop's head may lie above its first instruction.
 const REACH_LINES: usize = 12;
 
-static LOOP: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?i)^(\w+\s*:\s*|\d+\s+)?((for|while|forall)\s*\(|do\b)").expect("it is valid"));
+static LOOP: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i)^(\w+\s*:\s*|\d+\s+)?((for|while|forall)\s*\(|do\b)").expect("it is valid")
+});
 /// Blank lines, comments, directives and lone opening braces, whose indentation says nothing.
-static FILLER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^($|#|!|//|/\*|\*[ /]|\*$|\{$)").expect("it is valid"));
+static FILLER: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"^($|#|!|//|/\*|\*[ /]|\*$|\{$)").expect("it is valid"));
 
 pub struct SourceText(Vec<String>);
 
 impl SourceText {
     pub fn read(path: &Path) -> Option<Self> {
-        path.metadata().ok().filter(|file| file.is_file() && file.len() <= LARGEST_FILE_BYTES)?;
-        Some(Self(String::from_utf8_lossy(&std::fs::read(path).ok()?).lines().map(str::to_owned).collect()))
+        path.metadata()
+            .ok()
+            .filter(|file| file.is_file() && file.len() <= LARGEST_FILE_BYTES)?;
+        Some(Self(
+            String::from_utf8_lossy(&std::fs::read(path).ok()?)
+                .lines()
+                .map(str::to_owned)
+                .collect(),
+        ))
     }
 
     /// The line itself if a loop begins there, or else the head of the loop that it lies directly in.
@@ -29,27 +38,44 @@ impl SourceText {
         }
         let depth = self.indentation(line)?;
         let is_outer = |above: &u32| self.indentation(*above).is_some_and(|other| other < depth);
-        (1..line).rev().take(REACH_LINES).find(is_outer).filter(|outer| self.is_loop(*outer))
+        (1..line)
+            .rev()
+            .take(REACH_LINES)
+            .find(is_outer)
+            .filter(|outer| self.is_loop(*outer))
     }
 
     /// The last line of the body of the loop that begins at `head`.
     pub fn end_of_loop(&self, head: u32) -> Option<u32> {
         let depth = self.indentation(head).filter(|_| self.is_loop(head))?;
         let is_outside = |below: &u32| self.indentation(*below).is_some_and(|other| other <= depth);
-        (head + 1..=self.0.len() as u32).find(is_outside).map(|outside| outside - 1)
+        (head + 1..=self.0.len() as u32)
+            .find(is_outside)
+            .map(|outside| outside - 1)
     }
 
     fn line(&self, line: u32) -> Option<&str> {
-        self.0.get(line.checked_sub(1)? as usize).map(String::as_str)
+        self.0
+            .get(line.checked_sub(1)? as usize)
+            .map(String::as_str)
     }
 
     fn is_loop(&self, line: u32) -> bool {
-        self.line(line).is_some_and(|text| LOOP.is_match(text.trim()))
+        self.line(line)
+            .is_some_and(|text| LOOP.is_match(text.trim()))
     }
 
     fn indentation(&self, line: u32) -> Option<usize> {
-        let text = self.line(line).filter(|text| !FILLER.is_match(text.trim()))?;
+        let text = self
+            .line(line)
+            .filter(|text| !FILLER.is_match(text.trim()))?;
         let blanks = text.chars().take_while(|letter| letter.is_whitespace());
-        Some(blanks.fold(0, |column, blank| if blank == '\t' { column / 8 * 8 + 8 } else { column + 1 }))
+        Some(blanks.fold(0, |column, blank| {
+            if blank == '\t' {
+                column / 8 * 8 + 8
+            } else {
+                column + 1
+            }
+        }))
     }
 }

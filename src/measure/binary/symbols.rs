@@ -1,7 +1,9 @@
 //! Where the functions of an ELF file begin and end, stripped or not.
 
 use gimli::{BaseAddresses, CieOrFde, EhFrame, RunTimeEndian, UnwindSection};
-use object::{File, Object, ObjectSection, ObjectSymbol, ObjectSymbolTable, RelocationTarget, SymbolKind};
+use object::{
+    File, Object, ObjectSection, ObjectSymbol, ObjectSymbolTable, RelocationTarget, SymbolKind,
+};
 use std::{collections::HashSet, ops::Range};
 
 /// The runtimes' functions that never return, by the start of their names; the short ones must match in full.
@@ -29,16 +31,24 @@ pub struct Symbol {
 
 impl Symbol {
     pub fn name(&self) -> String {
-        self.linker_name.as_deref().map_or_else(|| format!("[unnamed at {:#x}]", self.addresses.start), demangle)
+        self.linker_name.as_deref().map_or_else(
+            || format!("[unnamed at {:#x}]", self.addresses.start),
+            demangle,
+        )
     }
 }
 
 fn demangle(name: &str) -> String {
-    if let Some((module, procedure)) = name.strip_prefix("__").and_then(|rest| rest.split_once("_MOD_")) {
+    if let Some((module, procedure)) = name
+        .strip_prefix("__")
+        .and_then(|rest| rest.split_once("_MOD_"))
+    {
         return format!("{module}::{procedure}");
     }
     // Without the prefix, a C function named `f` would be read as the type `float`.
-    let cpp = name.starts_with("_Z").then(|| cpp_demangle::Symbol::new(name).ok()?.demangle().ok());
+    let cpp = name
+        .starts_with("_Z")
+        .then(|| cpp_demangle::Symbol::new(name).ok()?.demangle().ok());
     cpp.flatten().unwrap_or_else(|| name.to_owned())
 }
 
@@ -54,61 +64,112 @@ impl Symbols {
     pub fn of(elf: &File, debug_file: Option<&File>) -> Self {
         let mut named = named_functions(elf);
         named.extend(debug_file.map(named_functions).unwrap_or_default());
-        let is_dead_end = |symbol: &&Symbol| symbol.linker_name.as_deref().is_some_and(never_returns);
-        let local = named.iter().filter(is_dead_end).map(|symbol| symbol.addresses.start);
-        let dead_ends = local.chain(dead_end_slots(elf).unwrap_or_default()).collect();
-        Self { named: in_order(named), unnamed: in_order(unwind_ranges(elf).unwrap_or_default()), dead_ends }
+        let is_dead_end =
+            |symbol: &&Symbol| symbol.linker_name.as_deref().is_some_and(never_returns);
+        let local = named
+            .iter()
+            .filter(is_dead_end)
+            .map(|symbol| symbol.addresses.start);
+        let dead_ends = local
+            .chain(dead_end_slots(elf).unwrap_or_default())
+            .collect();
+        Self {
+            named: in_order(named),
+            unnamed: in_order(unwind_ranges(elf).unwrap_or_default()),
+            dead_ends,
+        }
     }
 
     pub fn at(&self, address: u64) -> Option<&Symbol> {
-        [&self.named, &self.unnamed].into_iter().find_map(|symbols| {
-            let before = &symbols[..symbols.partition_point(|symbol| symbol.addresses.start <= address)];
-            before.last().filter(|symbol| symbol.addresses.contains(&address))
-        })
+        [&self.named, &self.unnamed]
+            .into_iter()
+            .find_map(|symbols| {
+                let before =
+                    &symbols[..symbols.partition_point(|symbol| symbol.addresses.start <= address)];
+                before
+                    .last()
+                    .filter(|symbol| symbol.addresses.contains(&address))
+            })
     }
 }
 
 /// Of several names for one address, the plainest stays: `malloc`, not `__libc_malloc`.
 fn in_order(mut symbols: Vec<Symbol>) -> Vec<Symbol> {
-    let plainness = |symbol: &Symbol| symbol.linker_name.as_ref().map(|name| (name.starts_with('_'), name.len()));
+    let plainness = |symbol: &Symbol| {
+        symbol
+            .linker_name
+            .as_ref()
+            .map(|name| (name.starts_with('_'), name.len()))
+    };
     symbols.sort_by_key(|symbol| (symbol.addresses.start, plainness(symbol)));
     symbols.dedup_by_key(|symbol| symbol.addresses.start);
     symbols
 }
 
 fn named_functions(elf: &File) -> Vec<Symbol> {
-    let is_function = |symbol: &object::Symbol| symbol.kind() == SymbolKind::Text && !symbol.is_undefined();
-    let mut functions: Vec<_> = elf.symbols().chain(elf.dynamic_symbols()).filter(is_function).collect();
+    let is_function =
+        |symbol: &object::Symbol| symbol.kind() == SymbolKind::Text && !symbol.is_undefined();
+    let mut functions: Vec<_> = elf
+        .symbols()
+        .chain(elf.dynamic_symbols())
+        .filter(is_function)
+        .collect();
     functions.sort_by_key(ObjectSymbol::address);
     // Handwritten assembly often states no size.
     let end_of_unsized = |symbol: &object::Symbol| {
         let section = elf.section_by_index(symbol.section_index()?).ok()?;
-        let next = functions.get(functions.partition_point(|other| other.address() <= symbol.address()));
-        Some(section.address().saturating_add(section.size()).min(next.map_or(u64::MAX, ObjectSymbol::address)))
+        let next =
+            functions.get(functions.partition_point(|other| other.address() <= symbol.address()));
+        Some(
+            section
+                .address()
+                .saturating_add(section.size())
+                .min(next.map_or(u64::MAX, ObjectSymbol::address)),
+        )
     };
     let symbols = functions.iter().filter_map(|symbol| {
-        let end = if symbol.size() > 0 { symbol.address().checked_add(symbol.size()) } else { end_of_unsized(symbol) };
-        Some(Symbol { addresses: symbol.address()..end?, linker_name: Some(symbol.name().ok()?.to_owned()) })
+        let end = if symbol.size() > 0 {
+            symbol.address().checked_add(symbol.size())
+        } else {
+            end_of_unsized(symbol)
+        };
+        Some(Symbol {
+            addresses: symbol.address()..end?,
+            linker_name: Some(symbol.name().ok()?.to_owned()),
+        })
     });
-    let stubs = [".plt", ".plt.sec", ".plt.got"].into_iter().filter_map(|name| {
-        let section = elf.section_by_name(name)?;
-        let addresses = section.address()..section.address().checked_add(section.size())?;
-        Some(Symbol { addresses, linker_name: Some(format!("[{name}]")) })
-    });
+    let stubs = [".plt", ".plt.sec", ".plt.got"]
+        .into_iter()
+        .filter_map(|name| {
+            let section = elf.section_by_name(name)?;
+            let addresses = section.address()..section.address().checked_add(section.size())?;
+            Some(Symbol {
+                addresses,
+                linker_name: Some(format!("[{name}]")),
+            })
+        });
     symbols.chain(stubs).collect()
 }
 
 fn unwind_ranges(elf: &File) -> Option<Vec<Symbol>> {
     let section = elf.section_by_name(".eh_frame")?;
-    let endian = if elf.is_little_endian() { RunTimeEndian::Little } else { RunTimeEndian::Big };
+    let endian = if elf.is_little_endian() {
+        RunTimeEndian::Little
+    } else {
+        RunTimeEndian::Big
+    };
     let frames = EhFrame::new(section.data().ok()?, endian);
     let bases = BaseAddresses::default().set_eh_frame(section.address());
-    let (mut entries, mut symbols) = (frames.entries(&bases), Vec::new());
+    let mut entries = frames.entries(&bases);
+    let mut symbols = Vec::new();
     while let Ok(Some(entry)) = entries.next() {
         if let CieOrFde::Fde(partial) = entry
             && let Ok(frame) = partial.parse(EhFrame::cie_from_offset)
         {
-            symbols.push(Symbol { addresses: frame.initial_address()..frame.end_address(), linker_name: None });
+            symbols.push(Symbol {
+                addresses: frame.initial_address()..frame.end_address(),
+                linker_name: None,
+            });
         }
     }
     Some(symbols)
@@ -117,7 +178,9 @@ fn unwind_ranges(elf: &File) -> Option<Vec<Symbol>> {
 fn dead_end_slots(elf: &File) -> Option<Vec<u64>> {
     let table = elf.dynamic_symbol_table()?;
     let slots = elf.dynamic_relocations()?.filter_map(|(slot, relocation)| {
-        let RelocationTarget::Symbol(index) = relocation.target() else { return None };
+        let RelocationTarget::Symbol(index) = relocation.target() else {
+            return None;
+        };
         never_returns(table.symbol_by_index(index).ok()?.name().ok()?).then_some(slot)
     });
     Some(slots.collect())
@@ -125,6 +188,8 @@ fn dead_end_slots(elf: &File) -> Option<Vec<u64>> {
 
 fn never_returns(name: &str) -> bool {
     NEVER_RETURN.contains(&name)
-        || NEVER_RETURN_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+        || NEVER_RETURN_PREFIXES
+            .iter()
+            .any(|prefix| name.starts_with(prefix))
         || (name.starts_with("_ZSt") && name.contains("__throw_"))
 }

@@ -2,7 +2,10 @@
 
 mod series;
 
-use super::{Stopped, child, memory, node::Compiler, node::Node, seat::Seat, watch::Steps, workshop::Workshop};
+use super::{
+    Stopped, child, memory, node::Compiler, node::Node, seat::Seat, watch::Steps,
+    workshop::Workshop,
+};
 use crate::model::{
     Document,
     calibration::{BANDWIDTH, BLAS, LATENCY, PEAK},
@@ -19,7 +22,12 @@ const LEAST_BYTES_IN_MEMORY: u64 = 256 << 20;
 const ROUTINES: [&str; 3] = ["sgemm", "dgemm", "dtrsm"];
 /// A BLAS call is long enough for a few repeats to do.
 const MOST_BLAS_REPEATS: u32 = 3;
-const THREAD_VARIABLES: [&str; 4] = ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "BLIS_NUM_THREADS", "MKL_NUM_THREADS"];
+const THREAD_VARIABLES: [&str; 4] = [
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "BLIS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+];
 const CEILINGS_SOURCES: &str = "ceilings/main.c ceilings/bandwidth.c ceilings/latency.c ceilings/peak.c \
     harness/threads.c harness/memory.c harness/inputs.c";
 
@@ -48,18 +56,43 @@ pub fn tests<'a>(plan: &Plan, node: &'a Node) -> anyhow::Result<Vec<Test<'a>>> {
     let has = |part: &str| plan.calibrate.iter().any(|asked| asked == part);
     let mut tests = Vec::new();
     for (index, kind) in plan.memory.iter().enumerate() {
-        let memory = node.inventory.memory_kind(kind).context("the node lost a memory kind")?;
-        let mut add = |threads: u32, what: What<'a>| tests.push(Test { what, seat: Seat { node, threads, memory } });
-        let cache = node.inventory.last_level_cache_bytes().unwrap_or(ASSUMED_CACHE_BYTES);
-        let wanted = ((cache as f64 * BEYOND_CACHE) as u64).max(LEAST_BYTES_IN_MEMORY).next_power_of_two();
-        let largest = wanted.min(memory::free_bytes(memory).unwrap_or(memory.bytes) / 2).max(SMALLEST_BYTES);
+        let memory = node
+            .inventory
+            .memory_kind(kind)
+            .context("the node lost a memory kind")?;
+        let mut add = |threads: u32, what: What<'a>| {
+            tests.push(Test {
+                what,
+                seat: Seat {
+                    node,
+                    threads,
+                    memory,
+                },
+            })
+        };
+        let cache = node
+            .inventory
+            .last_level_cache_bytes()
+            .unwrap_or(ASSUMED_CACHE_BYTES);
+        let wanted = ((cache as f64 * BEYOND_CACHE) as u64)
+            .max(LEAST_BYTES_IN_MEMORY)
+            .next_power_of_two();
+        let largest = wanted
+            .min(memory::free_bytes(memory).unwrap_or(memory.bytes) / 2)
+            .max(SMALLEST_BYTES);
         let sizes = |threads: u32| {
-            let least = (SMALLEST_BYTES * u64::from(threads)).next_power_of_two().ilog2();
+            let least = (SMALLEST_BYTES * u64::from(threads))
+                .next_power_of_two()
+                .ilog2();
             Vec::from_iter((least.min(largest.ilog2())..=largest.ilog2()).map(|power| 1 << power))
         };
         for threads in thread_counts(all) {
             if has(BANDWIDTH) {
-                let swept = if [1, all].contains(&threads) { sizes(threads) } else { vec![1 << largest.ilog2()] };
+                let swept = if [1, all].contains(&threads) {
+                    sizes(threads)
+                } else {
+                    vec![1 << largest.ilog2()]
+                };
                 add(threads, What::Bandwidth(swept));
             }
             if has(PEAK) && index == 0 {
@@ -70,7 +103,9 @@ pub fn tests<'a>(plan: &Plan, node: &'a Node) -> anyhow::Result<Vec<Test<'a>>> {
             add(1, What::Latency(sizes(1)));
         }
         for library in node.inventory.blas.iter().filter(|_| has(BLAS)) {
-            ROUTINES.into_iter().for_each(|routine| add(all, What::Blas { library, routine }));
+            ROUTINES
+                .into_iter()
+                .for_each(|routine| add(all, What::Blas { library, routine }));
         }
     }
     Ok(tests)
@@ -96,7 +131,11 @@ pub fn run(tests: &[Test], plan: &Plan, node: &Node, steps: &Steps) -> anyhow::R
     for test in tests {
         let measured = steps.take(&format!("measuring {test}"), || {
             let mut command = test.command(&workshop, compiler, repeats)?;
-            test.seat.run::<Vec<Figure>, ()>(&mut command, |command| Ok((command.spawn()?, ())), steps.watch)
+            test.seat.run::<Vec<Figure>, ()>(
+                &mut command,
+                |command| Ok((command.spawn()?, ())),
+                steps.watch,
+            )
         });
         match measured {
             Ok((figures, placement, ())) => {
@@ -105,10 +144,15 @@ pub fn run(tests: &[Test], plan: &Plan, node: &Node, steps: &Steps) -> anyhow::R
             }
             // A library that was merely found and does not load should not cost the other ceilings.
             Err(error)
-                if matches!(test.what, What::Blas { .. }) && plan.calibrate.len() > 1 && !error.is::<Stopped>() =>
+                if matches!(test.what, What::Blas { .. })
+                    && plan.calibrate.len() > 1
+                    && !error.is::<Stopped>() =>
             {
                 steps.watch.log(&format!("{error:#}"));
-                sheet.document.warnings.push(format!("Left out, after an error in {error:#}"));
+                sheet
+                    .document
+                    .warnings
+                    .push(format!("Left out, after an error in {error:#}"));
             }
             Err(error) => return Err(error),
         }
@@ -117,16 +161,39 @@ pub fn run(tests: &[Test], plan: &Plan, node: &Node, steps: &Steps) -> anyhow::R
 }
 
 fn build(workshop: &Workshop, compiler: &Compiler, steps: &Steps) -> anyhow::Result<()> {
-    let native = if cfg!(target_arch = "x86_64") { "-march=native" } else { "-mcpu=native" };
+    let native = if cfg!(target_arch = "x86_64") {
+        "-march=native"
+    } else {
+        "-mcpu=native"
+    };
     let mut ceilings = workshop.compile(compiler);
-    ceilings.args(compiler.openmp_flags()).args(["-O2", native, "-ffp-contract=fast", "-DINDEX_BITS=64"]);
-    ceilings.args(CEILINGS_SOURCES.split_whitespace().map(|source| Path::new("kernels").join(source)));
+    ceilings.args(compiler.openmp_flags()).args([
+        "-O2",
+        native,
+        "-ffp-contract=fast",
+        "-DINDEX_BITS=64",
+    ]);
+    ceilings.args(
+        CEILINGS_SOURCES
+            .split_whitespace()
+            .map(|source| Path::new("kernels").join(source)),
+    );
     child::run(ceilings.args(["-lm", "-o", "ceilings"]), steps.watch)?;
-    child::run(workshop.compile(compiler).args("-O2 kernels/ceilings/blas.c -ldl -lm -o blas".split(' ')), steps.watch)
+    child::run(
+        workshop
+            .compile(compiler)
+            .args("-O2 kernels/ceilings/blas.c -ldl -lm -o blas".split(' ')),
+        steps.watch,
+    )
 }
 
 impl Test<'_> {
-    fn command(&self, workshop: &Workshop, compiler: &Compiler, repeats: u32) -> anyhow::Result<Command> {
+    fn command(
+        &self,
+        workshop: &Workshop,
+        compiler: &Compiler,
+        repeats: u32,
+    ) -> anyhow::Result<Command> {
         let (test, sizes) = match &self.what {
             What::Bandwidth(sizes) => (BANDWIDTH, &sizes[..]),
             What::Latency(sizes) => (LATENCY, &sizes[..]),
@@ -134,26 +201,34 @@ impl Test<'_> {
             What::Blas { library, routine } => {
                 let file = &self.seat.node.blas[*library];
                 // MKL loads its kernels and its OpenMP runtime from its own folder.
-                let mut folders =
-                    Vec::from_iter(env::split_paths(&compiler.variable("LD_LIBRARY_PATH").unwrap_or_default()));
+                let mut folders = Vec::from_iter(env::split_paths(
+                    &compiler.variable("LD_LIBRARY_PATH").unwrap_or_default(),
+                ));
                 folders.extend(file.parent().map(Path::to_owned));
                 folders.retain(|folder| folder.is_absolute());
                 let mut command = compiler.run(&workshop.path("blas"));
-                command.arg(routine).arg(repeats.min(MOST_BLAS_REPEATS).to_string()).arg(file);
+                command
+                    .arg(routine)
+                    .arg(repeats.min(MOST_BLAS_REPEATS).to_string())
+                    .arg(file);
                 command.env("LD_LIBRARY_PATH", env::join_paths(folders)?);
                 command.envs(THREAD_VARIABLES.map(|name| (name, self.seat.threads.to_string())));
                 return Ok(command);
             }
         };
         let mut command = compiler.run(&workshop.path("ceilings"));
-        command.arg(test).arg(repeats.to_string()).arg(Vec::from_iter(sizes.iter().map(u64::to_string)).join(","));
+        command
+            .arg(test)
+            .arg(repeats.to_string())
+            .arg(Vec::from_iter(sizes.iter().map(u64::to_string)).join(","));
         Ok(command)
     }
 }
 
 impl fmt::Display for Test<'_> {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let (memory, threads) = (&self.seat.memory.name, counted(self.seat.threads as usize, "thread"));
+        let memory = &self.seat.memory.name;
+        let threads = counted(self.seat.threads as usize, "thread");
         match self.what {
             What::Bandwidth(_) => write!(out, "the bandwidth of {memory} on {threads}"),
             What::Latency(_) => write!(out, "the latency of {memory}"),

@@ -25,44 +25,98 @@ pub struct Sheet<'a> {
 
 impl<'a> Sheet<'a> {
     pub fn new(plan: &'a Plan, node: &'a Node) -> Self {
-        Self { document: Document::default(), plan, node, began: format!("{:.0}", jiff::Timestamp::now()) }
+        Self {
+            document: Document::default(),
+            plan,
+            node,
+            began: format!("{:.0}", jiff::Timestamp::now()),
+        }
     }
 
     pub fn add(&mut self, Test { what, seat }: &Test, figures: Vec<Figure>, placement: &Placement) {
-        let (memory, count) = (seat.memory.name.as_str(), seat.threads.to_string());
-        let (threads, is_all) = (counted(seat.threads as usize, "thread"), Some(seat.threads) == self.plan.threads);
+        let memory = seat.memory.name.as_str();
+        let count = seat.threads.to_string();
+        let threads = counted(seat.threads as usize, "thread");
+        let is_all = Some(seat.threads) == self.plan.threads;
         let seated = [(MEMORY, memory), (THREADS, &count)];
         for (name, x, value) in &figures {
-            let mut put = |mut series: Series, x_name: &str, labels: &[(&str, &str)], point: Point| {
-                series.x_name = Some(x_name.to_owned());
-                series.labels.extend(labels.iter().map(|(key, value)| (key.to_string(), value.to_string())));
-                series.warnings.extend(placement.warning());
-                self.series(series).points.push(point);
-            };
+            let mut put =
+                |mut series: Series, x_name: &str, labels: &[(&str, &str)], point: Point| {
+                    series.x_name = Some(x_name.to_owned());
+                    series.labels.extend(
+                        labels
+                            .iter()
+                            .map(|(key, value)| (key.to_string(), value.to_string())),
+                    );
+                    series.warnings.extend(placement.warning());
+                    self.series(series).points.push(point);
+                };
             let point = Point::new(*x, *value);
             let by_threads = Point::new(f64::from(seat.threads), *value);
             match what {
                 What::Bandwidth(sizes) => {
                     if sizes.len() > 1 {
-                        let series = blank(name, &format!("{name}, {memory}, {threads}"), "Bandwidth", GB_PER_S);
+                        let series = blank(
+                            name,
+                            &format!("{name}, {memory}, {threads}"),
+                            "Bandwidth",
+                            GB_PER_S,
+                        );
                         put(series, WORKING_SET, &seated, point);
                     }
                     if sizes.last() == Some(&(*x as u64)) {
-                        let series = blank(name, &format!("{name}, {memory}"), BANDWIDTH_BY_THREADS, GB_PER_S);
-                        let point = Point { suspect: cache_doubt(seat.node, *x), ..by_threads };
-                        put(series, THREADS, &[(MEMORY, memory), ("working_set", &bytes(*x))], point);
+                        let series = blank(
+                            name,
+                            &format!("{name}, {memory}"),
+                            BANDWIDTH_BY_THREADS,
+                            GB_PER_S,
+                        );
+                        let point = Point {
+                            suspect: cache_doubt(seat.node, *x),
+                            ..by_threads
+                        };
+                        put(
+                            series,
+                            THREADS,
+                            &[(MEMORY, memory), ("working_set", &bytes(*x))],
+                            point,
+                        );
                     }
                 }
-                What::Latency(_) => put(blank(name, memory, "Load latency", "ns"), WORKING_SET, &seated, point),
+                What::Latency(_) => put(
+                    blank(name, memory, "Load latency", "ns"),
+                    WORKING_SET,
+                    &seated,
+                    point,
+                ),
                 What::Peak => {
                     if seat.threads == 1 || is_all {
-                        let series =
-                            blank(calibration::PEAK, &format!("{name}, {threads}"), "Peak by vector width", GFLOPS);
-                        let width = if *x == 0.0 { "scalar".to_owned() } else { format!("{x}-bit") };
-                        let series = Series { role: is_all.then_some(Role::Ceiling), ..series };
-                        put(series, "width", &[(PRECISION, name), seated[1]], Point::new(width.as_str(), *value));
+                        let series = blank(
+                            calibration::PEAK,
+                            &format!("{name}, {threads}"),
+                            "Peak by vector width",
+                            GFLOPS,
+                        );
+                        let width = if *x == 0.0 {
+                            "scalar".to_owned()
+                        } else {
+                            format!("{x}-bit")
+                        };
+                        let series = Series {
+                            role: is_all.then_some(Role::Ceiling),
+                            ..series
+                        };
+                        put(
+                            series,
+                            "width",
+                            &[(PRECISION, name), seated[1]],
+                            Point::new(width.as_str(), *value),
+                        );
                     }
-                    let best = figures.iter().filter(|other| other.0 == *name).max_by(|a, b| a.2.total_cmp(&b.2));
+                    let best = figures
+                        .iter()
+                        .filter(|other| other.0 == *name)
+                        .max_by(|a, b| a.2.total_cmp(&b.2));
                     if best.is_some_and(|best| best.1 == *x) {
                         put(
                             blank(calibration::PEAK, name, PEAK_BY_THREADS, GFLOPS),
@@ -81,11 +135,24 @@ impl<'a> Sheet<'a> {
                         name: format!("{routine} {form} ({library}, {memory}, {threads})"),
                         ..blank(calibration::BLAS, "", "performance", GFLOPS)
                     };
-                    let precision = if routine.starts_with('s') { "single" } else { "double" };
-                    let own =
-                        [("routine", *routine), ("library", library), (PRECISION, precision), ("blas_kernels", name)];
+                    let precision = if routine.starts_with('s') {
+                        "single"
+                    } else {
+                        "double"
+                    };
+                    let own = [
+                        ("routine", *routine),
+                        ("library", library),
+                        (PRECISION, precision),
+                        ("blas_kernels", name),
+                    ];
                     let all = [&seated[..], options, &own].concat();
-                    put(series, "size", &Vec::from_iter(all.into_iter().filter(|(_, value)| !value.is_empty())), point);
+                    put(
+                        series,
+                        "size",
+                        &Vec::from_iter(all.into_iter().filter(|(_, value)| !value.is_empty())),
+                        point,
+                    );
                 }
             }
         }
@@ -94,12 +161,20 @@ impl<'a> Sheet<'a> {
     /// The one of this name, which is added if it is new.
     fn series(&mut self, mut blank: Series) -> &mut Series {
         let all = &mut self.document.series;
-        let index = all.iter().position(|series| series.name == blank.name).unwrap_or_else(|| {
-            let shared = [(labels::DEVICE, &self.node.inventory.cpu), (calibration::CALIBRATED, &self.began)];
-            blank.labels.extend(shared.map(|(key, value)| (key.to_owned(), value.clone())));
-            all.push(blank);
-            all.len() - 1
-        });
+        let index = all
+            .iter()
+            .position(|series| series.name == blank.name)
+            .unwrap_or_else(|| {
+                let shared = [
+                    (labels::DEVICE, &self.node.inventory.cpu),
+                    (calibration::CALIBRATED, &self.began),
+                ];
+                blank
+                    .labels
+                    .extend(shared.map(|(key, value)| (key.to_owned(), value.clone())));
+                all.push(blank);
+                all.len() - 1
+            });
         &mut all[index]
     }
 }
@@ -113,6 +188,10 @@ fn blank(test: &str, subject: &str, metric: &str, unit: &str) -> Series {
 fn cache_doubt(node: &Node, working_set: f64) -> Option<String> {
     let cache = node.inventory.last_level_cache_bytes()? as f64;
     (working_set < LEAST_BEYOND_CACHE * cache).then(|| {
-        format!("Only {} of memory were free for it, too little beside {} of cache.", bytes(working_set), bytes(cache))
+        format!(
+            "Only {} of memory were free for it, too little beside {} of cache.",
+            bytes(working_set),
+            bytes(cache)
+        )
     })
 }

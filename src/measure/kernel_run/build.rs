@@ -29,12 +29,26 @@ impl Bench<'_> {
         flag_set: &str,
         flags: &[String],
     ) -> anyhow::Result<PathBuf> {
-        let sources = if is_tuned { Path::new(SOURCE_FOLDER).join(TUNED_FOLDER) } else { SOURCE_FOLDER.into() };
-        let folder = self.workshop.path("programs").join(&compiler.name).join(flag_set).join(&sources);
+        let sources = if is_tuned {
+            Path::new(SOURCE_FOLDER).join(TUNED_FOLDER)
+        } else {
+            SOURCE_FOLDER.into()
+        };
+        let folder = self
+            .workshop
+            .path("programs")
+            .join(&compiler.name)
+            .join(flag_set)
+            .join(&sources);
         fs::create_dir_all(&folder)?;
-        let (program, object) = (folder.join(kernel.name), folder.join(format!("{}.o", kernel.name)));
+        let program = folder.join(kernel.name);
+        let object = folder.join(format!("{}.o", kernel.name));
         // Files of one name would have their unrelated loops paired.
-        let source = sources.join(format!("{}{}.c", if is_tuned { "packed-" } else { "" }, kernel.name));
+        let source = sources.join(format!(
+            "{}{}.c",
+            if is_tuned { "packed-" } else { "" },
+            kernel.name
+        ));
         self.compile(compiler, flags, &source, &object)?;
         let mut harness = self.harness(kernel, compiler)?;
         if is_tuned {
@@ -43,7 +57,12 @@ impl Bench<'_> {
             harness.push(packer);
         }
         child::run(
-            self.command(compiler).arg(object).args(harness).args(flags).args(["-lm", "-o"]).arg(&program),
+            self.command(compiler)
+                .arg(object)
+                .args(harness)
+                .args(flags)
+                .args(["-lm", "-o"])
+                .arg(&program),
             self.steps.watch,
         )?;
         Ok(program)
@@ -53,24 +72,46 @@ impl Bench<'_> {
     fn harness(&self, kernel: &Kernel, compiler: &Compiler) -> anyhow::Result<Vec<PathBuf>> {
         let folder = self.workshop.path("objects").join(&compiler.name);
         fs::create_dir_all(folder.join("harness/cases"))?;
-        let common =
-            SOURCES.get_dir(HARNESS_FOLDER).into_iter().flat_map(Dir::files).map(|file| file.path().to_owned());
+        let common = SOURCES
+            .get_dir(HARNESS_FOLDER)
+            .into_iter()
+            .flat_map(Dir::files)
+            .map(|file| file.path().to_owned());
         let case = Path::new(HARNESS_FOLDER).join(format!("cases/{}.c", kernel.name));
         let mut objects = Vec::new();
-        for source in common.filter(|path| path.extension().is_some_and(|ending| ending == "c")).chain([case]) {
+        for source in common
+            .filter(|path| path.extension().is_some_and(|ending| ending == "c"))
+            .chain([case])
+        {
             let object = folder.join(&source).with_extension("o");
             if !object.exists() {
-                self.compile(compiler, &["-O2".to_owned()], &Path::new(SOURCE_FOLDER).join(source), &object)?;
+                self.compile(
+                    compiler,
+                    &["-O2".to_owned()],
+                    &Path::new(SOURCE_FOLDER).join(source),
+                    &object,
+                )?;
             }
             objects.push(object);
         }
         Ok(objects)
     }
 
-    fn compile(&self, compiler: &Compiler, flags: &[String], source: &Path, object: &Path) -> anyhow::Result<()> {
+    fn compile(
+        &self,
+        compiler: &Compiler,
+        flags: &[String],
+        source: &Path,
+        object: &Path,
+    ) -> anyhow::Result<()> {
         let mut command = self.command(compiler);
-        command.args(flags).arg(format!("-DINDEX_BITS={}", self.index_bits));
-        child::run(command.args(["-g", "-c"]).arg(source).arg("-o").arg(object), self.steps.watch)
+        command
+            .args(flags)
+            .arg(format!("-DINDEX_BITS={}", self.index_bits));
+        child::run(
+            command.args(["-g", "-c"]).arg(source).arg("-o").arg(object),
+            self.steps.watch,
+        )
     }
 
     fn command(&self, compiler: &Compiler) -> Command {
@@ -83,5 +124,6 @@ impl Bench<'_> {
 /// Whether a shortened path is a kernel's, and neither the harness's nor a library's.
 pub fn is_kernel_source(file: &str) -> bool {
     let folder = Path::new(file).parent();
-    folder == Some(Path::new(SOURCE_FOLDER)) || folder == Some(&Path::new(SOURCE_FOLDER).join(TUNED_FOLDER))
+    folder == Some(Path::new(SOURCE_FOLDER))
+        || folder == Some(&Path::new(SOURCE_FOLDER).join(TUNED_FOLDER))
 }

@@ -45,15 +45,31 @@ impl Report {
 
 impl Bench<'_> {
     pub(super) fn trial(&self, configuration: &Configuration) -> anyhow::Result<Trial> {
-        let Configuration { compiler, program, memory, .. } = configuration;
+        let Configuration {
+            compiler,
+            program,
+            memory,
+            ..
+        } = configuration;
         let free_bytes = memory::free_bytes(memory).unwrap_or(u64::MAX);
         let mut command = compiler.run(program);
-        command.args(&self.input.arguments).arg(free_bytes.to_string()).arg(WINDOW.as_secs_f64().to_string());
+        command
+            .args(&self.input.arguments)
+            .arg(free_bytes.to_string())
+            .arg(WINDOW.as_secs_f64().to_string());
         // What a flag makes a program write, such as a profile, stays in the build folder.
         command.current_dir(self.workshop.path("."));
-        let seat = Seat { node: self.node, threads: self.threads, memory };
+        let seat = Seat {
+            node: self.node,
+            threads: self.threads,
+            memory,
+        };
         let spawn = |command: &mut Command| sampling::spawn(command, SAMPLING_PERIOD);
         let (report, placement, recorder) = seat.run(&mut command, spawn, self.steps.watch)?;
-        Ok(Trial { report, placement, recording: recorder.map(|recorder| recorder.finish()) })
+        Ok(Trial {
+            report,
+            placement,
+            recording: recorder.map(|recorder| recorder.finish()),
+        })
     }
 }

@@ -18,25 +18,44 @@ use input::Input;
 use std::path::PathBuf;
 
 pub fn count_steps(plan: &Plan) -> usize {
-    let builds = plan.kernels.len() * plan.compilers.len() * plan.flag_sets.len() * plan.variants.len();
+    let builds =
+        plan.kernels.len() * plan.compilers.len() * plan.flag_sets.len() * plan.variants.len();
     builds * (1 + plan.memory.len() * plan.repeats.unwrap_or(0) as usize)
 }
 
 /// One run for each kernel, compiler, flag set, variant and memory kind of a settled plan, in that order.
 pub fn run(plan: &Plan, node: &Node, steps: &Steps) -> anyhow::Result<Vec<Run>> {
-    let (Some(threads), Some(index_bits), Some(repeats)) = (plan.threads, plan.index_bits, plan.repeats) else {
+    let (Some(threads), Some(index_bits), Some(repeats)) =
+        (plan.threads, plan.index_bits, plan.repeats)
+    else {
         anyhow::bail!("the plan is not settled");
     };
-    let kernels = plan.kernels.iter().map(|name| kernels::named(name).with_context(|| format!("no kernel {name:?}")));
+    let kernels = plan
+        .kernels
+        .iter()
+        .map(|name| kernels::named(name).with_context(|| format!("no kernel {name:?}")));
     let kernels: Vec<_> = kernels.collect::<anyhow::Result<_>>()?;
     let workshop = Workshop::new()?;
     steps.show("preparing the matrix");
     let input = Input::prepare(plan, &kernels, node, &workshop, steps.watch)?;
     let batch = hex::encode(rand::random::<[u8; 8]>());
-    let bench = Bench { plan, node, threads, repeats, index_bits, workshop, input, batch, steps };
+    let bench = Bench {
+        plan,
+        node,
+        threads,
+        repeats,
+        index_bits,
+        workshop,
+        input,
+        batch,
+        steps,
+    };
 
     // Everything is built first, so that a compile error wastes no measurement.
-    let built: Vec<_> = kernels.iter().map(|kernel| bench.build(kernel)).collect::<anyhow::Result<_>>()?;
+    let built: Vec<_> = kernels
+        .iter()
+        .map(|kernel| bench.build(kernel))
+        .collect::<anyhow::Result<_>>()?;
     let mut runs = Vec::new();
     for configurations in &built {
         runs.extend(bench.time_in_turns(configurations)?);
@@ -74,28 +93,50 @@ impl<'a> Bench<'a> {
         let mut configurations = Vec::new();
         for compiler in &self.plan.compilers {
             let compiler = self.node.compiler(compiler)?;
-            let flavours =
-                self.plan.flag_sets.iter().flat_map(|set| self.plan.variants.iter().map(move |variant| (set, variant)));
+            let flavours = self
+                .plan
+                .flag_sets
+                .iter()
+                .flat_map(|set| self.plan.variants.iter().map(move |variant| (set, variant)));
             for (flag_set, variant) in flavours {
                 let is_tuned = variant == TUNED;
                 // A tuned kernel takes the node's widest vectors under any flag set that does not say otherwise.
                 let mut flags = self.node.flags(flag_set)?.to_vec();
                 if is_tuned
                     && cfg!(target_arch = "x86_64")
-                    && !flags.iter().any(|flag| flag.starts_with("-march") || flag.starts_with("-x"))
+                    && !flags
+                        .iter()
+                        .any(|flag| flag.starts_with("-march") || flag.starts_with("-x"))
                 {
                     flags.insert(0, "-march=native".into());
                 }
                 let tuned = if is_tuned { " tuned" } else { "" };
-                let what = format!("{}{tuned} with {} {}", kernel.name, compiler.name, flags.join(" "));
+                let what = format!(
+                    "{}{tuned} with {} {}",
+                    kernel.name,
+                    compiler.name,
+                    flags.join(" ")
+                );
                 let build = || self.program(kernel, is_tuned, compiler, flag_set, &flags);
                 let program = self.steps.take(&format!("building {what}"), build)?;
                 self.steps.watch.log(&format!("built {what}"));
                 for memory in &self.plan.memory {
-                    let memory = self.node.inventory.memory_kind(memory).context("the node lost a memory kind")?;
-                    let suffix = if self.plan.flag_sets.len() > 1 { format!(" {flag_set}") } else { String::new() };
-                    let name = format!("{} {} {}{suffix}{tuned}", kernel.name, compiler.name, memory.name);
-                    let (program, flags) = (program.clone(), flags.clone());
+                    let memory = self
+                        .node
+                        .inventory
+                        .memory_kind(memory)
+                        .context("the node lost a memory kind")?;
+                    let suffix = if self.plan.flag_sets.len() > 1 {
+                        format!(" {flag_set}")
+                    } else {
+                        String::new()
+                    };
+                    let name = format!(
+                        "{} {} {}{suffix}{tuned}",
+                        kernel.name, compiler.name, memory.name
+                    );
+                    let program = program.clone();
+                    let flags = flags.clone();
                     configurations.push(Configuration {
                         name,
                         kernel,
@@ -119,9 +160,16 @@ impl<'a> Bench<'a> {
             |it| &it.name,
             |configuration| {
                 let trial = self.trial(configuration)?;
-                Ok((format!("{} a call", seconds(trial.report.call_s(), 0.0)), trial))
+                Ok((
+                    format!("{} a call", seconds(trial.report.call_s(), 0.0)),
+                    trial,
+                ))
             },
         )?;
-        configurations.iter().zip(&trials).map(|(configuration, trials)| self.result(configuration, trials)).collect()
+        configurations
+            .iter()
+            .zip(&trials)
+            .map(|(configuration, trials)| self.result(configuration, trials))
+            .collect()
     }
 }

@@ -12,7 +12,11 @@ use crate::{
 use anyhow::Context;
 
 impl Bench<'_> {
-    pub(super) fn result(&self, configuration: &Configuration, trials: &[Trial]) -> anyhow::Result<Run> {
+    pub(super) fn result(
+        &self,
+        configuration: &Configuration,
+        trials: &[Trial],
+    ) -> anyhow::Result<Run> {
         let first = trials.first().context("there are no repeats")?;
         let samples_s: Vec<f64> = trials.iter().map(|trial| trial.report.call_s()).collect();
         let wall_time_s = median(&samples_s);
@@ -23,16 +27,30 @@ impl Bench<'_> {
             wall_time_s,
             time_resolution_s: Some(0.0),
             samples_s,
-            gflops: wall_time_s.filter(|_| flops > 0.0).map(|time_s| flops / time_s * 1e-9),
+            gflops: wall_time_s
+                .filter(|_| flops > 0.0)
+                .map(|time_s| flops / time_s * 1e-9),
             batch: Some(self.batch.clone()),
             measured_at: Some(format!("{:.0}", jiff::Timestamp::now())),
             ..Run::default()
         };
-        let in_calls: Vec<f64> = trials.iter().map(|trial| trial.report.conversion_s / trial.report.call_s()).collect();
+        let in_calls: Vec<f64> = trials
+            .iter()
+            .map(|trial| trial.report.conversion_s / trial.report.call_s())
+            .collect();
         let conversion = median(&in_calls).filter(|calls| *calls > 0.0);
-        run.labels.extend(conversion.map(|calls| (labels::CONVERSION_COST.to_owned(), format!("{calls:.1}"))));
-        let of_placement = trials.iter().filter_map(|trial| trial.placement.warning()).take(1);
-        run.warnings.extend(self.cache_warning(&first.report).into_iter().chain(of_placement));
+        run.labels.extend(
+            conversion.map(|calls| (labels::CONVERSION_COST.to_owned(), format!("{calls:.1}"))),
+        );
+        let of_placement = trials
+            .iter()
+            .filter_map(|trial| trial.placement.warning())
+            .take(1);
+        run.warnings.extend(
+            self.cache_warning(&first.report)
+                .into_iter()
+                .chain(of_placement),
+        );
         self.add_profile(&mut run, trials);
         Ok(run)
     }
@@ -41,7 +59,10 @@ impl Bench<'_> {
         let labels = [
             (labels::KERNEL, configuration.kernel.name.to_owned()),
             (labels::COMPILER, configuration.compiler.name.clone()),
-            (labels::COMPILER_VERSION, configuration.compiler.version.clone()),
+            (
+                labels::COMPILER_VERSION,
+                configuration.compiler.version.clone(),
+            ),
             (labels::FLAG_SET, configuration.flag_set.to_owned()),
             (labels::FLAGS, configuration.flags.join(" ")),
             (labels::VARIANT, configuration.variant.to_owned()),
@@ -53,11 +74,18 @@ impl Bench<'_> {
             (labels::BYTES_PER_CALL, trial.report.bytes.to_string()),
             (labels::PLACEMENT, trial.placement.to_string()),
         ];
-        labels.into_iter().map(|(key, value)| (key.to_owned(), value)).collect()
+        labels
+            .into_iter()
+            .map(|(key, value)| (key.to_owned(), value))
+            .collect()
     }
 
     fn cache_warning(&self, report: &Report) -> Option<String> {
-        let cache = self.node.inventory.last_level_cache_bytes().filter(|cache| report.matrix_bytes <= *cache)?;
+        let cache = self
+            .node
+            .inventory
+            .last_level_cache_bytes()
+            .filter(|cache| report.matrix_bytes <= *cache)?;
         Some(format!(
             "The kernel's matrix ({}) {IN_CACHE} ({}), so these times say little about the memory.",
             bytes(report.matrix_bytes as f64),
@@ -67,26 +95,40 @@ impl Bench<'_> {
 
     /// From every repeat or from none, so that a loop's samples line up with the run's.
     fn add_profile(&self, run: &mut Run, trials: &[Trial]) {
-        let repeats = trials.iter().map(|Trial { report, recording, .. }| {
-            let window_ns = Some(report.start_ns..report.end_ns);
-            recording.as_ref().map(|recording| Repeat {
-                recording,
-                window_ns,
-                calls: report.calls,
-                elapsed_s: report.elapsed_s(),
-            })
-        });
+        let repeats = trials.iter().map(
+            |Trial {
+                 report, recording, ..
+             }| {
+                let window_ns = Some(report.start_ns..report.end_ns);
+                recording.as_ref().map(|recording| Repeat {
+                    recording,
+                    window_ns,
+                    calls: report.calls,
+                    elapsed_s: report.elapsed_s(),
+                })
+            },
+        );
         let profile = match repeats.collect::<Result<Vec<_>, _>>() {
             Ok(repeats) => attribute(&repeats, self.node.inventory.vector_bits),
-            Err(why) => return run.warnings.push(format!("The run has times but no loops: {why}")),
+            Err(why) => {
+                return run
+                    .warnings
+                    .push(format!("The run has times but no loops: {why}"));
+            }
         };
-        (run.loops, run.functions, run.profiled_time_s) = (profile.loops, profile.functions, profile.profiled_time_s);
+        run.loops = profile.loops;
+        run.functions = profile.functions;
+        run.profiled_time_s = profile.profiled_time_s;
         run.warnings.extend(profile.warnings);
         for asm in &mut run.loops {
-            let files = asm.file.iter_mut().chain(asm.regions.iter_mut().map(|region| &mut region.file));
+            let files = asm
+                .file
+                .iter_mut()
+                .chain(asm.regions.iter_mut().map(|region| &mut region.file));
             files.for_each(|file| self.workshop.shorten(file));
             if run.gflops.is_some() && asm.file.as_deref().is_some_and(is_kernel_source) {
-                (asm.gflops, asm.gflops_derived) = (run.gflops, true);
+                asm.gflops = run.gflops;
+                asm.gflops_derived = true;
             }
         }
     }

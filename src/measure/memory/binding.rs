@@ -32,17 +32,39 @@ pub fn bind(command: &mut Command, kind: &MemoryKind) -> anyhow::Result<Binding>
 }
 
 /// The same, for the machine whose `sys` and `proc` lie in `root`.
-pub fn bind_under(root: &Path, command: &mut Command, kind: &MemoryKind) -> anyhow::Result<Binding> {
-    let cannot = format!("cannot bind memory to {} ({})", kind.name, numa_nodes(&kind.numa_nodes));
+pub fn bind_under(
+    root: &Path,
+    command: &mut Command,
+    kind: &MemoryKind,
+) -> anyhow::Result<Binding> {
+    let cannot = format!(
+        "cannot bind memory to {} ({})",
+        kind.name,
+        numa_nodes(&kind.numa_nodes)
+    );
     let topology = Topology::read(root);
-    let usable: Vec<u32> = topology.with_memory().filter(|node| node.is_allowed).map(|node| node.id).collect();
-    let is_usable =
-        !kind.numa_nodes.is_empty() && kind.numa_nodes.iter().all(|id| *id < MAX_NODES && usable.contains(id));
-    ensure!(is_usable, "{cannot}: this process may use only {}", numa_nodes(&usable));
+    let usable: Vec<u32> = topology
+        .with_memory()
+        .filter(|node| node.is_allowed)
+        .map(|node| node.id)
+        .collect();
+    let is_usable = !kind.numa_nodes.is_empty()
+        && kind
+            .numa_nodes
+            .iter()
+            .all(|id| *id < MAX_NODES && usable.contains(id));
+    ensure!(
+        is_usable,
+        "{cannot}: this process may use only {}",
+        numa_nodes(&usable)
+    );
     let is_only_kind = usable.iter().all(|id| kind.numa_nodes.contains(id));
     let mask = mask(&kind.numa_nodes);
     // A policy belongs to one thread, so this trial leaves ours as it was.
-    let trial = thread::Builder::new().spawn(move || set_policy(&mask))?.join().expect("a system call does not panic");
+    let trial = thread::Builder::new()
+        .spawn(move || set_policy(&mask))?
+        .join()
+        .expect("a system call does not panic");
     let refusal = match trial {
         Ok(()) => {
             // SAFETY: between fork and exec the closure makes one system call, and neither allocates nor locks.
@@ -54,7 +76,12 @@ pub fn bind_under(root: &Path, command: &mut Command, kind: &MemoryKind) -> anyh
     if let Some(why) = refusal.as_ref().filter(|_| !is_only_kind) {
         bail!("{cannot}: {why}, and unbound pages could land on other memory");
     }
-    Ok(Binding { kind: kind.clone(), refusal, is_only_kind, root: root.to_owned() })
+    Ok(Binding {
+        kind: kind.clone(),
+        refusal,
+        is_only_kind,
+        root: root.to_owned(),
+    })
 }
 
 impl Binding {
@@ -67,9 +94,16 @@ impl Binding {
     pub fn verify(&self, pid: u32) -> anyhow::Result<Placement> {
         let process = self.root.join(format!("proc/{pid}"));
         match fs::read(process.join("numa_maps")) {
-            Ok(maps) => Placement::read(&String::from_utf8_lossy(&maps), &self.kind, self.refusal.clone()),
-            Err(_) if self.is_only_kind && process.exists() => Ok(Placement::unseen(self.refusal.clone())),
-            Err(error) => Err(error).with_context(|| format!("cannot see where the pages of process {pid} are")),
+            Ok(maps) => Placement::read(
+                &String::from_utf8_lossy(&maps),
+                &self.kind,
+                self.refusal.clone(),
+            ),
+            Err(_) if self.is_only_kind && process.exists() => {
+                Ok(Placement::unseen(self.refusal.clone()))
+            }
+            Err(error) => Err(error)
+                .with_context(|| format!("cannot see where the pages of process {pid} are")),
         }
     }
 }
@@ -94,7 +128,17 @@ fn mask(nodes: &[u32]) -> Mask {
 
 fn set_policy(mask: &Mask) -> io::Result<()> {
     // SAFETY: the kernel reads one bit fewer than it is told, which is the whole mask, and keeps no pointer.
-    let status =
-        unsafe { libc::syscall(libc::SYS_set_mempolicy, libc::MPOL_BIND, mask.as_ptr(), c_ulong::from(MAX_NODES + 1)) };
-    if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
+    let status = unsafe {
+        libc::syscall(
+            libc::SYS_set_mempolicy,
+            libc::MPOL_BIND,
+            mask.as_ptr(),
+            c_ulong::from(MAX_NODES + 1),
+        )
+    };
+    if status == 0 {
+        Ok(())
+    } else {
+        Err(io::Error::last_os_error())
+    }
 }

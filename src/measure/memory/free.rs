@@ -11,10 +11,20 @@ pub fn free_bytes(kind: &MemoryKind) -> Option<u64> {
 
 /// The same, for the machine whose `sys` and `proc` lie in `root`.
 pub fn free_bytes_under(root: &Path, kind: &MemoryKind) -> Option<u64> {
-    let on_nodes = kind.numa_nodes.iter().map(|&id| free_on_node(root, id)).sum::<Option<u64>>();
+    let on_nodes = kind
+        .numa_nodes
+        .iter()
+        .map(|&id| free_on_node(root, id))
+        .sum::<Option<u64>>();
     let on_machine = files::meminfo_bytes(&files::text(root.join("proc/meminfo")), "MemAvailable");
-    let in_cgroups = cgroups(root).into_iter().map(|cgroup| cgroup.limit.saturating_sub(cgroup.held));
-    on_nodes.into_iter().chain(on_machine).chain(in_cgroups).min()
+    let in_cgroups = cgroups(root)
+        .into_iter()
+        .map(|cgroup| cgroup.limit.saturating_sub(cgroup.held));
+    on_nodes
+        .into_iter()
+        .chain(on_machine)
+        .chain(in_cgroups)
+        .min()
 }
 
 pub(super) fn cgroup_limit(root: &Path) -> Option<u64> {
@@ -23,7 +33,8 @@ pub(super) fn cgroup_limit(root: &Path) -> Option<u64> {
 
 fn free_on_node(root: &Path, id: u32) -> Option<u64> {
     let info = files::text(root.join(NODES).join(format!("node{id}/meminfo")));
-    let caches = ["Active(file)", "Inactive(file)", "SReclaimable"].map(|key| files::meminfo_bytes(&info, key));
+    let caches = ["Active(file)", "Inactive(file)", "SReclaimable"]
+        .map(|key| files::meminfo_bytes(&info, key));
     Some(files::meminfo_bytes(&info, "MemFree")? + caches.into_iter().flatten().sum::<u64>())
 }
 
@@ -60,11 +71,14 @@ fn cgroups(root: &Path) -> Vec<Cgroup> {
     for line in files::text(root.join("proc/self/cgroup")).lines() {
         let (version, path) = match line.splitn(3, ':').collect::<Vec<_>>()[..] {
             [_, "", path] => (V2, path),
-            [_, controllers, path] if controllers.split(',').any(|name| name == "memory") => (V1, path),
+            [_, controllers, path] if controllers.split(',').any(|name| name == "memory") => {
+                (V1, path)
+            }
             _ => continue,
         };
-        let folders =
-            Path::new(path.trim_start_matches('/')).ancestors().map(|path| root.join(version.mount).join(path));
+        let folders = Path::new(path.trim_start_matches('/'))
+            .ancestors()
+            .map(|path| root.join(version.mount).join(path));
         found.extend(folders.filter_map(|folder| version.read(folder)));
     }
     found
@@ -75,7 +89,15 @@ impl Version {
         let limit = files::number(folder.join(self.limit))?;
         let statistics = files::text(folder.join("memory.stat"));
         let lines = statistics.lines().filter_map(|line| line.split_once(' '));
-        let cache: u64 = lines.filter(|(key, _)| self.cache.contains(key)).flat_map(|line| line.1.parse::<u64>()).sum();
-        Some(Cgroup { limit, held: files::number(folder.join(self.usage)).unwrap_or(0).saturating_sub(cache) })
+        let cache: u64 = lines
+            .filter(|(key, _)| self.cache.contains(key))
+            .flat_map(|line| line.1.parse::<u64>())
+            .sum();
+        Some(Cgroup {
+            limit,
+            held: files::number(folder.join(self.usage))
+                .unwrap_or(0)
+                .saturating_sub(cache),
+        })
     }
 }

@@ -21,15 +21,24 @@ const CACHED: &str = "DDR-cached";
 /// Rated bandwidth against that of the CPUs' own memory: HBM has more than the first, a slow tier less than the second.
 const HBM_RATIO: f64 = 2.0;
 const SLOW_RATIO: f64 = 0.9;
-const HOW_TO_NAME: &str = "The node's owner can name kinds by NUMA node in node.toml, as in [memory] HBM = [2, 3]";
+const HOW_TO_NAME: &str =
+    "The node's owner can name kinds by NUMA node in node.toml, as in [memory] HBM = [2, 3]";
 
 /// A name and the evidence for it, or why a node gets none.
 type Verdict = Result<(String, String), String>;
 
 /// The HBM on one package, of processors that show it in different ways or not at all.
 fn hbm_per_socket(processor: &Processor) -> Option<u64> {
-    let has = |word: &str| processor.name.split_whitespace().any(|other| other.starts_with(word));
-    [("Max", 64 << 30), ("Phi", 16 << 30)].into_iter().find(|(line, _)| has("Xeon") && has(line)).map(|line| line.1)
+    let has = |word: &str| {
+        processor
+            .name
+            .split_whitespace()
+            .any(|other| other.starts_with(word))
+    };
+    [("Max", 64 << 30), ("Phi", 16 << 30)]
+        .into_iter()
+        .find(|(line, _)| has("Xeon") && has(line))
+        .map(|line| line.1)
 }
 
 struct Machine<'a> {
@@ -47,15 +56,29 @@ impl Topology {
         notes: &mut Vec<String>,
     ) -> anyhow::Result<Vec<MemoryKind>> {
         let present: Vec<u32> = self.with_memory().map(|node| node.id).collect();
-        ensure!(!present.is_empty(), "neither /sys nor /proc says how much memory there is");
-        for (name, id) in named.iter().flat_map(|(name, ids)| ids.iter().map(move |id| (name, id))) {
+        ensure!(
+            !present.is_empty(),
+            "neither /sys nor /proc says how much memory there is"
+        );
+        for (name, id) in named
+            .iter()
+            .flat_map(|(name, ids)| ids.iter().map(move |id| (name, id)))
+        {
             let present_ones = numa_nodes(&present);
-            ensure!(present.contains(id), "[memory] {name} lists NUMA node {id}, but memory is only on {present_ones}");
+            ensure!(
+                present.contains(id),
+                "[memory] {name} lists NUMA node {id}, but memory is only on {present_ones}"
+            );
         }
-        let machine = Machine { topology: self, processor, named };
+        let machine = Machine {
+            topology: self,
+            processor,
+            named,
+        };
         let mut nodes: Vec<&NumaNode> = self.with_memory().collect();
         nodes.sort_by_key(|node| node.cpus.is_empty());
-        let (mut kinds, mut left_out) = (Vec::new(), BTreeMap::<String, Vec<u32>>::new());
+        let mut kinds = Vec::new();
+        let mut left_out = BTreeMap::<String, Vec<u32>>::new();
         for node in nodes {
             match machine.judge(node) {
                 Ok((name, evidence)) => add(&mut kinds, node, name, evidence),
@@ -63,16 +86,26 @@ impl Topology {
             }
         }
         let lacks_hbm = !kinds.iter().any(|kind| kind.name.eq_ignore_ascii_case(HBM));
-        let is_hbm_barred =
-            self.with_memory().any(|node| machine.verdict(node).is_ok_and(|(name, _)| name.eq_ignore_ascii_case(HBM)));
-        notes.extend(left_out.iter().map(|(why, ids)| format!("The memory of {} is left out: {why}", numa_nodes(ids))));
+        let is_hbm_barred = self.with_memory().any(|node| {
+            machine
+                .verdict(node)
+                .is_ok_and(|(name, _)| name.eq_ignore_ascii_case(HBM))
+        });
+        notes.extend(
+            left_out
+                .iter()
+                .map(|(why, ids)| format!("The memory of {} is left out: {why}", numa_nodes(ids))),
+        );
         if lacks_hbm && !is_hbm_barred {
             notes.extend([machine.why_no_hbm(), HOW_TO_NAME.to_owned()]);
         }
         for kind in &mut kinds {
             kind.numa_nodes.sort_unstable();
             if let Some(limit) = self.cgroup_limit.filter(|&limit| limit < kind.bytes) {
-                kind.evidence += &format!("; a cgroup limits the use of its {}", bytes(kind.bytes as f64));
+                kind.evidence += &format!(
+                    "; a cgroup limits the use of its {}",
+                    bytes(kind.bytes as f64)
+                );
                 kind.bytes = limit;
             }
         }
@@ -83,7 +116,12 @@ impl Topology {
 
 fn add(kinds: &mut Vec<MemoryKind>, node: &NumaNode, name: String, evidence: String) {
     let Some(kind) = kinds.iter_mut().find(|kind| kind.name == name) else {
-        return kinds.push(MemoryKind { name, numa_nodes: vec![node.id], bytes: node.bytes, evidence });
+        return kinds.push(MemoryKind {
+            name,
+            numa_nodes: vec![node.id],
+            bytes: node.bytes,
+            evidence,
+        });
     };
     kind.numa_nodes.push(node.id);
     kind.bytes += node.bytes;
@@ -99,16 +137,30 @@ fn called(name: &str, evidence: impl Into<String>) -> Verdict {
 impl Machine<'_> {
     fn judge(&self, node: &NumaNode) -> Verdict {
         let (name, evidence) = self.verdict(node)?;
-        if node.is_allowed { Ok((name, evidence)) } else { Err(format!("it is {name}, but outside the cpuset")) }
+        if node.is_allowed {
+            Ok((name, evidence))
+        } else {
+            Err(format!("it is {name}, but outside the cpuset"))
+        }
     }
 
     fn verdict(&self, node: &NumaNode) -> Verdict {
         if let Some((name, _)) = self.named.iter().find(|(_, ids)| ids.contains(&node.id)) {
             return called(name, "named by the node's owner");
         }
-        let (name, evidence) = if node.cpus.is_empty() { self.without_cpus(node) } else { self.with_cpus(node) }?;
-        if self.named.keys().any(|named| named.eq_ignore_ascii_case(&name)) {
-            return Err(format!("the configuration gives the name {name} to other nodes"));
+        let (name, evidence) = if node.cpus.is_empty() {
+            self.without_cpus(node)
+        } else {
+            self.with_cpus(node)
+        }?;
+        if self
+            .named
+            .keys()
+            .any(|named| named.eq_ignore_ascii_case(&name))
+        {
+            return Err(format!(
+                "the configuration gives the name {name} to other nodes"
+            ));
         }
         Ok((name, evidence))
     }
@@ -121,30 +173,59 @@ impl Machine<'_> {
         } else if hbm_per_socket(self.processor).is_none() || self.shows_a_second_tier() {
             called(ORDINARY_MEMORY, "the CPUs' own memory")
         } else if self.processor.is_virtual {
-            called("RAM", "the processor carries HBM, and a virtual machine does not show whether this is it")
-        } else if self.fits_in_hbm(self.topology.with_memory().filter(|node| !node.cpus.is_empty())) {
-            called(HBM, "the processor carries HBM, and the machine has no more memory than that")
+            called(
+                "RAM",
+                "the processor carries HBM, and a virtual machine does not show whether this is it",
+            )
+        } else if self.fits_in_hbm(
+            self.topology
+                .with_memory()
+                .filter(|node| !node.cpus.is_empty()),
+        ) {
+            called(
+                HBM,
+                "the processor carries HBM, and the machine has no more memory than that",
+            )
         } else {
-            called(CACHED, "the processor carries HBM that has no NUMA node, so it serves as a cache")
+            called(
+                CACHED,
+                "the processor carries HBM that has no NUMA node, so it serves as a cache",
+            )
         }
     }
 
     fn without_cpus(&self, node: &NumaNode) -> Verdict {
-        let rated = |ratio: f64| format!("rated at {} the bandwidth of the CPUs' own memory", times(ratio));
-        match (self.topology.devices.get(&node.id), self.bandwidth_ratio(node)) {
+        let rated = |ratio: f64| {
+            format!(
+                "rated at {} the bandwidth of the CPUs' own memory",
+                times(ratio)
+            )
+        };
+        match (
+            self.topology.devices.get(&node.id),
+            self.bandwidth_ratio(node),
+        ) {
             (Some(Device::Gpu), _) => Err("it belongs to a GPU".to_owned()),
             (Some(Device::Cxl), _) => called("CXL", "provided by a CXL device"),
             (Some(Device::Persistent), _) => called("PMEM", "provided by persistent memory"),
             (_, Some(ratio)) if ratio > HBM_RATIO => called(HBM, rated(ratio)),
             (_, Some(ratio)) if ratio < SLOW_RATIO => called("slow", rated(ratio)),
-            _ if self.is_in_flat_mode() => called(HBM, "the processor carries HBM, and these nodes match it"),
-            (_, Some(ratio)) => Err(format!("it has no CPUs and is {}, which shows no kind", rated(ratio))),
+            _ if self.is_in_flat_mode() => {
+                called(HBM, "the processor carries HBM, and these nodes match it")
+            }
+            (_, Some(ratio)) => Err(format!(
+                "it has no CPUs and is {}, which shows no kind",
+                rated(ratio)
+            )),
             (_, None) => Err("it has no CPUs, and no bandwidth rating shows its kind".to_owned()),
         }
     }
 
     fn bandwidth_ratio(&self, node: &NumaNode) -> Option<f64> {
-        let own_memory = self.topology.with_memory().filter(|node| !node.cpus.is_empty());
+        let own_memory = self
+            .topology
+            .with_memory()
+            .filter(|node| !node.cpus.is_empty());
         Some(node.bandwidth? as f64 / own_memory.filter_map(|node| node.bandwidth).max()? as f64)
     }
 
@@ -152,14 +233,22 @@ impl Machine<'_> {
     fn possible_hbm(&self) -> impl Iterator<Item = &NumaNode> {
         self.topology.nodes.iter().filter(|node| {
             node.cpus.is_empty()
-                && matches!(self.topology.devices.get(&node.id), None | Some(Device::SpecialPurpose))
-                && self.bandwidth_ratio(node).is_none_or(|ratio| ratio >= SLOW_RATIO)
+                && matches!(
+                    self.topology.devices.get(&node.id),
+                    None | Some(Device::SpecialPurpose)
+                )
+                && self
+                    .bandwidth_ratio(node)
+                    .is_none_or(|ratio| ratio >= SLOW_RATIO)
         })
     }
 
     fn has_offline_memory(&self) -> bool {
         let is_offline = |id: u32| self.topology.with_memory().all(|node| node.id != id);
-        self.topology.devices.iter().any(|(&id, &device)| device == Device::SpecialPurpose && is_offline(id))
+        self.topology
+            .devices
+            .iter()
+            .any(|(&id, &device)| device == Device::SpecialPurpose && is_offline(id))
     }
 
     fn shows_a_second_tier(&self) -> bool {
@@ -168,12 +257,17 @@ impl Machine<'_> {
 
     fn fits_in_hbm<'a>(&self, nodes: impl Iterator<Item = &'a NumaNode>) -> bool {
         let total: u64 = nodes.map(|node| node.bytes).sum();
-        hbm_per_socket(self.processor).is_some_and(|each| total <= each * self.processor.sockets as u64)
+        hbm_per_socket(self.processor)
+            .is_some_and(|each| total <= each * self.processor.sockets as u64)
     }
 
     /// In flat mode each node with CPUs has one of HBM beside it.
     fn is_in_flat_mode(&self) -> bool {
-        let with_cpus = self.topology.nodes.iter().filter(|node| !node.cpus.is_empty());
+        let with_cpus = self
+            .topology
+            .nodes
+            .iter()
+            .filter(|node| !node.cpus.is_empty());
         self.possible_hbm().count() == with_cpus.count() && self.fits_in_hbm(self.possible_hbm())
     }
 

@@ -13,7 +13,12 @@ pub struct Lookout {
 
 impl Lookout {
     pub fn new(binding: Binding) -> Self {
-        Self { seen: Ok(binding.unverified()), binding, began: Instant::now(), next: Duration::ZERO }
+        Self {
+            seen: Ok(binding.unverified()),
+            binding,
+            began: Instant::now(),
+            next: Duration::ZERO,
+        }
     }
 
     /// Ever more seldom, because each look walks the page tables.
@@ -22,7 +27,12 @@ impl Lookout {
             return;
         }
         for process in family(pid) {
-            match (&mut self.seen, self.binding.verify(process).map_err(|error| error.downcast::<Stray>())) {
+            match (
+                &mut self.seen,
+                self.binding
+                    .verify(process)
+                    .map_err(|error| error.downcast::<Stray>()),
+            ) {
                 (Ok(seen), Ok(placement)) => seen.bytes.extend(placement.bytes),
                 (Ok(_), Err(Ok(stray))) => self.seen = Err(stray),
                 // The process has just ended, or a stray page is known already.

@@ -19,13 +19,24 @@ pub struct Placement {
 }
 
 impl Placement {
-    pub(super) fn read(numa_maps: &str, kind: &MemoryKind, unbound: Option<String>) -> anyhow::Result<Self> {
+    pub(super) fn read(
+        numa_maps: &str,
+        kind: &MemoryKind,
+        unbound: Option<String>,
+    ) -> anyhow::Result<Self> {
         let mut by_node = BTreeMap::new();
         for (node, size) in numa_maps.lines().flat_map(anonymous_bytes) {
             *by_node.entry(node).or_default() += size;
         }
-        ensure!(!by_node.is_empty(), "the process ended before its pages could be found");
-        let strays: Vec<u32> = by_node.keys().copied().filter(|node| !kind.numa_nodes.contains(node)).collect();
+        ensure!(
+            !by_node.is_empty(),
+            "the process ended before its pages could be found"
+        );
+        let strays: Vec<u32> = by_node
+            .keys()
+            .copied()
+            .filter(|node| !kind.numa_nodes.contains(node))
+            .collect();
         ensure!(
             strays.is_empty(),
             Stray(format!(
@@ -36,11 +47,17 @@ impl Placement {
                 kind.name
             ))
         );
-        Ok(Self { bytes: by_node, unbound })
+        Ok(Self {
+            bytes: by_node,
+            unbound,
+        })
     }
 
     pub(super) fn unseen(unbound: Option<String>) -> Self {
-        Self { bytes: BTreeMap::new(), unbound }
+        Self {
+            bytes: BTreeMap::new(),
+            unbound,
+        }
     }
 
     pub fn warning(&self) -> Option<String> {
@@ -70,7 +87,10 @@ impl fmt::Display for Placement {
 /// One mapping's bytes by node. Cached pages of a file lie where its first reader put them, so a mapping of a file
 /// counts only if all its pages are private copies.
 fn anonymous_bytes(mapping: &str) -> Vec<(u32, u64)> {
-    let fields: BTreeMap<&str, &str> = mapping.split(' ').filter_map(|word| word.split_once('=')).collect();
+    let fields: BTreeMap<&str, &str> = mapping
+        .split(' ')
+        .filter_map(|word| word.split_once('='))
+        .collect();
     let count = |key: &str| fields.get(key)?.parse::<u64>().ok();
     let on_node = |key: &&str| Some((key.strip_prefix('N')?.parse::<u32>().ok()?, count(key)?));
     let pages: Vec<(u32, u64)> = fields.keys().filter_map(on_node).collect();
@@ -78,6 +98,10 @@ fn anonymous_bytes(mapping: &str) -> Vec<(u32, u64)> {
     if !count("anon").is_some_and(|private| !fields.contains_key("file") || all_private(private)) {
         return Vec::new();
     }
-    let page_bytes = count("kernelpagesize_kB").map_or(rustix::param::page_size() as u64, |size| size << 10);
-    pages.into_iter().map(|(node, pages)| (node, pages * page_bytes)).collect()
+    let page_bytes =
+        count("kernelpagesize_kB").map_or(rustix::param::page_size() as u64, |size| size << 10);
+    pages
+        .into_iter()
+        .map(|(node, pages)| (node, pages * page_bytes))
+        .collect()
 }

@@ -22,8 +22,7 @@ const PATIENCE: Duration = Duration::from_secs(120);
 const POLL: Duration = Duration::from_millis(2);
 const LINES_OF_COMPLAINT: usize = 10;
 /// `module` is a shell function, which a service's environment lacks. Some profiles start PATH afresh.
-pub const DEFINE_MODULE: &str =
-    r#"type module || { looplens_path=$PATH; . /etc/profile; PATH=$looplens_path:$PATH; unset looplens_path; }"#;
+pub const DEFINE_MODULE: &str = r#"type module || { looplens_path=$PATH; . /etc/profile; PATH=$looplens_path:$PATH; unset looplens_path; }"#;
 
 /// The one way to start a program.
 pub fn command(program: impl AsRef<OsStr>) -> Command {
@@ -38,8 +37,13 @@ pub fn command(program: impl AsRef<OsStr>) -> Command {
 pub fn probe(command: &mut Command) -> anyhow::Result<Vec<u8>> {
     // Files, because a pipe stays open for as long as anything that the command left running.
     let mut outputs = [tempfile::tempfile()?, tempfile::tempfile()?];
-    command.stdin(Stdio::null()).stdout(outputs[0].try_clone()?).stderr(outputs[1].try_clone()?);
-    let mut child = command.spawn().with_context(|| format!("cannot start {}", command.get_program().display()))?;
+    command
+        .stdin(Stdio::null())
+        .stdout(outputs[0].try_clone()?)
+        .stderr(outputs[1].try_clone()?);
+    let mut child = command
+        .spawn()
+        .with_context(|| format!("cannot start {}", command.get_program().display()))?;
     let start = Instant::now();
     while child.try_wait()?.is_none() {
         if start.elapsed() > PATIENCE {
@@ -50,13 +54,21 @@ pub fn probe(command: &mut Command) -> anyhow::Result<Vec<u8>> {
         thread::sleep(POLL);
     }
     let status = child.wait()?;
-    let (output, mut printed) = (&mut outputs[usize::from(!status.success())], Vec::new());
+    let output = &mut outputs[usize::from(!status.success())];
+    let mut printed = Vec::new();
     output.rewind()?;
     output.read_to_end(&mut printed)?;
     if !status.success() {
         let complaint = String::from_utf8_lossy(&printed);
         let lines: Vec<&str> = complaint.trim().lines().take(LINES_OF_COMPLAINT).collect();
-        bail!("{}", if lines.is_empty() { status.to_string() } else { lines.join("\n") });
+        bail!(
+            "{}",
+            if lines.is_empty() {
+                status.to_string()
+            } else {
+                lines.join("\n")
+            }
+        );
     }
     Ok(printed)
 }
@@ -68,23 +80,38 @@ pub struct Environment(BTreeMap<OsString, Option<OsString>>);
 impl Environment {
     /// What a bash line leaves behind.
     pub fn after(&self, line: &str) -> anyhow::Result<Self> {
-        let script = format!("{{ {DEFINE_MODULE}; }} >/dev/null 2>&1; {{ {line}\n}} >&2 && exec /usr/bin/env -0");
+        let script = format!(
+            "{{ {DEFINE_MODULE}; }} >/dev/null 2>&1; {{ {line}\n}} >&2 && exec /usr/bin/env -0"
+        );
         let printed = probe(self.command("bash").arg("-c").arg(script))?;
         ensure!(!printed.is_empty(), "it ends the shell");
         let mut changes = Self(env::vars_os().map(|(name, _)| (name, None)).collect());
         for entry in printed.split(|&byte| byte == 0) {
-            if let [name, value] = entry.splitn(2, |&byte| byte == b'=').map(OsStr::from_bytes).collect::<Vec<_>>()[..]
+            if let [name, value] = entry
+                .splitn(2, |&byte| byte == b'=')
+                .map(OsStr::from_bytes)
+                .collect::<Vec<_>>()[..]
             {
                 changes.set(name, value);
             }
         }
-        let is_left_alone = |name: &OsString| TOKEN_VARIABLES.iter().chain(&SHELL_VARIABLES).any(|other| name == other);
-        changes.0.retain(|name, value| !is_left_alone(name) && *value != env::var_os(name));
+        let is_left_alone = |name: &OsString| {
+            TOKEN_VARIABLES
+                .iter()
+                .chain(&SHELL_VARIABLES)
+                .any(|other| name == other)
+        };
+        changes
+            .0
+            .retain(|name, value| !is_left_alone(name) && *value != env::var_os(name));
         Ok(changes)
     }
 
     pub fn get(&self, name: &str) -> Option<OsString> {
-        self.0.get(OsStr::new(name)).cloned().unwrap_or_else(|| env::var_os(name))
+        self.0
+            .get(OsStr::new(name))
+            .cloned()
+            .unwrap_or_else(|| env::var_os(name))
     }
 
     pub fn set(&mut self, name: impl Into<OsString>, value: impl Into<OsString>) {

@@ -90,21 +90,42 @@ pub struct SlurmConfig {
 impl Config {
     /// The named file, else the user's `node.toml` if there is one. Its paths come back absolute.
     pub fn load(file: Option<&Path>) -> anyhow::Result<Self> {
-        let usual = || data_folder::config_path().map(|folder| folder.join("node.toml")).filter(|file| file.exists());
-        let Some(file) = file.map(Path::to_owned).or_else(usual) else { return Ok(Self::default()) };
-        Self::read(&file).with_context(|| format!("cannot use the node configuration {}", file.display()))
+        let usual = || {
+            data_folder::config_path()
+                .map(|folder| folder.join("node.toml"))
+                .filter(|file| file.exists())
+        };
+        let Some(file) = file.map(Path::to_owned).or_else(usual) else {
+            return Ok(Self::default());
+        };
+        Self::read(&file)
+            .with_context(|| format!("cannot use the node configuration {}", file.display()))
     }
 
     fn read(file: &Path) -> anyhow::Result<Self> {
         let mut config: Self = toml::from_str(&fs::read_to_string(file)?)?;
         config.check()?;
         let file = path::absolute(file)?;
-        let programs = config.compilers.values_mut().filter_map(|compiler| compiler.path.as_mut());
-        let folders = config.workloads.values_mut().filter_map(|workload| workload.folder.as_mut());
-        let folders =
-            folders.chain(config.slurm.iter_mut().flat_map(|slurm| slurm.folder.iter_mut().chain(&mut slurm.program)));
+        let programs = config
+            .compilers
+            .values_mut()
+            .filter_map(|compiler| compiler.path.as_mut());
+        let folders = config
+            .workloads
+            .values_mut()
+            .filter_map(|workload| workload.folder.as_mut());
+        let folders = folders.chain(
+            config
+                .slurm
+                .iter_mut()
+                .flat_map(|slurm| slurm.folder.iter_mut().chain(&mut slurm.program)),
+        );
         let files = config.matrices.values_mut().chain(config.blas.values_mut());
-        for path in programs.filter(|path| path.components().count() > 1).chain(files).chain(folders) {
+        for path in programs
+            .filter(|path| path.components().count() > 1)
+            .chain(files)
+            .chain(folders)
+        {
             *path = match (path.strip_prefix("~"), env::home_dir()) {
                 (Ok(rest), Some(home)) => home.join(rest),
                 _ => file.with_file_name(&path),
@@ -136,13 +157,18 @@ fn check_names<'a>(section: &str, names: impl Iterator<Item = &'a String>) -> an
     let mut seen = BTreeSet::new();
     for name in names {
         let is_plain = name.starts_with(|first: char| first.is_ascii_alphanumeric())
-            && name.chars().all(|letter| letter.is_ascii_alphanumeric() || "._+-".contains(letter));
+            && name
+                .chars()
+                .all(|letter| letter.is_ascii_alphanumeric() || "._+-".contains(letter));
         ensure!(
             is_plain && name.len() <= LONGEST_NAME,
             "[{section}] has the name {name:?}; a name is a letter or digit, then letters, digits and . _ + -, \
              up to {LONGEST_NAME} in all"
         );
-        ensure!(seen.insert(name.to_ascii_lowercase()), "[{section}] has two names that read {name:?} but for case");
+        ensure!(
+            seen.insert(name.to_ascii_lowercase()),
+            "[{section}] has two names that read {name:?} but for case"
+        );
     }
     Ok(())
 }

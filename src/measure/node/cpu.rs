@@ -31,11 +31,18 @@ pub struct Processor {
 impl Processor {
     pub fn read(root: &Path) -> Self {
         let info = files::text(root.join("proc/cpuinfo"));
-        let features = files::field(&info, "flags").or_else(|| files::field(&info, "Features")).unwrap_or_default();
+        let features = files::field(&info, "flags")
+            .or_else(|| files::field(&info, "Features"))
+            .unwrap_or_default();
         let features: BTreeSet<&str> = features.split_whitespace().collect();
         let cpus = allowed_cpus(root);
-        let socket = |(_, folder): (u32, PathBuf)| files::number(folder.join("topology/physical_package_id"));
-        let sockets: BTreeSet<u64> = files::numbered(root.join(CPUS), "cpu").into_iter().filter_map(socket).collect();
+        let socket = |(_, folder): (u32, PathBuf)| {
+            files::number(folder.join("topology/physical_package_id"))
+        };
+        let sockets: BTreeSet<u64> = files::numbered(root.join(CPUS), "cpu")
+            .into_iter()
+            .filter_map(socket)
+            .collect();
         Self {
             name: name(&info),
             vector_bits: vector_bits(root, &features),
@@ -64,12 +71,25 @@ fn allowed_cpus(root: &Path) -> BTreeSet<u32> {
 }
 
 fn name(info: &str) -> String {
-    let arm = files::field(info, "CPU implementer").zip(files::field(info, "CPU part")).map(|(maker, part)| {
-        let known = ARM_PARTS.iter().find(|known| (known.0, known.1) == (maker, part));
-        known.map_or_else(|| format!("Arm part {part} of implementer {maker}"), |known| known.2.to_owned())
-    });
+    let arm = files::field(info, "CPU implementer")
+        .zip(files::field(info, "CPU part"))
+        .map(|(maker, part)| {
+            let known = ARM_PARTS
+                .iter()
+                .find(|known| (known.0, known.1) == (maker, part));
+            known.map_or_else(
+                || format!("Arm part {part} of implementer {maker}"),
+                |known| known.2.to_owned(),
+            )
+        });
     let stated = files::field(info, "model name").or_else(|| files::field(info, "cpu"));
-    arm.unwrap_or_else(|| stated.unwrap_or("unknown").split_whitespace().collect::<Vec<_>>().join(" "))
+    arm.unwrap_or_else(|| {
+        stated
+            .unwrap_or("unknown")
+            .split_whitespace()
+            .collect::<Vec<_>>()
+            .join(" ")
+    })
 }
 
 fn vector_bits(root: &Path, features: &BTreeSet<&str>) -> Option<u32> {
@@ -77,24 +97,43 @@ fn vector_bits(root: &Path, features: &BTreeSet<&str>) -> Option<u32> {
         let bytes = files::number(root.join("proc/sys/abi/sve_default_vector_length"))?;
         return u32::try_from(bytes).ok()?.checked_mul(8);
     }
-    let widths = [("avx512f", 512), ("avx", 256), ("sse2", 128), ("asimd", 128)];
-    widths.into_iter().find(|(feature, _)| features.contains(feature)).map(|(_, bits)| bits)
+    let widths = [
+        ("avx512f", 512),
+        ("avx", 256),
+        ("sse2", 128),
+        ("asimd", 128),
+    ];
+    widths
+        .into_iter()
+        .find(|(feature, _)| features.contains(feature))
+        .map(|(_, bits)| bits)
 }
 
 fn cores(root: &Path, cpus: &BTreeSet<u32>) -> Vec<Vec<u32>> {
     let mut by_first_sibling: BTreeMap<u32, Vec<u32>> = BTreeMap::new();
     for &cpu in cpus {
-        let siblings = files::list(&files::text(folder(root, cpu).join("topology/thread_siblings_list")));
-        by_first_sibling.entry(siblings.first().copied().unwrap_or(cpu)).or_default().push(cpu);
+        let siblings = files::list(&files::text(
+            folder(root, cpu).join("topology/thread_siblings_list"),
+        ));
+        by_first_sibling
+            .entry(siblings.first().copied().unwrap_or(cpu))
+            .or_default()
+            .push(cpu);
     }
     by_first_sibling.into_values().collect()
 }
 
 fn caches(root: &Path, cpus: &BTreeSet<u32>) -> Vec<Cache> {
     let mut levels: BTreeMap<u8, BTreeMap<String, u64>> = BTreeMap::new();
-    for (_, cache) in cpus.iter().flat_map(|&cpu| files::numbered(folder(root, cpu).join("cache"), "index")) {
+    for (_, cache) in cpus
+        .iter()
+        .flat_map(|&cpu| files::numbered(folder(root, cpu).join("cache"), "index"))
+    {
         if let Some((level, bytes)) = data_cache(&cache) {
-            levels.entry(level).or_default().insert(files::text(cache.join("shared_cpu_list")), bytes);
+            levels
+                .entry(level)
+                .or_default()
+                .insert(files::text(cache.join("shared_cpu_list")), bytes);
         }
     }
     // The mean keeps the total right where the caches of a level differ in size.
@@ -107,7 +146,12 @@ fn caches(root: &Path, cpus: &BTreeSet<u32>) -> Vec<Cache> {
 }
 
 fn data_cache(folder: &Path) -> Option<(u8, u64)> {
-    let kibibytes: u32 = files::text(folder.join("size")).trim().strip_suffix('K')?.parse().ok()?;
+    let kibibytes: u32 = files::text(folder.join("size"))
+        .trim()
+        .strip_suffix('K')?
+        .parse()
+        .ok()?;
     let level = files::number(folder.join("level"))?.try_into().ok()?;
-    (files::text(folder.join("type")).trim() != "Instruction").then_some((level, u64::from(kibibytes) << 10))
+    (files::text(folder.join("type")).trim() != "Instruction")
+        .then_some((level, u64::from(kibibytes) << 10))
 }

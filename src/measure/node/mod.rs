@@ -40,10 +40,18 @@ impl Node {
 
     /// Its processor and memory kinds, without the time that it takes to try each compiler.
     pub fn hardware(config: Option<&Path>) -> anyhow::Result<Inventory> {
-        let (root, config) = (Path::new("/"), Config::load(config)?);
-        let (processor, mut notes) = (Processor::read(root), Vec::new());
+        let root = Path::new("/");
+        let config = Config::load(config)?;
+        let processor = Processor::read(root);
+        let mut notes = Vec::new();
         let memory = Topology::read(root).kinds(&processor, &config.memory, &mut notes)?;
-        Ok(Inventory { cpu: processor.name, vector_bits: processor.vector_bits, memory, notes, ..Inventory::default() })
+        Ok(Inventory {
+            cpu: processor.name,
+            vector_bits: processor.vector_bits,
+            memory,
+            notes,
+            ..Inventory::default()
+        })
     }
 
     pub fn with(config: Config) -> anyhow::Result<Self> {
@@ -53,8 +61,12 @@ impl Node {
     /// The machine whose `sys` and `proc` lie in `root`.
     pub fn under(root: &Path, config: Config) -> anyhow::Result<Self> {
         config.check()?;
-        let (processor, topology) = (Processor::read(root), Topology::read(root));
-        ensure!(!processor.cores.is_empty(), "neither /proc nor /sys says which CPUs may be used");
+        let processor = Processor::read(root);
+        let topology = Topology::read(root);
+        ensure!(
+            !processor.cores.is_empty(),
+            "neither /proc nor /sys says which CPUs may be used"
+        );
         let mut notes = Vec::new();
         let memory = topology.kinds(&processor, &config.memory, &mut notes)?;
         let compilers = if config.compilers.is_empty() {
@@ -63,8 +75,15 @@ impl Node {
             compilers::configured(&config.compilers)?
         };
         let flag_sets = flag_sets(&config.flags);
-        let blas = if config.blas.is_empty() { blas::discover(root, &compilers) } else { config.blas.clone() };
-        let tool = |name: &str, detail: &str| Tool { name: name.to_owned(), detail: detail.to_owned() };
+        let blas = if config.blas.is_empty() {
+            blas::discover(root, &compilers)
+        } else {
+            config.blas.clone()
+        };
+        let tool = |name: &str, detail: &str| Tool {
+            name: name.to_owned(),
+            detail: detail.to_owned(),
+        };
         let inventory = Inventory {
             cpu: processor.name.clone(),
             architecture: ARCH.to_owned(),
@@ -73,14 +92,28 @@ impl Node {
             vector_bits: processor.vector_bits,
             caches: processor.caches.clone(),
             memory,
-            compilers: compilers.iter().map(|compiler| tool(&compiler.name, &compiler.version)).collect(),
-            flag_sets: flag_sets.iter().map(|(name, flags)| tool(name, &flags.join(" "))).collect(),
+            compilers: compilers
+                .iter()
+                .map(|compiler| tool(&compiler.name, &compiler.version))
+                .collect(),
+            flag_sets: flag_sets
+                .iter()
+                .map(|(name, flags)| tool(name, &flags.join(" ")))
+                .collect(),
             matrices: present("matrix", &config.matrices, &mut notes),
             blas: present("BLAS library", &blas, &mut notes),
             workloads: config.workloads.iter().map(offered).collect(),
             notes,
         };
-        Ok(Self { config, inventory, compilers, flag_sets, blas, processor, topology })
+        Ok(Self {
+            config,
+            inventory,
+            compilers,
+            flag_sets,
+            blas,
+            processor,
+            topology,
+        })
     }
 
     pub fn compiler(&self, name: &str) -> anyhow::Result<&Compiler> {
@@ -90,7 +123,9 @@ impl Node {
 
     pub fn flags(&self, set: &str) -> anyhow::Result<&[String]> {
         let found = self.flag_sets.iter().find(|(name, _)| name == set);
-        found.map(|(_, flags)| flags.as_slice()).with_context(|| format!("the node has no flag set named {set:?}"))
+        found
+            .map(|(_, flags)| flags.as_slice())
+            .with_context(|| format!("the node has no flag set named {set:?}"))
     }
 
     pub fn matrix(&self, name: &str) -> Option<&Path> {
@@ -115,7 +150,10 @@ impl Node {
         for (core, cpus) in self.processor.cores.iter().enumerate() {
             for (sibling, &cpu) in cpus.iter().enumerate() {
                 let home = self.topology.node_of(cpu);
-                let turn = turns.entry((home, sibling)).and_modify(|turn| *turn += 1).or_default();
+                let turn = turns
+                    .entry((home, sibling))
+                    .and_modify(|turn| *turn += 1)
+                    .or_default();
                 let is_far = !home.is_some_and(|home| near.contains(&home));
                 candidates.push(((sibling, is_far, *turn), (home, core, cpu)));
             }
@@ -123,12 +161,19 @@ impl Node {
         candidates.sort();
         candidates.truncate(threads as usize);
         candidates.sort_by_key(|&(_, place)| place);
-        candidates.into_iter().map(|(_, (_, _, cpu))| cpu as usize).collect()
+        candidates
+            .into_iter()
+            .map(|(_, (_, _, cpu))| cpu as usize)
+            .collect()
     }
 }
 
 fn offered((name, config): (&String, &WorkloadConfig)) -> Workload {
-    Workload { name: name.clone(), about: config.about.clone().unwrap_or_default(), is_built: config.build.is_some() }
+    Workload {
+        name: name.clone(),
+        about: config.about.clone().unwrap_or_default(),
+        is_built: config.build.is_some(),
+    }
 }
 
 fn words(line: &str) -> Vec<String> {
@@ -141,9 +186,15 @@ fn flag_sets(configured: &BTreeMap<String, String>) -> Vec<(String, Vec<String>)
         "aarch64" | "arm" | "powerpc64" => "-O3 -mcpu=native -ffast-math",
         _ => "-O3 -ffast-math",
     };
-    let mut sets = vec![("native".to_owned(), words(native)), ("O2".to_owned(), words("-O2"))];
+    let mut sets = vec![
+        ("native".to_owned(), words(native)),
+        ("O2".to_owned(), words("-O2")),
+    ];
     for (name, flags) in configured {
-        match sets.iter_mut().find(|(other, _)| other.eq_ignore_ascii_case(name)) {
+        match sets
+            .iter_mut()
+            .find(|(other, _)| other.eq_ignore_ascii_case(name))
+        {
             Some((_, usual)) => *usual = words(flags),
             None => sets.push((name.clone(), words(flags))),
         }
@@ -153,7 +204,14 @@ fn flag_sets(configured: &BTreeMap<String, String>) -> Vec<(String, Vec<String>)
 
 /// Scratch file systems get purged, which should not keep the node from other work.
 fn present(what: &str, files: &BTreeMap<String, PathBuf>, notes: &mut Vec<String>) -> Vec<String> {
-    let (present, missing): (Vec<_>, Vec<_>) = files.keys().cloned().partition(|name| files[name].is_file());
-    notes.extend(missing.iter().map(|name| format!("The {what} {name} is left out: its file is missing")));
+    let (present, missing): (Vec<_>, Vec<_>) = files
+        .keys()
+        .cloned()
+        .partition(|name| files[name].is_file());
+    notes.extend(
+        missing
+            .iter()
+            .map(|name| format!("The {what} {name} is left out: its file is missing")),
+    );
     present
 }

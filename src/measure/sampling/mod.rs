@@ -30,7 +30,10 @@ pub fn check(period: Duration) -> Result<(), Unavailable> {
 ///
 /// The child's parent is the recorder's thread. So a child that asked for `PR_SET_PDEATHSIG` gets that
 /// signal when the recorder is finished or dropped.
-pub fn spawn(command: &mut Command, period: Duration) -> io::Result<(Child, Result<Recorder, Unavailable>)> {
+pub fn spawn(
+    command: &mut Command,
+    period: Duration,
+) -> io::Result<(Child, Result<Recorder, Unavailable>)> {
     let period = period.max(SHORTEST_PERIOD);
     let (stopped, stop) = io::pipe()?;
     let (lend, borrowed) = mpsc::channel::<Command>();
@@ -38,19 +41,28 @@ pub fn spawn(command: &mut Command, period: Duration) -> io::Result<(Child, Resu
     let (report_start, start) = mpsc::channel();
     // The events sit, switched off, on a thread that starts this one child. The child inherits them and its
     // exec switches them on, so nothing else is ever sampled and the command needs no hook.
-    let thread = thread::Builder::new().name("sampler".into()).spawn(move || {
-        let rings = ring::open_all(period).map_err(|why| report_opening.send(Err(why))).ok()?;
-        report_opening.send(Ok(())).ok()?;
-        let mut command = borrowed.recv().ok()?;
-        let child = command.spawn();
-        report_start.send((command, child)).ok()?;
-        Some(drain_until(&stopped, rings))
-    })?;
+    let thread = thread::Builder::new()
+        .name("sampler".into())
+        .spawn(move || {
+            let rings = ring::open_all(period)
+                .map_err(|why| report_opening.send(Err(why)))
+                .ok()?;
+            report_opening.send(Ok(())).ok()?;
+            let mut command = borrowed.recv().ok()?;
+            let child = command.spawn();
+            report_start.send((command, child)).ok()?;
+            Some(drain_until(&stopped, rings))
+        })?;
     if let Err(why) = opening.recv().map_err(io::Error::other)? {
         return Ok((command.spawn()?, Err(why)));
     }
-    let recorder = Recorder { thread: Some(thread), stop, period };
-    lend.send(std::mem::replace(command, Command::new(""))).map_err(io::Error::other)?;
+    let recorder = Recorder {
+        thread: Some(thread),
+        stop,
+        period,
+    };
+    lend.send(std::mem::replace(command, Command::new("")))
+        .map_err(io::Error::other)?;
     let child;
     (*command, child) = start.recv().map_err(io::Error::other)?;
     Ok((child?, Ok(recorder)))
@@ -86,7 +98,8 @@ impl Drop for Recorder {
 }
 
 fn drain_until(stopped: &PipeReader, mut rings: Vec<Ring>) -> Records {
-    let (mut records, mut bytes) = (Records::default(), Vec::new());
+    let mut records = Records::default();
+    let mut bytes = Vec::new();
     loop {
         let is_last = ring::wait(&mut rings, stopped);
         for ring in &mut rings {

@@ -44,7 +44,12 @@ impl Sample {
 impl Recording {
     /// Replays the changes of each address space between the samples, since one address may hold different code in turn.
     pub(super) fn new(records: Records, period: Duration) -> Self {
-        let Records { mut samples, mut changes, lost, throttled } = records;
+        let Records {
+            mut samples,
+            mut changes,
+            lost,
+            throttled,
+        } = records;
         samples.sort_unstable_by_key(|sample| sample.time_ns);
         changes.sort_by_key(|change| change.time_ns);
         let mut changes = changes.into_iter().peekable();
@@ -53,23 +58,43 @@ impl Recording {
             while let Some(change) = changes.next_if(|change| change.time_ns <= sample.time_ns) {
                 spaces.apply(change);
             }
-            (sample.module, sample.offset) =
-                spaces.resolve(sample.process, sample.offset).unwrap_or((Sample::NO_MODULE, 0));
+            (sample.module, sample.offset) = spaces
+                .resolve(sample.process, sample.offset)
+                .unwrap_or((Sample::NO_MODULE, 0));
         }
-        let modules_of =
-            |(process, mappings): (u32, Vec<Mapping>)| (process, mappings.iter().map(|it| it.module).collect());
+        let modules_of = |(process, mappings): (u32, Vec<Mapping>)| {
+            (process, mappings.iter().map(|it| it.module).collect())
+        };
         let processes = spaces.by_process.into_iter().map(modules_of).collect();
-        Self { period, samples, modules: spaces.modules, processes, lost, throttled }
+        Self {
+            period,
+            samples,
+            modules: spaces.modules,
+            processes,
+            lost,
+            throttled,
+        }
     }
 
     pub fn within(&self, window_ns: Option<&Range<u64>>) -> &[Sample] {
-        let Some(window) = window_ns else { return &self.samples };
-        let index = |time_ns| self.samples.partition_point(|sample| sample.time_ns < time_ns);
-        self.samples.get(index(window.start)..index(window.end)).unwrap_or_default()
+        let Some(window) = window_ns else {
+            return &self.samples;
+        };
+        let index = |time_ns| {
+            self.samples
+                .partition_point(|sample| sample.time_ns < time_ns)
+        };
+        self.samples
+            .get(index(window.start)..index(window.end))
+            .unwrap_or_default()
     }
 
     pub fn modules_of(&self, process: u32) -> impl Iterator<Item = &Path> {
-        self.processes.get(&process).into_iter().flatten().filter_map(|module| self.module_path(*module))
+        self.processes
+            .get(&process)
+            .into_iter()
+            .flatten()
+            .filter_map(|module| self.module_path(*module))
     }
 
     pub fn module_path(&self, module: u32) -> Option<&Path> {
@@ -100,20 +125,39 @@ impl AddressSpaces {
                 self.by_process.insert(process, inherited);
             }
             ChangeKind::Exec => drop(self.by_process.remove(&process)),
-            ChangeKind::Map { addresses, file_offset, path } => {
+            ChangeKind::Map {
+                addresses,
+                file_offset,
+                path,
+            } => {
                 let module = *self.module_by_path.entry(path).or_insert_with_key(|path| {
                     self.modules.push(path.clone());
                     self.modules.len() as u32 - 1
                 });
                 let mappings = self.by_process.entry(process).or_default();
-                mappings.retain(|old| old.addresses.start < addresses.start || old.addresses.end > addresses.end);
-                mappings.push(Mapping { addresses, file_offset, module });
+                mappings.retain(|old| {
+                    old.addresses.start < addresses.start || old.addresses.end > addresses.end
+                });
+                mappings.push(Mapping {
+                    addresses,
+                    file_offset,
+                    module,
+                });
             }
         }
     }
 
     fn resolve(&self, process: u32, address: u64) -> Option<(u32, u64)> {
-        let mapping = self.by_process.get(&process)?.iter().rfind(|mapping| mapping.addresses.contains(&address))?;
-        Some((mapping.module, mapping.file_offset.wrapping_add(address - mapping.addresses.start)))
+        let mapping = self
+            .by_process
+            .get(&process)?
+            .iter()
+            .rfind(|mapping| mapping.addresses.contains(&address))?;
+        Some((
+            mapping.module,
+            mapping
+                .file_offset
+                .wrapping_add(address - mapping.addresses.start),
+        ))
     }
 }

@@ -23,14 +23,22 @@ pub struct Change {
 
 #[derive(Debug)]
 pub enum ChangeKind {
-    Fork { parent: u32 },
+    Fork {
+        parent: u32,
+    },
     Exec,
-    Map { addresses: Range<u64>, file_offset: u64, path: PathBuf },
+    Map {
+        addresses: Range<u64>,
+        file_offset: u64,
+        path: PathBuf,
+    },
 }
 
 impl Records {
     pub fn read(&mut self, mut bytes: &[u8], cpu: u32) {
-        while let Some(size) = field(bytes, 6).map(u16::from_ne_bytes).filter(|size| *size >= 8)
+        while let Some(size) = field(bytes, 6)
+            .map(u16::from_ne_bytes)
+            .filter(|size| *size >= 8)
             && let Some((record, rest)) = bytes.split_at_checked(size.into())
         {
             self.read_one(record, cpu);
@@ -43,20 +51,46 @@ impl Records {
         let long = |at| field(record, at).map(u64::from_ne_bytes);
         let misc = u32::from(u16::from_ne_bytes(field(record, 4)?));
         let time_ns = long(record.len() - 8)?;
-        let mut change = |kind| word(8).map(|process| self.changes.push(Change { time_ns, process, kind }));
+        let mut change = |kind| {
+            word(8).map(|process| {
+                self.changes.push(Change {
+                    time_ns,
+                    process,
+                    kind,
+                })
+            })
+        };
         match word(0)? {
             perf::PERF_RECORD_SAMPLE => {
-                let (offset, process, thread) = (long(8)?, word(16)?, word(20)?);
-                self.samples.push(Sample { time_ns, process, thread, cpu, module: Sample::NO_MODULE, offset });
+                let offset = long(8)?;
+                let process = word(16)?;
+                let thread = word(20)?;
+                self.samples.push(Sample {
+                    time_ns,
+                    process,
+                    thread,
+                    cpu,
+                    module: Sample::NO_MODULE,
+                    offset,
+                });
             }
             perf::PERF_RECORD_MMAP => {
-                let path = OsStr::from_bytes(record.get(40..)?.split(|byte| *byte == 0).next()?).into();
+                let path =
+                    OsStr::from_bytes(record.get(40..)?.split(|byte| *byte == 0).next()?).into();
                 let addresses = long(16)?..long(16)?.saturating_add(long(24)?);
-                change(ChangeKind::Map { addresses, file_offset: long(32)?, path })?;
+                change(ChangeKind::Map {
+                    addresses,
+                    file_offset: long(32)?,
+                    path,
+                })?;
             }
             // A new thread is a fork within one process.
-            perf::PERF_RECORD_FORK if word(8)? != word(12)? => change(ChangeKind::Fork { parent: word(12)? })?,
-            perf::PERF_RECORD_COMM if misc & perf::PERF_RECORD_MISC_COMM_EXEC != 0 => change(ChangeKind::Exec)?,
+            perf::PERF_RECORD_FORK if word(8)? != word(12)? => {
+                change(ChangeKind::Fork { parent: word(12)? })?
+            }
+            perf::PERF_RECORD_COMM if misc & perf::PERF_RECORD_MISC_COMM_EXEC != 0 => {
+                change(ChangeKind::Exec)?
+            }
             perf::PERF_RECORD_LOST => self.lost += long(16)?,
             perf::PERF_RECORD_THROTTLE => self.throttled = true,
             _ => {}

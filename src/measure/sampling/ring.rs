@@ -32,8 +32,14 @@ pub fn open_all(period: Duration) -> Result<Vec<Ring>, Unavailable> {
     let page = rustix::param::page_size();
     let mut size = BUFFER_BYTES.max(page);
     loop {
-        match cpus.iter().map(|cpu| Ring::open(*cpu, period, size)).collect() {
-            Err(Unavailable::LockedMemory(_)) if size > SMALLEST_BUFFER_BYTES.max(page) => size /= 2,
+        match cpus
+            .iter()
+            .map(|cpu| Ring::open(*cpu, period, size))
+            .collect()
+        {
+            Err(Unavailable::LockedMemory(_)) if size > SMALLEST_BUFFER_BYTES.max(page) => {
+                size /= 2
+            }
             outcome => return outcome,
         }
     }
@@ -43,7 +49,10 @@ pub fn open_all(period: Duration) -> Result<Vec<Ring>, Unavailable> {
 fn online_cpus() -> io::Result<Vec<u32>> {
     let number = |text: &str| text.parse::<u32>().map_err(io::Error::other);
     let mut cpus = Vec::new();
-    for range in std::fs::read_to_string("/sys/devices/system/cpu/online")?.trim().split(',') {
+    for range in std::fs::read_to_string("/sys/devices/system/cpu/online")?
+        .trim()
+        .split(',')
+    {
         let (first, last) = range.split_once('-').unwrap_or((range, range));
         cpus.extend(number(first)?..=number(last)?);
     }
@@ -78,16 +87,26 @@ fn attributes(period: Duration, size: usize) -> perf_event_attr {
 
 impl Ring {
     fn open(cpu: u32, period: Duration, size: usize) -> Result<Self, Unavailable> {
-        let (mut attr, flags) = (attributes(period, size), perf::PERF_FLAG_FD_CLOEXEC.into());
+        let mut attr = attributes(period, size);
+        let flags = perf::PERF_FLAG_FD_CLOEXEC.into();
         // SAFETY: `attr` is initialised, states its own size and outlives the call.
-        let descriptor = unsafe { perf_event_open_sys::perf_event_open(&mut attr, 0, cpu as i32, -1, flags) };
+        let descriptor =
+            unsafe { perf_event_open_sys::perf_event_open(&mut attr, 0, cpu as i32, -1, flags) };
         if descriptor < 0 {
             return Err(Unavailable::of_refusal(io::Error::last_os_error()));
         }
         // SAFETY: the descriptor is new, and nothing else owns it.
         let event = unsafe { OwnedFd::from_raw_fd(descriptor) };
-        let map = MmapOptions::new().len(rustix::param::page_size() + size).map_raw(&event);
-        Ok(Self { cpu, event, map: map.map_err(Unavailable::LockedMemory)?, size, hung_up: false })
+        let map = MmapOptions::new()
+            .len(rustix::param::page_size() + size)
+            .map_raw(&event);
+        Ok(Self {
+            cpu,
+            event,
+            map: map.map_err(Unavailable::LockedMemory)?,
+            size,
+            hung_up: false,
+        })
     }
 
     fn control_field(&self, offset: usize) -> &AtomicU64 {
@@ -97,16 +116,21 @@ impl Ring {
 
     /// Replaces `bytes` with the whole records that are waiting. True if the buffer was full.
     pub fn take(&mut self, bytes: &mut Vec<u8>) -> bool {
-        let head = self.control_field(offset_of!(perf_event_mmap_page, data_head)).load(Ordering::Acquire);
+        let head = self
+            .control_field(offset_of!(perf_event_mmap_page, data_head))
+            .load(Ordering::Acquire);
         let tail = self.control_field(offset_of!(perf_event_mmap_page, data_tail));
         let taken = tail.load(Ordering::Relaxed);
-        let (start, length) = (taken as usize % self.size, (head.wrapping_sub(taken) as usize).min(self.size));
+        let start = taken as usize % self.size;
+        let length = (head.wrapping_sub(taken) as usize).min(self.size);
         let before_wrap = length.min(self.size - start);
         bytes.clear();
         for (offset, length) in [(start, before_wrap), (0, length - before_wrap)] {
             let offset = self.map.len() - self.size + offset;
             // SAFETY: the range lies within the mapping, and the kernel leaves it alone until the tail moves on.
-            bytes.extend_from_slice(unsafe { std::slice::from_raw_parts(self.map.as_ptr().add(offset), length) });
+            bytes.extend_from_slice(unsafe {
+                std::slice::from_raw_parts(self.map.as_ptr().add(offset), length)
+            });
         }
         tail.store(head, Ordering::Release);
         length + FULL_MARGIN_BYTES > self.size
@@ -116,9 +140,21 @@ impl Ring {
 /// Sleeps until a buffer is a quarter full or `stop` can be read. True for the latter.
 pub fn wait(rings: &mut [Ring], stop: &PipeReader) -> bool {
     // poll skips a negative descriptor. One that has hung up would wake it for ever.
-    let events = rings.iter().map(|ring| if ring.hung_up { -1 } else { ring.event.as_raw_fd() });
-    let mut watched: Vec<_> =
-        events.chain([stop.as_raw_fd()]).map(|fd| libc::pollfd { fd, events: libc::POLLIN, revents: 0 }).collect();
+    let events = rings.iter().map(|ring| {
+        if ring.hung_up {
+            -1
+        } else {
+            ring.event.as_raw_fd()
+        }
+    });
+    let mut watched: Vec<_> = events
+        .chain([stop.as_raw_fd()])
+        .map(|fd| libc::pollfd {
+            fd,
+            events: libc::POLLIN,
+            revents: 0,
+        })
+        .collect();
     // SAFETY: the pointer and the length are those of `watched`. After an interruption no `revents` is set.
     unsafe { libc::poll(watched.as_mut_ptr(), watched.len() as libc::nfds_t, -1) };
     for (ring, outcome) in rings.iter_mut().zip(&watched) {

@@ -33,7 +33,9 @@ pub enum Unavailable {
          higher kernel.perf_event_mlock_kb."
     )]
     LockedMemory(io::Error),
-    #[error("Sampling needs the list of CPUs in /sys/devices/system/cpu/online ({0}); ask for /sys to be mounted.")]
+    #[error(
+        "Sampling needs the list of CPUs in /sys/devices/system/cpu/online ({0}); ask for /sys to be mounted."
+    )]
     CpuList(io::Error),
 }
 
@@ -42,14 +44,22 @@ impl Unavailable {
     pub(super) fn of_refusal(error: io::Error) -> Self {
         let paranoid = fs::read_to_string("/proc/sys/kernel/perf_event_paranoid").ok();
         let status = fs::read_to_string("/proc/thread-self/status").unwrap_or_default();
-        let filtered = status.lines().any(|line| line.split_whitespace().eq(["Seccomp:", "2"]));
-        Self::explain(error, paranoid.and_then(|level| level.trim().parse().ok()), filtered)
+        let filtered = status
+            .lines()
+            .any(|line| line.split_whitespace().eq(["Seccomp:", "2"]));
+        Self::explain(
+            error,
+            paranoid.and_then(|level| level.trim().parse().ok()),
+            filtered,
+        )
     }
 
     fn explain(error: io::Error, paranoid: Option<i32>, filtered: bool) -> Self {
         match (error.raw_os_error(), paranoid) {
             (Some(libc::EPERM | libc::ENOSYS), Some(_)) if filtered => Self::Seccomp(error),
-            (Some(libc::EACCES | libc::EPERM), Some(level)) if level > MOST_PARANOID => Self::Paranoid(level),
+            (Some(libc::EACCES | libc::EPERM), Some(level)) if level > MOST_PARANOID => {
+                Self::Paranoid(level)
+            }
             (Some(libc::EACCES | libc::EPERM), _) if filtered => Self::Seccomp(error),
             (Some(libc::EACCES | libc::EPERM), _) => Self::Policy(error),
             (Some(libc::EMFILE | libc::ENFILE), _) => Self::OpenFiles(error),
@@ -72,7 +82,8 @@ mod tests {
             (libc::ENOSYS, None, true, "CONFIG_PERF_EVENTS"),
             (libc::EMFILE, Some(2), false, "ulimit -n"),
         ] {
-            let said = Unavailable::explain(io::Error::from_raw_os_error(code), paranoid, filtered).to_string();
+            let said = Unavailable::explain(io::Error::from_raw_os_error(code), paranoid, filtered)
+                .to_string();
             assert!(said.contains(cure), "{said}");
         }
     }

@@ -57,21 +57,41 @@ impl<'a> LoopTable<'a> {
         links: Option<Links>,
     ) -> Self {
         let asked_for_more = limit.is_some() && links.is_some();
-        let limit = limit.unwrap_or((CELLS_SHOWN / comparison.runs.len()).clamp(FEWEST_ROWS, MOST_ROWS));
+        let limit =
+            limit.unwrap_or((CELLS_SHOWN / comparison.runs.len()).clamp(FEWEST_ROWS, MOST_ROWS));
         let is_notable = |row: &Row| {
             row.is_placed()
-                || row.cells.iter().filter_map(|cell| cell.coverage_pct).all(|share| share >= NOTABLE_COVERAGE_PCT)
+                || row
+                    .cells
+                    .iter()
+                    .filter_map(|cell| cell.coverage_pct)
+                    .all(|share| share >= NOTABLE_COVERAGE_PCT)
         };
-        let wants_all =
-            asked_for_more || comparison.rows.len() <= FEWEST_ROWS || !comparison.rows.iter().any(is_notable);
-        let (mut rows, mut hidden) = (Vec::new(), Vec::new());
+        let wants_all = asked_for_more
+            || comparison.rows.len() <= FEWEST_ROWS
+            || !comparison.rows.iter().any(is_notable);
+        let mut rows = Vec::new();
+        let mut hidden = Vec::new();
         for row in &comparison.rows {
-            let is_shown = rows.len() < limit && (wants_all || is_notable(row)) || open.contains(&row.key);
-            if is_shown { rows.push(row) } else { hidden.push(row) }
+            let is_shown =
+                rows.len() < limit && (wants_all || is_notable(row)) || open.contains(&row.key);
+            if is_shown {
+                rows.push(row)
+            } else {
+                hidden.push(row)
+            }
         }
-        let highest =
-            rows.iter().flat_map(|row| &row.cells).filter_map(|cell| view.metric.of(cell)).fold(0.0, f64::max);
-        let hidden_s = |run: usize| hidden.iter().filter_map(|row| row.cells[run].wall_time_s).reduce(|a, b| a + b);
+        let highest = rows
+            .iter()
+            .flat_map(|row| &row.cells)
+            .filter_map(|cell| view.metric.of(cell))
+            .fold(0.0, f64::max);
+        let hidden_s = |run: usize| {
+            hidden
+                .iter()
+                .filter_map(|row| row.cells[run].wall_time_s)
+                .reduce(|a, b| a + b)
+        };
         Self {
             comparison,
             metric: view.metric,
@@ -79,7 +99,11 @@ impl<'a> LoopTable<'a> {
             order: view.column_order(&comparison.runs),
             open,
             links,
-            full_bar: if matches!(view.metric, Metric::VecRatio | Metric::VecLenUse) { 100.0 } else { highest },
+            full_bar: if matches!(view.metric, Metric::VecRatio | Metric::VecLenUse) {
+                100.0
+            } else {
+                highest
+            },
             hidden_s: (0..comparison.runs.len()).map(hidden_s).collect(),
             hidden: hidden.len(),
             rows,
@@ -87,12 +111,15 @@ impl<'a> LoopTable<'a> {
     }
 
     pub fn next_limit(&self) -> Option<usize> {
-        (self.hidden > 0).then(|| (self.rows.len().max(FEWEST_ROWS) * MORE).min(self.comparison.rows.len()))
+        (self.hidden > 0)
+            .then(|| (self.rows.len().max(FEWEST_ROWS) * MORE).min(self.comparison.rows.len()))
     }
 
     /// One for each row. They are most of the page.
     fn details(&self) -> askama::Result<Vec<String>> {
-        let detail = |row: usize| RowDetail::new(self.comparison, self.rows[row], self.order.clone()).render();
+        let detail = |row: usize| {
+            RowDetail::new(self.comparison, self.rows[row], self.order.clone()).render()
+        };
         threads::each(self.rows.len(), detail).into_iter().collect()
     }
 
@@ -101,39 +128,62 @@ impl<'a> LoopTable<'a> {
     }
 
     fn cells(&self, row: &'a Row<'a>) -> impl Iterator<Item = (&ComparedRun, &'a Cell<'a>)> {
-        self.order.iter().map(|index| (&self.comparison.runs[*index], &row.cells[*index]))
+        self.order
+            .iter()
+            .map(|index| (&self.comparison.runs[*index], &row.cells[*index]))
     }
 
     fn clocks(&self) -> Vec<(Clock, &'static str, &'static str)> {
         let all = [
-            (Clock::WallTime, "Total time", "The program's whole run time; the median where there are repeats."),
+            (
+                Clock::WallTime,
+                "Total time",
+                "The program's whole run time; the median where there are repeats.",
+            ),
             (
                 Clock::ProfiledTime,
                 "Profiled time",
                 "The time that coverage is a share of. It can be far below the total time.",
             ),
         ];
-        all.into_iter().filter(|(clock, ..)| self.runs().any(|run| run.time_by(*clock).is_some())).collect()
+        all.into_iter()
+            .filter(|(clock, ..)| self.runs().any(|run| run.time_by(*clock).is_some()))
+            .collect()
     }
 
     fn longest(&self, clock: &Clock) -> f64 {
-        self.runs().filter_map(|run| run.time_by(*clock)).fold(0.0, f64::max)
+        self.runs()
+            .filter_map(|run| run.time_by(*clock))
+            .fold(0.0, f64::max)
     }
 
     /// A whole run's verdict stands beside the time that it was reached by.
     fn verdict_beside<'r>(&self, run: &'r ComparedRun, clock: &Clock) -> Option<&'r Judgement> {
-        let is_first = self.clocks().first().is_some_and(|(first, ..)| first == clock);
-        run.judged_by.map_or(is_first, |used| used == *clock).then_some(&run.judgement)
+        let is_first = self
+            .clocks()
+            .first()
+            .is_some_and(|(first, ..)| first == clock);
+        run.judged_by
+            .map_or(is_first, |used| used == *clock)
+            .then_some(&run.judgement)
     }
 
     fn has_kernel(&self, row: &Row) -> bool {
-        !crate::model::kernels::standing_for(row.file.as_deref(), row.line, row.function.as_deref()).is_empty()
+        !crate::model::kernels::standing_for(row.file.as_deref(), row.line, row.function.as_deref())
+            .is_empty()
     }
 
     /// Where the loops shown begin, to choose from when pairing by hand.
     pub fn spots(&self) -> BTreeSet<String> {
-        let loops = self.rows.iter().flat_map(|row| &row.cells).flat_map(|cell| &cell.loops);
-        loops.filter_map(|asm| asm.head()).map(|(file, line)| location(base_name(file), Some(line))).collect()
+        let loops = self
+            .rows
+            .iter()
+            .flat_map(|row| &row.cells)
+            .flat_map(|cell| &cell.loops);
+        loops
+            .filter_map(|asm| asm.head())
+            .map(|(file, line)| location(base_name(file), Some(line)))
+            .collect()
     }
 
     fn has_unlisted(&self) -> bool {
@@ -141,22 +191,43 @@ impl<'a> LoopTable<'a> {
     }
 
     fn first_open(&self, row: &Row) -> bool {
-        self.rows.iter().find(|row| self.open.contains(&row.key)).is_some_and(|first| first.key == row.key)
+        self.rows
+            .iter()
+            .find(|row| self.open.contains(&row.key))
+            .is_some_and(|first| first.key == row.key)
     }
 
     /// What the verdicts rest on, and the band that counts as the same.
     pub fn evidence(&self) -> Vec<String> {
-        let cells = self.rows.iter().flat_map(|row| &row.cells).map(|cell| &cell.judgement);
-        let used: Vec<_> =
-            cells.chain(self.runs().map(|run| &run.judgement)).filter_map(|judged| judged.evidence).collect();
+        let cells = self
+            .rows
+            .iter()
+            .flat_map(|row| &row.cells)
+            .map(|cell| &cell.judgement);
+        let used: Vec<_> = cells
+            .chain(self.runs().map(|run| &run.judgement))
+            .filter_map(|judged| judged.evidence)
+            .collect();
         let kinds = [
             (Evidence::SingleRun, "With a single run a side", WIDE_BAND),
-            (Evidence::Repeats, "With repeats that were not interleaved", WIDE_BAND),
-            (Evidence::InterleavedRepeats, "With interleaved repeats", CHANGE),
+            (
+                Evidence::Repeats,
+                "With repeats that were not interleaved",
+                WIDE_BAND,
+            ),
+            (
+                Evidence::InterleavedRepeats,
+                "With interleaved repeats",
+                CHANGE,
+            ),
         ];
         let sentence = |(_, basis, band): (Evidence, &str, f64)| {
             format!("{basis}, “same” means within {:.0}%.", (band - 1.0) * 100.0)
         };
-        kinds.into_iter().filter(|(kind, ..)| used.contains(kind)).map(sentence).collect()
+        kinds
+            .into_iter()
+            .filter(|(kind, ..)| used.contains(kind))
+            .map(sentence)
+            .collect()
     }
 }

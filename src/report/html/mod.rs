@@ -35,7 +35,13 @@ pub fn render(mut comparison: Comparison, view: &View) -> askama::Result<String>
     let waterfall = WaterfallChart::new(&comparison, None);
     view.apply(&mut comparison);
     let comparison = &comparison;
-    let view = &View { group: view.group.clone().or_else(|| View::natural_group(&comparison.runs)), ..view.clone() };
+    let view = &View {
+        group: view
+            .group
+            .clone()
+            .or_else(|| View::natural_group(&comparison.runs)),
+        ..view.clone()
+    };
     let report = Report {
         comparison,
         view,

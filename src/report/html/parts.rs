@@ -30,14 +30,27 @@ pub struct Findings<'a> {
 impl<'a> Findings<'a> {
     /// The largest few lead. A warning is never folded away.
     pub fn new(comparison: &'a Comparison<'a>, query: Option<String>) -> Self {
-        let (warnings, mut leading): (Vec<_>, Vec<_>) = comparison.findings.iter().partition(|finding| finding.warning);
+        let (warnings, mut leading): (Vec<_>, Vec<_>) = comparison
+            .findings
+            .iter()
+            .partition(|finding| finding.warning);
         let further = leading.split_off(LEADING_FINDINGS.min(leading.len()));
-        Self { comparison, leading: leading.into_iter().chain(warnings).collect(), further, query }
+        Self {
+            comparison,
+            leading: leading.into_iter().chain(warnings).collect(),
+            further,
+            query,
+        }
     }
 
     /// The page with a finding's rows unfolded.
     fn link(&self, finding: &Finding) -> Option<String> {
-        let open: Vec<_> = finding.rows.iter().take(MOST_ROWS_UNFOLDED).map(|key| ("open", key)).collect();
+        let open: Vec<_> = finding
+            .rows
+            .iter()
+            .take(MOST_ROWS_UNFOLDED)
+            .map(|key| ("open", key))
+            .collect();
         Some(format!(
             "?{}&{}#unfolded",
             self.query.as_ref().filter(|_| !open.is_empty())?,
@@ -72,7 +85,8 @@ impl WaterfallChart {
             .and_then(|finding| finding.runs.get(1).copied());
         let find = |id: Option<RunId>| comparison.others().find(|(_, run)| Some(run.id) == id);
         let (index, run) = find(asked).or_else(|| find(headline))?;
-        let (base, fall) = (comparison.baseline(), Waterfall::of(comparison, index)?);
+        let base = comparison.baseline();
+        let fall = Waterfall::of(comparison, index)?;
         let mut bars = vec![Bar {
             title: base.title.clone(),
             class: "total",
@@ -82,7 +96,11 @@ impl WaterfallChart {
         }];
         let mut level = fall.from_s;
         for step in fall.steps {
-            let (class, sign) = if step.change_s <= 0.0 { ("faster", '−') } else { ("slower", '+') };
+            let (class, sign) = if step.change_s <= 0.0 {
+                ("faster", '−')
+            } else {
+                ("slower", '+')
+            };
             let text = format!("{sign}{}", run.seconds(step.change_s.abs()));
             bars.push(Bar {
                 title: step.title,
@@ -101,8 +119,14 @@ impl WaterfallChart {
             width: fall.to_s,
         });
         let left = bars.iter().map(|bar| bar.start).fold(0.0, f64::min);
-        let extent = bars.iter().map(|bar| bar.start + bar.width - left).fold(f64::MIN_POSITIVE, f64::max) / 100.0;
-        bars.iter_mut().for_each(|bar| (bar.start, bar.width) = ((bar.start - left) / extent, bar.width / extent));
+        let extent = bars
+            .iter()
+            .map(|bar| bar.start + bar.width - left)
+            .fold(f64::MIN_POSITIVE, f64::max)
+            / 100.0;
+        bars.iter_mut().for_each(|bar| {
+            (bar.start, bar.width) = ((bar.start - left) / extent, bar.width / extent)
+        });
         Some(Self { run: run.id, bars })
     }
 }
@@ -122,26 +146,47 @@ impl<'a> Outside<'a> {
             .iter()
             .flat_map(|module| module.times_s.iter().flatten().copied())
             .fold(0.0, f64::max);
-        Self { comparison, order: view.column_order(&comparison.runs), longest_s }
+        Self {
+            comparison,
+            order: view.column_order(&comparison.runs),
+            longest_s,
+        }
     }
 
     fn is_notable(&self, times: &[Option<f64>]) -> bool {
-        times.iter().flatten().any(|time| *time >= self.longest_s / 100.0)
+        times
+            .iter()
+            .flatten()
+            .any(|time| *time >= self.longest_s / 100.0)
     }
 
     fn modules(&self) -> impl Iterator<Item = &OutsideModule> {
-        self.comparison.outside_loops.iter().filter(|module| self.is_notable(&module.times_s)).take(MODULES_SHOWN)
+        self.comparison
+            .outside_loops
+            .iter()
+            .filter(|module| self.is_notable(&module.times_s))
+            .take(MODULES_SHOWN)
     }
 
     fn functions<'m>(&self, module: &'m OutsideModule) -> Vec<&'m OutsideFunction> {
-        module.functions.iter().filter(|function| self.is_notable(&function.times_s)).take(FUNCTIONS_SHOWN).collect()
+        module
+            .functions
+            .iter()
+            .filter(|function| self.is_notable(&function.times_s))
+            .take(FUNCTIONS_SHOWN)
+            .collect()
     }
 
     /// Each column's time, as a figure and as text.
     fn cells(&self, times: &[Option<f64>]) -> Vec<(Option<f64>, String)> {
         self.order
             .iter()
-            .map(|run| (times[*run], show::seconds(times[*run], self.comparison.runs[*run].time_step_s)))
+            .map(|run| {
+                (
+                    times[*run],
+                    show::seconds(times[*run], self.comparison.runs[*run].time_step_s),
+                )
+            })
             .collect()
     }
 }
@@ -160,16 +205,36 @@ impl<'a> Setup<'a> {
     pub fn new(comparison: &'a Comparison<'a>, view: &View) -> Self {
         let order = view.column_order(&comparison.runs);
         let mut labels = differences::of_labels(&comparison.runs);
-        labels.iter_mut().for_each(|label| label.values = order.iter().map(|run| label.values[*run]).collect());
-        let lines = labels.extract_if(.., |label| label.key == labels::FLAGS).flat_map(|label| label.values);
-        let lists: Vec<Option<BTreeSet<String>>> =
-            lines.map(|line| Some(differences::flags(line?).into_iter().collect())).collect();
+        labels
+            .iter_mut()
+            .for_each(|label| label.values = order.iter().map(|run| label.values[*run]).collect());
+        let lines = labels
+            .extract_if(.., |label| label.key == labels::FLAGS)
+            .flat_map(|label| label.values);
+        let lists: Vec<Option<BTreeSet<String>>> = lines
+            .map(|line| Some(differences::flags(line?).into_iter().collect()))
+            .collect();
         let all: BTreeSet<&String> = lists.iter().flatten().flatten().collect();
         let rows = all.into_iter().map(|flag| {
-            (flag.clone(), lists.iter().map(|list| Some(list.as_ref()?.contains(flag))).collect::<Vec<_>>())
+            (
+                flag.clone(),
+                lists
+                    .iter()
+                    .map(|list| Some(list.as_ref()?.contains(flag)))
+                    .collect::<Vec<_>>(),
+            )
         });
-        let (common, flags): (Vec<_>, Vec<_>) = rows.partition(|(_, has)| has.iter().all(|has| *has != Some(false)));
-        let titles = order.iter().map(|run| comparison.runs[*run].title.as_str()).collect();
-        Self { titles, labels, flags, common_flags: common.into_iter().map(|(flag, _)| flag).collect() }
+        let (common, flags): (Vec<_>, Vec<_>) =
+            rows.partition(|(_, has)| has.iter().all(|has| *has != Some(false)));
+        let titles = order
+            .iter()
+            .map(|run| comparison.runs[*run].title.as_str())
+            .collect();
+        Self {
+            titles,
+            labels,
+            flags,
+            common_flags: common.into_iter().map(|(flag, _)| flag).collect(),
+        }
     }
 }

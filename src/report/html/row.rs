@@ -20,11 +20,17 @@ pub struct Badge<'a> {
 
 impl<'a> Badge<'a> {
     pub fn beside(judgement: &'a Judgement, metric: &Metric) -> Self {
-        Self { judgement, metric: *metric }
+        Self {
+            judgement,
+            metric: *metric,
+        }
     }
 
     pub fn of_time(judgement: &'a Judgement) -> Self {
-        Self { judgement, metric: Metric::Time }
+        Self {
+            judgement,
+            metric: Metric::Time,
+        }
     }
 
     fn text(&self) -> Option<String> {
@@ -35,7 +41,10 @@ impl<'a> Badge<'a> {
             Verdict::NotComparable => '⚠',
             _ => '?',
         };
-        Some(format!("{sign} {}", self.judgement.summary_beside(self.metric)?))
+        Some(format!(
+            "{sign} {}",
+            self.judgement.summary_beside(self.metric)?
+        ))
     }
 }
 
@@ -48,12 +57,22 @@ pub struct RowDetail<'a> {
 
 impl<'a> RowDetail<'a> {
     pub fn new(comparison: &'a Comparison<'a>, row: &'a Row<'a>, order: Vec<usize>) -> Self {
-        Self { row, cells: order.into_iter().map(|run| (&comparison.runs[run], &row.cells[run])).collect() }
+        Self {
+            row,
+            cells: order
+                .into_iter()
+                .map(|run| (&comparison.runs[run], &row.cells[run]))
+                .collect(),
+        }
     }
 }
 
 pub fn explanation(judgement: &Judgement) -> String {
-    [judgement.reason.clone(), judgement.interval_text()].into_iter().flatten().collect::<Vec<_>>().join(" ")
+    [judgement.reason.clone(), judgement.interval_text()]
+        .into_iter()
+        .flatten()
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 pub fn pairing_note(cell: &Cell) -> &'static str {
@@ -70,20 +89,34 @@ fn estimates(cell: &Cell, run: &ComparedRun) -> String {
     type Estimate = fn(&Loop) -> Option<f64>;
     let kinds: [(&str, Estimate); 2] = [
         ("if fully vectorized", |asm| asm.speedup_if_vectorized),
-        ("without scalar integer work", |asm| asm.speedup_if_no_scalar_integer),
+        ("without scalar integer work", |asm| {
+            asm.speedup_if_no_scalar_integer
+        }),
     ];
     let parts = kinds.into_iter().filter_map(|(condition, estimate)| {
-        let (time, saved) = (cell.wall_time_s?, cell.estimated_saving_s(estimate)?);
-        (saved >= 0.01 * time && saved < time)
-            .then(|| format!("{} (−{}) {condition}", times(time / (time - saved)), run.seconds(saved)))
+        let time = cell.wall_time_s?;
+        let saved = cell.estimated_saving_s(estimate)?;
+        (saved >= 0.01 * time && saved < time).then(|| {
+            format!(
+                "{} (−{}) {condition}",
+                times(time / (time - saved)),
+                run.seconds(saved)
+            )
+        })
     });
     let parts: Vec<String> = parts.collect();
-    if parts.is_empty() { String::new() } else { format!("MAQAO estimates {}.", parts.join(" and ")) }
+    if parts.is_empty() {
+        String::new()
+    } else {
+        format!("MAQAO estimates {}.", parts.join(" and "))
+    }
 }
 
 /// The bandwidth that a profiled loop's GFLOP/s implies, to two digits.
 fn implied_bandwidth(cell: &Cell, row: &Row) -> Option<String> {
-    let gflops = cell.gflops.filter(|rate| *rate > 0.0 && cell.loops.iter().all(|asm| !asm.gflops_derived))?;
+    let gflops = cell
+        .gflops
+        .filter(|rate| *rate > 0.0 && cell.loops.iter().all(|asm| !asm.gflops_derived))?;
     let standing = kernels::standing_for(row.file.as_deref(), row.line, row.function.as_deref());
     let (kernel, bytes) = kernels::bytes_per_flop(&standing)?;
     let rate = gflops * bytes;
@@ -99,5 +132,7 @@ fn implied_bandwidth(cell: &Cell, row: &Row) -> Option<String> {
 
 /// Its place, where that is not the row's.
 fn other_place(asm: &Loop, row: &Row) -> Option<String> {
-    asm.head().filter(|(_, line)| Some(*line) != row.line).map(|(file, line)| location(base_name(file), Some(line)))
+    asm.head()
+        .filter(|(_, line)| Some(*line) != row.line)
+        .map(|(file, line)| location(base_name(file), Some(line)))
 }

@@ -31,7 +31,9 @@ pub fn counted(count: impl Held<usize>, noun: &str) -> String {
 }
 
 pub fn seconds(value: impl Held<Option<f64>>, step: impl Held<f64>) -> String {
-    value.get().map_or(NOTHING.into(), |value| figures::seconds(value, step.get()))
+    value
+        .get()
+        .map_or(NOTHING.into(), |value| figures::seconds(value, step.get()))
 }
 
 pub fn bytes(size: impl Held<u64>) -> String {
@@ -39,7 +41,9 @@ pub fn bytes(size: impl Held<u64>) -> String {
 }
 
 pub fn percent(value: impl Held<Option<f64>>) -> String {
-    value.get().map_or(NOTHING.into(), |value| format!("{value:.2}%"))
+    value
+        .get()
+        .map_or(NOTHING.into(), |value| format!("{value:.2}%"))
 }
 
 pub fn figure(value: impl Held<Option<f64>>) -> String {
@@ -49,7 +53,11 @@ pub fn figure(value: impl Held<Option<f64>>) -> String {
 /// As a file states it, where that is short.
 pub fn stated(value: impl Held<f64>) -> String {
     let stated = crate::model::timing::significant(value.get(), 6).to_string();
-    if stated.len() <= 9 { stated } else { figures::three_digits(value.get()) }
+    if stated.len() <= 9 {
+        stated
+    } else {
+        figures::three_digits(value.get())
+    }
 }
 
 pub fn times(ratio: impl Held<Option<f64>>) -> String {
@@ -63,25 +71,42 @@ pub fn text(value: &Option<String>) -> &str {
 pub fn date(rfc_3339: &str) -> String {
     rfc_3339
         .parse::<jiff::Timestamp>()
-        .map_or(rfc_3339.to_owned(), |time| time.strftime("%Y-%m-%d %H:%M UTC").to_string())
+        .map_or(rfc_3339.to_owned(), |time| {
+            time.strftime("%Y-%m-%d %H:%M UTC").to_string()
+        })
 }
 
 pub fn sentence(clause: &str) -> String {
     let mut letters = clause.chars();
     let first = letters.next().into_iter().flat_map(char::to_uppercase);
-    first.chain(letters).chain((!clause.ends_with('.')).then_some('.')).collect()
+    first
+        .chain(letters)
+        .chain((!clause.ends_with('.')).then_some('.'))
+        .collect()
 }
 
 pub fn short_labels(labels: &Labels) -> Vec<(&String, &String)> {
-    labels.iter().filter(|(_, value)| value.chars().count() <= LONGEST_CHIP).collect()
+    labels
+        .iter()
+        .filter(|(_, value)| value.chars().count() <= LONGEST_CHIP)
+        .collect()
 }
 
 pub fn label_lines(labels: &Labels) -> String {
-    labels.iter().map(|(key, value)| format!("{key}={}\n", value.replace(['\r', '\n'], " "))).collect()
+    labels
+        .iter()
+        .map(|(key, value)| format!("{key}={}\n", value.replace(['\r', '\n'], " ")))
+        .collect()
 }
 
 /// A bar's length in percent.
 pub fn share(value: impl Held<Option<f64>>, full: impl Held<f64>) -> String {
     let full = full.get();
-    format!("{:.1}", value.get().filter(|_| full > 0.0).map_or(0.0, |value| (value / full * 100.0).min(100.0)))
+    format!(
+        "{:.1}",
+        value
+            .get()
+            .filter(|_| full > 0.0)
+            .map_or(0.0, |value| (value / full * 100.0).min(100.0))
+    )
 }

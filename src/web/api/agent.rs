@@ -4,7 +4,10 @@ use crate::{
     import::{self, File},
     model::{
         Document, JobId, Labels,
-        job::{Assignment, CLAIM_WAIT_S, Claim, Heartbeat, Job, Orders, Outcome, Registration, Report, Welcome},
+        job::{
+            Assignment, CLAIM_WAIT_S, Claim, Heartbeat, Job, Orders, Outcome, Registration, Report,
+            Welcome,
+        },
         labels,
     },
     store::NewImport,
@@ -30,10 +33,18 @@ pub async fn register(
     State(app): State<App>,
     Json(registration): Json<Registration>,
 ) -> Result<Json<Welcome>> {
-    let name = registration.name.as_deref().or(allowed.0.node()).unwrap_or(&registration.host).to_owned();
+    let name = registration
+        .name
+        .as_deref()
+        .or(allowed.0.node())
+        .unwrap_or(&registration.host)
+        .to_owned();
     allowed.0.require_node(&name)?;
     app.store.register_node(&name, &registration).await?;
-    Ok(Json(Welcome { name, server: app.instance.clone() }))
+    Ok(Json(Welcome {
+        name,
+        server: app.instance.clone(),
+    }))
 }
 
 /// Take the node's next job
@@ -55,12 +66,16 @@ pub async fn claim(
     }
     // A wait never ends in an assignment: its agent may be dead by then, or its token revoked.
     let news = async {
-        while !*changes.borrow_and_update() && !app.store.has_queued_job(&name).await.unwrap_or(false) {
+        while !*changes.borrow_and_update()
+            && !app.store.has_queued_job(&name).await.unwrap_or(false)
+        {
             changes.changed().await.unwrap_or(());
         }
     };
     if !claim.no_wait {
-        tokio::time::timeout(Duration::from_secs(CLAIM_WAIT_S), news).await.unwrap_or(());
+        tokio::time::timeout(Duration::from_secs(CLAIM_WAIT_S), news)
+            .await
+            .unwrap_or(());
     }
     Ok(StatusCode::NO_CONTENT.into_response())
 }
@@ -75,7 +90,12 @@ pub async fn heartbeat(
     Json(beat): Json<Heartbeat>,
 ) -> Result<Json<Orders>> {
     let job = own_job(&allowed, &app, id).await?;
-    Ok(Json(Orders { proceed: app.store.heartbeat(id, &job.node, &beat, app.settings.lease_s).await? }))
+    Ok(Json(Orders {
+        proceed: app
+            .store
+            .heartbeat(id, &job.node, &beat, app.settings.lease_s)
+            .await?,
+    }))
 }
 
 /// End a job
@@ -92,13 +112,20 @@ pub async fn report(
     let job = own_job(&allowed, &app, id).await?;
     let (request, turn) = app.take_in(request).await?;
     let report = Json::<Report>::from_request(request, &()).await;
-    let Json(report) = report.map_err(|rejection| WebError::new(rejection.status(), rejection.body_text()))?;
+    let Json(report) =
+        report.map_err(|rejection| WebError::new(rejection.status(), rejection.body_text()))?;
     require_same_server(&app, &report.server)?;
     match report.outcome {
         Outcome::Done(document) => match turn.run(move || prepare(document, job)).await {
             Ok(result) => app.store.finish_job(id, &result).await?,
             Err(error) => {
-                app.store.fail_job(id, report.attempt, &format!("the node's result was refused: {error}")).await?
+                app.store
+                    .fail_job(
+                        id,
+                        report.attempt,
+                        &format!("the node's result was refused: {error}"),
+                    )
+                    .await?
             }
         },
         Outcome::Failed(error) => app.store.fail_job(id, report.attempt, &error).await?,
@@ -120,7 +147,10 @@ fn require_same_server(app: &App, server: &str) -> Result<()> {
     if server == app.instance {
         return Ok(());
     }
-    Err(WebError::new(StatusCode::CONFLICT, "the agent registered with another data folder; it must register again"))
+    Err(WebError::new(
+        StatusCode::CONFLICT,
+        "the agent registered with another data folder; it must register again",
+    ))
 }
 
 /// A result is checked and stored like any upload.
@@ -133,7 +163,16 @@ fn prepare(mut document: Document, job: Job) -> Result<NewImport> {
         bytes: serde_json::to_vec(&document).map_err(anyhow::Error::new)?,
     };
     let import = import::read(vec![file])?;
-    let originals = import.originals.into_iter().map(|file| (file.path, file.bytes)).collect();
+    let originals = import
+        .originals
+        .into_iter()
+        .map(|file| (file.path, file.bytes))
+        .collect();
     let labels = Labels::from([(labels::NODE.to_owned(), job.node)]);
-    Ok(NewImport::new(import.document, originals, Some(job.project), labels)?)
+    Ok(NewImport::new(
+        import.document,
+        originals,
+        Some(job.project),
+        labels,
+    )?)
 }

@@ -41,7 +41,14 @@ pub async fn create_import(
     let (request, turn) = app.take_in(request).await?;
     let received = Received::read(about, request).await?;
     let (receipt, added) = app.import(&turn, &received.about, received.files).await?;
-    Ok((if added { StatusCode::CREATED } else { StatusCode::OK }, Json(receipt)))
+    Ok((
+        if added {
+            StatusCode::CREATED
+        } else {
+            StatusCode::OK
+        },
+        Json(receipt),
+    ))
 }
 
 /// List imports, newest first
@@ -52,7 +59,9 @@ pub async fn list_imports(
     State(app): State<App>,
     Query(page): Query<PageQuery>,
 ) -> Result<Json<Listing<Receipt>>> {
-    Ok(Json(app.store.list_imports(page.before()?, page.size()).await?))
+    Ok(Json(
+        app.store.list_imports(page.before()?, page.size()).await?,
+    ))
 }
 
 /// Read an import's originals again with today's parsers
@@ -60,14 +69,22 @@ pub async fn list_imports(
 /// Ids, edited names and edited labels stay. Needs `admin`.
 #[utoipa::path(post, path = "/api/v1/imports/{id}/reimport", tag = "imports", params(("id" = i64, Path)),
     responses((status = OK, description = "What it is now", body = Receipt)))]
-pub async fn reimport(_: Allowed<Admin>, State(app): State<App>, Path(id): Path<ImportId>) -> Result<Json<Receipt>> {
+pub async fn reimport(
+    _: Allowed<Admin>,
+    State(app): State<App>,
+    Path(id): Path<ImportId>,
+) -> Result<Json<Receipt>> {
     Ok(Json(app.reimport(id).await?))
 }
 
 /// What an upload became
 #[utoipa::path(get, path = "/api/v1/imports/{id}", tag = "imports", params(("id" = i64, Path)),
     responses((status = OK, description = "The import", body = Receipt)))]
-pub async fn get_import(_: Allowed<Read>, State(app): State<App>, Path(id): Path<ImportId>) -> Result<Json<Receipt>> {
+pub async fn get_import(
+    _: Allowed<Read>,
+    State(app): State<App>,
+    Path(id): Path<ImportId>,
+) -> Result<Json<Receipt>> {
     Ok(Json(app.store.import(id).await?.0))
 }
 
@@ -83,5 +100,8 @@ pub async fn get_original(
     Path((id, number)): Path<(ImportId, i64)>,
 ) -> Result<impl IntoResponse> {
     let (path, bytes) = app.store.original(id, number).await?;
-    Ok((download("application/octet-stream", base_name(&path)), bytes))
+    Ok((
+        download("application/octet-stream", base_name(&path)),
+        bytes,
+    ))
 }

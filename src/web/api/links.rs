@@ -30,7 +30,10 @@ pub async fn list_links(
     State(app): State<App>,
     Query(query): Query<LinksQuery>,
 ) -> Result<Json<Listing<Stored<ProjectLink>>>> {
-    Ok(Json(Listing { items: app.store.links(&query.project).await?, next: None }))
+    Ok(Json(Listing {
+        items: app.store.links(&query.project).await?,
+        next: None,
+    }))
 }
 
 /// Move, join or split source loops in every comparison of a project
@@ -51,7 +54,11 @@ pub async fn create_link(
 /// Needs `upload`.
 #[utoipa::path(delete, path = "/api/v1/links/{id}", tag = "runs", params(("id" = i64, Path)),
     responses((status = NO_CONTENT, description = "Undone")))]
-pub async fn delete_link(_: Allowed<Upload>, State(app): State<App>, Path(id): Path<i64>) -> Result<StatusCode> {
+pub async fn delete_link(
+    _: Allowed<Upload>,
+    State(app): State<App>,
+    Path(id): Path<i64>,
+) -> Result<StatusCode> {
     app.store.remove_link(id).await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -42,7 +42,11 @@ pub fn routes() -> Router<App> {
         .routes(routes!(runs::list_runs))
         .routes(routes!(runs::get_run, runs::edit_run, runs::delete_run))
         .routes(routes!(series::list_series))
-        .routes(routes!(series::get_series, series::edit_series, series::delete_series))
+        .routes(routes!(
+            series::get_series,
+            series::edit_series,
+            series::delete_series
+        ))
         .routes(routes!(compare::compare))
         .routes(routes!(links::list_links, links::create_link))
         .routes(routes!(links::delete_link))
@@ -65,24 +69,47 @@ pub fn routes() -> Router<App> {
 
 fn describe_what_all_routes_share(document: &mut utoipa::openapi::OpenApi) {
     let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
-    document.components.get_or_insert_default().add_security_scheme("token", bearer);
-    let content = ContentBuilder::new().schema(Some(Ref::from_schema_name("Problem"))).build();
-    let problem =
-        ResponseBuilder::new().description("What went wrong").content("application/problem+json", content).build();
+    document
+        .components
+        .get_or_insert_default()
+        .add_security_scheme("token", bearer);
+    let content = ContentBuilder::new()
+        .schema(Some(Ref::from_schema_name("Problem")))
+        .build();
+    let problem = ResponseBuilder::new()
+        .description("What went wrong")
+        .content("application/problem+json", content)
+        .build();
     for path in document.paths.paths.values_mut() {
-        for operation in
-            [&mut path.get, &mut path.post, &mut path.put, &mut path.patch, &mut path.delete].into_iter().flatten()
+        for operation in [
+            &mut path.get,
+            &mut path.post,
+            &mut path.put,
+            &mut path.patch,
+            &mut path.delete,
+        ]
+        .into_iter()
+        .flatten()
         {
-            operation.responses.responses.insert("default".into(), problem.clone().into());
+            operation
+                .responses
+                .responses
+                .insert("default".into(), problem.clone().into());
         }
     }
 }
 
 /// The headers of a file to save. Only plain characters of its name reach the header.
 pub fn download(media_type: &str, name: &str) -> [(HeaderName, String); 2] {
-    let name = name.replace(|letter: char| !letter.is_ascii_alphanumeric() && !"-_.".contains(letter), "_");
+    let name = name.replace(
+        |letter: char| !letter.is_ascii_alphanumeric() && !"-_.".contains(letter),
+        "_",
+    );
     [
         (header::CONTENT_TYPE, media_type.to_owned()),
-        (header::CONTENT_DISPOSITION, format!("attachment; filename=\"{name}\"")),
+        (
+            header::CONTENT_DISPOSITION,
+            format!("attachment; filename=\"{name}\""),
+        ),
     ]
 }

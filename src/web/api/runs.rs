@@ -33,7 +33,11 @@ pub async fn list_runs(
 /// One run in native JSON
 #[utoipa::path(get, path = "/api/v1/runs/{id}", tag = "runs", params(("id" = i64, Path)),
     responses((status = OK, description = "The run", body = Stored<Run>)))]
-pub async fn get_run(_: Allowed<Read>, State(app): State<App>, Path(id): Path<RunId>) -> Result<Response> {
+pub async fn get_run(
+    _: Allowed<Read>,
+    State(app): State<App>,
+    Path(id): Path<RunId>,
+) -> Result<Response> {
     let packed = app.store.run(id).await?;
     compute(move || Ok(Json(packed.unpack()?).into_response())).await
 }
@@ -58,7 +62,11 @@ pub async fn edit_run(
 /// Needs `admin`.
 #[utoipa::path(delete, path = "/api/v1/runs/{id}", tag = "runs", params(("id" = i64, Path)),
     responses((status = NO_CONTENT, description = "Deleted")))]
-pub async fn delete_run(_: Allowed<Admin>, State(app): State<App>, Path(id): Path<i64>) -> Result<StatusCode> {
+pub async fn delete_run(
+    _: Allowed<Admin>,
+    State(app): State<App>,
+    Path(id): Path<i64>,
+) -> Result<StatusCode> {
     app.store.delete(Kind::Run, id).await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -59,7 +59,11 @@ pub async fn edit_series(
 /// Needs `admin`.
 #[utoipa::path(delete, path = "/api/v1/series/{id}", tag = "series", params(("id" = i64, Path)),
     responses((status = NO_CONTENT, description = "Deleted")))]
-pub async fn delete_series(_: Allowed<Admin>, State(app): State<App>, Path(id): Path<i64>) -> Result<StatusCode> {
+pub async fn delete_series(
+    _: Allowed<Admin>,
+    State(app): State<App>,
+    Path(id): Path<i64>,
+) -> Result<StatusCode> {
     app.store.delete(Kind::Series, id).await?;
     Ok(StatusCode::NO_CONTENT)
 }

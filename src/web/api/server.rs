@@ -28,7 +28,10 @@ pub async fn health() -> &'static str {
     responses((status = OK, description = "OpenMetrics text", body = String, content_type = "application/openmetrics-text")))]
 pub async fn metrics(_: Allowed<SeeJobs>, State(app): State<App>) -> Result<impl IntoResponse> {
     let kind = "application/openmetrics-text; version=1.0.0; charset=utf-8";
-    Ok(([(header::CONTENT_TYPE, kind)], app.metrics.render(&app.store).await?))
+    Ok((
+        [(header::CONTENT_TYPE, kind)],
+        app.metrics.render(&app.store).await?,
+    ))
 }
 
 /// A consistent copy of the database
@@ -38,7 +41,13 @@ pub async fn metrics(_: Allowed<SeeJobs>, State(app): State<App>) -> Result<impl
     responses((status = OK, description = "The file looplens.db of a data folder", body = FileContent, content_type = "application/octet-stream")))]
 pub async fn backup(_: Allowed<Admin>, State(app): State<App>) -> Result<impl IntoResponse> {
     let copy = app.store.backup().await?;
-    let length = [(header::CONTENT_LENGTH, copy.metadata().map_err(StoreError::Io)?.len())];
-    let body = Body::from_stream(ReaderStream::with_capacity(tokio::fs::File::from_std(copy), CHUNK_BYTES));
+    let length = [(
+        header::CONTENT_LENGTH,
+        copy.metadata().map_err(StoreError::Io)?.len(),
+    )];
+    let body = Body::from_stream(ReaderStream::with_capacity(
+        tokio::fs::File::from_std(copy),
+        CHUNK_BYTES,
+    ));
     Ok((download("application/octet-stream", DATABASE), length, body))
 }

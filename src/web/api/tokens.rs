@@ -18,7 +18,10 @@ use axum::{
 impl App {
     pub(in crate::web) async fn create_token(&self, new: NewToken) -> Result<CreatedToken> {
         let token = new_secret();
-        Ok(CreatedToken { about: self.store.add_token(new, &hash(&token)).await?, token })
+        Ok(CreatedToken {
+            about: self.store.add_token(new, &hash(&token)).await?,
+            token,
+        })
     }
 }
 
@@ -27,8 +30,14 @@ impl App {
 /// Needs `admin`.
 #[utoipa::path(get, path = "/api/v1/tokens", tag = "tokens",
     responses((status = OK, description = "All of them, without their secrets", body = Listing<Token>)))]
-pub async fn list_tokens(_: Allowed<Admin>, State(app): State<App>) -> Result<Json<Listing<Token>>> {
-    Ok(Json(Listing { items: app.store.tokens().await?, next: None }))
+pub async fn list_tokens(
+    _: Allowed<Admin>,
+    State(app): State<App>,
+) -> Result<Json<Listing<Token>>> {
+    Ok(Json(Listing {
+        items: app.store.tokens().await?,
+        next: None,
+    }))
 }
 
 /// Make a token
@@ -49,7 +58,11 @@ pub async fn create_token(
 /// The browsers that it signed in are signed out. Needs `admin`.
 #[utoipa::path(delete, path = "/api/v1/tokens/{id}", tag = "tokens", params(("id" = i64, Path)),
     responses((status = NO_CONTENT, description = "Revoked")))]
-pub async fn revoke_token(_: Allowed<Admin>, State(app): State<App>, Path(id): Path<TokenId>) -> Result<StatusCode> {
+pub async fn revoke_token(
+    _: Allowed<Admin>,
+    State(app): State<App>,
+    Path(id): Path<TokenId>,
+) -> Result<StatusCode> {
     app.store.revoke_token(id).await?;
     Ok(StatusCode::NO_CONTENT)
 }
@@ -57,7 +70,19 @@ pub async fn revoke_token(_: Allowed<Admin>, State(app): State<App>, Path(id): P
 /// Make a link that signs one browser in with the caller's rights
 #[utoipa::path(post, path = "/api/v1/sign-in-links", tag = "tokens",
     responses((status = CREATED, description = "The link", body = SignInLink)))]
-pub async fn create_sign_in_link(allowed: Allowed<Person>, State(app): State<App>) -> (StatusCode, Json<SignInLink>) {
-    let token_hash = allowed.0.grant.map(|grant| grant.token_hash).unwrap_or_default();
-    (StatusCode::CREATED, Json(SignInLink { path: app.sign_in_codes.issue(&token_hash, "/") }))
+pub async fn create_sign_in_link(
+    allowed: Allowed<Person>,
+    State(app): State<App>,
+) -> (StatusCode, Json<SignInLink>) {
+    let token_hash = allowed
+        .0
+        .grant
+        .map(|grant| grant.token_hash)
+        .unwrap_or_default();
+    (
+        StatusCode::CREATED,
+        Json(SignInLink {
+            path: app.sign_in_codes.issue(&token_hash, "/"),
+        }),
+    )
 }

@@ -13,7 +13,10 @@ pub struct Chart {
 
 /// plotly.js reads its labels as a kind of HTML, and `%{…}` as a field.
 pub fn plain(text: &str) -> String {
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace("%{", "%&#123;")
+    text.replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
+        .replace("%{", "%&#123;")
 }
 
 pub fn short(text: &str, most: usize) -> String {
@@ -34,7 +37,10 @@ pub fn value_axis(title: &str, is_log: bool) -> Value {
 /// Positions 0, 1, 2… under these names, which so stay apart even when they are alike or look like numbers.
 pub fn named_axis<T: AsRef<str>>(names: impl IntoIterator<Item = T>) -> Value {
     const LONGEST_TICK: usize = 44;
-    let names: Vec<String> = names.into_iter().map(|name| short(name.as_ref(), LONGEST_TICK)).collect();
+    let names: Vec<String> = names
+        .into_iter()
+        .map(|name| short(name.as_ref(), LONGEST_TICK))
+        .collect();
     let range = [-0.5, names.len() as f64 - 0.5];
     json!({"tickvals": (0..names.len()).collect::<Vec<_>>(), "ticktext": names, "range": range, "showgrid": false, "zeroline": false})
 }
@@ -42,8 +48,12 @@ pub fn named_axis<T: AsRef<str>>(names: impl IntoIterator<Item = T>) -> Value {
 /// The same with only as many names as there is room for.
 pub fn sparse_axis(names: &[String]) -> Value {
     const MOST_TICKS: usize = 12;
-    let ticks = names.iter().enumerate().step_by(names.len().div_ceil(MOST_TICKS).max(1));
-    let (places, names): (Vec<usize>, Vec<String>) = ticks.map(|(place, name)| (place, short(name, 20))).unzip();
+    let ticks = names
+        .iter()
+        .enumerate()
+        .step_by(names.len().div_ceil(MOST_TICKS).max(1));
+    let (places, names): (Vec<usize>, Vec<String>) =
+        ticks.map(|(place, name)| (place, short(name, 20))).unzip();
     json!({"tickvals": places, "ticktext": names, "zeroline": false})
 }
 

@@ -60,27 +60,55 @@ pub async fn show(
     Query(list): Query<ListQuery>,
 ) -> Result<Response> {
     let ids: Vec<SeriesId> = query::id_list(&choices.series, "series", MAX_CHARTED)?;
-    let scope = Filter { ids: ids.iter().map(|id| id.0).collect(), limit: MAX_CHARTED as u32, ..list.filter()? };
+    let scope = Filter {
+        ids: ids.iter().map(|id| id.0).collect(),
+        limit: MAX_CHARTED as u32,
+        ..list.filter()?
+    };
     let listed = app.store.list_series(&scope).await?;
-    let unfiltered = app.store.list_series(&Filter { labels: Vec::new(), search: String::new(), ..scope }).await?;
+    let unfiltered = app
+        .store
+        .list_series(&Filter {
+            labels: Vec::new(),
+            search: String::new(),
+            ..scope
+        })
+        .await?;
     let mut found: Vec<SeriesId> = listed.items.iter().rev().map(|series| series.id).collect();
     found.sort_by_key(|id| ids.iter().position(|asked| asked == id));
-    let (chosen, ceilings) = (app.store.many_series(&found).await?, app.store.ceilings().await?);
+    let chosen = app.store.many_series(&found).await?;
+    let ceilings = app.store.ceilings().await?;
     compute(move || {
-        let (chosen, ceilings) = (chosen.unpack()?, ceilings.unpack()?);
+        let chosen = chosen.unpack()?;
+        let ceilings = ceilings.unpack()?;
         let panels = series::panels(&chosen);
         if let Some(index) = choices.csv {
             return csv(&panels, index, &choices);
         }
         let own_query = format!("?{}&{}", query::encode(&list), query::encode(&choices));
-        let is_summary = |panel: &Panel| panel.lines.iter().all(|line| summed_up_by(&panels, line.series));
-        let views = panels.iter().enumerate().filter(|(_, panel)| panel.shape == Shape::Errors || !is_summary(panel));
+        let is_summary = |panel: &Panel| {
+            panel
+                .lines
+                .iter()
+                .all(|line| summed_up_by(&panels, line.series))
+        };
+        let views = panels
+            .iter()
+            .enumerate()
+            .filter(|(_, panel)| panel.shape == Shape::Errors || !is_summary(panel));
         let views = views.map(|(index, panel)| {
-            let mut view = PanelView::new(panel, &choices, &ceilings, format!("{own_query}&csv={index}"));
+            let mut view = PanelView::new(
+                panel,
+                &choices,
+                &ceilings,
+                format!("{own_query}&csv={index}"),
+            );
             view.footer.extend(summaries(panel, &chosen));
             view
         });
-        let sweeps = panels.iter().filter(|panel| panel.shape == Shape::Sweep && panel.lines.len() > 1);
+        let sweeps = panels
+            .iter()
+            .filter(|panel| panel.shape == Shape::Sweep && panel.lines.len() > 1);
         render(&ChartsPage {
             page,
             bar: FilterBar::among(list, unfiltered.items.iter().map(|series| &series.labels))?,
@@ -97,32 +125,60 @@ pub async fn show(
 /// Correlation and counts are series too, with every label of their errors but the metric.
 fn is_companion(errors: &Series, other: &Series) -> bool {
     let rest = |series: &'_ Series| {
-        series.labels.clone().into_iter().filter(|(key, _)| key != labels::METRIC).collect::<Vec<_>>()
+        series
+            .labels
+            .clone()
+            .into_iter()
+            .filter(|(key, _)| key != labels::METRIC)
+            .collect::<Vec<_>>()
     };
     other.role.is_none() && other.labels.contains_key(labels::METRIC) && rest(errors) == rest(other)
 }
 
 fn summed_up_by(panels: &[Panel], series: &Series) -> bool {
-    let errors = panels.iter().filter(|panel| panel.shape == Shape::Errors).flat_map(|panel| &panel.lines);
-    errors.filter(|line| is_companion(line.series, series)).count() == 1
+    let errors = panels
+        .iter()
+        .filter(|panel| panel.shape == Shape::Errors)
+        .flat_map(|panel| &panel.lines);
+    errors
+        .filter(|line| is_companion(line.series, series))
+        .count()
+        == 1
 }
 
 /// The stated figures that belong under each column of errors.
 fn summaries(panel: &Panel, chosen: &[Stored<Series>]) -> Vec<(String, Vec<String>)> {
     let mut rows: Vec<(String, Vec<String>)> = Vec::new();
-    for (column, line) in panel.lines.iter().enumerate().filter(|_| panel.shape == Shape::Errors) {
-        let is_alone = panel.lines.iter().filter(|other| other.series.labels == line.series.labels).count() == 1;
-        for companion in
-            chosen.iter().map(|stored| &stored.item).filter(|other| is_alone && is_companion(line.series, other))
+    for (column, line) in panel
+        .lines
+        .iter()
+        .enumerate()
+        .filter(|_| panel.shape == Shape::Errors)
+    {
+        let is_alone = panel
+            .lines
+            .iter()
+            .filter(|other| other.series.labels == line.series.labels)
+            .count()
+            == 1;
+        for companion in chosen
+            .iter()
+            .map(|stored| &stored.item)
+            .filter(|other| is_alone && is_companion(line.series, other))
         {
             for point in &companion.points {
                 let name = point.x.to_string();
-                let row = rows.iter().position(|(known, _)| *known == name).unwrap_or_else(|| {
-                    rows.push((name, vec!["–".to_owned(); panel.lines.len()]));
-                    rows.len() - 1
-                });
+                let row = rows
+                    .iter()
+                    .position(|(known, _)| *known == name)
+                    .unwrap_or_else(|| {
+                        rows.push((name, vec!["–".to_owned(); panel.lines.len()]));
+                        rows.len() - 1
+                    });
                 let unit = if companion.unit == "%" { "%" } else { "" };
-                rows[row].1[column] = point.value.map_or("–".into(), |value| format!("{value}{unit}"));
+                rows[row].1[column] = point
+                    .value
+                    .map_or("–".into(), |value| format!("{value}{unit}"));
             }
         }
     }
@@ -130,10 +186,16 @@ fn summaries(panel: &Panel, chosen: &[Stored<Series>]) -> Vec<(String, Vec<Strin
 }
 
 fn csv(panels: &[Panel], index: usize, choices: &Choices) -> Result<Response> {
-    let panel = panels.get(index).ok_or_else(|| WebError::new(StatusCode::NOT_FOUND, "there is no such chart"))?;
+    let panel = panels
+        .get(index)
+        .ok_or_else(|| WebError::new(StatusCode::NOT_FOUND, "there is no such chart"))?;
     let column = |id: Option<i64>| panel.lines.iter().position(|line| Some(line.id) == id);
     let body = report::panel_csv(panel, column(choices.divide).zip(column(choices.by)))?;
-    Ok((download("text/csv; charset=utf-8", &format!("{}.csv", panel.title)), body).into_response())
+    Ok((
+        download("text/csv; charset=utf-8", &format!("{}.csv", panel.title)),
+        body,
+    )
+        .into_response())
 }
 
 impl ChartsPage<'_> {

@@ -58,29 +58,59 @@ pub async fn show(
     Query(query): Query<CompareQuery>,
     Query(unfolding): Query<Unfolding>,
 ) -> Result<Response> {
-    let Some(&first) = query.ids()?.first() else { return Ok(page.go_to("/runs")) };
-    let profiled = match app.store.job_of_run(first).await?.and_then(|job| job.origin) {
+    let Some(&first) = query.ids()?.first() else {
+        return Ok(page.go_to("/runs"));
+    };
+    let profiled = match app
+        .store
+        .job_of_run(first)
+        .await?
+        .and_then(|job| job.origin)
+    {
         Some(origin) => ProfiledLoop::load(&app, origin).await?,
         None => None,
     };
-    let links = app.store.links_of_run(query.baseline.unwrap_or(first)).await?;
+    let links = app
+        .store
+        .links_of_run(query.baseline.unwrap_or(first))
+        .await?;
     let asked = query.clone();
     let present = move |study: &Study, mut comparison: Comparison| {
         let query = CompareQuery {
-            group: query.group.clone().or_else(|| View::natural_group(&comparison.runs)),
+            group: query
+                .group
+                .clone()
+                .or_else(|| View::natural_group(&comparison.runs)),
             ..query.tidied(&comparison)
         };
-        let (view, tabs) = (query.view(), Tabs::new(&page, &query, &comparison, None));
+        let view = query.view();
+        let tabs = Tabs::new(&page, &query, &comparison, None);
         // The waterfall needs every row, whatever the filter leaves.
         let waterfall = WaterfallChart::new(&comparison, unfolding.explain);
         view.apply(&mut comparison);
         let comparison = &comparison;
-        let table_links = Links { base: page.base.clone(), query: tabs.query.clone(), may_launch: page.can_launch() };
+        let table_links = Links {
+            base: page.base.clone(),
+            query: tabs.query.clone(),
+            may_launch: page.can_launch(),
+        };
         render(&ComparePage {
-            findings: Findings::new(comparison, Some(query::encode(&CompareQuery { filter: None, ..query.clone() }))),
+            findings: Findings::new(
+                comparison,
+                Some(query::encode(&CompareQuery {
+                    filter: None,
+                    ..query.clone()
+                })),
+            ),
             waterfall,
             stand_in: StandIn::of(study, comparison, profiled),
-            table: LoopTable::new(comparison, &view, unfolding.limit, &unfolding.open, Some(table_links)),
+            table: LoopTable::new(
+                comparison,
+                &view,
+                unfolding.limit,
+                &unfolding.open,
+                Some(table_links),
+            ),
             outside: Outside::new(comparison, &view),
             setup: Setup::new(comparison, &view),
             view: &view,
@@ -101,7 +131,10 @@ struct Choice {
     chosen: bool,
 }
 
-fn choices<T: ValueEnum + PartialEq + Copy>(chosen: T, title: fn(T) -> &'static str) -> Vec<Choice> {
+fn choices<T: ValueEnum + PartialEq + Copy>(
+    chosen: T,
+    title: fn(T) -> &'static str,
+) -> Vec<Choice> {
     let choice = |item: &T| {
         Some(Choice {
             value: item.to_possible_value()?.get_name().to_owned(),
@@ -122,7 +155,11 @@ impl ComparePage<'_> {
     }
 
     fn label_keys(&self) -> BTreeSet<&String> {
-        self.comparison.runs.iter().flat_map(|run| run.labels.keys()).collect()
+        self.comparison
+            .runs
+            .iter()
+            .flat_map(|run| run.labels.keys())
+            .collect()
     }
 
     fn own_query(&self) -> String {

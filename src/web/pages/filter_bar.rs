@@ -21,10 +21,25 @@ pub struct FilterBar {
 
 impl FilterBar {
     pub async fn load(app: &App, kind: Kind, query: ListQuery) -> Result<Self> {
-        let facets = with_those_in_force(app.store.facets(kind, given(&query.project).as_deref()).await?, &query)?;
+        let facets = with_those_in_force(
+            app.store
+                .facets(kind, given(&query.project).as_deref())
+                .await?,
+            &query,
+        )?;
         let projects = app.store.projects().await?.into_iter();
-        let projects = projects.filter(|project| if kind == Kind::Run { project.runs > 0 } else { project.series > 0 });
-        Ok(Self { query, projects: projects.map(|project| project.name).collect(), facets })
+        let projects = projects.filter(|project| {
+            if kind == Kind::Run {
+                project.runs > 0
+            } else {
+                project.series > 0
+            }
+        });
+        Ok(Self {
+            query,
+            projects: projects.map(|project| project.name).collect(),
+            facets,
+        })
     }
 
     /// Filters for these items alone.
@@ -34,7 +49,11 @@ impl FilterBar {
             facets.entry(key.clone()).or_default().push(value.clone());
         }
         facets.retain(|_, values| (2..=MOST_FACET_VALUES).contains(&values.len()));
-        Ok(Self { facets: with_those_in_force(facets, &query)?, query, projects: Vec::new() })
+        Ok(Self {
+            facets: with_those_in_force(facets, &query)?,
+            query,
+            projects: Vec::new(),
+        })
     }
 
     pub fn search(&self) -> &str {
@@ -56,7 +75,10 @@ impl FilterBar {
     }
 
     pub fn next_page(&self, cursor: &str) -> String {
-        query::encode(&ListQuery { cursor: Some(cursor.to_owned()), ..self.query.clone() })
+        query::encode(&ListQuery {
+            cursor: Some(cursor.to_owned()),
+            ..self.query.clone()
+        })
     }
 }
 

@@ -26,7 +26,12 @@ struct ImportPage {
 
 impl ImportPage {
     fn run_ids(&self) -> String {
-        let ids = self.receipt.runs.iter().take(crate::analysis::MAX_COMPARED_RUNS).map(|run| run.id.to_string());
+        let ids = self
+            .receipt
+            .runs
+            .iter()
+            .take(crate::analysis::MAX_COMPARED_RUNS)
+            .map(|run| run.id.to_string());
         ids.collect::<Vec<_>>().join(",")
     }
 }
@@ -46,10 +51,20 @@ pub async fn show(
     Query(query): Query<ImportQuery>,
 ) -> Result<Response> {
     let (receipt, record) = app.store.import(id).await?;
-    render(&ImportPage { page, receipt, record: Some(record), again: query.again })
+    render(&ImportPage {
+        page,
+        receipt,
+        record: Some(record),
+        again: query.again,
+    })
 }
 
 /// For someone who may upload but not read.
 pub fn receipt_alone(page: Page, receipt: Receipt) -> Result<Response> {
-    render(&ImportPage { page, receipt, record: None, again: false })
+    render(&ImportPage {
+        page,
+        receipt,
+        record: None,
+        again: false,
+    })
 }

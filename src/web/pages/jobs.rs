@@ -40,7 +40,10 @@ pub async fn list(
     Query(paging): Query<PageQuery>,
 ) -> Result<Response> {
     let jobs = query.list(&app.store, &paging).await?;
-    let older = jobs.next.as_ref().map(|cursor| format!("{}&cursor={cursor}", query::encode(&query)));
+    let older = jobs
+        .next
+        .as_ref()
+        .map(|cursor| format!("{}&cursor={cursor}", query::encode(&query)));
     render(&JobsPage { page, jobs, older })
 }
 
@@ -73,7 +76,11 @@ pub async fn show(
         ([], Some(query)) => return Ok(page.go_to(&format!("/charts?{query}"))),
         _ => (),
     }
-    render(&JobPage { page, job, log: app.store.job_log(id).await? })
+    render(&JobPage {
+        page,
+        job,
+        log: app.store.job_log(id).await?,
+    })
 }
 
 pub async fn cancel(
@@ -92,8 +99,21 @@ pub async fn repeat(
     Path(id): Path<JobId>,
     _: SignedForm<Launch>,
 ) -> Result<Response> {
-    let Job { node, project, plan, origin, time_limit_s, .. } = app.store.job(id).await?;
-    let new =
-        NewJob { node, project: Some(project), plan, origin, time_limit_s: Some(time_limit_s), ..NewJob::default() };
+    let Job {
+        node,
+        project,
+        plan,
+        origin,
+        time_limit_s,
+        ..
+    } = app.store.job(id).await?;
+    let new = NewJob {
+        node,
+        project: Some(project),
+        plan,
+        origin,
+        time_limit_s: Some(time_limit_s),
+        ..NewJob::default()
+    };
     Ok(page.go_to(&format!("/jobs/{}?follow=true", app.launch(new).await?.id)))
 }

@@ -41,11 +41,24 @@ pub async fn add(
 ) -> Result<Response> {
     let spot = |text: &str| text.parse::<Spot>().map_err(WebError::bad_request);
     let link = match form.action {
-        Action::Move => Link::Move { from: spot(&form.from)?, to: spot(&form.to)? },
-        Action::Join => Link::Join { from: spot(&form.from)?, to: spot(&form.to)? },
-        Action::Split => Link::Split { at: spot(&form.from)? },
+        Action::Move => Link::Move {
+            from: spot(&form.from)?,
+            to: spot(&form.to)?,
+        },
+        Action::Join => Link::Join {
+            from: spot(&form.from)?,
+            to: spot(&form.to)?,
+        },
+        Action::Split => Link::Split {
+            at: spot(&form.from)?,
+        },
     };
-    app.store.add_link(ProjectLink { project: form.project, link }).await?;
+    app.store
+        .add_link(ProjectLink {
+            project: form.project,
+            link,
+        })
+        .await?;
     Ok(back_to(&page, &form.back))
 }
 
@@ -65,5 +78,8 @@ pub async fn undo(
 }
 
 fn back_to(page: &Page, query: &str) -> Response {
-    page.go_to(&format!("/compare?{}", query.replace(|letter: char| !letter.is_ascii_graphic(), "")))
+    page.go_to(&format!(
+        "/compare?{}",
+        query.replace(|letter: char| !letter.is_ascii_graphic(), "")
+    ))
 }

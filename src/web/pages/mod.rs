@@ -86,13 +86,30 @@ pub struct Page {
 
 impl Page {
     pub fn of(app: &App, extensions: &Extensions, headers: &HeaderMap, uri: &Uri) -> Self {
-        let is_plain = |host: &&str| host.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._:[]".contains(&byte));
-        let host = headers.get("x-forwarded-host").or(headers.get(header::HOST)).and_then(|host| host.to_str().ok());
-        let scheme = if super::sign_in::is_https(headers) { "https" } else { "http" };
+        let is_plain = |host: &&str| {
+            host.bytes()
+                .all(|byte| byte.is_ascii_alphanumeric() || b"-._:[]".contains(&byte))
+        };
+        let host = headers
+            .get("x-forwarded-host")
+            .or(headers.get(header::HOST))
+            .and_then(|host| host.to_str().ok());
+        let scheme = if super::sign_in::is_https(headers) {
+            "https"
+        } else {
+            "http"
+        };
         Self {
             base: app.link(""),
-            url: format!("{scheme}://{}{}", host.filter(is_plain).unwrap_or("localhost"), app.link("")),
-            here: uri.path_and_query().map_or("/", |asked| asked.as_str()).to_owned(),
+            url: format!(
+                "{scheme}://{}{}",
+                host.filter(is_plain).unwrap_or("localhost"),
+                app.link("")
+            ),
+            here: uri
+                .path_and_query()
+                .map_or("/", |asked| asked.as_str())
+                .to_owned(),
             viewer: Viewer::of(extensions),
         }
     }
@@ -130,7 +147,11 @@ impl Page {
     }
 
     fn is_under(&self, path: &str) -> bool {
-        if path == "/" { self.here == "/" } else { self.here.starts_with(path) }
+        if path == "/" {
+            self.here == "/"
+        } else {
+            self.here.starts_with(path)
+        }
     }
 
     fn asset(&self, name: &str) -> String {
@@ -145,7 +166,10 @@ impl Page {
 impl FromRequestParts<App> for Page {
     type Rejection = std::convert::Infallible;
 
-    async fn from_request_parts(parts: &mut Parts, app: &App) -> std::result::Result<Self, Self::Rejection> {
+    async fn from_request_parts(
+        parts: &mut Parts,
+        app: &App,
+    ) -> std::result::Result<Self, Self::Rejection> {
         Ok(Self::of(app, &parts.extensions, &parts.headers, &parts.uri))
     }
 }
@@ -165,8 +189,16 @@ struct Failure<'a> {
 pub fn failure(page: Page, error: &WebError, is_read: bool) -> Response {
     let shown = match error.status {
         StatusCode::UNAUTHORIZED => {
-            let next = if is_read { page.here.clone() } else { "/".to_owned() };
-            render(&sign_in::SignInPage { page, next, problem: None })
+            let next = if is_read {
+                page.here.clone()
+            } else {
+                "/".to_owned()
+            };
+            render(&sign_in::SignInPage {
+                page,
+                next,
+                problem: None,
+            })
         }
         _ => render(&Failure { page, error }),
     };

@@ -25,7 +25,11 @@ struct NodesPage {
 }
 
 pub async fn show(_: Allowed<SeeJobs>, page: Page, State(app): State<App>) -> Result<Response> {
-    render(&NodesPage { page, nodes: app.store.nodes().await?, created: None })
+    render(&NodesPage {
+        page,
+        nodes: app.store.nodes().await?,
+        created: None,
+    })
 }
 
 #[derive(serde::Deserialize)]
@@ -33,10 +37,25 @@ pub struct NewNode {
     name: String,
 }
 
-pub async fn add(page: Page, State(app): State<App>, form: SignedForm<Admin, NewNode>) -> Result<Response> {
+pub async fn add(
+    page: Page,
+    State(app): State<App>,
+    form: SignedForm<Admin, NewNode>,
+) -> Result<Response> {
     let name = form.0.name.trim().to_owned();
-    let created = Some(app.create_token(NewToken { node: Some(name.clone()), name, scopes: Vec::new() }).await?);
-    render(&NodesPage { page, nodes: app.store.nodes().await?, created })
+    let created = Some(
+        app.create_token(NewToken {
+            node: Some(name.clone()),
+            name,
+            scopes: Vec::new(),
+        })
+        .await?,
+    );
+    render(&NodesPage {
+        page,
+        nodes: app.store.nodes().await?,
+        created,
+    })
 }
 
 pub async fn forget(

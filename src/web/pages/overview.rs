@@ -30,7 +30,9 @@ struct Overview {
 
 impl Overview {
     fn series_by_import(&self) -> impl Iterator<Item = &[SeriesSummary]> {
-        self.series.chunk_by(|a, b| a.import == b.import).take(RECENT_IMPORTS)
+        self.series
+            .chunk_by(|a, b| a.import == b.import)
+            .take(RECENT_IMPORTS)
     }
 }
 
@@ -42,19 +44,46 @@ struct RecentImport {
 
 impl RecentImport {
     fn ids(&self) -> String {
-        self.runs.iter().map(|run| run.id.to_string()).collect::<Vec<_>>().join(",")
+        self.runs
+            .iter()
+            .map(|run| run.id.to_string())
+            .collect::<Vec<_>>()
+            .join(",")
     }
 }
 
 pub async fn show(_: Allowed<Read>, page: Page, State(app): State<App>) -> Result<Response> {
     let mut recent: Vec<RecentImport> = Vec::new();
-    for run in app.store.list_runs(&Filter { limit: RECENT_RUNS, ..Filter::default() }).await?.items {
+    for run in app
+        .store
+        .list_runs(&Filter {
+            limit: RECENT_RUNS,
+            ..Filter::default()
+        })
+        .await?
+        .items
+    {
         match recent.iter_mut().find(|import| import.id == run.import) {
             Some(import) => import.runs.insert(0, run),
-            None => recent.push(RecentImport { id: run.import, runs: vec![run] }),
+            None => recent.push(RecentImport {
+                id: run.import,
+                runs: vec![run],
+            }),
         }
     }
     recent.truncate(RECENT_IMPORTS);
-    let series = app.store.list_series(&Filter { limit: RECENT_SERIES, ..Filter::default() }).await?.items;
-    render(&Overview { page, projects: app.store.projects().await?, recent, series })
+    let series = app
+        .store
+        .list_series(&Filter {
+            limit: RECENT_SERIES,
+            ..Filter::default()
+        })
+        .await?
+        .items;
+    render(&Overview {
+        page,
+        projects: app.store.projects().await?,
+        recent,
+        series,
+    })
 }

@@ -7,7 +7,10 @@ use super::{
 };
 use crate::{
     analysis::series::{Line, Mark, Panel, Ratio, Shape, Summary, ceiling_of, spread_pct},
-    model::{Better, Series, WORKING_SET, api::Stored, figures::times, timing::rounding_step, units::Unit},
+    model::{
+        Better, Series, WORKING_SET, api::Stored, figures::times, timing::rounding_step,
+        units::Unit,
+    },
 };
 use askama::Template;
 use serde_json::{Value, json};
@@ -49,12 +52,19 @@ struct SweepRow<'a> {
 }
 
 impl<'a> PanelView<'a> {
-    pub fn new(panel: &'a Panel<'a>, choices: &Choices, ceilings: &'a [Stored<Series>], csv: String) -> Self {
+    pub fn new(
+        panel: &'a Panel<'a>,
+        choices: &Choices,
+        ceilings: &'a [Stored<Series>],
+        csv: String,
+    ) -> Self {
         let sweep = |line: &'a Line<'a>| {
             let to_panel = line.factor / Unit::of(&line.series.unit).factor;
-            let ceiling =
-                ceiling_of(line.series, ceilings).map(|(found, height)| (found.item.name.as_str(), height * to_panel));
-            let best = line.best(panel.better).map(|(x, value)| (x.to_string(), value));
+            let ceiling = ceiling_of(line.series, ceilings)
+                .map(|(found, height)| (found.item.name.as_str(), height * to_panel));
+            let best = line
+                .best(panel.better)
+                .map(|(x, value)| (x.to_string(), value));
             SweepRow {
                 line,
                 best,
@@ -62,8 +72,16 @@ impl<'a> PanelView<'a> {
                 ceiling: ceiling.filter(|_| !line.is_ceiling()),
             }
         };
-        let sweeps = if panel.shape == Shape::Sweep { panel.lines.iter().map(sweep).collect() } else { Vec::new() };
-        let rows = panel.rows().into_iter().map(|(x, marks)| (x.to_string(), marks)).collect();
+        let sweeps = if panel.shape == Shape::Sweep {
+            panel.lines.iter().map(sweep).collect()
+        } else {
+            Vec::new()
+        };
+        let rows = panel
+            .rows()
+            .into_iter()
+            .map(|(x, marks)| (x.to_string(), marks))
+            .collect();
         let mut view = Self {
             panel,
             csv,
@@ -71,12 +89,25 @@ impl<'a> PanelView<'a> {
             sweeps,
             ratio: None,
             rows,
-            step: rounding_step(panel.lines.iter().flat_map(|line| &line.marks).filter_map(Mark::trusted)),
+            step: rounding_step(
+                panel
+                    .lines
+                    .iter()
+                    .flat_map(|line| &line.marks)
+                    .filter_map(Mark::trusted),
+            ),
             like_devices: panel.like_devices(),
             footer: Vec::new(),
         };
         // One bar compares nothing.
-        if panel.lines.iter().flat_map(|line| &line.marks).filter_map(Mark::trusted).nth(1).is_some() {
+        if panel
+            .lines
+            .iter()
+            .flat_map(|line| &line.marks)
+            .filter_map(Mark::trusted)
+            .nth(1)
+            .is_some()
+        {
             view.chart = Some(match panel.shape {
                 Shape::Sweep => view.lines_chart(choices),
                 Shape::Cases => view.bar_chart(choices),
@@ -84,9 +115,16 @@ impl<'a> PanelView<'a> {
             });
         }
         view.ratio = view.ratio_chart(choices);
-        if panel.shape == Shape::Cases && panel.better == Some(Better::Higher) && view.rows.len() > 1 {
-            let peak = |line: &Line| line.best(panel.better).map_or("–".into(), |(_, value)| show::stated(value));
-            view.footer.push(("Peak".into(), panel.lines.iter().map(peak).collect()));
+        if panel.shape == Shape::Cases
+            && panel.better == Some(Better::Higher)
+            && view.rows.len() > 1
+        {
+            let peak = |line: &Line| {
+                line.best(panel.better)
+                    .map_or("–".into(), |(_, value)| show::stated(value))
+            };
+            view.footer
+                .push(("Peak".into(), panel.lines.iter().map(peak).collect()));
         }
         view
     }
@@ -99,29 +137,68 @@ impl<'a> PanelView<'a> {
             chart::value_axis(panel.unit, choices.log_y),
         );
         let mut ceilings: Vec<(&str, f64)> = Vec::new();
-        for (index, SweepRow { line, summary, ceiling, .. }) in self.sweeps.iter().enumerate() {
-            let (x, y): (Vec<_>, Vec<_>) = line.marks.iter().map(|mark| (mark.x.number(), mark.trusted())).unzip();
-            let mode = if x.len() > MOST_POINTS_WITH_MARKERS { "lines" } else { "lines+markers" };
+        for (
+            index,
+            SweepRow {
+                line,
+                summary,
+                ceiling,
+                ..
+            },
+        ) in self.sweeps.iter().enumerate()
+        {
+            let (x, y): (Vec<_>, Vec<_>) = line
+                .marks
+                .iter()
+                .map(|mark| (mark.x.number(), mark.trusted()))
+                .unzip();
+            let mode = if x.len() > MOST_POINTS_WITH_MARKERS {
+                "lines"
+            } else {
+                "lines+markers"
+            };
             let dash = line.is_ceiling().then_some("dash");
             let name = chart::short(&line.title, LONGEST_LEGEND);
             chart.add(json!({"name": name, "x": x, "y": y, "mode": mode, "line": {"dash": dash}, "legendgroup": index, "meta": index}));
-            let (x, y): (Vec<_>, Vec<_>) =
-                summary.dips.all.iter().take(MOST_CLIFFS_MARKED).map(|dip| (dip.x, dip.value)).unzip();
+            let (x, y): (Vec<_>, Vec<_>) = summary
+                .dips
+                .all
+                .iter()
+                .take(MOST_CLIFFS_MARKED)
+                .map(|dip| (dip.x, dip.value))
+                .unzip();
             if !x.is_empty() {
-                let marker = json!({"symbol": "triangle-down-open", "size": 15, "line": {"width": 1.5}});
+                let marker =
+                    json!({"symbol": "triangle-down-open", "size": 15, "line": {"width": 1.5}});
                 chart.add(
                     json!({"x": x, "y": y, "mode": "markers", "marker": marker, "legendgroup": index, "meta": index,
                     "showlegend": false, "hoverinfo": "skip", "name": "cliffs"}),
                 );
             }
             let is_drawn = |name: &str| panel.lines.iter().any(|line| line.series.name == name);
-            ceilings.extend(ceiling.filter(|found| !ceilings.contains(found) && !is_drawn(found.0)));
+            ceilings
+                .extend(ceiling.filter(|found| !ceilings.contains(found) && !is_drawn(found.0)));
         }
-        let sizes = || panel.lines.iter().flat_map(|line| &line.marks).filter_map(|mark| mark.x.number());
+        let sizes = || {
+            panel
+                .lines
+                .iter()
+                .flat_map(|line| &line.marks)
+                .filter_map(|mark| mark.x.number())
+        };
         let distinct = BTreeSet::from_iter(sizes().map(|size| size as u64));
         // Powers of two read badly on a decimal axis.
-        if choices.log_x && distinct.len() <= MOST_TICKS && sizes().all(|size| size >= 1.0 && size.fract() == 0.0) {
-            let text = |size: &u64| if panel.x_name == WORKING_SET { show::bytes(size) } else { size.to_string() };
+        if choices.log_x
+            && distinct.len() <= MOST_TICKS
+            && sizes().all(|size| size >= 1.0 && size.fract() == 0.0)
+        {
+            let text = |size: &u64| {
+                if panel.x_name == WORKING_SET {
+                    show::bytes(size)
+                } else {
+                    size.to_string()
+                }
+            };
             chart.layout["xaxis"]["ticktext"] = distinct.iter().map(text).collect();
             chart.layout["xaxis"]["tickvals"] = json!(distinct);
         }
@@ -135,8 +212,10 @@ impl<'a> PanelView<'a> {
 
     fn bar_chart(&self, choices: &Choices) -> Chart {
         let names = || self.rows.iter().map(|(name, _)| name);
-        let is_upright = self.rows.len() <= MOST_UPRIGHT_CASES && names().all(|name| name.len() <= 24);
-        let (values_axis, count) = (chart::value_axis(self.panel.unit, choices.log_y), self.panel.lines.len());
+        let is_upright =
+            self.rows.len() <= MOST_UPRIGHT_CASES && names().all(|name| name.len() <= 24);
+        let values_axis = chart::value_axis(self.panel.unit, choices.log_y);
+        let count = self.panel.lines.len();
         let mut chart = if is_upright {
             Chart::new(&self.panel.title, chart::named_axis(names()), values_axis).with_height(300)
         } else {
@@ -144,7 +223,11 @@ impl<'a> PanelView<'a> {
                 .with_height((120 + self.rows.len() * (12 + 7 * count)).min(2400))
         };
         for (index, line) in self.panel.lines.iter().enumerate() {
-            let values: Vec<_> = self.rows.iter().map(|(_, marks)| marks[index].and_then(Mark::trusted)).collect();
+            let values: Vec<_> = self
+                .rows
+                .iter()
+                .map(|(_, marks)| marks[index].and_then(Mark::trusted))
+                .collect();
             let mut trace = json!({"type": "bar", "name": chart::short(&line.title, LONGEST_LEGEND), "meta": index,
                 "orientation": if is_upright { "v" } else { "h" }, "hoverinfo": if is_upright { "y+name" } else { "x+name" }});
             trace[if is_upright { "y" } else { "x" }] = json!(values);
@@ -154,21 +237,39 @@ impl<'a> PanelView<'a> {
     }
 
     fn heat_map(&self) -> Chart {
-        let values =
-            |marks: &Vec<Option<&Mark>>| marks.iter().map(|mark| mark.and_then(Mark::trusted)).collect::<Vec<_>>();
+        let values = |marks: &Vec<Option<&Mark>>| {
+            marks
+                .iter()
+                .map(|mark| mark.and_then(Mark::trusted))
+                .collect::<Vec<_>>()
+        };
         let z: Vec<Vec<Option<f64>>> = self.rows.iter().map(|(_, marks)| values(marks)).collect();
         // The colours span the bulk of the errors, since one of 14,000% would turn every other cell pale.
-        let mut sizes: Vec<f64> = z.iter().flatten().flatten().map(|error| error.abs()).collect();
+        let mut sizes: Vec<f64> = z
+            .iter()
+            .flatten()
+            .flatten()
+            .map(|error| error.abs())
+            .collect();
         sizes.sort_by(f64::total_cmp);
-        let limit = sizes.get(sizes.len() * 9 / 10).map_or(1.0, |size| size.max(1.0));
+        let limit = sizes
+            .get(sizes.len() * 9 / 10)
+            .map_or(1.0, |size| size.max(1.0));
         let text: Vec<Vec<String>> = z
             .iter()
-            .map(|row| row.iter().map(|error| error.map(|error| self.signed(error)).unwrap_or_default()).collect())
+            .map(|row| {
+                row.iter()
+                    .map(|error| error.map(|error| self.signed(error)).unwrap_or_default())
+                    .collect()
+            })
             .collect();
         let mut x_axis = chart::named_axis(self.panel.lines.iter().map(|line| &line.title));
         x_axis["side"] = json!("top");
-        let mut chart =
-            Chart::new(&self.panel.title, x_axis, chart::named_rows(self.rows.iter().map(|(name, _)| name)));
+        let mut chart = Chart::new(
+            &self.panel.title,
+            x_axis,
+            chart::named_rows(self.rows.iter().map(|(name, _)| name)),
+        );
         let scale: Value = json!([[0, "#2166ac"], [0.5, "#f2f2f2"], [1, "#d6600f"]]);
         chart.add(json!({"type": "heatmap", "z": z, "zmin": -limit, "zmax": limit, "colorscale": scale, "xgap": 2, "ygap": 2,
             "text": text, "texttemplate": "%{text}", "hoverinfo": "text", "colorbar": {"title": {"text": chart::plain(self.panel.unit)}, "thickness": 12}}));
@@ -176,14 +277,31 @@ impl<'a> PanelView<'a> {
     }
 
     fn ratio_chart(&self, choices: &Choices) -> Option<(Chart, String)> {
-        let line = |id: Option<i64>| self.sweeps.iter().map(|row| row.line).find(|line| Some(line.id) == id);
-        let (above, below) = (line(choices.divide)?, line(choices.by)?);
-        let (ratio, title) = (Ratio::of(above, below), format!("{} ÷ {}", above.title, below.title));
-        let text = ratio.geometric_mean().map_or(format!("{title}: they have no size in common."), |mean| {
-            format!("{title} is {} at their {} common sizes (geometric mean).", times(mean), ratio.points.len())
-        });
-        let mut chart =
-            Chart::new(&title, chart::axis(self.panel.x_name, choices.log_x), chart::axis("ratio", choices.log_y));
+        let line = |id: Option<i64>| {
+            self.sweeps
+                .iter()
+                .map(|row| row.line)
+                .find(|line| Some(line.id) == id)
+        };
+        let above = line(choices.divide)?;
+        let below = line(choices.by)?;
+        let ratio = Ratio::of(above, below);
+        let title = format!("{} ÷ {}", above.title, below.title);
+        let text = ratio.geometric_mean().map_or(
+            format!("{title}: they have no size in common."),
+            |mean| {
+                format!(
+                    "{title} is {} at their {} common sizes (geometric mean).",
+                    times(mean),
+                    ratio.points.len()
+                )
+            },
+        );
+        let mut chart = Chart::new(
+            &title,
+            chart::axis(self.panel.x_name, choices.log_x),
+            chart::axis("ratio", choices.log_y),
+        );
         chart.layout["shapes"] = json!([{"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": 1, "y1": 1, "line": {"color": "#888", "width": 1}}]);
         let (x, y): (Vec<f64>, Vec<f64>) = ratio.points.into_iter().unzip();
         chart.add(
@@ -211,7 +329,10 @@ impl<'a> PanelView<'a> {
     }
 
     fn spread(&self, marks: &[Option<&Mark>], lines: &[usize]) -> String {
-        let values: Vec<f64> = lines.iter().filter_map(|line| marks[*line]?.trusted()).collect();
+        let values: Vec<f64> = lines
+            .iter()
+            .filter_map(|line| marks[*line]?.trusted())
+            .collect();
         spread_pct(&values).map_or("–".into(), |spread| format!("{spread:.1}%"))
     }
 
@@ -227,11 +348,22 @@ impl<'a> PanelView<'a> {
     /// Each reason why some figure is not drawn, and each warning of a series, once.
     fn doubts(&self) -> Vec<String> {
         let lines = || self.panel.lines.iter();
-        let reasons = lines().flat_map(|line| &line.marks).filter_map(|mark| mark.suspect);
-        let reasons = reasons.map(|why| format!("Kept in the table, left out of the chart and the peaks: {why}"));
-        let warnings =
-            lines().flat_map(|line| line.series.warnings.iter().map(|warning| format!("{}: {warning}", line.title)));
-        reasons.chain(warnings).collect::<BTreeSet<_>>().into_iter().collect()
+        let reasons = lines()
+            .flat_map(|line| &line.marks)
+            .filter_map(|mark| mark.suspect);
+        let reasons = reasons
+            .map(|why| format!("Kept in the table, left out of the chart and the peaks: {why}"));
+        let warnings = lines().flat_map(|line| {
+            line.series
+                .warnings
+                .iter()
+                .map(|warning| format!("{}: {warning}", line.title))
+        });
+        reasons
+            .chain(warnings)
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .collect()
     }
 
     fn is_open(&self) -> bool {
@@ -243,16 +375,22 @@ impl<'a> PanelView<'a> {
     }
 
     fn has_curves(&self) -> bool {
-        self.sweeps
-            .iter()
-            .any(|row| row.summary.half_peak_at.is_some() || !row.summary.dips.all.is_empty() || row.ceiling.is_some())
+        self.sweeps.iter().any(|row| {
+            row.summary.half_peak_at.is_some()
+                || !row.summary.dips.all.is_empty()
+                || row.ceiling.is_some()
+        })
     }
 }
 
 impl SweepRow<'_> {
     /// The share, and what it is a share of.
     fn share_of_ceiling(&self) -> Option<(String, String)> {
-        let ((name, height), (_, best)) = (self.ceiling?, self.best.as_ref()?);
-        Some((format!("{:.1}%", best / height * 100.0), format!("{name}: {}", show::stated(height))))
+        let (name, height) = self.ceiling?;
+        let (_, best) = self.best.as_ref()?;
+        Some((
+            format!("{:.1}%", best / height * 100.0),
+            format!("{name}: {}", show::stated(height)),
+        ))
     }
 }

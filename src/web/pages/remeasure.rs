@@ -47,13 +47,24 @@ pub struct JobForm {
 
 impl JobForm {
     fn origin(&self) -> Result<Option<Origin>> {
-        let runs = CompareQuery { runs: self.runs.iter().cloned().collect(), ..CompareQuery::default() }.ids()?;
+        let runs = CompareQuery {
+            runs: self.runs.iter().cloned().collect(),
+            ..CompareQuery::default()
+        }
+        .ids()?;
         let baseline = self.baseline.or(runs.first().copied());
-        Ok(baseline.zip(given(&self.row)).map(|(baseline, row)| Origin { runs, baseline, row }))
+        Ok(baseline
+            .zip(given(&self.row))
+            .map(|(baseline, row)| Origin {
+                runs,
+                baseline,
+                row,
+            }))
     }
 
     fn plan(&self) -> Plan {
-        let (form, matrix) = (self.clone(), given(&self.matrix));
+        let form = self.clone();
+        let matrix = given(&self.matrix);
         Plan {
             kernels: form.kernels,
             workloads: form.workloads,
@@ -73,17 +84,27 @@ impl JobForm {
     /// The loop's own kernel, each distinct compiler and every memory kind: what most people come to compare.
     fn suggest(&mut self, node: &NodeSummary, profiled: Option<&ProfiledLoop>) {
         let has = &node.inventory;
-        let kernel = profiled.map_or(KERNELS.first(), |profiled| profiled.kernels.first().copied());
+        let kernel = profiled.map_or(KERNELS.first(), |profiled| {
+            profiled.kernels.first().copied()
+        });
         let own = profiled.and_then(|profiled| profiled.workload.as_ref());
-        let is_known = |name: &&String| has.workloads.iter().any(|workload| workload.name == **name);
+        let is_known =
+            |name: &&String| has.workloads.iter().any(|workload| workload.name == **name);
         self.workloads.extend(own.filter(is_known).cloned());
-        self.kernels.extend(kernel.filter(|_| self.workloads.is_empty()).map(|kernel| kernel.name.to_owned()));
+        self.kernels.extend(
+            kernel
+                .filter(|_| self.workloads.is_empty())
+                .map(|kernel| kernel.name.to_owned()),
+        );
         let distinct = has.compilers.iter().enumerate().filter(|(at, tool)| {
             let family = |name: &str| name.split('-').next().map(str::to_owned);
-            has.compilers[..*at].iter().all(|earlier| family(&earlier.name) != family(&tool.name))
+            has.compilers[..*at]
+                .iter()
+                .all(|earlier| family(&earlier.name) != family(&tool.name))
         });
         self.compilers = distinct.map(|(_, tool)| tool.name.clone()).collect();
-        self.flag_sets.extend(has.flag_sets.first().map(|set| set.name.clone()));
+        self.flag_sets
+            .extend(has.flag_sets.first().map(|set| set.name.clone()));
         self.variants = vec![VARIANTS[0].to_owned()];
         self.memory = has.memory.iter().map(|kind| kind.name.clone()).collect();
         self.project = given(&self.project).or_else(|| profiled?.project.clone());
@@ -104,20 +125,37 @@ struct RemeasurePage {
 impl RemeasurePage {
     async fn load(page: Page, app: &App, form: JobForm) -> Result<Self> {
         let nodes = app.store.nodes().await?;
-        let node = nodes.iter().find(|node| Some(&node.name) == form.node.as_ref()).or(nodes.first()).cloned();
+        let node = nodes
+            .iter()
+            .find(|node| Some(&node.name) == form.node.as_ref())
+            .or(nodes.first())
+            .cloned();
         let profiled = match form.origin()?.filter(|_| page.can_read()) {
             Some(origin) => ProfiledLoop::load(app, origin).await?,
             None => None,
         };
-        Ok(Self { page, form, nodes, node, profiled, problem: None })
+        Ok(Self {
+            page,
+            form,
+            nodes,
+            node,
+            profiled,
+            problem: None,
+        })
     }
 
     fn stands_for_it(&self, kernel: &Kernel) -> bool {
-        self.profiled.as_ref().is_some_and(|profiled| profiled.kernels.contains(&kernel))
+        self.profiled
+            .as_ref()
+            .is_some_and(|profiled| profiled.kernels.contains(&kernel))
     }
 
     fn usual_repeats(&self) -> String {
-        match self.node.as_ref().is_some_and(|node| !node.inventory.workloads.is_empty()) {
+        match self
+            .node
+            .as_ref()
+            .is_some_and(|node| !node.inventory.workloads.is_empty())
+        {
             true => format!("{DEFAULT_REPEATS}; workloads {DEFAULT_WORKLOAD_REPEATS}"),
             false => DEFAULT_REPEATS.to_string(),
         }
@@ -147,12 +185,20 @@ pub async fn launch(
     SignedForm(form, _): SignedForm<Launch, JobForm>,
 ) -> Result<Response> {
     let node = form.node.clone().unwrap_or_default();
-    let new =
-        NewJob { node, project: given(&form.project), origin: form.origin()?, plan: form.plan(), ..NewJob::default() };
+    let new = NewJob {
+        node,
+        project: given(&form.project),
+        origin: form.origin()?,
+        plan: form.plan(),
+        ..NewJob::default()
+    };
     match app.launch(new).await {
         Ok(job) => Ok(page.go_to(&format!("/jobs/{}?follow=true", job.id))),
         Err(error) => {
-            let again = RemeasurePage { problem: Some(error.detail), ..RemeasurePage::load(page, &app, form).await? };
+            let again = RemeasurePage {
+                problem: Some(error.detail),
+                ..RemeasurePage::load(page, &app, form).await?
+            };
             Ok((error.status, render(&again)?).into_response())
         }
     }

@@ -74,26 +74,47 @@ pub async fn show(
     let shows_all = ids.is_empty();
     if shows_all {
         let search = format!("{}=", labels::BYTES_PER_CALL);
-        let filter = Filter { search, labels: on_node.clone(), limit: LOOKED_AT, ..Filter::default() };
+        let filter = Filter {
+            search,
+            labels: on_node.clone(),
+            limit: LOOKED_AT,
+            ..Filter::default()
+        };
         ids = newest_of_each(&store.list_runs(&filter).await?.items);
     }
     let mut sweeps = Vec::new();
     for metric in [BANDWIDTH_BY_THREADS, PEAK_BY_THREADS] {
-        sweeps.extend(labelled(store, on_node.clone(), labels::METRIC, metric).await?.iter().map(|series| series.id));
+        sweeps.extend(
+            labelled(store, on_node.clone(), labels::METRIC, metric)
+                .await?
+                .iter()
+                .map(|series| series.id),
+        );
     }
     let mut imported = Vec::new();
     for (benchmark, metric) in IMPORTED_ROOFS {
-        let of_metric = Vec::from_iter(metric.map(|metric| (labels::METRIC.to_owned(), metric.to_owned())));
+        let of_metric =
+            Vec::from_iter(metric.map(|metric| (labels::METRIC.to_owned(), metric.to_owned())));
         imported.extend(labelled(store, of_metric, labels::BENCHMARK, benchmark).await?);
     }
     let chosen: Vec<SeriesId> = id_list(&query.roof, "series", MAX_COMPARED_RUNS)?;
-    let (runs, sweeps, roofs) =
-        (store.runs(&ids).await?, store.many_series(&sweeps).await?, store.many_series(&chosen).await?);
+    let runs = store.runs(&ids).await?;
+    let sweeps = store.many_series(&sweeps).await?;
+    let roofs = store.many_series(&chosen).await?;
     compute(move || {
-        let runs = runs.into_iter().map(|run| run.unpack()).collect::<std::result::Result<Vec<_>, _>>()?;
+        let runs = runs
+            .into_iter()
+            .map(|run| run.unpack())
+            .collect::<std::result::Result<Vec<_>, _>>()?;
         let mut rooflines = rooflines(&runs, &sweeps.unpack()?, &roofs.unpack()?);
         rooflines.retain(|roofline| shows_all || !roofline.kernels.is_empty());
-        render(&RooflinePage { page, query, rooflines, imported, chosen })
+        render(&RooflinePage {
+            page,
+            query,
+            rooflines,
+            imported,
+            chosen,
+        })
     })
     .await
 }
@@ -105,34 +126,68 @@ async fn labelled(
     value: &str,
 ) -> Result<Vec<SeriesSummary>> {
     labels.push((key.to_owned(), value.to_owned()));
-    Ok(store.list_series(&Filter { labels, limit: LOOKED_AT, ..Filter::default() }).await?.items)
+    Ok(store
+        .list_series(&Filter {
+            labels,
+            limit: LOOKED_AT,
+            ..Filter::default()
+        })
+        .await?
+        .items)
 }
 
 fn newest_of_each(runs: &[RunSummary]) -> Vec<RunId> {
-    let keys = [labels::NODE, labels::CPU, labels::THREADS, labels::MATRIX, labels::FLAGS, "index_bits"];
+    let keys = [
+        labels::NODE,
+        labels::CPU,
+        labels::THREADS,
+        labels::MATRIX,
+        labels::FLAGS,
+        "index_bits",
+    ];
     let mut seen = BTreeSet::new();
-    let newest = runs.iter().filter(|run| seen.insert((&run.name, keys.map(|key| run.labels.get(key)))));
+    let newest = runs
+        .iter()
+        .filter(|run| seen.insert((&run.name, keys.map(|key| run.labels.get(key)))));
     newest.take(MOST_KERNELS).map(|run| run.id).collect()
 }
 
 impl RooflinePage {
     /// For each roof, its title and the imported series that can stand in for it.
     fn choices(&self) -> Vec<(&'static str, Vec<&SeriesSummary>)> {
-        let of = |unit| self.imported.iter().filter(|series| Unit::of(&series.unit).base == unit).collect();
+        let of = |unit| {
+            self.imported
+                .iter()
+                .filter(|series| Unit::of(&series.unit).base == unit)
+                .collect()
+        };
         let all: [(_, Vec<_>); 2] = [("Bandwidth roof", of(GB_PER_S)), ("Peak roof", of(GFLOPS))];
-        all.into_iter().filter(|(_, series)| !series.is_empty()).collect()
+        all.into_iter()
+            .filter(|(_, series)| !series.is_empty())
+            .collect()
     }
 
     fn chart(&self, roofline: &Roofline) -> Option<Chart> {
-        let (slope, peak) = (roofline.bandwidth.as_ref()?.height, roofline.peak.as_ref().map(|roof| roof.height));
-        let intensities = || roofline.kernels.iter().filter_map(|kernel| kernel.flops_per_byte());
+        let slope = roofline.bandwidth.as_ref()?.height;
+        let peak = roofline.peak.as_ref().map(|roof| roof.height);
+        let intensities = || {
+            roofline
+                .kernels
+                .iter()
+                .filter_map(|kernel| kernel.flops_per_byte())
+        };
         let ridge = peak.map(|peak| peak / slope);
         let left = intensities().chain(ridge).fold(0.1, f64::min) / 2.0;
         let right = intensities().chain(ridge).fold(1.0, f64::max) * 3.0;
-        let mut chart = Chart::new("Roofline", chart::axis("flops per byte", true), chart::axis(GFLOPS, true));
+        let mut chart = Chart::new(
+            "Roofline",
+            chart::axis("flops per byte", true),
+            chart::axis(GFLOPS, true),
+        );
         for axis in ["xaxis", "yaxis"] {
-            chart.layout[axis]["tickvals"] =
-                (-4..7).flat_map(|power| [1.0, 2.0, 5.0].map(|digit| digit * 10_f64.powi(power))).collect();
+            chart.layout[axis]["tickvals"] = (-4..7)
+                .flat_map(|power| [1.0, 2.0, 5.0].map(|digit| digit * 10_f64.powi(power)))
+                .collect();
         }
         let knee = ridge.unwrap_or(right);
         let name = format!("bandwidth, {}", bandwidth(slope));
@@ -143,8 +198,18 @@ impl RooflinePage {
             let name = format!("peak, {} GFLOP/s", show::figure(Some(peak)));
             chart.add(json!({"name": name, "x": [knee, right], "y": [peak, peak], "mode": "lines", "line": {"dash": "dash"}, "meta": "ink"}));
         }
-        for (index, kernel) in roofline.kernels.iter().filter(|kernel| kernel.gflops.is_some()).enumerate() {
-            let name = chart::short(&kernel.name, 40) + if kernel.is_in_cache { " (in cache)" } else { "" };
+        for (index, kernel) in roofline
+            .kernels
+            .iter()
+            .filter(|kernel| kernel.gflops.is_some())
+            .enumerate()
+        {
+            let name = chart::short(&kernel.name, 40)
+                + if kernel.is_in_cache {
+                    " (in cache)"
+                } else {
+                    ""
+                };
             chart.add(json!({"name": name, "x": [kernel.flops_per_byte()], "y": [kernel.gflops], "mode": "markers",
                 "marker": {"size": 10}, "meta": index}));
         }

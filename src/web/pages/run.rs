@@ -52,13 +52,27 @@ pub async fn show(
     Query(query): Query<RunQuery>,
 ) -> Result<Response> {
     let packed = app.store.run(id).await?;
-    let job = app.store.job_of_run(id).await?.map(|job| job.id).filter(|_| page.can_see_jobs());
+    let job = app
+        .store
+        .job_of_run(id)
+        .await?
+        .map(|job| job.id)
+        .filter(|_| page.can_see_jobs());
     compute(move || {
         let import = packed.import;
         let Stored { id, item: mut run } = packed.unpack()?;
-        let heat = |asm: &Loop| asm.coverage_pct.or(asm.wall_time_s).or(asm.max_time_s).unwrap_or(0.0);
+        let heat = |asm: &Loop| {
+            asm.coverage_pct
+                .or(asm.wall_time_s)
+                .or(asm.max_time_s)
+                .unwrap_or(0.0)
+        };
         run.loops.sort_by(|a, b| heat(b).total_cmp(&heat(a)));
-        run.functions.sort_by(|a, b| b.wall_time_s.unwrap_or(0.0).total_cmp(&a.wall_time_s.unwrap_or(0.0)));
+        run.functions.sort_by(|a, b| {
+            b.wall_time_s
+                .unwrap_or(0.0)
+                .total_cmp(&a.wall_time_s.unwrap_or(0.0))
+        });
         render(&RunPage {
             page,
             id,
@@ -66,7 +80,11 @@ pub async fn show(
             job,
             step: run.rounding().time_s,
             limit: query.limit.unwrap_or(LOOPS_SHOWN),
-            longest_s: run.loops.iter().filter_map(|asm| asm.wall_time_s).fold(0.0, f64::max),
+            longest_s: run
+                .loops
+                .iter()
+                .filter_map(|asm| asm.wall_time_s)
+                .fold(0.0, f64::max),
             listed_pct: run
                 .loops
                 .iter()
@@ -91,13 +109,27 @@ impl EditForm {
     /// Only what differs, so that untouched values still follow their file when it is read again.
     pub fn changes(self, name: &str, labels: &Labels) -> Result<Edit> {
         let read = |text: &str| {
-            let pairs = text.lines().filter(|line| !line.trim().is_empty()).map(labels::parse_pair);
-            pairs.collect::<std::result::Result<Labels, _>>().map_err(WebError::bad_request)
+            let pairs = text
+                .lines()
+                .filter(|line| !line.trim().is_empty())
+                .map(labels::parse_pair);
+            pairs
+                .collect::<std::result::Result<Labels, _>>()
+                .map_err(WebError::bad_request)
         };
-        let (before, after) = (read(&show::label_lines(labels))?, read(&self.labels)?);
-        let touched = before.keys().chain(after.keys()).filter(|key| before.get(*key) != after.get(*key));
-        let labels = touched.map(|key| (key.clone(), after.get(key).cloned())).collect();
-        Ok(Edit { name: Some(self.name).filter(|new| new != name), labels })
+        let before = read(&show::label_lines(labels))?;
+        let after = read(&self.labels)?;
+        let touched = before
+            .keys()
+            .chain(after.keys())
+            .filter(|key| before.get(*key) != after.get(*key));
+        let labels = touched
+            .map(|key| (key.clone(), after.get(key).cloned()))
+            .collect();
+        Ok(Edit {
+            name: Some(self.name).filter(|new| new != name),
+            labels,
+        })
     }
 }
 
@@ -108,11 +140,22 @@ pub async fn edit(
     form: SignedForm<Upload, EditForm>,
 ) -> Result<Response> {
     let current = app.store.run(id).await?;
-    app.store.edit(Kind::Run, id.0, form.0.changes(&current.name, &current.labels)?).await?;
+    app.store
+        .edit(
+            Kind::Run,
+            id.0,
+            form.0.changes(&current.name, &current.labels)?,
+        )
+        .await?;
     Ok(page.go_to(&format!("/runs/{id}")))
 }
 
-pub async fn delete(page: Page, State(app): State<App>, Path(id): Path<i64>, _: SignedForm<Admin>) -> Result<Response> {
+pub async fn delete(
+    page: Page,
+    State(app): State<App>,
+    Path(id): Path<i64>,
+    _: SignedForm<Admin>,
+) -> Result<Response> {
     app.store.delete(Kind::Run, id).await?;
     Ok(page.go_to("/runs"))
 }

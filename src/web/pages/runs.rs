@@ -28,6 +28,12 @@ pub async fn show(
 ) -> Result<Response> {
     let mut runs = app.store.list_runs(&query.filter()?).await?;
     // The newest upload comes first, but its runs read best in the order of their file.
-    runs.items.chunk_by_mut(|a, b| a.import == b.import).for_each(<[_]>::reverse);
-    render(&RunsPage { page, runs, bar: FilterBar::load(&app, Kind::Run, query).await? })
+    runs.items
+        .chunk_by_mut(|a, b| a.import == b.import)
+        .for_each(<[_]>::reverse);
+    render(&RunsPage {
+        page,
+        runs,
+        bar: FilterBar::load(&app, Kind::Run, query).await?,
+    })
 }

@@ -59,9 +59,17 @@ pub async fn show(
         })?;
         let is_weak = choice.weak.unwrap_or(false);
         let is_notable = |row: &&crate::analysis::Row| {
-            comparison.share_pct(row, scaling.steps[0].0) >= Some(NOTABLE_COVERAGE_PCT) && row.is_placed()
+            comparison.share_pct(row, scaling.steps[0].0) >= Some(NOTABLE_COVERAGE_PCT)
+                && row.is_placed()
         };
-        let rows = [None].into_iter().chain(comparison.rows.iter().filter(is_notable).take(LOOPS_SHOWN).map(Some));
+        let rows = [None].into_iter().chain(
+            comparison
+                .rows
+                .iter()
+                .filter(is_notable)
+                .take(LOOPS_SHOWN)
+                .map(Some),
+        );
         let curves = rows
             .map(|row| {
                 (
@@ -84,21 +92,43 @@ pub async fn show(
 
 impl ScalingPage<'_> {
     fn steps(&self) -> Vec<(&ComparedRun, f64)> {
-        self.scaling.steps.iter().map(|(run, workers)| (&self.comparison.runs[*run], *workers)).collect()
+        self.scaling
+            .steps
+            .iter()
+            .map(|(run, workers)| (&self.comparison.runs[*run], *workers))
+            .collect()
     }
 
     fn left_out(&self) -> String {
-        crate::model::figures::listed(self.scaling.left_out.iter().map(|run| &self.comparison.runs[*run].title))
+        crate::model::figures::listed(
+            self.scaling
+                .left_out
+                .iter()
+                .map(|run| &self.comparison.runs[*run].title),
+        )
     }
 
     fn charts(&self) -> [Chart; 2] {
-        let workers: Vec<f64> = self.scaling.steps.iter().map(|(_, workers)| *workers).collect();
+        let workers: Vec<f64> = self
+            .scaling
+            .steps
+            .iter()
+            .map(|(_, workers)| *workers)
+            .collect();
         let draw = |title: &str, is_speedup: bool| {
             let mut x_axis = chart::axis(self.scaling.counting, true);
             x_axis["tickvals"] = json!(workers);
             let mut chart = Chart::new(title, x_axis, chart::value_axis(title, is_speedup));
-            let ideal: Vec<f64> =
-                workers.iter().map(|count| if is_speedup { count / workers[0] } else { 100.0 }).collect();
+            let ideal: Vec<f64> = workers
+                .iter()
+                .map(|count| {
+                    if is_speedup {
+                        count / workers[0]
+                    } else {
+                        100.0
+                    }
+                })
+                .collect();
             if is_speedup {
                 chart.layout["yaxis"]["tickvals"] = json!(ideal);
             }
@@ -106,7 +136,15 @@ impl ScalingPage<'_> {
             for (index, (name, curve)) in self.curves.iter().take(1 + LOOPS_DRAWN).enumerate() {
                 let y: Vec<_> = curve
                     .iter()
-                    .map(|point| point.map(|point| if is_speedup { point.speedup } else { point.efficiency_pct }))
+                    .map(|point| {
+                        point.map(|point| {
+                            if is_speedup {
+                                point.speedup
+                            } else {
+                                point.efficiency_pct
+                            }
+                        })
+                    })
                     .collect();
                 chart.add(json!({"name": chart::short(name, 40), "x": workers, "y": y, "mode": "lines+markers", "meta": index}));
             }

@@ -34,7 +34,11 @@ impl SeriesList {
     }
 
     fn filters(&self) -> String {
-        query::encode(&ListQuery { cursor: None, limit: None, ..self.bar.query.clone() })
+        query::encode(&ListQuery {
+            cursor: None,
+            limit: None,
+            ..self.bar.query.clone()
+        })
     }
 }
 
@@ -45,8 +49,15 @@ pub async fn list(
     Query(query): Query<ListQuery>,
 ) -> Result<Response> {
     let mut series = app.store.list_series(&query.filter()?).await?;
-    series.items.chunk_by_mut(|a, b| a.import == b.import).for_each(<[_]>::reverse);
-    render(&SeriesList { page, series, bar: FilterBar::load(&app, Kind::Series, query).await? })
+    series
+        .items
+        .chunk_by_mut(|a, b| a.import == b.import)
+        .for_each(<[_]>::reverse);
+    render(&SeriesList {
+        page,
+        series,
+        bar: FilterBar::load(&app, Kind::Series, query).await?,
+    })
 }
 
 #[derive(Template)]
@@ -57,7 +68,12 @@ struct SeriesPage {
     series: Series,
 }
 
-pub async fn show(_: Allowed<Read>, page: Page, State(app): State<App>, Path(id): Path<SeriesId>) -> Result<Response> {
+pub async fn show(
+    _: Allowed<Read>,
+    page: Page,
+    State(app): State<App>,
+    Path(id): Path<SeriesId>,
+) -> Result<Response> {
     let Stored { id, item: series } = app.store.series(id).await?;
     render(&SeriesPage { page, id, series })
 }
@@ -69,11 +85,22 @@ pub async fn edit(
     form: SignedForm<Upload, EditForm>,
 ) -> Result<Response> {
     let current = app.store.series(id).await?.item;
-    app.store.edit(Kind::Series, id.0, form.0.changes(&current.name, &current.labels)?).await?;
+    app.store
+        .edit(
+            Kind::Series,
+            id.0,
+            form.0.changes(&current.name, &current.labels)?,
+        )
+        .await?;
     Ok(page.go_to(&format!("/series/{id}")))
 }
 
-pub async fn delete(page: Page, State(app): State<App>, Path(id): Path<i64>, _: SignedForm<Admin>) -> Result<Response> {
+pub async fn delete(
+    page: Page,
+    State(app): State<App>,
+    Path(id): Path<i64>,
+    _: SignedForm<Admin>,
+) -> Result<Response> {
     app.store.delete(Kind::Series, id).await?;
     Ok(page.go_to("/series"))
 }

@@ -34,11 +34,21 @@ pub async fn show(
     headers: HeaderMap,
     Query(query): Query<LinkQuery>,
 ) -> Result<Response> {
-    let Some(code) = query.code else { return render(&SignInPage { page, next: "/".into(), problem: None }) };
+    let Some(code) = query.code else {
+        return render(&SignInPage {
+            page,
+            next: "/".into(),
+            problem: None,
+        });
+    };
     match app.sign_in_codes.redeem(&code) {
         Some(link) => enter(page, &app, &headers, link.token_hash, link.landing).await,
         None if page.signed_in_as().is_some() => Ok(page.go_to("/")),
-        None => refuse(page, "/".into(), "This link has been used or is too old. Each link works once."),
+        None => refuse(
+            page,
+            "/".into(),
+            "This link has been used or is too old. Each link works once.",
+        ),
     }
 }
 
@@ -60,13 +70,23 @@ pub async fn with_token(
     let stays_here = |path: &String| {
         path.starts_with('/')
             && !path.starts_with("//")
-            && path.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'\\')
+            && path
+                .bytes()
+                .all(|byte| byte.is_ascii_graphic() && byte != b'\\')
     };
-    let next = Some(form.next).filter(stays_here).unwrap_or_else(|| "/".into());
+    let next = Some(form.next)
+        .filter(stays_here)
+        .unwrap_or_else(|| "/".into());
     enter(page, &app, &headers, hash(form.token.trim()), next).await
 }
 
-async fn enter(mut page: Page, app: &App, headers: &HeaderMap, token_hash: String, next: String) -> Result<Response> {
+async fn enter(
+    mut page: Page,
+    app: &App,
+    headers: &HeaderMap,
+    token_hash: String,
+    next: String,
+) -> Result<Response> {
     let Some(grant) = app.grant(token_hash).await? else {
         return refuse(page, next, "That token is not known, or has been revoked.");
     };
@@ -80,7 +100,15 @@ async fn enter(mut page: Page, app: &App, headers: &HeaderMap, token_hash: Strin
 }
 
 fn refuse(page: Page, next: String, problem: &'static str) -> Result<Response> {
-    Ok((StatusCode::UNAUTHORIZED, render(&SignInPage { page, next, problem: Some(problem) })?).into_response())
+    Ok((
+        StatusCode::UNAUTHORIZED,
+        render(&SignInPage {
+            page,
+            next,
+            problem: Some(problem),
+        })?,
+    )
+        .into_response())
 }
 
 pub async fn sign_out(
@@ -89,5 +117,9 @@ pub async fn sign_out(
     headers: HeaderMap,
     _: SignedForm<Person>,
 ) -> Result<Response> {
-    Ok(([(header::SET_COOKIE, app.end_session(&headers).await?)], page.go_to("/signin")).into_response())
+    Ok((
+        [(header::SET_COOKIE, app.end_session(&headers).await?)],
+        page.go_to("/signin"),
+    )
+        .into_response())
 }

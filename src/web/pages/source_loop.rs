@@ -50,11 +50,24 @@ struct LoopPage<'a> {
 pub fn find_row<'a>(comparison: &'a Comparison<'a>, key: &str) -> Result<&'a Row<'a>> {
     // A key follows the baseline's first line, so under another baseline any run's first line may be asked for.
     let begins_there = |row: &&Row| {
-        let mut heads = row.cells.iter().flat_map(|cell| &cell.loops).filter_map(|asm| asm.head());
+        let mut heads = row
+            .cells
+            .iter()
+            .flat_map(|cell| &cell.loops)
+            .filter_map(|asm| asm.head());
         heads.any(|(file, line)| format!("{}:{line}", crate::model::base_name(file)) == key)
     };
-    let found = comparison.rows.iter().find(|row| row.key == key).or_else(|| comparison.rows.iter().find(begins_there));
-    found.ok_or_else(|| WebError::new(StatusCode::NOT_FOUND, format!("these runs have no loop {key}")))
+    let found = comparison
+        .rows
+        .iter()
+        .find(|row| row.key == key)
+        .or_else(|| comparison.rows.iter().find(begins_there));
+    found.ok_or_else(|| {
+        WebError::new(
+            StatusCode::NOT_FOUND,
+            format!("these runs have no loop {key}"),
+        )
+    })
 }
 
 pub async fn show(
@@ -64,7 +77,11 @@ pub async fn show(
     Query(query): Query<CompareQuery>,
     Query(choice): Query<LoopQuery>,
 ) -> Result<Response> {
-    let jobs = if page.can_see_jobs() { app.store.jobs_of_row(&query.ids()?, &choice.row).await? } else { Vec::new() };
+    let jobs = if page.can_see_jobs() {
+        app.store.jobs_of_row(&query.ids()?, &choice.row).await?
+    } else {
+        Vec::new()
+    };
     let asked = query.clone();
     let present = move |_: &Study, comparison: Comparison| {
         let row = find_row(&comparison, &choice.row)?;
@@ -74,17 +91,30 @@ pub async fn show(
             .zip(&row.cells)
             .flat_map(|(run, cell)| cell.loops.iter().map(move |asm| (run, *asm)));
         let listings: Vec<_> = loops.filter(|(_, asm)| asm.assembly.is_some()).collect();
-        let other_run = listings.iter().position(|(run, _)| run.id != listings[0].0.id).unwrap_or(1);
-        let sides = [("left", choice.left.unwrap_or(0)), ("right", choice.right.unwrap_or(other_run))];
+        let other_run = listings
+            .iter()
+            .position(|(run, _)| run.id != listings[0].0.id)
+            .unwrap_or(1);
+        let sides = [
+            ("left", choice.left.unwrap_or(0)),
+            ("right", choice.right.unwrap_or(other_run)),
+        ];
         render(&LoopPage {
             tabs: Tabs::new(&page, &query, &comparison, Some(row)),
-            findings: comparison.findings.iter().filter(|finding| finding.rows.contains(&row.key)).collect(),
+            findings: comparison
+                .findings
+                .iter()
+                .filter(|finding| finding.rows.contains(&row.key))
+                .collect(),
             charts: Metric::value_variants()
                 .iter()
                 .filter_map(|metric| Some((*metric, bars(&comparison, row, *metric)?)))
                 .collect(),
             detail: RowDetail::new(&comparison, row, (0..comparison.runs.len()).collect()),
-            sides: sides.into_iter().filter(|(_, index)| *index < listings.len()).collect(),
+            sides: sides
+                .into_iter()
+                .filter(|(_, index)| *index < listings.len())
+                .collect(),
             comparison: &comparison,
             page,
             row,
@@ -97,16 +127,31 @@ pub async fn show(
 
 /// A fragment of the loop gets no bar, which would look like a gain.
 fn bars(comparison: &Comparison, row: &Row, metric: Metric) -> Option<Chart> {
-    let values: Vec<Option<f64>> = row.cells.iter().map(|cell| metric.of(cell).filter(|_| !cell.is_fragment)).collect();
+    let values: Vec<Option<f64>> = row
+        .cells
+        .iter()
+        .map(|cell| metric.of(cell).filter(|_| !cell.is_fragment))
+        .collect();
     let longest = values.iter().flatten().copied().reduce(f64::max)?;
     let text = |(run, cell): (&ComparedRun, &crate::analysis::Cell)| {
-        if cell.is_fragment { "not comparable".into() } else { metric.text(cell, run) }
+        if cell.is_fragment {
+            "not comparable".into()
+        } else {
+            metric.text(cell, run)
+        }
     };
     let texts: Vec<String> = comparison.runs.iter().zip(&row.cells).map(text).collect();
-    let full =
-        if matches!(metric, Metric::VecRatio | Metric::VecLenUse) { 100.0 } else { longest.max(f64::MIN_POSITIVE) };
+    let full = if matches!(metric, Metric::VecRatio | Metric::VecLenUse) {
+        100.0
+    } else {
+        longest.max(f64::MIN_POSITIVE)
+    };
     let x_axis = json!({"range": [0, full * 1.35], "visible": false});
-    let mut chart = Chart::new(metric.title(), x_axis, chart::named_rows(comparison.runs.iter().map(|run| &run.title)));
+    let mut chart = Chart::new(
+        metric.title(),
+        x_axis,
+        chart::named_rows(comparison.runs.iter().map(|run| &run.title)),
+    );
     chart.layout["margin"] = json!({"t": 4, "b": 4, "l": 10, "r": 10});
     let lengths: Vec<f64> = values.iter().map(|value| value.unwrap_or(0.0)).collect();
     chart.add(json!({"type": "bar", "orientation": "h", "x": lengths, "text": texts, "textposition": "outside", "hoverinfo": "text", "meta": "bar"}));

@@ -34,21 +34,45 @@ struct Rate {
 impl ProfiledLoop {
     /// `None` where its runs have been deleted since.
     pub async fn load(app: &App, origin: Origin) -> Result<Option<Self>> {
-        let runs = origin.runs.iter().map(ToString::to_string).collect::<Vec<_>>().join(",");
-        let asked = CompareQuery { runs: vec![runs], baseline: Some(origin.baseline), ..CompareQuery::default() };
-        let query =
-            format!("{}&{}", crate::web::query::encode(&asked), crate::web::query::encode(&[("open", &origin.row)]));
+        let runs = origin
+            .runs
+            .iter()
+            .map(ToString::to_string)
+            .collect::<Vec<_>>()
+            .join(",");
+        let asked = CompareQuery {
+            runs: vec![runs],
+            baseline: Some(origin.baseline),
+            ..CompareQuery::default()
+        };
+        let query = format!(
+            "{}&{}",
+            crate::web::query::encode(&asked),
+            crate::web::query::encode(&[("open", &origin.row)])
+        );
         let find = move |_: &Study, comparison: Comparison| {
-            let Some(row) = comparison.rows.iter().find(|row| row.key == origin.row) else { return Ok(None) };
-            let rates = comparison.runs.iter().zip(&row.cells).filter(|(_, cell)| cell.is_listed());
+            let Some(row) = comparison.rows.iter().find(|row| row.key == origin.row) else {
+                return Ok(None);
+            };
+            let rates = comparison
+                .runs
+                .iter()
+                .zip(&row.cells)
+                .filter(|(_, cell)| cell.is_listed());
             let rates = rates.map(|(run, cell)| Rate {
                 run: run.title.clone(),
                 gflops: cell.gflops,
                 judgement: cell.judgement.clone(),
             });
-            let own = comparison.baseline().labels.get(labels::KERNEL).and_then(|name| kernels::named(name));
-            let standing = || kernels::standing_for(row.file.as_deref(), row.line, row.function.as_deref());
-            let (title, project) = (row.title(), comparison.baseline().project.clone());
+            let own = comparison
+                .baseline()
+                .labels
+                .get(labels::KERNEL)
+                .and_then(|name| kernels::named(name));
+            let standing =
+                || kernels::standing_for(row.file.as_deref(), row.line, row.function.as_deref());
+            let title = row.title();
+            let project = comparison.baseline().project.clone();
             Ok(Some(Self {
                 title,
                 project,
@@ -59,7 +83,14 @@ impl ProfiledLoop {
             }))
         };
         match asked.answer(app, find).await {
-            Err(error) if matches!(error.status, StatusCode::NOT_FOUND | StatusCode::BAD_REQUEST) => Ok(None),
+            Err(error)
+                if matches!(
+                    error.status,
+                    StatusCode::NOT_FOUND | StatusCode::BAD_REQUEST
+                ) =>
+            {
+                Ok(None)
+            }
             found => found,
         }
     }
@@ -79,21 +110,39 @@ pub struct StandIn {
 
 impl StandIn {
     /// For a comparison of runs of one kernel.
-    pub fn of(study: &Study, comparison: &Comparison, profiled: Option<ProfiledLoop>) -> Option<Self> {
+    pub fn of(
+        study: &Study,
+        comparison: &Comparison,
+        profiled: Option<ProfiledLoop>,
+    ) -> Option<Self> {
         let kernel = kernels::named(comparison.baseline().labels.get(labels::KERNEL)?)?;
-        let is_alike =
-            comparison.runs.iter().all(|run| run.labels.get(labels::KERNEL).is_some_and(|name| name == kernel.name));
+        let is_alike = comparison.runs.iter().all(|run| {
+            run.labels
+                .get(labels::KERNEL)
+                .is_some_and(|name| name == kernel.name)
+        });
         let rates = comparison.runs.iter().map(|run| Rate {
             run: run.title.clone(),
             gflops: run.gflops,
             judgement: run.judgement.clone(),
         });
         let runs = Vec::from_iter(comparison.runs.iter().map(|run| run.id.to_string())).join(",");
-        is_alike.then(|| Self { kernel, runs, rates: rates.collect(), profiled, headroom: headroom(study, comparison) })
+        is_alike.then(|| Self {
+            kernel,
+            runs,
+            rates: rates.collect(),
+            profiled,
+            headroom: headroom(study, comparison),
+        })
     }
 
     fn usual_loops(&self) -> String {
-        listed(self.kernel.stands_for.iter().map(|(file, line)| format!("{file}:{line}")))
+        listed(
+            self.kernel
+                .stands_for
+                .iter()
+                .map(|(file, line)| format!("{file}:{line}")),
+        )
     }
 }
 
@@ -102,10 +151,18 @@ fn headroom(study: &Study, comparison: &Comparison) -> Vec<String> {
     let sentence = |(index, tuned): (usize, &ComparedRun)| {
         let cost = tuned.labels.get(labels::CONVERSION_COST)?;
         let is_its_reference = |(_, run): &(usize, &ComparedRun)| {
-            let shared =
-                [labels::COMPILER, labels::FLAG_SET, labels::MEMORY, labels::THREADS, labels::MATRIX, labels::NODE];
+            let shared = [
+                labels::COMPILER,
+                labels::FLAG_SET,
+                labels::MEMORY,
+                labels::THREADS,
+                labels::MATRIX,
+                labels::NODE,
+            ];
             !run.labels.contains_key(labels::CONVERSION_COST)
-                && shared.iter().all(|key| run.labels.get(*key) == tuned.labels.get(*key))
+                && shared
+                    .iter()
+                    .all(|key| run.labels.get(*key) == tuned.labels.get(*key))
         };
         let (base, reference) = runs().find(is_its_reference)?;
         let verdict = study.judge(None, base, index).summary();

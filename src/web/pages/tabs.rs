@@ -23,35 +23,69 @@ pub struct Tabs {
 
 impl Tabs {
     /// With a `row`, the views are those of that loop.
-    pub fn new(page: &Page, asked: &CompareQuery, comparison: &Comparison, row: Option<&Row>) -> Self {
+    pub fn new(
+        page: &Page,
+        asked: &CompareQuery,
+        comparison: &Comparison,
+        row: Option<&Row>,
+    ) -> Self {
         let asked = asked.tidied(comparison);
         let plain = query::encode(&CompareQuery {
             runs: asked.runs.clone(),
             baseline: asked.baseline,
             ..CompareQuery::default()
         });
-        let of_row = row.map(|row| format!("&{}", query::encode(&[("row", &row.key)]))).unwrap_or_default();
-        let spot = row.and_then(|row| Some(location(base_name(row.file.as_ref()?), Some(row.line?))));
-        let history = query::encode(&[("project", comparison.baseline().project.as_ref()), ("loop", spot.as_ref())]);
+        let of_row = row
+            .map(|row| format!("&{}", query::encode(&[("row", &row.key)])))
+            .unwrap_or_default();
+        let spot =
+            row.and_then(|row| Some(location(base_name(row.file.as_ref()?), Some(row.line?))));
+        let history = query::encode(&[
+            ("project", comparison.baseline().project.as_ref()),
+            ("loop", spot.as_ref()),
+        ]);
         let views = [
             Some(("Loops".to_owned(), "/compare", plain.clone())),
             row.map(|row| {
-                (crate::model::figures::shortened(&row.title(), 40), "/compare/loop", format!("{plain}{of_row}"))
+                (
+                    crate::model::figures::shortened(&row.title(), 40),
+                    "/compare/loop",
+                    format!("{plain}{of_row}"),
+                )
             }),
-            (differences::of_labels(&comparison.runs).iter().filter(|it| !differences::is_record(it.key)).count() > 1)
-                .then(|| ("Grid".to_owned(), "/compare/grid", format!("{plain}{of_row}"))),
-            Scaling::of(comparison).map(|_| ("Scaling".to_owned(), "/compare/scaling", plain.clone())),
+            (differences::of_labels(&comparison.runs)
+                .iter()
+                .filter(|it| !differences::is_record(it.key))
+                .count()
+                > 1)
+            .then(|| {
+                (
+                    "Grid".to_owned(),
+                    "/compare/grid",
+                    format!("{plain}{of_row}"),
+                )
+            }),
+            Scaling::of(comparison)
+                .map(|_| ("Scaling".to_owned(), "/compare/scaling", plain.clone())),
             Some(("History".to_owned(), "/history", history)),
         ];
         let view = |(title, path, query): (String, &str, String)| {
-            (title, format!("{}{path}?{query}", page.base), page.here.split('?').next() == Some(path))
+            (
+                title,
+                format!("{}{path}?{query}", page.base),
+                page.here.split('?').next() == Some(path),
+            )
         };
         let exports = [
             ("Share", "One HTML file that needs no account", Format::Html),
             ("CSV", "This view, for a spreadsheet", Format::Csv),
             ("Markdown", "This view, for a merge request", Format::Md),
             ("JSON", "Every figure and finding", Format::Json),
-            ("Parquet", "Every assembly loop, for pandas and polars", Format::Parquet),
+            (
+                "Parquet",
+                "Every assembly loop, for pandas and polars",
+                Format::Parquet,
+            ),
         ];
         let export = |(title, about, format)| {
             (
@@ -60,7 +94,10 @@ impl Tabs {
                 format!(
                     "{}/api/v1/compare?{}",
                     page.base,
-                    query::encode(&CompareQuery { format: Some(format), ..asked.clone() })
+                    query::encode(&CompareQuery {
+                        format: Some(format),
+                        ..asked.clone()
+                    })
                 ),
             )
         };

@@ -29,17 +29,32 @@ impl TokensPage {
     /// Each scope with its meaning.
     fn scopes(&self) -> Vec<(Scope, String)> {
         let meaning = |scope: &Scope| Some(scope.to_possible_value()?.get_help()?.to_string());
-        Scope::value_variants().iter().map(|scope| (*scope, meaning(scope).unwrap_or_default())).collect()
+        Scope::value_variants()
+            .iter()
+            .map(|scope| (*scope, meaning(scope).unwrap_or_default()))
+            .collect()
     }
 }
 
 pub async fn show(_: Allowed<Admin>, page: Page, State(app): State<App>) -> Result<Response> {
-    render(&TokensPage { page, tokens: app.store.tokens().await?, created: None })
+    render(&TokensPage {
+        page,
+        tokens: app.store.tokens().await?,
+        created: None,
+    })
 }
 
-pub async fn create(page: Page, State(app): State<App>, form: SignedForm<Admin, NewToken>) -> Result<Response> {
+pub async fn create(
+    page: Page,
+    State(app): State<App>,
+    form: SignedForm<Admin, NewToken>,
+) -> Result<Response> {
     let created = Some(app.create_token(form.0).await?);
-    render(&TokensPage { page, tokens: app.store.tokens().await?, created })
+    render(&TokensPage {
+        page,
+        tokens: app.store.tokens().await?,
+        created,
+    })
 }
 
 pub async fn revoke(

@@ -27,9 +27,19 @@ struct UploadPage {
 
 impl UploadPage {
     async fn empty(page: Page, app: &App) -> Result<Self> {
-        let known = if page.can_read() { app.store.projects().await? } else { Vec::new() };
+        let known = if page.can_read() {
+            app.store.projects().await?
+        } else {
+            Vec::new()
+        };
         let projects = known.into_iter().map(|project| project.name).collect();
-        Ok(Self { page, projects, about: UploadQuery::default(), pasted: String::new(), problem: None })
+        Ok(Self {
+            page,
+            projects,
+            about: UploadQuery::default(),
+            pasted: String::new(),
+            problem: None,
+        })
     }
 }
 
@@ -40,16 +50,27 @@ pub async fn show(_: Allowed<Upload>, page: Page, State(app): State<App>) -> Res
 pub async fn receive(page: Page, State(app): State<App>, request: Request) -> Result<Response> {
     page.viewer.require::<Upload>()?;
     let (request, turn) = app.take_in(request).await?;
-    let Received { about, files, pasted, csrf } = Received::read(UploadQuery::default(), request).await?;
+    let Received {
+        about,
+        files,
+        pasted,
+        csrf,
+    } = Received::read(UploadQuery::default(), request).await?;
     page.viewer.require_csrf(csrf.as_deref())?;
     match app.import(&turn, &about, files).await {
         Ok((receipt, _)) if !page.can_read() => super::import::receipt_alone(page, receipt),
-        Ok((receipt, added)) => {
-            Ok(page.go_to(&format!("/imports/{}{}", receipt.id, if added { "" } else { "?again=true" })))
-        }
+        Ok((receipt, added)) => Ok(page.go_to(&format!(
+            "/imports/{}{}",
+            receipt.id,
+            if added { "" } else { "?again=true" }
+        ))),
         Err(error) => {
-            let form =
-                UploadPage { about, pasted, problem: Some(error.detail), ..UploadPage::empty(page, &app).await? };
+            let form = UploadPage {
+                about,
+                pasted,
+                problem: Some(error.detail),
+                ..UploadPage::empty(page, &app).await?
+            };
             Ok((error.status, render(&form)?).into_response())
         }
     }

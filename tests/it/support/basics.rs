@@ -14,8 +14,13 @@ pub const LOOPS_CSV: &str = include_str!("../../fixtures/loops.csv");
 /// Says what is skipped, past the test runner's capture. CI sets the variable that makes it a failure.
 pub fn skip(missing: &str) {
     let test = std::thread::current().name().unwrap_or("a test").to_owned();
-    assert!(std::env::var_os("LOOPLENS_NO_SKIPS").is_none(), "{test} needs {missing}");
-    std::io::stderr().write_all(format!("SKIPPED {test}: it needs {missing}\n").as_bytes()).unwrap();
+    assert!(
+        std::env::var_os("LOOPLENS_NO_SKIPS").is_none(),
+        "{test} needs {missing}"
+    );
+    std::io::stderr()
+        .write_all(format!("SKIPPED {test}: it needs {missing}\n").as_bytes())
+        .unwrap();
 }
 
 pub fn repository(path: &str) -> PathBuf {
@@ -42,7 +47,9 @@ pub fn looplens() -> Command {
     for variable in ["LOOPLENS_URL", "LOOPLENS_TOKEN", "LOOPLENS_TOKEN_FILE"] {
         command.env_remove(variable);
     }
-    command.env("XDG_DATA_HOME", "/nonexistent").env("XDG_CONFIG_HOME", "/nonexistent");
+    command
+        .env("XDG_DATA_HOME", "/nonexistent")
+        .env("XDG_CONFIG_HOME", "/nonexistent");
     command
 }
 
@@ -60,16 +67,32 @@ pub trait Finish {
 impl Finish for Command {
     #[track_caller]
     fn succeeds(&mut self) -> String {
-        let Output { status, stdout, stderr } = self.output().unwrap();
-        assert!(status.success(), "{self:?}: {}", String::from_utf8_lossy(&stderr));
+        let Output {
+            status,
+            stdout,
+            stderr,
+        } = self.output().unwrap();
+        assert!(
+            status.success(),
+            "{self:?}: {}",
+            String::from_utf8_lossy(&stderr)
+        );
         String::from_utf8(stdout).unwrap()
     }
 
     #[track_caller]
     fn fails(&mut self, expected: i32) -> String {
-        let Output { status, stdout, stderr } = self.output().unwrap();
+        let Output {
+            status,
+            stdout,
+            stderr,
+        } = self.output().unwrap();
         let messages = String::from_utf8(stderr).unwrap();
-        assert_eq!((status.code(), stdout.len()), (Some(expected), 0), "{self:?}: {messages}");
+        assert_eq!(
+            (status.code(), stdout.len()),
+            (Some(expected), 0),
+            "{self:?}: {messages}"
+        );
         messages
     }
 }
@@ -95,12 +118,18 @@ impl Scratch {
 
 /// What the importers make of one file, or their complaint.
 pub fn read(name: &str, content: impl AsRef<[u8]>) -> Result<looplens::model::Document, String> {
-    let file = looplens::import::File { path: name.into(), bytes: content.as_ref().to_vec() };
-    looplens::import::read(vec![file]).map(|import| import.document).map_err(|error| error.to_string())
+    let file = looplens::import::File {
+        path: name.into(),
+        bytes: content.as_ref().to_vec(),
+    };
+    looplens::import::read(vec![file])
+        .map(|import| import.document)
+        .map_err(|error| error.to_string())
 }
 
 pub fn items(list: &Value) -> &Vec<Value> {
-    list.as_array().unwrap_or_else(|| panic!("not a list: {list}"))
+    list.as_array()
+        .unwrap_or_else(|| panic!("not a list: {list}"))
 }
 
 /// One field of each item of a list.
@@ -111,8 +140,16 @@ pub fn each(list: &Value, field: &str) -> Value {
 /// The cells of the row at `file:line`.
 #[track_caller]
 pub fn cells<'a>(comparison: &'a Value, file: &str, line: u32) -> &'a Value {
-    let is_it = |row: &&Value| row["file"].as_str().is_some_and(|path| path.ends_with(file)) && row["line"] == line;
-    &items(&comparison["rows"]).iter().find(is_it).unwrap_or_else(|| panic!("no row {file}:{line}"))["cells"]
+    let is_it = |row: &&Value| {
+        row["file"]
+            .as_str()
+            .is_some_and(|path| path.ends_with(file))
+            && row["line"] == line
+    };
+    &items(&comparison["rows"])
+        .iter()
+        .find(is_it)
+        .unwrap_or_else(|| panic!("no row {file}:{line}"))["cells"]
 }
 
 /// Polls, with a deadline far beyond any machine's need.
@@ -123,7 +160,10 @@ pub fn eventually<T>(what: &str, mut attempt: impl FnMut() -> Option<T>) -> T {
         if let Some(value) = attempt() {
             return value;
         }
-        assert!(start.elapsed() < Duration::from_secs(180), "gave up waiting for {what}");
+        assert!(
+            start.elapsed() < Duration::from_secs(180),
+            "gave up waiting for {what}"
+        );
         std::thread::sleep(Duration::from_millis(50));
     }
 }

@@ -15,15 +15,23 @@ pub struct Slurm {
 
 impl Slurm {
     pub fn start() -> Option<Self> {
-        let (munged, controller, worker) = (program("munged")?, program("slurmctld")?, program("slurmd")?);
+        let munged = program("munged")?;
+        let controller = program("slurmctld")?;
+        let worker = program("slurmd")?;
         if !rustix::process::geteuid().is_root() {
             skip("root, to start Slurm");
             return None;
         }
         let folder = Scratch::new();
-        let (host, dir) = (Command::new("hostname").arg("-s").succeeds(), folder.path("").display().to_string());
-        let (host, ports) = (host.trim(), [free_port(), free_port()]);
-        std::fs::set_permissions(folder.write("key", [7; 64]), PermissionsExt::from_mode(0o600)).unwrap();
+        let host = Command::new("hostname").arg("-s").succeeds();
+        let dir = folder.path("").display().to_string();
+        let host = host.trim();
+        let ports = [free_port(), free_port()];
+        std::fs::set_permissions(
+            folder.write("key", [7; 64]),
+            PermissionsExt::from_mode(0o600),
+        )
+        .unwrap();
         let settings = format!(
             "ClusterName=test SlurmctldHost={host}(127.0.0.1) SlurmUser=root AuthType=auth/munge AuthInfo=socket={dir}socket \
              CommunicationParameters=NoCtldInAddrAny,NoInAddrAny SlurmctldPort={} SlurmdPort={} StateSaveLocation={dir}state \
@@ -48,19 +56,35 @@ impl Slurm {
                     .unwrap(),
             )
         };
-        let files = format!("--key-file={dir}key --socket={dir}socket --pid-file={dir}munge.pid --seed-file={dir}seed");
+        let files = format!(
+            "--key-file={dir}key --socket={dir}socket --pid-file={dir}munge.pid --seed-file={dir}seed"
+        );
         let munge = start(munged, format!("--foreground --force {files}"));
         eventually("munge", || folder.path("socket").exists().then_some(()));
-        let daemons = vec![start(controller, "-D".into()), start(worker, "-D -N c1".into()), munge];
-        let slurm = Self { conf, _daemons: daemons, _folder: folder };
-        eventually("Slurm's node", || (slurm.say("sinfo -h -o %t") == "idle").then_some(()));
+        let daemons = vec![
+            start(controller, "-D".into()),
+            start(worker, "-D -N c1".into()),
+            munge,
+        ];
+        let slurm = Self {
+            conf,
+            _daemons: daemons,
+            _folder: folder,
+        };
+        eventually("Slurm's node", || {
+            (slurm.say("sinfo -h -o %t") == "idle").then_some(())
+        });
         Some(slurm)
     }
 
     /// What one of its commands prints.
     pub fn say(&self, line: &str) -> String {
         let mut words = line.split(' ');
-        let output = Command::new(words.next().unwrap()).args(words).env("SLURM_CONF", &self.conf).output().unwrap();
+        let output = Command::new(words.next().unwrap())
+            .args(words)
+            .env("SLURM_CONF", &self.conf)
+            .output()
+            .unwrap();
         String::from_utf8(output.stdout).unwrap().trim().to_owned()
     }
 }

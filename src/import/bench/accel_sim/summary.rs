@@ -58,7 +58,10 @@ impl<'a> Summary<'a> {
     }
 
     fn figure(&self, key: &str) -> Option<f64> {
-        let stated = self.figures.split([' ', ',']).find_map(|pair| pair.strip_prefix(key)?.strip_prefix('='))?;
+        let stated = self
+            .figures
+            .split([' ', ','])
+            .find_map(|pair| pair.strip_prefix(key)?.strip_prefix('='))?;
         Some(stated.trim_end_matches('%').parse().unwrap_or(f64::NAN))
     }
 
@@ -66,18 +69,40 @@ impl<'a> Summary<'a> {
         let mut all = Vec::new();
         for figures in FIGURES.chunk_by(|one, next| one.2 == next.2) {
             let (key, _, metric, unit) = figures[0];
-            let stated = figures.iter().filter_map(|(key, name, ..)| Some(Point::new(*name, self.figure(key)?)));
-            let better = if key == "Correl" { Better::Higher } else { Better::Lower };
-            let mut series = Series { points: stated.collect(), better: Some(better), ..blank(metric, unit) };
-            let possible = if key == "Correl" { -1.0..=1.0 } else { 0.0..=f64::MAX };
-            for point in series.points.iter_mut().filter(|point| point.value.is_some_and(|v| !possible.contains(&v))) {
-                point.suspect = Some("This lies outside the range that the figure can have.".into());
+            let stated = figures
+                .iter()
+                .filter_map(|(key, name, ..)| Some(Point::new(*name, self.figure(key)?)));
+            let better = if key == "Correl" {
+                Better::Higher
+            } else {
+                Better::Lower
+            };
+            let mut series = Series {
+                points: stated.collect(),
+                better: Some(better),
+                ..blank(metric, unit)
+            };
+            let possible = if key == "Correl" {
+                -1.0..=1.0
+            } else {
+                0.0..=f64::MAX
+            };
+            for point in series
+                .points
+                .iter_mut()
+                .filter(|point| point.value.is_some_and(|v| !possible.contains(&v)))
+            {
+                point.suspect =
+                    Some("This lies outside the range that the figure can have.".into());
             }
             all.push(series);
         }
         // Among applications, any difference counts as under or over; among kernels, only one of 1% or more.
-        let [under, over] =
-            if self.is_per_application() { ["under by any amount", "over by any amount"] } else { ["under", "over"] };
+        let [under, over] = if self.is_per_application() {
+            ["under by any amount", "over by any amount"]
+        } else {
+            ["under", "over"]
+        };
         let counts = [
             ("applications", Some(self.applications)),
             ("kernels", self.kernels),
@@ -86,8 +111,14 @@ impl<'a> Summary<'a> {
             (under, Some(self.under)),
             (over, Some(self.over)),
         ];
-        let points = counts.into_iter().filter_map(|(name, count)| Some(Point::new(name, count? as f64))).collect();
-        all.push(Series { points, ..blank("counts", "") });
+        let points = counts
+            .into_iter()
+            .filter_map(|(name, count)| Some(Point::new(name, count? as f64)))
+            .collect();
+        all.push(Series {
+            points,
+            ..blank("counts", "")
+        });
         all
     }
 
@@ -106,9 +137,13 @@ impl<'a> Summary<'a> {
         let count = |is_in: fn(f64) -> bool| errors.iter().filter(|error| is_in(**error)).count();
         let under = count(|error| error < -1.0)..=count(|error| error <= -1.0 || error.is_nan());
         let over = count(|error| error > 1.0)..=count(|error| error >= 1.0);
-        let total = self.within.saturating_add(self.under).saturating_add(self.over);
+        let total = self
+            .within
+            .saturating_add(self.under)
+            .saturating_add(self.over);
         (!under.contains(&self.under) || !over.contains(&self.over) || total != errors.len()).then(|| {
-            let (listed_under, listed_over) = (under.end(), over.end());
+            let listed_under = under.end();
+            let listed_over = over.end();
             format!(
                 "The summary counts {} within 1%, {} under and {} over, but the rows have {}, {listed_under} and {listed_over}.",
                 self.within,
@@ -128,6 +163,11 @@ impl<'a> Summary<'a> {
 }
 
 fn misfit_of_count(what: &str, stated: usize, rows: usize) -> Option<String> {
-    let hint = if rows < stated { "; is the file cut off?" } else { "." };
-    (rows != stated).then(|| format!("The summary counts {stated} {what}, but the listing has {rows}{hint}"))
+    let hint = if rows < stated {
+        "; is the file cut off?"
+    } else {
+        "."
+    };
+    (rows != stated)
+        .then(|| format!("The summary counts {stated} {what}, but the listing has {rows}{hint}"))
 }

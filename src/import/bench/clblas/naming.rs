@@ -15,21 +15,31 @@ fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("a valid pattern")
 }
 
-static ROUTINE: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"^([hsdcz])((?:g[eb]|s[ybp]|h[ebp]|t[rbp])[a-z2]+|axpy|dot|scal|copy|swap|nrm2|asum)$"));
+static ROUTINE: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"^([hsdcz])((?:g[eb]|s[ybp]|h[ebp]|t[rbp])[a-z2]+|axpy|dot|scal|copy|swap|nrm2|asum)$")
+});
 static LIBRARY: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?:cl|cu|roc|hip|open)blas"));
 /// With the folder that follows, which in clBLAS's own layout is the device.
-static RELEASE: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"([a-z]+blas)[_ -]?v?([0-9]+(?:\.[0-9]+)+)(?:[/\\-]([a-z][^/\\-]*)[/\\-])?"));
+static RELEASE: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"([a-z]+blas)[_ -]?v?([0-9]+(?:\.[0-9]+)+)(?:[/\\-]([a-z][^/\\-]*)[/\\-])?")
+});
 /// The look of a model's name: K40, W9100, MI250X.
 static MODEL: LazyLock<Regex> = LazyLock::new(|| pattern(r"^([a-z]{1,3})[0-9]{2,5}[a-z]{0,2}$"));
 /// Number formats, compilers and counters have that look too.
 const NOT_MODELS: [&str; 9] = ["fp", "bf", "tf", "int", "avx", "gcc", "icc", "run", "rev"];
 
 pub fn describe(sweep: &Sweep, fixed_sizes: &str) -> Series {
-    let (label, path) = (sweep.setting("label").to_lowercase(), sweep.setting(FILE).to_lowercase());
-    let stem = Source { path: &path, text: "" }.stem().to_owned();
-    let device = model_in(&label).or_else(|| device_folder(&path)).or_else(|| model_in(&stem));
+    let label = sweep.setting("label").to_lowercase();
+    let path = sweep.setting(FILE).to_lowercase();
+    let stem = Source {
+        path: &path,
+        text: "",
+    }
+    .stem()
+    .to_owned();
+    let device = model_in(&label)
+        .or_else(|| device_folder(&path))
+        .or_else(|| model_in(&stem));
     let is_constant = sweep.rows.iter().all(|(_, rate)| *rate == sweep.rows[0].1);
     let mut series = Series::of("clBLAS", "", "performance", GFLOPS);
     if is_constant && words(&label).chain(words(&stem)).any(|word| word == "peak") {
@@ -41,7 +51,10 @@ pub fn describe(sweep: &Sweep, fixed_sizes: &str) -> Series {
         set(&mut series, labels::DEVICE, device.as_deref());
         let place = device.unwrap_or_else(|| sweep.setting("label").to_owned());
         // Two releases can agree in every column, which leaves their files' names to tell them apart.
-        let file = Source { path: sweep.setting(FILE), text: "" };
+        let file = Source {
+            path: sweep.setting(FILE),
+            text: "",
+        };
         let origin = match version {
             Some(version) => [format!("{library} {version}"), place, String::new()],
             None => [library, place, file.stem().to_owned()],
@@ -53,7 +66,11 @@ pub fn describe(sweep: &Sweep, fixed_sizes: &str) -> Series {
 }
 
 fn set(series: &mut Series, key: &str, value: Option<&str>) {
-    series.labels.extend(value.filter(|value| !value.is_empty()).map(|value| (key.to_owned(), value.to_owned())));
+    series.labels.extend(
+        value
+            .filter(|value| !value.is_empty())
+            .map(|value| (key.to_owned(), value.to_owned())),
+    );
 }
 
 fn words(text: &str) -> impl Iterator<Item = &str> {
@@ -71,7 +88,9 @@ fn describe_peak(series: &mut Series, device: Option<String>, stem: &str) {
     set(series, labels::DEVICE, device.as_deref());
     set(series, labels::PRECISION, precision);
     series.role = Some(Role::Ceiling);
-    let kind = precision.map(|precision| format!("{precision}-precision ")).unwrap_or_default();
+    let kind = precision
+        .map(|precision| format!("{precision}-precision "))
+        .unwrap_or_default();
     series.name = format!("{kind}peak ({})", device.as_deref().unwrap_or(stem));
 }
 
@@ -79,7 +98,9 @@ fn describe_peak(series: &mut Series, device: Option<String>, stem: &str) {
 fn describe_routine(series: &mut Series, sweep: &Sweep) -> String {
     let routine = sweep.setting("function").to_lowercase();
     set(series, "routine", Some(&routine));
-    let Some(parts) = ROUTINE.captures(&routine) else { return routine };
+    let Some(parts) = ROUTINE.captures(&routine) else {
+        return routine;
+    };
     let precision = match &parts[1] {
         "h" => "half",
         "s" | "c" => "single",
@@ -88,31 +109,59 @@ fn describe_routine(series: &mut Series, sweep: &Sweep) -> String {
     set(series, labels::PRECISION, Some(precision));
     let operation = &parts[2];
     let has_side = ["symm", "hemm", "trmm", "trsm"].contains(&operation);
-    let has_triangle = ["sy", "sb", "sp", "h", "t"].iter().any(|kind| operation.starts_with(kind));
+    let has_triangle = ["sy", "sb", "sp", "h", "t"]
+        .iter()
+        .any(|kind| operation.starts_with(kind));
     let mut name = vec![routine.clone()];
-    for (option, _) in [("side", has_side), ("uplo", has_triangle)].into_iter().filter(|(_, applies)| *applies) {
+    for (option, _) in [("side", has_side), ("uplo", has_triangle)]
+        .into_iter()
+        .filter(|(_, applies)| *applies)
+    {
         let value = sweep.setting(option).to_lowercase();
         set(series, option, Some(&value));
         name.push(value);
     }
     if operation == "gemm" {
-        let initials = ["transa", "transb"].iter().filter_map(|option| sweep.setting(option).chars().next());
+        let initials = ["transa", "transb"]
+            .iter()
+            .filter_map(|option| sweep.setting(option).chars().next());
         name.push(initials.collect::<String>().to_uppercase());
     }
     name.retain(|part| !part.is_empty());
     name.join(" ")
 }
 
-fn describe_library(series: &mut Series, sweep: &Sweep, label: &str, path: &str) -> (String, Option<String>) {
+fn describe_library(
+    series: &mut Series,
+    sweep: &Sweep,
+    label: &str,
+    path: &str,
+) -> (String, Option<String>) {
     let mut library = sweep.setting("library").to_lowercase();
-    let nearest = [label].into_iter().chain(path.rsplit(['/', '\\'])).find(|part| LIBRARY.is_match(part));
-    let named: Vec<&str> = LIBRARY.find_iter(nearest.unwrap_or_default()).map(|name| name.as_str()).collect();
-    if let Some(other) = named.first().filter(|_| library == DEFAULT_LIBRARY && !named.contains(&DEFAULT_LIBRARY)) {
-        series.warnings.push(format!("The library column says {library}, but the label or the path says {other}."));
+    let nearest = [label]
+        .into_iter()
+        .chain(path.rsplit(['/', '\\']))
+        .find(|part| LIBRARY.is_match(part));
+    let named: Vec<&str> = LIBRARY
+        .find_iter(nearest.unwrap_or_default())
+        .map(|name| name.as_str())
+        .collect();
+    if let Some(other) = named
+        .first()
+        .filter(|_| library == DEFAULT_LIBRARY && !named.contains(&DEFAULT_LIBRARY))
+    {
+        series.warnings.push(format!(
+            "The library column says {library}, but the label or the path says {other}."
+        ));
         library = (*other).to_owned();
     }
-    let releases = RELEASE.captures_iter(path).chain(RELEASE.captures_iter(label));
-    let version = releases.filter(|release| release[1] == library).last().map(|release| release[2].to_owned());
+    let releases = RELEASE
+        .captures_iter(path)
+        .chain(RELEASE.captures_iter(label));
+    let version = releases
+        .filter(|release| release[1] == library)
+        .last()
+        .map(|release| release[2].to_owned());
     set(series, "library", Some(&library));
     set(series, "version", version.as_deref());
     (library, version)
@@ -120,10 +169,15 @@ fn describe_library(series: &mut Series, sweep: &Sweep, label: &str, path: &str)
 
 /// The one word that looks like a model, in capitals so that all files spell it alike.
 fn model_in(text: &str) -> Option<String> {
-    let mut models =
-        words(text).filter(|word| MODEL.captures(word).is_some_and(|parts| !NOT_MODELS.contains(&&parts[1])));
+    let mut models = words(text).filter(|word| {
+        MODEL
+            .captures(word)
+            .is_some_and(|parts| !NOT_MODELS.contains(&&parts[1]))
+    });
     let first = models.next()?;
-    models.all(|other| other == first).then(|| first.to_uppercase())
+    models
+        .all(|other| other == first)
+        .then(|| first.to_uppercase())
 }
 
 fn device_folder(path: &str) -> Option<String> {

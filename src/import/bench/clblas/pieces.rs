@@ -12,8 +12,9 @@ const FEWEST_DIGITS: usize = 5;
 
 static ADDED_HEADER: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?m)^\+m,n,k,[A-Za-z,]*,GFLOPS\s*$").expect("a valid pattern"));
-static HUNK: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?m)^@@ -([0-9]+)(?:,[0-9]+)? \+[0-9]+(?:,([0-9]+))? @@").expect("a valid pattern"));
+static HUNK: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?m)^@@ -([0-9]+)(?:,[0-9]+)? \+[0-9]+(?:,([0-9]+))? @@").expect("a valid pattern")
+});
 
 /// A header and its rows. Other lines are blank, so that a row's line can be worked out.
 pub struct Piece<'a> {
@@ -28,10 +29,18 @@ pub fn adds_header(text: &str) -> bool {
 
 /// The tables, and warnings of what could not be read.
 pub fn split<'a>(source: &Source<'a>) -> (Vec<Piece<'a>>, Vec<String>) {
-    let mut splitter = Splitter { upload: source.path, path: source.path, ..Splitter::default() };
+    let mut splitter = Splitter {
+        upload: source.path,
+        path: source.path,
+        ..Splitter::default()
+    };
     let is_diff = adds_header(source.text) || HUNK.is_match(source.text);
     for (number, line) in (1..).zip(source.text.split_inclusive('\n')) {
-        let content = if is_diff { splitter.read_diff_line(line) } else { line };
+        let content = if is_diff {
+            splitter.read_diff_line(line)
+        } else {
+            line
+        };
         splitter.read_line(number, content);
     }
     splitter.end_file();
@@ -56,16 +65,27 @@ struct Splitter<'a> {
 impl<'a> Splitter<'a> {
     /// What the line holds in the file's new version.
     fn read_diff_line(&mut self, line: &'a str) -> &'a str {
-        if let Some(path) = line.strip_prefix("+++ ").filter(|path| path.len() <= cells::LONGEST_HEADING) {
+        if let Some(path) = line
+            .strip_prefix("+++ ")
+            .filter(|path| path.len() <= cells::LONGEST_HEADING)
+        {
             self.end_file();
-            self.path = path.split('\t').next().unwrap_or(path).trim().trim_start_matches("b/");
+            self.path = path
+                .split('\t')
+                .next()
+                .unwrap_or(path)
+                .trim()
+                .trim_start_matches("b/");
         } else if let Some(hunk) = HUNK.captures(line) {
             self.is_changed |= &hunk[1] != "0";
             self.is_cut |= self.lines_due > 0;
-            self.lines_due = hunk.get(2).map_or(1, |count| count.as_str().parse().unwrap_or(0));
+            self.lines_due = hunk
+                .get(2)
+                .map_or(1, |count| count.as_str().parse().unwrap_or(0));
         } else if line.starts_with("diff ") || line.trim_end() == "--" {
             self.end_file();
-        } else if line.starts_with('+') || self.is_changed && self.lines_due > 0 && !line.starts_with(['-', '\\', '\n'])
+        } else if line.starts_with('+')
+            || self.is_changed && self.lines_due > 0 && !line.starts_with(['-', '\\', '\n'])
         {
             self.lines_due = self.lines_due.saturating_sub(1);
             return line.strip_prefix('+').unwrap_or(line);
@@ -75,14 +95,30 @@ impl<'a> Splitter<'a> {
 
     fn read_line(&mut self, number: usize, line: &str) {
         let is_wide = line.matches(DELIMITERS).count() >= FEWEST_DELIMITERS;
-        let is_row = line.trim_start_matches([' ', '"']).starts_with(|first: char| first.is_ascii_digit());
+        let is_row = line
+            .trim_start_matches([' ', '"'])
+            .starts_with(|first: char| first.is_ascii_digit());
         if is_wide && !is_row && is_header(line) {
-            let piece = Piece { path: self.path, first_line: number, text: String::new() };
+            let piece = Piece {
+                path: self.path,
+                first_line: number,
+                text: String::new(),
+            };
             self.pieces.extend(self.open.replace(piece));
         }
         match &mut self.open {
-            Some(piece) if !line.ends_with('\n') && is_row && is_half_written(line, &piece.text) => self.is_cut = true,
-            Some(piece) => piece.text += if is_wide || is_row && line.contains(DELIMITERS) { line } else { "\n" },
+            Some(piece)
+                if !line.ends_with('\n') && is_row && is_half_written(line, &piece.text) =>
+            {
+                self.is_cut = true
+            }
+            Some(piece) => {
+                piece.text += if is_wide || is_row && line.contains(DELIMITERS) {
+                    line
+                } else {
+                    "\n"
+                }
+            }
             None => self.has_rows_without_header |= is_wide && is_row && self.path != self.upload,
         }
     }
@@ -98,10 +134,18 @@ impl<'a> Splitter<'a> {
         } else {
             None
         };
-        let file = if self.path == self.upload { "the file" } else { self.path };
-        self.warnings.extend(fault.map(|fault| format!("{}: {file} {fault}.", self.upload)));
+        let file = if self.path == self.upload {
+            "the file"
+        } else {
+            self.path
+        };
+        self.warnings
+            .extend(fault.map(|fault| format!("{}: {file} {fault}.", self.upload)));
         self.pieces.extend(self.open.take());
-        (self.lines_due, self.is_changed, self.is_cut, self.has_rows_without_header) = (0, false, false, false);
+        self.lines_due = 0;
+        self.is_changed = false;
+        self.is_cut = false;
+        self.has_rows_without_header = false;
     }
 }
 
@@ -113,11 +157,21 @@ fn is_header(line: &str) -> bool {
 fn is_half_written(line: &str, before: &str) -> bool {
     let previous = cells::split_unfinished_line(before.trim_end_matches('\n')).1;
     let header = before.lines().next().unwrap_or_default();
-    let delimiter = header.chars().find(|letter| DELIMITERS.contains(letter)).unwrap_or(',');
+    let delimiter = header
+        .chars()
+        .find(|letter| DELIMITERS.contains(letter))
+        .unwrap_or(',');
     let digits = |row: &str| {
         let last = row.rsplit(delimiter).next().unwrap_or_default();
-        last.chars().filter(char::is_ascii_digit).skip_while(|digit| *digit == '0').count()
+        last.chars()
+            .filter(char::is_ascii_digit)
+            .skip_while(|digit| *digit == '0')
+            .count()
     };
-    let expected = if previous == header { FEWEST_DIGITS } else { digits(previous).min(FEWEST_DIGITS) };
+    let expected = if previous == header {
+        FEWEST_DIGITS
+    } else {
+        digits(previous).min(FEWEST_DIGITS)
+    };
     line.matches(delimiter).count() < header.matches(delimiter).count() || digits(line) < expected
 }

@@ -11,15 +11,27 @@ use crate::{
 use regex::Regex;
 use std::sync::LazyLock;
 
-pub const JSON: Format = Format { name: "clpeak (JSON)", recognise: is_json, parse: parse_json };
-pub const CSV: Format = Format { name: "clpeak (CSV)", recognise: is_csv, parse: parse_csv };
+pub const JSON: Format = Format {
+    name: "clpeak (JSON)",
+    recognise: is_json,
+    parse: parse_json,
+};
+pub const CSV: Format = Format {
+    name: "clpeak (CSV)",
+    recognise: is_csv,
+    parse: parse_csv,
+};
 
-const COLUMNS: [&str; 8] = ["backend", "platform", "device", "test", "metric", "unit", "status", "value"];
+const COLUMNS: [&str; 8] = [
+    "backend", "platform", "device", "test", "metric", "unit", "status", "value",
+];
 
-static LIST: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#""entries"\s*:\s*\["#).expect("a valid pattern"));
+static LIST: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#""entries"\s*:\s*\["#).expect("a valid pattern"));
 /// C++ streams print these bare, which JSON forbids.
-static NOT_FINITE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r#""value"\s*:\s*-?(inf|nan(\(\w*\))?)"#).expect("a valid pattern"));
+static NOT_FINITE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#""value"\s*:\s*-?(inf|nan(\(\w*\))?)"#).expect("a valid pattern")
+});
 
 #[derive(serde::Deserialize)]
 struct Entry {
@@ -39,10 +51,22 @@ struct Entry {
 impl Entry {
     fn add_to(&self, devices: &mut Devices) {
         if !["unsupported", "skipped"].contains(&self.status.as_str()) {
-            let section = self.display.as_deref().filter(|display| !display.is_empty()).unwrap_or(&self.test);
+            let section = self
+                .display
+                .as_deref()
+                .filter(|display| !display.is_empty())
+                .unwrap_or(&self.test);
             let value = self.value.filter(|_| self.status != "error");
-            let reading = Reading { section, label: &self.metric, unit: &self.unit, value };
-            devices.add(&Identity::new(&self.backend, &self.platform, &self.device), reading);
+            let reading = Reading {
+                section,
+                label: &self.metric,
+                unit: &self.unit,
+                value,
+            };
+            devices.add(
+                &Identity::new(&self.backend, &self.platform, &self.device),
+                reading,
+            );
         }
     }
 }
@@ -77,14 +101,19 @@ fn parse_json(source: &Source) -> Result<Document, ImportError> {
                     break;
                 }
             }
-            rest = rest[entries.byte_offset()..].trim_start().trim_start_matches(',');
+            rest = rest[entries.byte_offset()..]
+                .trim_start()
+                .trim_start_matches(',');
         }
     }
     Ok(devices.into_document())
 }
 
 fn cut_off(source: &Source) -> String {
-    format!("{}: the file is cut off; the readings before the cut were read.", source.path)
+    format!(
+        "{}: the file is cut off; the readings before the cut were read.",
+        source.path
+    )
 }
 
 fn is_header(header: &Header) -> bool {
@@ -97,7 +126,10 @@ fn is_csv(source: &Source) -> bool {
 
 fn parse_csv(source: &Source) -> Result<Document, ImportError> {
     let mut devices = Devices::default();
-    let finished = Source { text: cells::split_unfinished_line(source.text).0, ..*source };
+    let finished = Source {
+        text: cells::split_unfinished_line(source.text).0,
+        ..*source
+    };
     // `reason` follows the value, so a row that has all its cells has its whole figure.
     let table = Table::read(source, is_header).or_else(|error| {
         devices.warnings.push(cut_off(source));
@@ -108,7 +140,10 @@ fn parse_csv(source: &Source) -> Result<Document, ImportError> {
     let display = table.header.column(&["display"]);
     let version = table.header.column(&["format_version"]);
     // A spreadsheet's total states no version.
-    for row in table.rows().filter(|row| row.text(version).and_then(table::lone_number).is_some()) {
+    for row in table
+        .rows()
+        .filter(|row| row.text(version).and_then(table::lone_number).is_some())
+    {
         let text = |column| row.text(column).unwrap_or_default().to_owned();
         let entry = Entry {
             backend: text(backend),

@@ -15,9 +15,15 @@ type Spellings = (&'static str, &'static [&'static str]);
 const BY_WIDTH: &[Spellings] = &[
     ("Global memory bandwidth", &[]),
     ("Single-precision compute", &[]),
-    ("Half-precision compute", &["Half-precision compute fp16xfp16+fp16"]),
+    (
+        "Half-precision compute",
+        &["Half-precision compute fp16xfp16+fp16"],
+    ),
     ("Double-precision compute", &[]),
-    ("Integer compute", &["Integer compute int32", "Integer compute (32-bit IMAD)"]),
+    (
+        "Integer compute",
+        &["Integer compute int32", "Integer compute (32-bit IMAD)"],
+    ),
     ("Integer compute Fast 24bit", &["integer_compute_fast"]),
     ("Integer char (8bit) compute", &["integer_compute_char"]),
     ("Integer short (16bit) compute", &["integer_compute_short"]),
@@ -28,9 +34,21 @@ const OTHER_SECTIONS: &[Spellings] = &[
     ("Local memory bandwidth", &[]),
     ("Image memory bandwidth", &[]),
     ("Atomic throughput", &[]),
-    ("Mixed-precision compute", &["Mixed-precision compute fp16xfp16+fp32"]),
-    ("BF16 compute", &["BF16 compute bf16xbf16+fp32", "bfloat16_compute"]),
-    ("INT8 dot-product compute", &["INT8 dot-product compute (__dp4a)", "integer_compute_int8_dp"]),
+    (
+        "Mixed-precision compute",
+        &["Mixed-precision compute fp16xfp16+fp32"],
+    ),
+    (
+        "BF16 compute",
+        &["BF16 compute bf16xbf16+fp32", "bfloat16_compute"],
+    ),
+    (
+        "INT8 dot-product compute",
+        &[
+            "INT8 dot-product compute (__dp4a)",
+            "integer_compute_int8_dp",
+        ],
+    ),
     ("cuBLASLt GEMM peak", &["cublas-fp", "cublas-int"]),
 ];
 const LABELS: &[Spellings] = &[
@@ -46,10 +64,15 @@ const LABELS: &[Spellings] = &[
 
 fn find(table: &[Spellings], stated: &str) -> Option<&'static str> {
     fn letters(text: &str) -> impl Iterator<Item = u8> {
-        text.bytes().filter(u8::is_ascii_alphanumeric).map(|letter| letter.to_ascii_lowercase())
+        text.bytes()
+            .filter(u8::is_ascii_alphanumeric)
+            .map(|letter| letter.to_ascii_lowercase())
     }
     let is_it = |spelling: &&str| letters(spelling).eq(letters(stated));
-    table.iter().find(|(name, others)| is_it(name) || others.iter().any(is_it)).map(|(name, _)| *name)
+    table
+        .iter()
+        .find(|(name, others)| is_it(name) || others.iter().any(is_it))
+        .map(|(name, _)| *name)
 }
 
 pub fn known_section(stated: &str) -> Option<&'static str> {

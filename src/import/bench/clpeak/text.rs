@@ -8,7 +8,11 @@ use crate::{
 use regex::Regex;
 use std::sync::LazyLock;
 
-pub const TEXT: Format = Format { name: "clpeak (text)", recognise, parse };
+pub const TEXT: Format = Format {
+    name: "clpeak (text)",
+    recognise,
+    parse,
+};
 
 fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("a valid pattern")
@@ -21,20 +25,30 @@ static MARK: LazyLock<Regex> = LazyLock::new(|| {
         r"|^Backend: .*\n(\s*Platform( [0-9]+)?: .*\n)?\s+Device [0-9]+: ",
     ))
 });
-static PLACE: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(Backend|Platform|Device)(?: [0-9]+)?:\s*(.*)$"));
+static PLACE: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^(Backend|Platform|Device)(?: [0-9]+)?:\s*(.*)$"));
 /// The figure, its own unit if it has one, and a comparison with an earlier run.
-static FIGURE: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"^(-?[0-9]+(?:[.,][0-9]+)?(?:e[-+]?[0-9]+)?)(?:\s+([^\s(]+))?(?:\s+\(.*)?$"));
-static FAILURE: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(cl[A-Z]\w+ ?\(-?[0-9]+\)|Out of resources|\[error\])"));
+static FIGURE: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"^(-?[0-9]+(?:[.,][0-9]+)?(?:e[-+]?[0-9]+)?)(?:\s+([^\s(]+))?(?:\s+\(.*)?$")
+});
+static FAILURE: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^(cl[A-Z]\w+ ?\(-?[0-9]+\)|Out of resources|\[error\])"));
 
 fn recognise(source: &Source) -> bool {
     MARK.is_match(source.text)
 }
 
 fn parse(source: &Source) -> Result<Document, ImportError> {
-    let mut log = Log { path: source.path, name: source.stem(), ..Log::default() };
+    let mut log = Log {
+        path: source.path,
+        name: source.stem(),
+        ..Log::default()
+    };
     let (finished, unfinished) = cells::split_unfinished_line(source.text);
-    finished.lines().filter(|line| line.len() <= cells::LONGEST_HEADING).for_each(|line| log.read(line, true));
+    finished
+        .lines()
+        .filter(|line| line.len() <= cells::LONGEST_HEADING)
+        .for_each(|line| log.read(line, true));
     log.read(unfinished, false);
     log.end_device();
     Ok(log.devices.into_document())
@@ -61,16 +75,27 @@ struct Log<'a> {
 
 impl<'a> Log<'a> {
     fn read(&mut self, line: &'a str, is_finished: bool) {
-        let indent = line.chars().take_while(|letter| letter.is_whitespace()).count();
+        let indent = line
+            .chars()
+            .take_while(|letter| letter.is_whitespace())
+            .count();
         let line = line.trim();
         if let Some(place) = PLACE.captures(line) {
-            self.enter(&place[1], place.get(2).map_or("", |name| name.as_str()), indent);
+            self.enter(
+                &place[1],
+                place.get(2).map_or("", |name| name.as_str()),
+                indent,
+            );
         } else if let Some((label, stated)) = line.split_once(" :") {
             self.read_row(label.trim_end(), stated.trim_start(), indent, is_finished);
         } else if self.is_heading(line, indent) {
             self.end_section();
             let heading = line.trim_end_matches("(continued)").trim_end();
-            self.section = Some(Section { heading, indent, last_row: None });
+            self.section = Some(Section {
+                heading,
+                indent,
+                last_row: None,
+            });
             self.awaits_section = false;
         }
     }
@@ -80,7 +105,9 @@ impl<'a> Log<'a> {
         match kind {
             "Backend" => (self.backend, self.platform) = (name, ""),
             // Version 2 indents its platforms, so this is a log of version 1.
-            "Platform" if indent == 0 && self.device_indent > 0 => (self.backend, self.platform) = ("", name),
+            "Platform" if indent == 0 && self.device_indent > 0 => {
+                (self.backend, self.platform) = ("", name)
+            }
             "Platform" => self.platform = name,
             _ => (self.name, self.device_indent) = (name, indent),
         }
@@ -90,21 +117,33 @@ impl<'a> Log<'a> {
     fn is_heading(&self, line: &str, indent: usize) -> bool {
         let lost_indents = !self.backend.is_empty() && self.device_indent == 0;
         let is_in_place = indent == self.device_indent + 2 || lost_indents;
-        let is_note = self.section.as_ref().is_some_and(|open| open.indent > 0 && indent > open.indent);
-        !line.is_empty() && (is_in_place || !is_note && split_unit(line).is_some_and(|(_, unit)| is_known(unit)))
+        let is_note = self
+            .section
+            .as_ref()
+            .is_some_and(|open| open.indent > 0 && indent > open.indent);
+        !line.is_empty()
+            && (is_in_place || !is_note && split_unit(line).is_some_and(|(_, unit)| is_known(unit)))
     }
 
     fn read_row(&mut self, label: &'a str, stated: &'a str, indent: usize, is_finished: bool) {
         if label == names::LATENCY {
             self.end_section();
             self.awaits_section = false;
-            self.section = Some(Section { heading: "Kernel launch latency (us)", indent: 0, last_row: None });
+            self.section = Some(Section {
+                heading: "Kernel launch latency (us)",
+                indent: 0,
+                last_row: None,
+            });
             self.read_row(names::DISPATCH, stated, indent, is_finished);
             return self.end_section();
         }
         self.awaits_section |= label == "Driver version" && self.section.is_none();
         let identity = Identity::new(self.backend, self.platform, self.name);
-        let Some(section) = self.section.as_mut().filter(|open| indent > open.indent || open.indent == 0) else {
+        let Some(section) = self
+            .section
+            .as_mut()
+            .filter(|open| indent > open.indent || open.indent == 0)
+        else {
             return;
         };
         match reading(section.heading, label, stated, is_finished) {
@@ -123,7 +162,12 @@ impl<'a> Log<'a> {
     }
 
     fn end_section(&mut self) {
-        let Some(Section { heading, last_row, .. }) = self.section.take() else { return };
+        let Some(Section {
+            heading, last_row, ..
+        }) = self.section.take()
+        else {
+            return;
+        };
         let title = split_unit(heading).map_or(heading, |(title, _)| title);
         // Version 2 prints a section's rows at once, and which rows there are depends on the backend.
         let is_cut = match last_row {
@@ -147,7 +191,10 @@ impl<'a> Log<'a> {
     }
 
     fn warn_of_cut(&mut self, part: &str) {
-        self.devices.warnings.push(format!("{}: the log of {} is cut off in {part}.", self.path, self.name));
+        self.devices.warnings.push(format!(
+            "{}: the log of {} is cut off in {part}.",
+            self.path, self.name
+        ));
     }
 }
 
@@ -160,11 +207,19 @@ fn is_known(unit: &str) -> bool {
     Unit::of(unit).better().is_some() || is_texel_rate(unit)
 }
 
-fn reading<'a>(heading: &'a str, label: &'a str, stated: &'a str, is_finished: bool) -> Option<Reading<'a>> {
+fn reading<'a>(
+    heading: &'a str,
+    label: &'a str,
+    stated: &'a str,
+    is_finished: bool,
+) -> Option<Reading<'a>> {
     let (value, own_unit) = match FIGURE.captures(stated) {
         Some(parts) => {
-            let (digits, own_unit) = (&parts[1], parts.get(2).map(|unit| unit.as_str()));
-            let has_two_decimals = digits.rsplit_once(['.', ',']).is_some_and(|(_, decimals)| decimals.len() >= 2);
+            let digits = &parts[1];
+            let own_unit = parts.get(2).map(|unit| unit.as_str());
+            let has_two_decimals = digits
+                .rsplit_once(['.', ','])
+                .is_some_and(|(_, decimals)| decimals.len() >= 2);
             if !is_finished && !own_unit.map_or(has_two_decimals, is_known) {
                 return None;
             }
@@ -184,5 +239,10 @@ fn reading<'a>(heading: &'a str, label: &'a str, stated: &'a str, is_finished: b
         (Some(parts), None) if value.is_some() && is_finished => parts,
         (_, None) => return None,
     };
-    label.contains(char::is_alphabetic).then_some(Reading { section, label, unit, value })
+    label.contains(char::is_alphabetic).then_some(Reading {
+        section,
+        label,
+        unit,
+        value,
+    })
 }

@@ -9,16 +9,23 @@ use regex::Regex;
 use roxmltree::Node;
 use std::sync::LazyLock;
 
-pub const XML: Format = Format { name: "clpeak (XML)", recognise, parse };
+pub const XML: Format = Format {
+    name: "clpeak (XML)",
+    recognise,
+    parse,
+};
 
 /// clpeak nests five deep. The parser recurses, so it is not given much more.
 const MAX_DEPTH: usize = 16;
 
-static ROOT: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?m)^\s*(<\?xml[^<>]*>\s*)?(<clpeak[\s>])").expect("a valid pattern"));
-static COMMENT: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?s)<!--.*?(-->|\z)").expect("a valid pattern"));
+static ROOT: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?m)^\s*(<\?xml[^<>]*>\s*)?(<clpeak[\s>])").expect("a valid pattern")
+});
+static COMMENT: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?s)<!--.*?(-->|\z)").expect("a valid pattern"));
 static TAG: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"^/?([A-Za-z_][A-Za-z0-9_.-]*)(?:[^>"']|"[^"]*"|'[^']*')*>"#).expect("a valid pattern")
+    Regex::new(r#"^/?([A-Za-z_][A-Za-z0-9_.-]*)(?:[^>"']|"[^"]*"|'[^']*')*>"#)
+        .expect("a valid pattern")
 });
 
 fn recognise(source: &Source) -> bool {
@@ -27,21 +34,34 @@ fn recognise(source: &Source) -> bool {
 
 fn parse(source: &Source) -> Result<Document, ImportError> {
     let text = COMMENT.replace_all(source.text, "");
-    let starts: Vec<usize> = ROOT.captures_iter(&text).filter_map(|root| Some(root.get(2)?.start())).collect();
+    let starts: Vec<usize> = ROOT
+        .captures_iter(&text)
+        .filter_map(|root| Some(root.get(2)?.start()))
+        .collect();
     let mut devices = Devices::default();
-    for (&start, &end) in starts.iter().zip(starts.iter().skip(1).chain([&text.len()])) {
+    for (&start, &end) in starts
+        .iter()
+        .zip(starts.iter().skip(1).chain([&text.len()]))
+    {
         let (element, is_whole) = close_element(&text[start..end]);
         if !is_whole {
-            devices
-                .warnings
-                .push(format!("{}: the XML is cut off; the readings before the cut were read.", source.path));
+            devices.warnings.push(format!(
+                "{}: the XML is cut off; the readings before the cut were read.",
+                source.path
+            ));
         }
         if element.is_empty() {
             continue;
         }
-        let tree = roxmltree::Document::parse(&element)
-            .map_err(|error| source.error(format!("clpeak's XML is damaged: {error}, counted from <clpeak>")))?;
-        for node in tree.descendants().filter(|node| node.has_tag_name("run") || node.has_tag_name("device")) {
+        let tree = roxmltree::Document::parse(&element).map_err(|error| {
+            source.error(format!(
+                "clpeak's XML is damaged: {error}, counted from <clpeak>"
+            ))
+        })?;
+        for node in tree
+            .descendants()
+            .filter(|node| node.has_tag_name("run") || node.has_tag_name("device"))
+        {
             read_device(node, &mut devices).map_err(|cause| source.error(cause))?;
         }
     }
@@ -54,7 +74,9 @@ fn close_element(text: &str) -> (String, bool) {
     let mut whole = (0, Vec::new());
     let mut offset = 1;
     for piece in text.split('<').skip(1) {
-        let Some(tag) = TAG.captures(piece).filter(|_| open.len() < MAX_DEPTH) else { break };
+        let Some(tag) = TAG.captures(piece).filter(|_| open.len() < MAX_DEPTH) else {
+            break;
+        };
         let is_end = piece.starts_with('/');
         if is_end || tag[0].ends_with("/>") {
             open.truncate(open.len().saturating_sub(usize::from(is_end)));
@@ -67,7 +89,16 @@ fn close_element(text: &str) -> (String, bool) {
         }
         offset += piece.len() + 1;
     }
-    (whole.1.iter().rev().fold(text[..whole.0].to_owned(), |text, name| text + "</" + name + ">"), false)
+    (
+        whole
+            .1
+            .iter()
+            .rev()
+            .fold(text[..whole.0].to_owned(), |text, name| {
+                text + "</" + name + ">"
+            }),
+        false,
+    )
 }
 
 fn attribute<'a>(node: Node<'a, '_>, name: &str) -> &'a str {
@@ -82,26 +113,46 @@ fn shortened(name: &str) -> &str {
 fn read_device(device: Node, devices: &mut Devices) -> Result<(), String> {
     let identity = match device.parent().filter(|_| device.has_tag_name("device")) {
         Some(platform) => Identity::new("", attribute(platform, "name"), attribute(device, "name")),
-        None => Identity::new(attribute(device, "backend"), attribute(device, "platform"), attribute(device, "device")),
+        None => Identity::new(
+            attribute(device, "backend"),
+            attribute(device, "platform"),
+            attribute(device, "device"),
+        ),
     };
     devices.close();
-    for test in device.descendants().filter(|node| node.has_attribute("unit")) {
-        let section = test.attribute("display").or(test.attribute("name")).unwrap_or(test.tag_name().name());
-        let (section, unit) = (shortened(section), attribute(test, "unit"));
+    for test in device
+        .descendants()
+        .filter(|node| node.has_attribute("unit"))
+    {
+        let section = test
+            .attribute("display")
+            .or(test.attribute("name"))
+            .unwrap_or(test.tag_name().name());
+        let section = shortened(section);
+        let unit = attribute(test, "unit");
         let rows = test.children().filter(Node::is_element);
         let rows = rows.map(|row| (row, row.attribute("name").unwrap_or(row.tag_name().name())));
-        let is_latency = test.has_tag_name("kernel_launch_latency") && test.first_element_child().is_none();
+        let is_latency =
+            test.has_tag_name("kernel_launch_latency") && test.first_element_child().is_none();
         for (row, label) in rows.chain(is_latency.then_some((test, names::DISPATCH))) {
             if matches!(attribute(row, "status"), "unsupported" | "skipped") {
                 continue;
             }
             let value = match row.text().unwrap_or_default().trim() {
                 text if text.is_empty() || cells::is_not_finite(text) => None,
-                text => {
-                    Some(text.parse().map_err(|_| format!("{} in {} is not a number", quoted(text), quoted(section)))?)
-                }
+                text => Some(text.parse().map_err(|_| {
+                    format!("{} in {} is not a number", quoted(text), quoted(section))
+                })?),
             };
-            devices.add(&identity, Reading { section, label, unit, value });
+            devices.add(
+                &identity,
+                Reading {
+                    section,
+                    label,
+                    unit,
+                    value,
+                },
+            );
         }
     }
     Ok(())
