@@ -5,6 +5,8 @@ mod agent;
 #[doc(hidden)]
 pub mod analysis;
 #[doc(hidden)]
+pub mod binary;
+#[doc(hidden)]
 pub mod cli;
 mod client;
 mod data_folder;

@@ -4,10 +4,8 @@ mod activity;
 mod caveats;
 mod sites;
 
-use super::{
-    binary::{FunctionLoops, Producer},
-    sampling::{Recording, Sample},
-};
+use super::sampling::{Recording, Sample};
+use crate::binary::{FunctionLoops, Producer};
 use crate::model::{Function, Loop, timing};
 use activity::Activity;
 use sites::{Modules, Site};

@@ -1,7 +1,6 @@
 //! Measuring on this machine: building kernels, placing memory, timing, sampling and finding loops.
 
 pub mod attribute;
-pub mod binary;
 mod calibration;
 pub mod child;
 mod files;

@@ -2,10 +2,10 @@
 
 use super::{
     attribute::{Repeat, attribute},
-    binary::{Binary, Producer},
     memory::Placement,
     sampling::{Recording, Sample, Unavailable},
 };
+use crate::binary::{Binary, Producer};
 use crate::model::{
     Run, check::MAX_LABEL_CHARS, figures::shortened, labels, node::Inventory, timing::median,
 };

@@ -3,6 +3,7 @@
 pub mod api;
 pub mod calibration;
 pub mod check;
+mod ending;
 pub mod figures;
 mod ids;
 pub mod job;
@@ -16,11 +17,14 @@ mod series;
 pub mod symbols;
 pub mod timing;
 pub mod units;
+mod warning;
 
+pub use ending::Ending;
 pub use ids::*;
 pub use labels::Labels;
 pub use run::*;
 pub use series::*;
+pub use warning::{Warning, WarningKind};
 
 use serde::{Deserialize, Deserializer, Serialize};
 

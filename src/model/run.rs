@@ -1,6 +1,6 @@
 //! A run: one profiled configuration, with its loops and functions.
 
-use super::{JobId, Labels, null_as_default, symbols::is_library_header};
+use super::{Ending, JobId, Labels, WarningKind, null_as_default, symbols::is_library_header};
 use serde::{Deserialize, Deserializer, Serialize};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -36,6 +36,26 @@ pub struct Run {
     pub measured_at: Option<String>,
     #[serde(default, deserialize_with = "null_as_default")]
     pub warnings: Vec<String>,
+    /// The kind of each of `warnings`, in the same order.
+    #[serde(
+        default,
+        deserialize_with = "null_as_default",
+        skip_serializing_if = "Vec::is_empty"
+    )]
+    pub warning_kinds: Vec<WarningKind>,
+    /// The program and its arguments. Left out for readers who are not signed in.
+    #[serde(
+        default,
+        deserialize_with = "null_as_default",
+        skip_serializing_if = "Vec::is_empty"
+    )]
+    pub command: Vec<String>,
+    /// How the program ended, where that was observed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ending: Option<Ending>,
+    /// The time between two samples of one thread; MAQAO's 5 ms is assumed where it is not stated.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sample_period_s: Option<f64>,
     #[serde(default, deserialize_with = "null_as_default")]
     pub loops: Vec<Loop>,
     #[serde(

@@ -2,7 +2,7 @@
 
 use crate::{Scratch, assembled, build, fixture, loops_in};
 use looplens::{
-    measure::binary::Binary,
+    binary::Binary,
     model::Level::{self, *},
 };
 use rand::{RngExt, SeedableRng, rngs::StdRng};

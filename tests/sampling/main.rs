@@ -13,9 +13,9 @@ mod vectors;
 
 use basics::{Finish, Scratch, program, repository, skip};
 use looplens::{
+    binary::Binary,
     measure::{
         attribute::{Profile, Repeat, attribute},
-        binary::Binary,
         sampling::{self, Recording},
     },
     model::{Function, Loop},

@@ -1,9 +1,9 @@
 //! The arithmetic of times, on recordings that are laid out by hand: one sample is a millisecond.
 
 use crate::{Scratch, assert_near, build, function, warns};
+use looplens::binary::Binary;
 use looplens::measure::{
     attribute::{Profile, Repeat, attribute},
-    binary::Binary,
     sampling::{Recording, Sample},
 };
 use std::{ops::Range, time::Duration};

@@ -1,7 +1,7 @@
 //! Sorts samples by module and function.
 
 use super::{Repeat, Tally};
-use crate::measure::binary::{Binary, FunctionLoops, Symbol};
+use crate::binary::{Binary, FunctionLoops, Symbol};
 use std::{collections::BTreeMap, path::Path};
 
 pub struct Modules<'a>(Vec<Module<'a>>);

@@ -4,11 +4,11 @@ mod imported;
 mod site;
 
 use super::{
-    binary::compiler_family,
     node::{Collect, Compiler, Node, WorkloadConfig},
     program::{Execution, run_of},
     watch::Steps,
 };
+use crate::binary::compiler_family;
 use crate::model::{Document, Labels, Run, figures::seconds, labels, node::MemoryKind, plan::Plan};
 use anyhow::Context;
 use site::Site;

@@ -1,0 +1,64 @@
+//! What is amiss with a run: a sentence for people, and a kind for programs.
+
+use serde::{Deserialize, Serialize};
+
+/// The list may grow.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum WarningKind {
+    /// The program was stopped or failed.
+    Incomplete,
+    /// A repeat is left out.
+    RepeatLeftOut,
+    /// The data fits in the caches, so the run did not measure the memory.
+    InCache,
+    /// Memory was not where it was asked to be, or that could not be checked.
+    Placement,
+    /// Samples are missing, or too few.
+    Sampling,
+    /// Some code has no loops, names or source lines.
+    UnreadCode,
+    /// What built the code could not be observed, or is mixed.
+    Build,
+    /// The run's figures contradict each other.
+    Inconsistent,
+    /// A part of the imported files is missing, or was passed over.
+    PartlyRead,
+    /// A value was inferred, not stated.
+    Inferred,
+    /// Written without a kind, or with one that this version does not know.
+    #[serde(other)]
+    Other,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Warning {
+    pub kind: WarningKind,
+    pub text: String,
+}
+
+impl WarningKind {
+    pub fn saying(self, text: impl Into<String>) -> Warning {
+        Warning {
+            kind: self,
+            text: text.into(),
+        }
+    }
+}
+
+impl super::Run {
+    /// Adds a warning, unless the run has it already.
+    pub fn warn(&mut self, warning: Warning) {
+        if !self.warnings.contains(&warning.text) {
+            self.warning_kinds
+                .resize(self.warnings.len(), WarningKind::Other);
+            self.warning_kinds.push(warning.kind);
+            self.warnings.push(warning.text);
+        }
+    }
+
+    pub fn has_warning(&self, kind: WarningKind) -> bool {
+        self.warning_kinds.contains(&kind)
+    }
+}
