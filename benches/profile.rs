@@ -14,84 +14,88 @@ const MOST_POINTS_APART: f64 = 2.0;
 const LONGEST_ANALYSIS_S: f64 = 2.0;
 
 fn main() -> anyhow::Result<()> {
-    let folder = tempfile::tempdir()?;
-    let in_folder = |line: &str| command(folder.path(), line);
-    let root = env!("CARGO_MANIFEST_DIR");
-    for (source, rest) in [
-        ("examples/cg/cg.c", "-fopenmp -lm -o cg"),
-        ("benches/factorize.c", "-lopenblas -o factorize"),
-    ] {
-        output(
-            in_folder("gcc -O2 -g -Wall -Wextra")
-                .arg(Path::new(root).join(source))
-                .args(rest.split(' ')),
-        )?;
-    }
+    let scratch = tempfile::tempdir()?;
+    let folder = scratch.path();
+    build(folder, "examples/cg/cg.c", "-fopenmp -lm -o cg")?;
+    build(folder, "benches/factorize.c", "-lopenblas -o factorize")?;
     // The solver's time grows with the fourth power of its grid.
-    let solver = format!(
-        "./cg {:.0}",
-        100.0 * (AIMED_S / timed(&mut in_folder("./cg 100"))?).powf(0.25)
-    );
-    let mut ratios = Vec::new();
-    let mut last = Run::default();
-    for _ in 0..ROUNDS {
-        let alone_s = timed(&mut in_folder(&solver))?;
-        let whole_s;
-        (last, whole_s) = profile(folder.path(), &solver)?;
-        ratios.push(whole_s / alone_s);
-    }
-    ratios.sort_by(f64::total_cmp);
-    let percent = |ratio: f64| (ratio - 1.0) * 100.0;
-    let overhead = percent(median(&ratios).context("nothing was timed")?);
-    println!(
-        "overhead on {:.1} s, analysis included: {overhead:+.1}% (median of {ROUNDS} pairs, from {:+.1}% to {:+.1}%)",
-        last.wall_time_s.unwrap_or(0.0),
-        percent(ratios[0]),
-        percent(ratios[ROUNDS - 1])
-    );
+    let trial_s = timed(&mut command(folder, "./cg 100"))?;
+    let solver = format!("./cg {:.0}", 100.0 * (AIMED_S / trial_s).powf(0.25));
 
-    output(&mut in_folder(&format!(
-        "perf record -o perf.data -e cpu-clock:u -F 1000 {solver}"
-    )))?;
-    let report = output(&mut in_folder(
-        "perf report -i perf.data --stdio --quiet --sort symbol --percent-limit 2",
-    ))?;
+    let overhead_pct = overhead_pct(folder, &solver)?;
+    let points_apart = points_from_perf(folder, &solver)?;
+    let analysis_s = analysis_s(folder)?;
+    ensure!(
+        overhead_pct < MOST_OVERHEAD_PCT,
+        "the overhead is over {MOST_OVERHEAD_PCT}%"
+    );
+    ensure!(points_apart <= MOST_POINTS_APART, "perf disagrees");
+    ensure!(
+        analysis_s < LONGEST_ANALYSIS_S,
+        "the analysis takes over {LONGEST_ANALYSIS_S} s"
+    );
+    Ok(())
+}
+
+fn build(folder: &Path, source: &str, rest: &str) -> anyhow::Result<()> {
+    let source = Path::new(env!("CARGO_MANIFEST_DIR")).join(source);
+    let mut compiler = command(folder, "gcc -O2 -g -Wall -Wextra");
+    output(compiler.arg(source).args(rest.split(' ')))?;
+    Ok(())
+}
+
+fn overhead_pct(folder: &Path, line: &str) -> anyhow::Result<f64> {
+    let mut overheads = Vec::new();
+    let mut alone_s = 0.0;
+    for _ in 0..ROUNDS {
+        alone_s = timed(&mut command(folder, line))?;
+        overheads.push(100.0 * (profile(folder, line)?.whole_s / alone_s - 1.0));
+    }
+    overheads.sort_by(f64::total_cmp);
+    let overhead = median(&overheads).context("nothing was timed")?;
+    println!(
+        "overhead on {alone_s:.1} s, analysis included: {overhead:+.1}% \
+         (median of {ROUNDS} pairs, from {:+.1}% to {:+.1}%)",
+        overheads[0],
+        overheads[ROUNDS - 1]
+    );
+    Ok(overhead)
+}
+
+/// The largest difference in the coverage of a hot function.
+fn points_from_perf(folder: &Path, line: &str) -> anyhow::Result<f64> {
+    let functions = profile(folder, line)?.run.functions;
+    let record = format!("perf record -o perf.data -e cpu-clock:u -F 1000 {line}");
+    output(&mut command(folder, &record))?;
+    let report = "perf report -i perf.data --stdio --quiet --sort symbol --percent-limit 2";
+    let report = output(&mut command(folder, report))?;
     let mut apart = Vec::new();
     for (share, name) in report.lines().filter_map(|line| line.split_once("%  [.] ")) {
         let theirs: f64 = share.trim().parse()?;
         let name = name.split_whitespace().next().unwrap_or_default();
-        let ours = last
-            .functions
+        let ours = functions
             .iter()
             .find(|function| function.name == name)
-            .and_then(|function| function.coverage_pct);
-        println!(
-            "{name}: {:.1}% here, {theirs:.1}% by perf",
-            ours.unwrap_or(0.0)
-        );
-        apart.push((ours.unwrap_or(0.0) - theirs).abs());
+            .and_then(|function| function.coverage_pct)
+            .unwrap_or(0.0);
+        println!("{name}: {ours:.1}% here, {theirs:.1}% by perf");
+        apart.push((ours - theirs).abs());
     }
+    apart
+        .into_iter()
+        .reduce(f64::max)
+        .context("perf reported no function")
+}
 
-    let (run, whole_s) = profile(folder.path(), "./factorize")?;
+fn analysis_s(folder: &Path) -> anyhow::Result<f64> {
+    let Profiled { run, whole_s } = profile(folder, "./factorize")?;
     let analysis_s = whole_s - run.wall_time_s.context("there is no time")?;
     println!(
         "analysis of {} functions and {} loops in OpenBLAS: {analysis_s:.2} s",
         run.functions.len(),
         run.loops.len()
     );
-    ensure!(
-        overhead < MOST_OVERHEAD_PCT,
-        "the overhead is over {MOST_OVERHEAD_PCT}%"
-    );
-    ensure!(
-        !apart.is_empty() && apart.iter().all(|points| *points <= MOST_POINTS_APART),
-        "perf disagrees"
-    );
-    ensure!(
-        analysis_s < LONGEST_ANALYSIS_S,
-        "the analysis takes over {LONGEST_ANALYSIS_S} s"
-    );
-    Ok(())
+    Ok(analysis_s)
 }
 
 fn command(folder: &Path, line: &str) -> Command {
@@ -109,13 +113,19 @@ fn timed(command: &mut Command) -> anyhow::Result<f64> {
     output(command).map(|_| start.elapsed().as_secs_f64())
 }
 
-/// With the time of the whole command.
-fn profile(folder: &Path, line: &str) -> anyhow::Result<(Run, f64)> {
+struct Profiled {
+    run: Run,
+    /// Of the whole `looplens profile`.
+    whole_s: f64,
+}
+
+fn profile(folder: &Path, line: &str) -> anyhow::Result<Profiled> {
     let whole_s = timed(
         command(folder, env!("CARGO_BIN_EXE_looplens"))
             .args(["profile", "-o", "p.json"])
             .args(line.split(' ')),
     )?;
     let mut document: Document = serde_json::from_slice(&std::fs::read(folder.join("p.json"))?)?;
-    Ok((document.runs.pop().context("there is no run")?, whole_s))
+    let run = document.runs.pop().context("there is no run")?;
+    Ok(Profiled { run, whole_s })
 }

@@ -16,7 +16,7 @@ pub struct DebugInfo {
 
 /// A function, or one inlined copy of it, and the line in it that an instruction stems from.
 #[derive(Debug, Clone, Copy)]
-pub struct Frame<'a> {
+pub struct SourceFrame<'a> {
     /// Tells the copies within one function apart.
     pub scope: Option<usize>,
     pub file: Option<&'a str>,
@@ -36,22 +36,22 @@ impl DebugInfo {
     }
 
     /// The function first, then what was inlined into it, and so on inwards.
-    pub fn frames(&self, address: u64) -> Vec<Frame<'_>> {
+    pub fn frames(&self, address: u64) -> Vec<SourceFrame<'_>> {
         let Ok(mut found) = self.loader.find_frames(address) else {
             return Vec::new();
         };
         let mut frames = Vec::new();
         while let Ok(Some(frame)) = found.next() {
-            let (file, line) = frame
-                .location
-                .map_or((None, None), |location| (location.file, location.line));
+            let location = frame.location.as_ref();
             let scope = frame
                 .dw_die_offset
                 .map(|offset| gimli::ReaderOffset::into_u64(offset.0) as usize);
-            frames.push(Frame {
+            frames.push(SourceFrame {
                 scope,
-                file,
-                line: line.filter(|line| *line > 0),
+                file: location.and_then(|location| location.file),
+                line: location
+                    .and_then(|location| location.line)
+                    .filter(|line| *line > 0),
             });
         }
         frames.reverse();

@@ -2,15 +2,18 @@
 
 use super::{
     debug_info::DebugInfo,
+    instruction::Instruction,
+    processor::{self, Decode},
     symbols::{Symbol, Symbols},
 };
 use anyhow::{Result, ensure};
 use memmap2::Mmap;
-use object::{Architecture, Object, ObjectSegment};
+use object::{Object, ObjectSegment};
 use std::{
     cell::OnceCell,
     ffi::OsStr,
     fs::File,
+    ops::Range,
     os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
 };
@@ -20,17 +23,24 @@ const SYSTEM_DEBUG_FOLDER: &str = "/usr/lib/debug";
 pub struct Binary {
     path: PathBuf,
     bytes: Mmap,
-    is_x86_64: bool,
-    segments: Vec<Segment>,
-    pub(super) symbols: Symbols,
+    decode: Option<Decode>,
+    segments: Vec<LoadSegment>,
+    symbols: Symbols,
     debug_path: Option<PathBuf>,
     debug_info: OnceCell<Option<DebugInfo>>,
 }
 
-struct Segment {
+/// A part of the file that is loaded at an address.
+struct LoadSegment {
     address: u64,
     offset: u64,
     size: u64,
+}
+
+/// Debug information in a file of its own.
+struct DebugFile {
+    path: PathBuf,
+    bytes: Mmap,
 }
 
 impl Binary {
@@ -39,7 +49,7 @@ impl Binary {
         let elf = object::File::parse(&*bytes)?;
         let segments = elf.segments().map(|segment| {
             let (offset, size) = segment.file_range();
-            Segment {
+            LoadSegment {
                 address: segment.address(),
                 offset,
                 size,
@@ -52,16 +62,16 @@ impl Binary {
         };
         let debug_elf = separate
             .as_ref()
-            .and_then(|(_, bytes)| object::File::parse(&**bytes).ok());
+            .and_then(|file| object::File::parse(&*file.bytes).ok());
         Ok(Self {
             path: path.to_owned(),
-            is_x86_64: elf.architecture() == Architecture::X86_64,
+            decode: processor::decoder(elf.architecture()),
             segments: segments.collect(),
             symbols: Symbols::of(&elf, debug_elf.as_ref()),
             debug_path: if elf.has_debug_symbols() {
                 Some(path.to_owned())
             } else {
-                separate.map(|(path, _)| path)
+                separate.map(|file| file.path)
             },
             debug_info: OnceCell::new(),
             bytes,
@@ -76,18 +86,31 @@ impl Binary {
             .into_owned()
     }
 
-    pub fn is_x86_64(&self) -> bool {
-        self.is_x86_64
+    pub fn can_be_decoded(&self) -> bool {
+        self.decode.is_some()
+    }
+
+    /// Empty where the code cannot be decoded.
+    pub(super) fn instructions(&self, function: &Symbol) -> Vec<Instruction> {
+        self.decode
+            .map(|decode| decode(self, function.addresses.clone()))
+            .unwrap_or_default()
+    }
+
+    /// Whether this is a function that never returns, or a slot that points to one.
+    /// Unrelated code follows a call to it, and falling into that would make up loops.
+    pub(super) fn is_dead_end(&self, address: u64) -> bool {
+        self.symbols.dead_ends.contains(&address)
     }
 
     /// The address, as the linker and objdump count, of a byte of the file.
     pub fn address_of(&self, offset: u64) -> Option<u64> {
         self.segments.iter().find_map(|segment| {
-            segment.address.checked_add(
-                offset
-                    .checked_sub(segment.offset)
-                    .filter(|within| *within < segment.size)?,
-            )
+            let within = offset.checked_sub(segment.offset)?;
+            segment
+                .address
+                .checked_add(within)
+                .filter(|_| within < segment.size)
         })
     }
 
@@ -118,6 +141,13 @@ impl Binary {
         found.unwrap_or_default()
     }
 
+    /// As many of these bytes as the file holds.
+    pub(super) fn bytes_in(&self, addresses: &Range<u64>) -> &[u8] {
+        let bytes = self.bytes_from(addresses.start);
+        let length = addresses.end.saturating_sub(addresses.start) as usize;
+        bytes.get(..length).unwrap_or(bytes)
+    }
+
     /// What the debug information says of the compiler at each of these addresses.
     pub fn producers(&self, addresses: &[u64]) -> Vec<Option<String>> {
         let read = |path: &PathBuf| super::producer::producers(&map(path).ok()?, addresses).ok();
@@ -137,24 +167,21 @@ fn map(path: &Path) -> Result<Mmap> {
     Ok(unsafe { Mmap::map(&File::open(path)?) }?)
 }
 
-/// Where debuggers look: by build id, then by the name in `.gnu_debuglink`. The build ids must agree.
-fn separate_debug_file(path: &Path, elf: &object::File) -> Option<(PathBuf, Mmap)> {
+/// Where debuggers look: by build id, then by the name in `.gnu_debuglink`. The ids must agree.
+fn separate_debug_file(path: &Path, elf: &object::File) -> Option<DebugFile> {
     let build_id = elf.build_id().ok()??;
     let (first, rest) = build_id.split_first()?;
-    let mut candidates = vec![
-        format!(
-            "{SYSTEM_DEBUG_FOLDER}/.build-id/{first:02x}/{}.debug",
-            hex::encode(rest)
-        )
-        .into(),
-    ];
-    if let (Ok(Some((name, _))), Some(folder)) = (elf.gnu_debuglink(), path.parent()) {
+    let by_id = format!(".build-id/{first:02x}/{}.debug", hex::encode(rest));
+    let mut candidates = vec![Path::new(SYSTEM_DEBUG_FOLDER).join(by_id)];
+    if let Ok(Some((name, _))) = elf.gnu_debuglink()
+        && let Some(folder) = path.parent()
+    {
         let name = OsStr::from_bytes(name);
         candidates.extend([folder.join(name), folder.join(".debug").join(name)]);
     }
-    candidates.into_iter().find_map(|candidate: PathBuf| {
-        let bytes = map(&candidate).ok()?;
-        (object::File::parse(&*bytes).ok()?.build_id().ok()?? == build_id)
-            .then_some((candidate, bytes))
+    candidates.into_iter().find_map(|path| {
+        let bytes = map(&path).ok()?;
+        let is_same_build = object::File::parse(&*bytes).ok()?.build_id().ok()?? == build_id;
+        is_same_build.then_some(DebugFile { path, bytes })
     })
 }

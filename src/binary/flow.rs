@@ -1,52 +1,35 @@
-//! The control-flow graph of one x86-64 function.
+//! The control-flow graph of one function.
 
-use super::{Binary, jump_table};
-use iced_x86::{Decoder, DecoderOptions, FlowControl, Instruction, Mnemonic};
+use super::instruction::{Flow, Instruction};
 use std::{collections::BTreeSet, ops::Range};
 
 /// Blocks are in order of address, and block 0 is the entry.
-#[derive(Default)]
 pub struct Graph {
     instructions: Vec<Instruction>,
-    pub blocks: Vec<Block>,
+    pub blocks: Vec<BasicBlock>,
 }
 
-pub struct Block {
+pub struct BasicBlock {
     instructions: Range<usize>,
     pub successors: Vec<usize>,
     pub predecessors: Vec<usize>,
 }
 
 impl Graph {
-    pub fn of(binary: &Binary, addresses: Range<u64>) -> Self {
-        let instructions: Vec<_> = decode(binary, addresses).collect();
-        let onward: Vec<_> = (0..instructions.len())
-            .map(|index| onward(binary, &instructions, index))
-            .collect();
-        let mut starts = BTreeSet::from([0, instructions.len()]);
-        for (index, targets) in onward.iter().enumerate() {
-            starts.extend(
-                targets
-                    .iter()
-                    .flat_map(|targets| targets.iter().copied().chain([index + 1])),
-            );
-        }
-        let starts = Vec::from_iter(starts);
-        let block = |bounds: &[usize]| {
-            let targets = onward[bounds[1] - 1].as_deref().unwrap_or(&bounds[1..]);
-            let inside = targets
+    pub fn of(instructions: Vec<Instruction>) -> Self {
+        let bounds = block_bounds(&instructions);
+        let mut blocks = Vec::new();
+        for &[start, end] in bounds.array_windows() {
+            let successors: BTreeSet<_> = successors(&instructions, end - 1)
                 .iter()
-                .filter(|target| **target < instructions.len());
-            let successors: BTreeSet<_> = inside
-                .filter_map(|target| starts.binary_search(target).ok())
+                .filter_map(|next| bounds.binary_search(next).ok())
                 .collect();
-            Block {
-                instructions: bounds[0]..bounds[1],
+            blocks.push(BasicBlock {
+                instructions: start..end,
                 successors: Vec::from_iter(successors),
-                predecessors: vec![],
-            }
-        };
-        let mut blocks: Vec<_> = starts.windows(2).map(block).collect();
+                predecessors: Vec::new(),
+            });
+        }
         for from in 0..blocks.len() {
             for to in blocks[from].successors.clone() {
                 blocks[to].predecessors.push(from);
@@ -63,72 +46,51 @@ impl Graph {
     }
 
     pub fn address(&self, block: usize) -> u64 {
-        self.code(block)[0].ip()
+        self.code(block)[0].address
     }
 
     /// The conditional jump that ends a block, if one does.
     pub fn branch(&self, block: usize) -> Option<&Instruction> {
         self.code(block)
             .last()
-            .filter(|last| last.flow_control() == FlowControl::ConditionalBranch)
+            .filter(|last| matches!(last.flow, Flow::Branch(_)))
     }
 
     pub fn block_at(&self, address: u64) -> Option<usize> {
         let index = self
             .instructions
-            .partition_point(|instruction| instruction.ip() <= address)
+            .partition_point(|instruction| instruction.address <= address)
             .checked_sub(1)?;
         let block = self
             .blocks
             .partition_point(|block| block.instructions.end <= index);
-        (address < self.instructions[index].next_ip()).then_some(block)
+        (address < self.instructions[index].end()).then_some(block)
     }
 }
 
-fn decode(binary: &Binary, addresses: Range<u64>) -> impl Iterator<Item = Instruction> {
-    let bytes = binary.bytes_from(addresses.start);
-    let length = bytes
-        .len()
-        .min(addresses.end.saturating_sub(addresses.start) as usize);
-    Decoder::with_ip(64, &bytes[..length], addresses.start, DecoderOptions::NONE).into_iter()
-}
-
-pub fn index_at(instructions: &[Instruction], address: u64) -> Option<usize> {
-    instructions
-        .binary_search_by_key(&address, Instruction::ip)
-        .ok()
-}
-
-/// The instructions of this function that may come next, or `None` where the block simply goes on.
-fn onward(binary: &Binary, instructions: &[Instruction], index: usize) -> Option<Vec<usize>> {
-    let instruction = &instructions[index];
-    let target = || index_at(instructions, instruction.near_branch_target()).into_iter();
-    match instruction.flow_control() {
-        FlowControl::UnconditionalBranch => Some(target().collect()),
-        FlowControl::ConditionalBranch => Some(target().chain([index + 1]).collect()),
-        FlowControl::IndirectBranch => {
-            Some(jump_table::targets(binary, instructions, index).unwrap_or_default())
+/// The index of each block's first instruction, and then the number of instructions.
+fn block_bounds(code: &[Instruction]) -> Vec<usize> {
+    let mut bounds = BTreeSet::from([0, code.len()]);
+    for (index, instruction) in code.iter().enumerate() {
+        if instruction.flow != Flow::Next {
+            bounds.insert(index + 1);
+            bounds.extend(successors(code, index));
         }
-        FlowControl::Return | FlowControl::Exception => Some(Vec::new()),
-        // Unrelated code follows such a call, and falling into it would make up loops.
-        FlowControl::Call | FlowControl::IndirectCall if never_returns(binary, instruction) => {
-            Some(Vec::new())
-        }
-        _ => None,
     }
+    Vec::from_iter(bounds)
 }
 
-fn never_returns(binary: &Binary, call: &Instruction) -> bool {
-    let is_dead_end = |address: u64| binary.symbols.dead_ends.contains(&address);
-    let through_dead_slot = |jump: &Instruction| {
-        jump.is_ip_rel_memory_operand() && is_dead_end(jump.ip_rel_memory_address())
+/// The instructions of this function that may run after the one at `index`.
+fn successors(code: &[Instruction], index: usize) -> Vec<usize> {
+    let next = Some(index + 1).filter(|next| *next < code.len());
+    let at = |target: &u64| {
+        code.binary_search_by_key(target, |instruction| instruction.address)
+            .ok()
     };
-    if !call.is_call_near() {
-        return through_dead_slot(call);
+    match &code[index].flow {
+        Flow::Next => Vec::from_iter(next),
+        Flow::Branch(target) => at(target).into_iter().chain(next).collect(),
+        Flow::Jump(targets) => targets.iter().filter_map(at).collect(),
+        Flow::End => Vec::new(),
     }
-    let target = call.near_branch_target();
-    let stub = decode(binary, target..target.saturating_add(16))
-        .find(|first| first.mnemonic() != Mnemonic::Endbr64);
-    is_dead_end(target)
-        || stub.is_some_and(|stub| stub.is_jmp_near_indirect() && through_dead_slot(&stub))
 }

@@ -1,105 +1,31 @@
-//! Finds the functions and loops of an ELF file, with their source lines and vector metrics.
+//! Finds the functions and loops of ELF files, and credits samples to them.
+//!
+//! Whoever has samples fills a [`Trace`], resolves it to a [`Recording`], and gets a [`Profile`].
+//! This part knows only the model, and only `x86` knows a processor.
 
 mod assembly;
 mod debug_info;
 mod elf;
 mod flow;
-mod jump_table;
-mod lanes;
+mod instruction;
+mod loops;
 mod nest;
+mod processor;
 mod producer;
+mod profile;
+mod recording;
 mod source_lines;
 mod source_text;
 mod symbols;
+mod trace;
 mod vectorization;
+mod workers;
+mod x86;
 
 pub use elf::Binary;
+pub use loops::FunctionLoops;
 pub use producer::{Producer, compiler_family};
+pub use profile::{Profile, SampledRepeat};
+pub use recording::{Recording, Sample};
 pub use symbols::Symbol;
-
-use crate::model::{Loop, Region};
-use flow::Graph;
-use nest::Nest;
-use source_lines::Locator;
-use std::cell::OnceCell;
-
-/// The loops of one function. They are numbered from 0, each after the loop around it.
-pub struct FunctionLoops<'a> {
-    binary: &'a Binary,
-    name: String,
-    graph: Graph,
-    nest: Nest,
-    regions: Vec<OnceCell<Option<Region>>>,
-}
-
-impl Binary {
-    /// Decodes this one function. Code for other processors than x86-64 has no loops.
-    pub fn loops(&self, function: &Symbol) -> FunctionLoops<'_> {
-        let graph = if self.is_x86_64() {
-            Graph::of(self, function.addresses.clone())
-        } else {
-            Graph::default()
-        };
-        let nest = Nest::of(&graph);
-        let regions = vec![OnceCell::new(); nest.loops.len()];
-        FunctionLoops {
-            binary: self,
-            name: function.name(),
-            graph,
-            nest,
-            regions,
-        }
-    }
-}
-
-impl FunctionLoops<'_> {
-    pub fn count(&self) -> usize {
-        self.nest.loops.len()
-    }
-
-    /// The innermost loop that holds this address.
-    pub fn at(&self, address: u64) -> Option<usize> {
-        self.nest.owner[self.graph.block_at(address)?]
-    }
-
-    /// All that the binary says about a loop: everything but its times and its assembly.
-    pub fn describe(&self, index: usize, vector_bits: Option<u32>) -> Loop {
-        let region = self.region(index);
-        let (vec_ratio_pct, vec_len_use_pct) =
-            vectorization::metrics(&self.graph, &self.nest, index, vector_bits);
-        Loop {
-            asm_id: Some(format!(
-                "{:#x}",
-                self.graph.address(self.nest.loops[index].header)
-            )),
-            module: Some(self.binary.name()),
-            function: Some(self.name.clone()),
-            file: region.map(|region| region.file.clone()),
-            line: region.map(|region| region.first),
-            regions: region.into_iter().cloned().collect(),
-            level: Some(self.nest.level(index)),
-            vec_ratio_pct,
-            vec_len_use_pct,
-            ..Loop::default()
-        }
-    }
-
-    pub fn assembly(&self, index: usize) -> String {
-        assembly::listing(&self.graph, &self.nest, index)
-    }
-
-    fn region(&self, index: usize) -> Option<&Region> {
-        let locate = || {
-            let around = self.nest.loops[index]
-                .parent
-                .and_then(|parent| self.region(parent));
-            Locator {
-                debug: self.binary.debug_info()?,
-                graph: &self.graph,
-                nest: &self.nest,
-            }
-            .region(index, around)
-        };
-        self.regions[index].get_or_init(locate).as_ref()
-    }
-}
+pub use trace::{Mapping, MappingChange, MappingEvent, RawSample, Trace};

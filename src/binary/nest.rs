@@ -1,7 +1,8 @@
 //! The loops of a control-flow graph, and how they nest.
 //!
-//! A loop is a strongly connected set of blocks; its inner loops are those that remain without its header.
-//! That gives the natural loops, and also the loops with several entries that jump threading leaves behind.
+//! A loop is a strongly connected set of blocks, and its inner loops are those that remain without
+//! its header. That gives the natural loops, and also the loops with several entries that jump
+//! threading leaves behind.
 
 use super::flow::Graph;
 use crate::model::Level;
@@ -38,9 +39,9 @@ impl Nest {
             for blocks in cycles(graph, &within) {
                 let index = nest.loops.len();
                 let header = header(graph, &blocks, &reachable);
-                blocks
-                    .iter()
-                    .for_each(|block| nest.owner[*block] = Some(index));
+                for block in &blocks {
+                    nest.owner[*block] = Some(index);
+                }
                 pending.push((Some(index), without(&blocks, header)));
                 nest.loops.push(Cycle {
                     header,
@@ -53,10 +54,9 @@ impl Nest {
     }
 
     pub fn level(&self, index: usize) -> Level {
-        match (
-            self.loops[index].parent.is_some(),
-            self.loops.iter().any(|other| other.parent == Some(index)),
-        ) {
+        let is_nested = self.loops[index].parent.is_some();
+        let has_nested = self.loops.iter().any(|other| other.parent == Some(index));
+        match (is_nested, has_nested) {
             (false, false) => Level::Single,
             (true, false) => Level::Innermost,
             (true, true) => Level::InBetween,
@@ -73,7 +73,8 @@ impl Nest {
             .filter(move |block| self.owner[*block] == Some(index))
     }
 
-    /// The ways from the header round to it again, nested loops left out. `None` if there are more than `most`.
+    /// The ways from the header round to it again, nested loops left out.
+    /// `None` if there are more than `most`.
     pub fn paths(&self, graph: &Graph, index: usize, most: usize) -> Option<Vec<Vec<usize>>> {
         let header = self.loops[index].header;
         let mut complete = Vec::new();
@@ -84,11 +85,9 @@ impl Nest {
                 continue;
             }
             path.push(block);
-            open.extend(
-                self.next_own_blocks(graph, index, block)
-                    .into_iter()
-                    .map(|next| (path.clone(), next)),
-            );
+            for next in self.next_own_blocks(graph, index, block) {
+                open.push((path.clone(), next));
+            }
             // Every open path leads back to the header.
             if complete.len() + open.len() > most {
                 return None;
@@ -97,16 +96,16 @@ impl Nest {
         Some(complete)
     }
 
+    /// The loop's own blocks that can follow `from`, directly or after a nested loop.
     fn next_own_blocks(&self, graph: &Graph, index: usize, from: usize) -> Blocks {
         let mut own = Blocks::new();
         let mut crossed = HashSet::new();
         let mut pending = vec![from];
         while let Some(block) = pending.pop() {
-            for &next in graph.blocks[block]
-                .successors
-                .iter()
-                .filter(|next| self.loops[index].blocks.contains(next))
-            {
+            for &next in &graph.blocks[block].successors {
+                if !self.loops[index].blocks.contains(&next) {
+                    continue;
+                }
                 if self.owner[next] == Some(index) {
                     own.insert(next);
                 } else if crossed.insert(next) {
@@ -126,7 +125,8 @@ fn without(blocks: &Blocks, removed: usize) -> Blocks {
         .collect()
 }
 
-/// Of several entries, the one that keeps most of the inner loops whole. Padding and exception handlers enter nothing.
+/// Of several entries, the one that keeps most of the inner loops whole.
+/// Unreachable blocks, such as padding and exception handlers, make no entry.
 fn header(graph: &Graph, blocks: &Blocks, reachable: &Blocks) -> usize {
     let is_outside = |from: &usize| reachable.contains(from) && !blocks.contains(from);
     let is_entry =
@@ -156,10 +156,8 @@ fn header(graph: &Graph, blocks: &Blocks, reachable: &Blocks) -> usize {
 fn cycles(graph: &Graph, within: &Blocks) -> Vec<Blocks> {
     let mut unclaimed = within.clone();
     let mut found = Vec::new();
-    for root in postorder(graph, within, within.iter().copied())
-        .into_iter()
-        .rev()
-    {
+    let order = postorder(graph, within, within.iter().copied());
+    for root in order.into_iter().rev() {
         let mut component = Blocks::new();
         let mut pending = vec![root];
         while let Some(block) = pending.pop() {
@@ -168,11 +166,8 @@ fn cycles(graph: &Graph, within: &Blocks) -> Vec<Blocks> {
                 pending.extend(&graph.blocks[block].predecessors);
             }
         }
-        if graph.blocks[root]
-            .successors
-            .iter()
-            .any(|next| component.contains(next))
-        {
+        let successors = &graph.blocks[root].successors;
+        if successors.iter().any(|next| component.contains(next)) {
             found.push(component);
         }
     }
@@ -184,11 +179,10 @@ fn postorder(graph: &Graph, within: &Blocks, roots: impl IntoIterator<Item = usi
     let mut unvisited = within.clone();
     let mut order = Vec::new();
     for root in roots {
-        let mut stack = Vec::from_iter(
-            unvisited
-                .take(&root)
-                .map(|root| (root, graph.blocks[root].successors.iter())),
-        );
+        if !unvisited.remove(&root) {
+            continue;
+        }
+        let mut stack = vec![(root, graph.blocks[root].successors.iter())];
         while let Some((block, successors)) = stack.last_mut() {
             if let Some(next) = successors.find_map(|next| unvisited.take(next)) {
                 stack.push((next, graph.blocks[next].successors.iter()));

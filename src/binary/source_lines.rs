@@ -1,20 +1,26 @@
 //! The lines of the user's source that an assembly loop stands for.
 
 use super::{
-    debug_info::{self, DebugInfo, Frame},
+    debug_info::{self, DebugInfo, SourceFrame},
     flow::Graph,
+    instruction::{Instruction, Work},
     nest::Nest,
 };
 use crate::model::Region;
-use iced_x86::{Instruction, Mnemonic};
 
 /// A loop lies in an inlined function only if this share of its instructions does.
 const INLINED_SHARE: f64 = 0.75;
-/// Lines that hold up to this share of the instructions may be strays, which the compiler moved into the loop.
+/// Strays are lines that the compiler moved into the loop. They hold at most this share of it.
 const STRAY_SHARE: f64 = 0.2;
-/// The gaps, in lines, that set strays apart: before a loop whose test is at its end, and after any loop.
+/// The gap, in lines, that sets strays apart before a loop whose test is at its end.
 const GAP_BEFORE: u32 = 4;
+/// The same after any loop.
 const GAP_AFTER: u32 = 12;
+/// How many blocks before a loop its guard may lie.
+const GUARD_REACH: usize = 3;
+
+/// The frames of one instruction: its function first, then what was inlined into it.
+type InlineStack<'a> = Vec<SourceFrame<'a>>;
 
 pub struct Locator<'a> {
     pub debug: &'a DebugInfo,
@@ -24,13 +30,13 @@ pub struct Locator<'a> {
 
 /// The function, or inlined copy of one, in which a loop is written.
 struct Home<'a> {
-    frames: Vec<Frame<'a>>,
+    frames: InlineStack<'a>,
     file: &'a str,
 }
 
 impl Home<'_> {
     /// For code that was inlined further, the line of the call.
-    fn line(&self, stack: &[Frame]) -> Option<u32> {
+    fn line(&self, stack: &[SourceFrame]) -> Option<u32> {
         let frame = stack
             .get(self.frames.len() - 1)
             .filter(|_| shared_depth(&self.frames, stack) == self.frames.len())?;
@@ -39,7 +45,8 @@ impl Home<'_> {
 }
 
 impl<'a> Locator<'a> {
-    /// From the loop's head to its last line, nested loops included. `around` is the region of the loop around it.
+    /// From the loop's head to its last line, nested loops included.
+    /// `around` is the region of the loop around it.
     pub fn region(&self, index: usize, around: Option<&Region>) -> Option<Region> {
         let blocks = &self.nest.loops[index].blocks;
         let body = self.stacks(blocks.iter().flat_map(|block| self.graph.code(*block)));
@@ -81,11 +88,12 @@ impl<'a> Locator<'a> {
         })
     }
 
-    fn stacks<'i>(&self, code: impl IntoIterator<Item = &'i Instruction>) -> Vec<Vec<Frame<'a>>> {
+    /// Of the instructions that have a line.
+    fn stacks<'i>(&self, code: impl IntoIterator<Item = &'i Instruction>) -> Vec<InlineStack<'a>> {
         let stacks = code
             .into_iter()
-            .filter(|one| one.mnemonic() != Mnemonic::Nop)
-            .map(|one| self.debug.frames(one.ip()));
+            .filter(|one| one.work != Work::Padding)
+            .map(|one| self.debug.frames(one.address));
         stacks
             .filter(|stack| stack.last().is_some_and(|frame| frame.line.is_some()))
             .collect()
@@ -121,20 +129,22 @@ impl<'a> Locator<'a> {
                 .find(is_way_in)
         };
         std::iter::successors(before(&cycle.header), before)
-            .take(3)
+            .take(GUARD_REACH)
             .find_map(|block| self.graph.branch(block))
     }
 }
 
-fn shared_depth(a: &[Frame], b: &[Frame]) -> usize {
+/// How many frames two stacks have in common.
+fn shared_depth(a: &[SourceFrame], b: &[SourceFrame]) -> usize {
     a.iter()
         .zip(b)
         .take_while(|(a, b)| a.scope == b.scope)
         .count()
 }
 
-/// The innermost frame that holds the loop's tests and most of its body; for a library's loop, the user's call.
-fn home<'a>(body: &[Vec<Frame<'a>>], tests: &[Vec<Frame<'a>>]) -> Option<Home<'a>> {
+/// The innermost frame that holds the loop's tests and most of its body.
+/// For a library's loop, the frame of the user's call.
+fn home<'a>(body: &[InlineStack<'a>], tests: &[InlineStack<'a>]) -> Option<Home<'a>> {
     let sample = tests.first().or(body.first())?;
     let deepest = tests
         .iter()
@@ -149,7 +159,8 @@ fn home<'a>(body: &[Vec<Frame<'a>>], tests: &[Vec<Frame<'a>>]) -> Option<Home<'a
         inside as f64 >= INLINED_SHARE * body.len() as f64
     };
     let written_at = (1..=deepest).rev().find(holds_body).unwrap_or(1);
-    let is_users = |frame: &Frame| frame.file.is_some_and(|file| !debug_info::is_library(file));
+    let is_users =
+        |frame: &SourceFrame| frame.file.is_some_and(|file| !debug_info::is_library(file));
     let depth = sample[..written_at]
         .iter()
         .rposition(is_users)
@@ -170,12 +181,11 @@ fn head(lines: &[u32], test: u32, guard: Option<u32>) -> u32 {
     if 2 * before.len() <= lines.len() {
         return test;
     }
-    // The test is at the end: a do-while, or an OpenMP loop whose test gcc gives no line of its own.
+    // The test is at the end: a do-while, or one of gcc's OpenMP loops, whose tests have no line.
     let is_gap = |at: &usize| lines[*at] - lines[at - 1] > GAP_BEFORE;
-    lines[(1..=most_strays(lines).min(before.len()))
-        .rev()
-        .find(is_gap)
-        .unwrap_or(0)]
+    let may_be_strays = most_strays(lines).min(before.len());
+    let first_inside = (1..=may_be_strays).rfind(is_gap).unwrap_or(0);
+    lines[first_inside]
 }
 
 /// `end` is where the loop's statement ends, if the source is at hand.
@@ -204,10 +214,8 @@ mod tests {
     #[test]
     fn strays_move_neither_end() {
         let lines = [3, 39, 40, 40, 41, 41, 41, 42, 42, 43, 45, 90];
-        assert_eq!(
-            (head(&lines, 40, None), last_line(&lines, 40, None)),
-            (40, 45)
-        );
+        assert_eq!(head(&lines, 40, None), 40);
+        assert_eq!(last_line(&lines, 40, None), 45);
         assert_eq!(last_line(&lines, 40, Some(44)), 43);
         assert_eq!(
             last_line(&lines, 40, Some(40)),

@@ -8,6 +8,7 @@ use std::{path::Path, sync::LazyLock};
 const LARGEST_FILE_BYTES: u64 = 16 << 20;
 /// How far a loop's head may lie above its first instruction.
 const REACH_LINES: usize = 12;
+const TAB_COLUMNS: usize = 8;
 
 static LOOP: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?i)^(\w+\s*:\s*|\d+\s+)?((for|while|forall)\s*\(|do\b)").expect("it is valid")
@@ -16,22 +17,23 @@ static LOOP: LazyLock<Regex> = LazyLock::new(|| {
 static FILLER: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"^($|#|!|//|/\*|\*[ /]|\*$|\{$)").expect("it is valid"));
 
-pub struct SourceText(Vec<String>);
+pub struct SourceText {
+    lines: Vec<String>,
+}
 
 impl SourceText {
     pub fn read(path: &Path) -> Option<Self> {
         path.metadata()
             .ok()
             .filter(|file| file.is_file() && file.len() <= LARGEST_FILE_BYTES)?;
-        Some(Self(
-            String::from_utf8_lossy(&std::fs::read(path).ok()?)
-                .lines()
-                .map(str::to_owned)
-                .collect(),
-        ))
+        let bytes = std::fs::read(path).ok()?;
+        let text = String::from_utf8_lossy(&bytes);
+        Some(Self {
+            lines: text.lines().map(str::to_owned).collect(),
+        })
     }
 
-    /// The line itself if a loop begins there, or else the head of the loop that it lies directly in.
+    /// The line itself if a loop begins there, or else the head of the loop directly around it.
     pub fn loop_around(&self, line: u32) -> Option<u32> {
         if self.is_loop(line) {
             return Some(line);
@@ -49,13 +51,13 @@ impl SourceText {
     pub fn end_of_loop(&self, head: u32) -> Option<u32> {
         let depth = self.indentation(head).filter(|_| self.is_loop(head))?;
         let is_outside = |below: &u32| self.indentation(*below).is_some_and(|other| other <= depth);
-        (head + 1..=self.0.len() as u32)
+        (head + 1..=self.lines.len() as u32)
             .find(is_outside)
             .map(|outside| outside - 1)
     }
 
     fn line(&self, line: u32) -> Option<&str> {
-        self.0
+        self.lines
             .get(line.checked_sub(1)? as usize)
             .map(String::as_str)
     }
@@ -72,7 +74,7 @@ impl SourceText {
         let blanks = text.chars().take_while(|letter| letter.is_whitespace());
         Some(blanks.fold(0, |column, blank| {
             if blank == '\t' {
-                column / 8 * 8 + 8
+                (column / TAB_COLUMNS + 1) * TAB_COLUMNS
             } else {
                 column + 1
             }

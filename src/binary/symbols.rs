@@ -6,8 +6,9 @@ use object::{
 };
 use std::{collections::HashSet, ops::Range};
 
-/// The runtimes' functions that never return, by the start of their names; the short ones must match in full.
+/// The runtimes' functions that never return, by their whole names.
 const NEVER_RETURN: [&str; 5] = ["abort", "exit", "_exit", "_Exit", "longjmp"];
+/// More of them, by the start of their names.
 const NEVER_RETURN_PREFIXES: [&str; 12] = [
     "__assert_fail",
     "__stack_chk_fail",
@@ -81,16 +82,15 @@ impl Symbols {
     }
 
     pub fn at(&self, address: u64) -> Option<&Symbol> {
-        [&self.named, &self.unnamed]
-            .into_iter()
-            .find_map(|symbols| {
-                let before =
-                    &symbols[..symbols.partition_point(|symbol| symbol.addresses.start <= address)];
-                before
-                    .last()
-                    .filter(|symbol| symbol.addresses.contains(&address))
-            })
+        symbol_at(&self.named, address).or_else(|| symbol_at(&self.unnamed, address))
     }
+}
+
+fn symbol_at(symbols: &[Symbol], address: u64) -> Option<&Symbol> {
+    let begun = symbols.partition_point(|symbol| symbol.addresses.start <= address);
+    symbols[..begun]
+        .last()
+        .filter(|symbol| symbol.addresses.contains(&address))
 }
 
 /// Of several names for one address, the plainest stays: `malloc`, not `__libc_malloc`.
@@ -118,14 +118,10 @@ fn named_functions(elf: &File) -> Vec<Symbol> {
     // Handwritten assembly often states no size.
     let end_of_unsized = |symbol: &object::Symbol| {
         let section = elf.section_by_index(symbol.section_index()?).ok()?;
-        let next =
-            functions.get(functions.partition_point(|other| other.address() <= symbol.address()));
-        Some(
-            section
-                .address()
-                .saturating_add(section.size())
-                .min(next.map_or(u64::MAX, ObjectSymbol::address)),
-        )
+        let section_end = section.address().saturating_add(section.size());
+        let next = functions.partition_point(|other| other.address() <= symbol.address());
+        let next_start = functions.get(next).map_or(u64::MAX, ObjectSymbol::address);
+        Some(section_end.min(next_start))
     };
     let symbols = functions.iter().filter_map(|symbol| {
         let end = if symbol.size() > 0 {
@@ -138,17 +134,22 @@ fn named_functions(elf: &File) -> Vec<Symbol> {
             linker_name: Some(symbol.name().ok()?.to_owned()),
         })
     });
-    let stubs = [".plt", ".plt.sec", ".plt.got"]
+    symbols.chain(stub_sections(elf)).collect()
+}
+
+/// The stubs through which libraries are called have no symbols, so each section counts as one.
+fn stub_sections(elf: &File) -> Vec<Symbol> {
+    let as_symbol = |name| {
+        let section = elf.section_by_name(name)?;
+        Some(Symbol {
+            addresses: section.address()..section.address().checked_add(section.size())?,
+            linker_name: Some(format!("[{name}]")),
+        })
+    };
+    [".plt", ".plt.sec", ".plt.got"]
         .into_iter()
-        .filter_map(|name| {
-            let section = elf.section_by_name(name)?;
-            let addresses = section.address()..section.address().checked_add(section.size())?;
-            Some(Symbol {
-                addresses,
-                linker_name: Some(format!("[{name}]")),
-            })
-        });
-    symbols.chain(stubs).collect()
+        .filter_map(as_symbol)
+        .collect()
 }
 
 fn unwind_ranges(elf: &File) -> Option<Vec<Symbol>> {

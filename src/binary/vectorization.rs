@@ -1,148 +1,77 @@
-//! MAQAO's vectorization ratio and vector length use: which instructions count, and how paths are averaged.
+//! MAQAO's vectorization ratio and vector length use, averaged over the paths through a loop.
 
 use super::{
     flow::Graph,
-    lanes::{self, Width},
+    instruction::{Instruction, RegisterSet, Width, Work},
     nest::Nest,
 };
-use iced_x86::{
-    CpuidFeature, FlowControl, Instruction, InstructionInfoFactory, Mnemonic, OpAccess, OpKind,
-    Register,
-};
-use std::collections::HashSet;
 
 /// With more paths, all blocks are taken as one.
 const MOST_PATHS: usize = 4;
-/// General-purpose instructions that never count, by the start of their names.
-const NEVER_COUNTED: [&str; 11] = [
-    "nop",
-    "reservednop",
-    "lea",
-    "push",
-    "set",
-    "prefetch",
-    "xchg",
-    "cmpxchg",
-    "xadd",
-    "clflush",
-    "clwb",
-];
 
-/// The ratio and the length use of a loop's own instructions, in percent.
+#[derive(Default)]
+pub struct VectorMetrics {
+    pub ratio_pct: Option<f64>,
+    pub length_use_pct: Option<f64>,
+}
+
+/// Of a loop's own instructions. `vector_bits` is the machine's vector length.
 pub fn metrics(
     graph: &Graph,
     nest: &Nest,
     index: usize,
     vector_bits: Option<u32>,
-) -> (Option<f64>, Option<f64>) {
-    if nest
-        .own_blocks(index)
-        .flat_map(|block| graph.code(block))
-        .any(is_beyond_the_rule)
+) -> VectorMetrics {
+    let code =
+        |blocks: &[usize]| Vec::from_iter(blocks.iter().flat_map(|block| graph.code(*block)));
+    let own_blocks = Vec::from_iter(nest.own_blocks(index));
+    if code(&own_blocks)
+        .iter()
+        .any(|one| one.work == Work::Unknown)
     {
-        return (None, None);
+        return VectorMetrics::default();
     }
-    let paths = nest
+    let paths: Vec<_> = nest
         .paths(graph, index, MOST_PATHS)
-        .unwrap_or_else(|| vec![nest.own_blocks(index).collect()]);
-    let code = |path: &Vec<usize>| {
-        path.iter()
-            .flat_map(|block| graph.code(*block))
-            .collect::<Vec<_>>()
-    };
-    let counted: Vec<_> = paths
+        .unwrap_or_else(|| vec![own_blocks])
         .iter()
         .map(|path| eligible(&code(path)))
         .filter(|widths| !widths.is_empty())
         .collect();
-    if counted.is_empty() {
-        return (None, None);
+    if paths.is_empty() {
+        return VectorMetrics::default();
     }
-    let percent = |share: &dyn Fn(&Width) -> f64| {
-        let of_path =
-            |widths: &Vec<Width>| widths.iter().map(share).sum::<f64>() / widths.len() as f64;
-        100.0 * counted.iter().map(of_path).sum::<f64>() / counted.len() as f64
-    };
     // Code that is wider than the stated machine did not run on it.
-    let vector_bits =
-        vector_bits.filter(|most| counted.iter().flatten().all(|width| width.bits <= *most));
-    let length_use =
-        vector_bits.map(|most| percent(&|width| f64::from(width.bits) / f64::from(most)));
-    (Some(percent(&|width| f64::from(width.packed))), length_use)
+    let holds_code = |most: &u32| paths.iter().flatten().all(|width| width.bits <= *most);
+    let length_use = |most: u32| mean_pct(&paths, |width| f64::from(width.bits) / f64::from(most));
+    VectorMetrics {
+        ratio_pct: Some(mean_pct(&paths, |width| f64::from(width.packed))),
+        length_use_pct: vector_bits.filter(holds_code).map(length_use),
+    }
 }
 
-/// How MAQAO counts x87, MMX and AMX code is not known.
-fn is_beyond_the_rule(instruction: &Instruction) -> bool {
-    use CpuidFeature::{FPU, FPU287, FPU387};
-    instruction
-        .cpuid_features()
-        .iter()
-        .any(|feature| matches!(feature, FPU | FPU287 | FPU387))
-        || lanes::registers(instruction).any(|register| register.is_mm() || register.is_tmm())
+/// Every path weighs the same, however long it is.
+fn mean_pct(paths: &[Vec<Width>], share: impl Fn(&Width) -> f64) -> f64 {
+    let of_path =
+        |widths: &Vec<Width>| widths.iter().map(&share).sum::<f64>() / widths.len() as f64;
+    100.0 * paths.iter().map(of_path).sum::<f64>() / paths.len() as f64
 }
 
+/// All work on lanes, and the work on integers that neither steers the loop nor forms an address.
 fn eligible(path: &[&Instruction]) -> Vec<Width> {
-    use Mnemonic::{Add, Cmp, Dec, Inc, Sub, Test};
-    let control = path
-        .iter()
-        .rposition(|candidate| matches!(candidate.mnemonic(), Cmp | Test | Add | Sub | Inc | Dec));
-    let steering = control
-        .map(|control| steering_registers(path, path[control]))
-        .unwrap_or_default();
-    let mut factory = InstructionInfoFactory::new();
-    let mut steers = |instruction: &Instruction| {
-        steering.contains(&instruction.op0_register().full_register())
-            && !matches!(
-                factory.info(instruction).op0_access(),
-                OpAccess::Read | OpAccess::CondRead | OpAccess::None
-            )
-    };
-    let widths = path
-        .iter()
-        .enumerate()
-        .filter_map(|(position, instruction)| {
-            let name = format!("{:?}", instruction.mnemonic()).to_ascii_lowercase();
-            lanes::width(instruction, &name).or_else(|| {
-                let bits = general_purpose_bits(instruction, &name)?;
-                (Some(position) != control && !steers(instruction)).then_some(Width::scalar(bits))
-            })
-        });
-    widths.collect()
-}
-
-/// The registers that drive the loop or form its addresses.
-fn steering_registers(path: &[&Instruction], control: &Instruction) -> HashSet<Register> {
-    let addressing = path
-        .iter()
-        .flat_map(|instruction| [instruction.memory_base(), instruction.memory_index()]);
-    addressing
-        .chain(lanes::registers(control))
-        .filter(|register| register.is_gpr())
-        .map(Register::full_register)
-        .collect()
-}
-
-fn general_purpose_bits(instruction: &Instruction, name: &str) -> Option<u32> {
-    let is_ignored = instruction.flow_control() != FlowControl::Next
-        || instruction.is_stack_instruction()
-        || instruction.is_string_instruction()
-        || NEVER_COUNTED.iter().any(|prefix| name.starts_with(prefix))
-        || lanes::registers(instruction)
-            .any(|register| !register.is_gpr32() && !register.is_gpr64());
-    if is_ignored {
-        return None;
-    }
-    match (
-        instruction.mnemonic(),
-        instruction.op0_kind(),
-        instruction.op1_kind(),
-    ) {
-        (Mnemonic::Cdqe | Mnemonic::Cqo, ..) => Some(64),
-        (Mnemonic::Cwde | Mnemonic::Cdq, ..) => Some(32),
-        (Mnemonic::Mov, OpKind::Memory, OpKind::Immediate32to64) => Some(32),
-        (Mnemonic::Or, OpKind::Register, OpKind::Immediate8to32 | OpKind::Immediate8to64) => {
-            Some(8)
+    let control = path.iter().rposition(|candidate| candidate.may_steer);
+    let steering = control.map_or_else(RegisterSet::default, |control| {
+        path.iter()
+            .fold(path[control].operands, |set, one| set | one.addressing)
+    });
+    let mut widths = Vec::new();
+    for (position, instruction) in path.iter().enumerate() {
+        let steers = Some(position) == control || instruction.result.overlaps(steering);
+        match instruction.work {
+            Work::Lanes(width) => widths.push(width),
+            Work::Integer { bits } if !steers => widths.push(Width::scalar(bits)),
+            _ => {}
         }
-        _ => Some(lanes::source_bits(instruction)).filter(|bits| *bits > 0),
     }
+    widths
 }

@@ -1,44 +1,40 @@
+//! `looplens profile`: samples any program, and writes what it found as a run.
+
+mod command_line;
+mod repeats;
+mod signals;
+
 use super::{Outcome, warn, warn_of};
 use crate::{
     client::Client,
-    measure::{
-        child::await_end,
-        memory::{self, Lookout},
-        node::{self, Node},
-        program::{Execution, run_of},
-        sampling,
-    },
+    measure::{node::Node, program, sampling},
     model::{
         Document, Run,
         api::Receipt,
         base_name, check,
         figures::{listed, printable, seconds, shortened},
         labels,
-        node::MemoryKind,
+        node::{Inventory, MemoryKind},
         plan::MAX_REPEATS,
     },
 };
 use anyhow::Context;
-use rustix::{
-    fs::{SeekFrom, seek},
-    process::{Pid, Signal, kill_process},
-};
-use signal_hook::{
-    consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM},
-    iterator::Signals,
-};
+use repeats::{Launcher, Repeats};
 use std::{
     ffi::OsString,
     fs, io,
     os::unix::process::ExitStatusExt,
     path::{Path, PathBuf},
     process::{ExitCode, ExitStatus},
-    time::{Duration, Instant},
+    time::Duration,
 };
 
 const LOOPS_SHOWN: usize = 5;
-/// As shells have it.
+const MOST_NAME_CHARS: usize = 120;
+const MOST_FUNCTION_CHARS: usize = 60;
+/// What a shell exits with when there is no such program.
 const NOT_FOUND: u8 = 127;
+/// What a shell adds to the signal that killed its child.
 const KILLED: i32 = 128;
 
 #[derive(clap::Args)]
@@ -56,10 +52,12 @@ pub struct Args {
     #[arg(long, value_name = "M")]
     memory: Option<String>,
     /// Run it this often, for verdicts with real intervals
-    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=i64::from(MAX_REPEATS)))]
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..=i64::from(MAX_REPEATS)))]
     repeats: u32,
     /// Samples a second of each thread
-    #[arg(long, value_name = "HZ", default_value_t = 250, value_parser = clap::value_parser!(u32).range(1..=20_000))]
+    #[arg(long, value_name = "HZ", default_value_t = 250)]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..=20_000))]
     rate: u32,
     /// Also send the profile to the server
     #[arg(long)]
@@ -67,7 +65,8 @@ pub struct Args {
     /// The project that the run joins
     #[arg(long)]
     project: Option<String>,
-    /// The node's configuration, for its memory kinds [default: ~/.config/looplens/node.toml, if there is one]
+    /// The node's configuration, for its memory kinds
+    /// [default: ~/.config/looplens/node.toml, if there is one]
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
     /// The program and its arguments
@@ -78,174 +77,125 @@ pub struct Args {
 pub fn run(args: Args) -> Outcome {
     // Whatever can fail is tried before a long run.
     let hardware = Node::hardware(args.config.as_deref())?;
-    let kinds = listed(hardware.memory.iter().map(|kind| &kind.name));
-    let kind = |name: &String| {
-        hardware
-            .memory_kind(name)
-            .with_context(|| format!("there is no memory named {name:?}; this machine has {kinds}"))
+    let launcher = Launcher {
+        command: &args.command,
+        memory: args.memory_kind(&hardware)?,
+        period: Duration::from_secs(1) / args.rate,
     };
-    let memory = args.memory.as_ref().map(kind).transpose()?;
-    check::labels(&args.labels.iter().cloned().collect())?;
-    [("name", &args.name), ("project", &args.project)]
-        .into_iter()
-        .try_for_each(|(what, text)| text.iter().try_for_each(|text| check::name(what, text)))?;
+    args.check_names()?;
     let client = args.upload.then(Client::from_environment).transpose()?;
-    sampling::check(args.period())?;
+    sampling::check(launcher.period)?;
     if which::which(&args.command[0]).is_err() {
-        eprintln!(
-            "error: there is no program {}",
-            printable(&args.command[0].to_string_lossy())
-        );
+        let program = printable(&args.command[0].to_string_lossy());
+        eprintln!("error: there is no program {program}");
         return Ok(NOT_FOUND.into());
     }
     let output = reserve(args.output.as_deref())?;
 
-    let (executions, status, doubts) = args.execute(memory)?;
-    let (mut run, program) = run_of(&executions, &hardware);
-    run.warnings.splice(0..0, doubts);
-    let is_placed = executions
-        .iter()
-        .all(|execution| execution.placement.is_some());
-    run.labels.extend(
-        memory
-            .filter(|_| is_placed)
-            .map(|kind| (labels::MEMORY.to_owned(), kind.name.clone())),
-    );
-    if !is_placed {
-        run.labels.remove(labels::PLACEMENT);
-    }
-    run.labels.extend(args.labels);
-    run.name = args.name.unwrap_or_else(|| {
-        usual_name(
-            &run,
-            program.as_deref().unwrap_or(Path::new(&args.command[0])),
-        )
-    });
-    run.project = args.project;
+    let repeats = launcher.repeat(args.repeats)?;
+    let run = args.run_of(&repeats, launcher.memory, &hardware);
     summarise(&run);
     let json = serde_json::to_vec_pretty(&Document::of_runs(vec![run]))?;
     fs::write(&output, &json).with_context(|| format!("cannot write {}", output.display()))?;
     eprintln!("The profile is in {}", output.display());
-    if let Some(client) = client {
-        let sent = client.post_stream::<Receipt>(
-            "/imports",
-            &[("name", "profile.json".into())],
-            &json[..],
-            json.len(),
-        );
-        match sent.context("the profile was not uploaded; send it later with `looplens upload`") {
-            Ok(receipt) => receipt.runs.iter().for_each(|run| {
-                eprintln!("Uploaded: {}", client.link(&format!("/runs/{}", run.id)))
-            }),
-            Err(error) if status.success() => return Err(error),
-            Err(error) => warn(&format!("{error:#}")),
+    if let Some(client) = client
+        && let Err(error) = upload(&client, &json)
+    {
+        // The program's own failure says more than ours.
+        if repeats.status.success() {
+            return Err(error);
         }
+        warn(&format!("{error:#}"));
     }
-    Ok(ExitCode::from(
-        status
-            .code()
-            .or(status.signal().map(|signal| KILLED + signal))
-            .unwrap_or(1) as u8,
-    ))
+    Ok(exit_code(repeats.status))
 }
 
 impl Args {
-    fn period(&self) -> Duration {
-        Duration::from_secs(1) / self.rate
+    fn memory_kind<'a>(&self, hardware: &'a Inventory) -> anyhow::Result<Option<&'a MemoryKind>> {
+        let Some(name) = &self.memory else {
+            return Ok(None);
+        };
+        hardware.memory_kind(name).map(Some).with_context(|| {
+            let kinds = listed(hardware.memory.iter().map(|kind| &kind.name));
+            format!("there is no memory named {name:?}; this machine has {kinds}")
+        })
     }
 
-    /// Until the first failure or signal. Gives the last status, and what is amiss.
-    fn execute(
-        &self,
-        memory: Option<&MemoryKind>,
-    ) -> anyhow::Result<(Vec<Execution>, ExitStatus, Vec<String>)> {
-        let mut signals = Signals::new([SIGINT, SIGQUIT, SIGTERM, SIGHUP])?;
-        let input_start = seek(io::stdin(), SeekFrom::Current(0));
-        let mut executions = Vec::new();
-        let mut doubts = Vec::new();
-        loop {
-            // Each repeat reads a file on stdin from where the first did.
-            input_start
-                .and_then(|start| seek(io::stdin(), SeekFrom::Start(start)))
-                .ok();
-            let mut command = node::command(&self.command[0]);
-            command.args(&self.command[1..]);
-            let mut lookout = memory
-                .map(|kind| memory::bind(&mut command, kind).map(Lookout::new))
-                .transpose()?;
-            let (mut child, recorder) = sampling::spawn(&mut command, self.period())
-                .with_context(|| format!("cannot start {}", self.command[0].display()))?;
-            let began = Instant::now();
-            let mut was_signalled = false;
-            let ended = await_end(&child, || {
-                lookout
-                    .iter_mut()
-                    .for_each(|lookout| lookout.look(child.id()));
-                for signal in signals.pending() {
-                    was_signalled = true;
-                    // The terminal sends the other two to the program as well.
-                    if let Some(signal) = Signal::from_named_raw(signal)
-                        .filter(|_| [SIGTERM, SIGHUP].contains(&signal))
-                    {
-                        kill_process(Pid::from_child(&child), signal)?;
-                    }
-                }
-                Ok(())
-            })?;
-            let status = child.wait()?;
-            let is_cut = !status.success() || was_signalled || signals.pending().next().is_some();
-            if is_cut && !executions.is_empty() {
-                doubts.push(format!(
-                    "Repeat {} ended with {status} and is left out.",
-                    executions.len() + 1
-                ));
-                return Ok((executions, status, doubts));
-            }
-            if is_cut {
-                doubts.push(format!("The program was stopped or failed ({status}), so this may be a part of its run."));
-            }
-            let placement = lookout.map(Lookout::placement).transpose().unwrap_or_else(|stray| {
-                doubts.push(format!("The program left its memory binding, so the run has no memory label: {stray}."));
-                None
-            });
-            let recording = recorder.map(|recorder| recorder.finish());
-            executions.push(Execution {
-                elapsed_s: (ended - began).as_secs_f64(),
-                recording,
-                placement,
-            });
-            if is_cut || executions.len() == self.repeats as usize {
-                return Ok((executions, status, doubts));
-            }
+    fn check_names(&self) -> anyhow::Result<()> {
+        check::labels(&self.labels.iter().cloned().collect())?;
+        if let Some(name) = &self.name {
+            check::name("name", name)?;
         }
+        if let Some(project) = &self.project {
+            check::name("project", project)?;
+        }
+        Ok(())
     }
+
+    fn run_of(&self, repeats: &Repeats, memory: Option<&MemoryKind>, hardware: &Inventory) -> Run {
+        let mut run = Run {
+            command: command_line::recorded(&self.command),
+            project: self.project.clone(),
+            ..Run::default()
+        };
+        for warning in &repeats.warnings {
+            run.warn(warning.clone());
+        }
+        let program = program::fill(&mut run, &repeats.kept, hardware);
+        let is_placed = repeats
+            .kept
+            .iter()
+            .all(|execution| execution.placement.is_some());
+        if let Some(kind) = memory.filter(|_| is_placed) {
+            run.labels
+                .insert(labels::MEMORY.to_owned(), kind.name.clone());
+        } else {
+            run.labels.remove(labels::PLACEMENT);
+        }
+        run.labels.extend(self.labels.clone());
+        let program = program.unwrap_or(Path::new(&self.command[0]));
+        run.name = self
+            .name
+            .clone()
+            .unwrap_or_else(|| usual_name(&run, program));
+        run
+    }
+}
+
+fn upload(client: &Client, json: &[u8]) -> anyhow::Result<()> {
+    let query = [("name", "profile.json".into())];
+    let receipt = client
+        .post_stream::<Receipt>("/imports", &query, json, json.len())
+        .context("the profile was not uploaded; send it later with `looplens upload`")?;
+    for run in &receipt.runs {
+        eprintln!("Uploaded: {}", client.link(&format!("/runs/{}", run.id)));
+    }
+    Ok(())
+}
+
+fn exit_code(status: ExitStatus) -> ExitCode {
+    let killed = status.signal().map(|signal| KILLED + signal);
+    ExitCode::from(status.code().or(killed).unwrap_or(1) as u8)
 }
 
 /// Creates the file, but leaves an earlier profile in it until there is a new one.
 fn reserve(asked: Option<&Path>) -> anyhow::Result<PathBuf> {
-    let numbered = (2..).map(|number| PathBuf::from(format!("looplens-profile-{number}.json")));
-    let mut usual = [PathBuf::from("looplens-profile.json")]
-        .into_iter()
-        .chain(numbered);
-    loop {
-        let path = asked
-            .map(Path::to_owned)
-            .or_else(|| usual.next())
-            .unwrap_or_default();
-        match fs::File::options()
-            .append(true)
-            .create(true)
-            .create_new(asked.is_none())
-            .open(&path)
-        {
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => (),
-            opened => {
-                return opened
-                    .with_context(|| format!("cannot write {}", path.display()))
-                    .map(|_| path);
-            }
-        }
+    let cannot_write = |path: &Path| format!("cannot write {}", path.display());
+    if let Some(path) = asked {
+        let opened = fs::File::options().append(true).create(true).open(path);
+        opened.with_context(|| cannot_write(path))?;
+        return Ok(path.to_owned());
     }
+    let mut path = PathBuf::from("looplens-profile.json");
+    let mut number = 1;
+    while let Err(error) = fs::File::create_new(&path) {
+        if error.kind() != io::ErrorKind::AlreadyExists {
+            return Err(error).context(cannot_write(&path));
+        }
+        number += 1;
+        path = format!("looplens-profile-{number}.json").into();
+    }
+    Ok(path)
 }
 
 fn usual_name(run: &Run, program: &Path) -> String {
@@ -259,27 +209,19 @@ fn usual_name(run: &Run, program: &Path) -> String {
         level,
         label(labels::MEMORY),
     ];
-    shortened(
-        &printable(&Vec::from_iter(words.into_iter().flatten()).join(" ")),
-        120,
-    )
-    .replace('\n', " ")
+    let name = Vec::from_iter(words.into_iter().flatten()).join(" ");
+    shortened(&printable(&name), MOST_NAME_CHARS).replace('\n', " ")
 }
 
 fn summarise(run: &Run) {
-    eprintln!(
-        "{}: {}",
-        run.name,
-        seconds(run.wall_time_s.unwrap_or(0.0), 0.0)
-    );
+    let time = seconds(run.wall_time_s.unwrap_or(0.0), 0.0);
+    eprintln!("{}: {time}", run.name);
     for asm in run.loops.iter().take(LOOPS_SHOWN) {
-        let place = asm.location().or(asm.module.clone()).unwrap_or_default();
-        let function = shortened(asm.function.as_deref().unwrap_or_default(), 60);
-        eprintln!(
-            "{:6.1}%  {}",
-            asm.coverage_pct.unwrap_or(0.0),
-            printable(&format!("{}  {function}", base_name(&place)))
-        );
+        let location = asm.location().or(asm.module.clone()).unwrap_or_default();
+        let function = asm.function.as_deref().unwrap_or_default();
+        let function = shortened(function, MOST_FUNCTION_CHARS);
+        let title = printable(&format!("{}  {function}", base_name(&location)));
+        eprintln!("{:6.1}%  {title}", asm.coverage_pct.unwrap_or(0.0));
     }
     warn_of(run);
 }

@@ -1,6 +1,5 @@
 //! Measuring on this machine: building kernels, placing memory, timing, sampling and finding loops.
 
-pub mod attribute;
 mod calibration;
 pub mod child;
 mod files;

@@ -17,6 +17,8 @@ pub enum WarningKind {
     Placement,
     /// Samples are missing, or too few.
     Sampling,
+    /// The program, or some of its threads, did not run for much of the time.
+    Idle,
     /// Some code has no loops, names or source lines.
     UnreadCode,
     /// What built the code could not be observed, or is mixed.

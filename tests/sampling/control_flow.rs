@@ -45,10 +45,8 @@ fn an_outer_loop_is_judged_and_shown_without_its_inner_one() {
     let [outer, inner] = &found[0][..] else {
         panic!("{found:?}")
     };
-    assert_eq!(
-        (outer.vec_ratio_pct, inner.vec_ratio_pct),
-        (Some(0.0), Some(100.0))
-    );
+    assert_eq!(outer.vec_ratio_pct, Some(0.0));
+    assert_eq!(inner.vec_ratio_pct, Some(100.0));
     let first = outer.asm_id.as_ref().unwrap();
     let nested = inner.asm_id.as_ref().unwrap();
     let lines: Vec<_> = outer.assembly.as_ref().unwrap().lines().collect();

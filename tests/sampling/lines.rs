@@ -6,6 +6,13 @@ use std::{collections::BTreeSet, process::Command};
 
 const LEVELS: [&str; 3] = ["-O0", "-O2", "-O3 -march=skylake-avx512 -ffast-math"];
 
+fn c_build_lines() -> impl Iterator<Item = String> {
+    let lines_of =
+        |compiler| LEVELS.map(|level| format!("{compiler} {level} -g -fopenmp -fPIC -shared"));
+    ["gcc", "clang-16"].into_iter().flat_map(lines_of)
+}
+
+/// The first and last line of each loop, which must all lie in this file.
 fn ranges(loops: &[Loop], file: &str) -> BTreeSet<(u32, u32)> {
     let range = |one: &Loop| {
         assert_eq!(one.file.as_deref().map(base_name), Some(file), "{one:#?}");
@@ -15,6 +22,7 @@ fn ranges(loops: &[Loop], file: &str) -> BTreeSet<(u32, u32)> {
     loops.iter().map(range).collect()
 }
 
+/// The first and last line of the loops that carry these marks.
 fn written(file: &str, marks: &[&str]) -> BTreeSet<(u32, u32)> {
     marks
         .iter()
@@ -29,11 +37,7 @@ fn gcc_and_clang_agree_on_the_lines_of_c_loops() {
         "shapes.c",
         &["rows", "entries", "scale", "intrinsics", "checked", "cases"],
     );
-    for line in ["gcc", "clang-16"]
-        .iter()
-        .flat_map(|compiler| LEVELS.map(|level| format!("{compiler} {level}")))
-    {
-        let line = format!("{line} -g -fopenmp -fPIC -shared");
+    for line in c_build_lines() {
         let Some(library) = build(&line, &fixture("shapes.c"), scratch.path("shapes.so")) else {
             return;
         };
@@ -52,11 +56,7 @@ fn without_the_source_every_inner_loop_still_lies_within_its_lines() {
         "shapes.c",
         &["entries", "scale", "intrinsics", "checked", "cases"],
     );
-    for line in ["gcc", "clang-16"]
-        .iter()
-        .flat_map(|compiler| LEVELS.map(|level| format!("{compiler} {level}")))
-    {
-        let line = format!("{line} -g -fopenmp -fPIC -shared");
+    for line in c_build_lines() {
         let source = scratch.write("shapes.c", std::fs::read(fixture("shapes.c")).unwrap());
         let Some(library) = build(&line, &source, scratch.path("shapes.so")) else {
             return;

@@ -5,6 +5,8 @@
 mod basics;
 mod command;
 mod control_flow;
+mod endings;
+mod layers;
 mod lines;
 mod processes;
 mod profiles;
@@ -13,12 +15,9 @@ mod vectors;
 
 use basics::{Finish, Scratch, program, repository, skip};
 use looplens::{
-    binary::Binary,
-    measure::{
-        attribute::{Profile, Repeat, attribute},
-        sampling::{self, Recording},
-    },
-    model::{Function, Loop},
+    binary::{Binary, Profile, Recording, SampledRepeat},
+    measure::sampling,
+    model::{Function, Loop, WarningKind},
 };
 use std::{
     path::{Path, PathBuf},
@@ -35,10 +34,9 @@ fn fixture(name: &str) -> PathBuf {
 /// The line of a fixture that carries this comment.
 fn marked(name: &str, mark: &str) -> u32 {
     let text = std::fs::read_to_string(fixture(name)).unwrap();
-    text.lines()
-        .position(|line| line.contains(&format!("/* {mark} */")))
-        .unwrap() as u32
-        + 1
+    let comment = format!("/* {mark} */");
+    let index = text.lines().position(|line| line.contains(&comment));
+    index.unwrap() as u32 + 1
 }
 
 /// `line` is a compiler and its flags.
@@ -61,11 +59,10 @@ fn build(line: &str, source: &Path, output: PathBuf) -> Option<PathBuf> {
 fn loops_in(binary: &Path, wanted: impl Fn(&str) -> bool, vector_bits: Option<u32>) -> Vec<Loop> {
     let binary = Binary::open(binary).unwrap();
     let mut loops = Vec::new();
-    for function in binary
-        .functions()
-        .iter()
-        .filter(|function| wanted(&function.name()))
-    {
+    for function in binary.functions() {
+        if !wanted(&function.name()) {
+            continue;
+        }
         let found = binary.loops(function);
         let whole = |index| Loop {
             assembly: Some(found.assembly(index)),
@@ -86,11 +83,8 @@ fn assembled(bodies: &[String], vector_bits: Option<u32>) -> Option<Vec<Vec<Loop
         bodies.iter().enumerate().map(function).collect::<String>(),
     );
     let library = build("gcc -shared -nostdlib", &source, scratch.path("loops.so"))?;
-    Some(
-        (0..bodies.len())
-            .map(|n| loops_in(&library, |name| name == format!("f{n}"), vector_bits))
-            .collect(),
-    )
+    let loops_of = |n| loops_in(&library, |name| name == format!("f{n}"), vector_bits);
+    Some((0..bodies.len()).map(loops_of).collect())
 }
 
 struct Sampled {
@@ -117,17 +111,12 @@ fn sample(command: &mut Command) -> Option<Sampled> {
 }
 
 impl Sampled {
-    fn whole(&self) -> Repeat<'_> {
-        Repeat {
-            recording: &self.recording,
-            window_ns: None,
-            calls: 1,
-            elapsed_s: self.elapsed_s,
-        }
+    fn whole(&self) -> SampledRepeat<'_> {
+        SampledRepeat::whole(&self.recording, self.elapsed_s)
     }
 
     fn profile(&self) -> Profile {
-        attribute(&[self.whole()], Some(512))
+        Profile::of(&[self.whole()], Some(512))
     }
 }
 
@@ -142,11 +131,13 @@ fn function<'a>(profile: &'a Profile, module: &str, name: &str) -> &'a Function 
         .unwrap_or_else(|| panic!("no {name} in {module}: {:#?}", profile.functions))
 }
 
-fn warns(profile: &Profile, words: &str) -> bool {
-    profile
-        .warnings
+#[track_caller]
+fn assert_warns(profile: &Profile, kind: WarningKind, words: &str) {
+    let warnings = &profile.warnings;
+    let is_there = warnings
         .iter()
-        .any(|warning| warning.contains(words))
+        .any(|warning| warning.kind == kind && warning.text.contains(words));
+    assert!(is_there, "no {kind:?} with {words:?} in {warnings:#?}");
 }
 
 #[track_caller]

@@ -2,6 +2,7 @@
 
 use crate::{PERIOD, Scratch, assert_near, build, fixture, function, sample, skip};
 use looplens::measure::sampling;
+use rustix::process::{Pid, Signal, getpgid, set_parent_process_death_signal};
 use std::{
     os::unix::process::CommandExt,
     process::{Command, Stdio},
@@ -59,21 +60,17 @@ fn only_the_child_is_sampled_and_its_command_keeps_its_settings() {
     unsafe {
         command.pre_exec(|| {
             libc::umask(0o27);
-            Ok(rustix::process::set_parent_process_death_signal(Some(
-                rustix::process::Signal::KILL,
-            ))?)
+            Ok(set_parent_process_death_signal(Some(Signal::KILL))?)
         })
     };
     let (child, recorder) = sampling::spawn(&mut command, PERIOD).unwrap();
     let id = child.id();
-    let pid = rustix::process::Pid::from_child(&child);
-    assert_eq!(rustix::process::getpgid(Some(pid)), Ok(pid));
+    let pid = Pid::from_child(&child);
+    assert_eq!(getpgid(Some(pid)), Ok(pid));
     assert!(Command::new(&program).status().unwrap().success());
     let output = child.wait_with_output().unwrap();
-    assert_eq!(
-        (output.status.code(), &output.stdout[..]),
-        (Some(0), &b"0027\n"[..])
-    );
+    assert_eq!(output.status.code(), Some(0));
+    assert_eq!(output.stdout, b"0027\n");
     assert_eq!(command.get_program(), "sh");
     let Ok(recorder) = recorder else {
         return skip("sampling");
@@ -145,17 +142,10 @@ pub fn forbid_sampling() {
         filter: steps.as_mut_ptr(),
     };
     rustix::thread::set_no_new_privs(true).unwrap();
+    let mode = libc::SECCOMP_MODE_FILTER as libc::c_ulong;
     // SAFETY: the filter and its steps outlive the call, which copies them.
-    assert_eq!(
-        unsafe {
-            libc::prctl(
-                libc::PR_SET_SECCOMP,
-                libc::SECCOMP_MODE_FILTER as libc::c_ulong,
-                &filter,
-            )
-        },
-        0
-    );
+    let outcome = unsafe { libc::prctl(libc::PR_SET_SECCOMP, mode, &filter) };
+    assert_eq!(outcome, 0);
 }
 
 #[test]
@@ -164,13 +154,10 @@ fn where_sampling_is_forbidden_the_child_runs_and_the_reason_is_given() {
         forbid_sampling();
         let (mut child, recorder) =
             sampling::spawn(Command::new("sh").args(["-c", "exit 7"]), PERIOD).unwrap();
-        (
-            child.wait().unwrap().code(),
-            recorder.unwrap_err().to_string(),
-        )
+        assert_eq!(child.wait().unwrap().code(), Some(7));
+        recorder.unwrap_err().to_string()
     });
-    let (status, reason) = confined.join().unwrap();
-    assert_eq!(status, Some(7));
+    let reason = confined.join().unwrap();
     assert!(
         reason.contains("seccomp") && reason.contains("perf_event_open"),
         "{reason}"

@@ -1,21 +1,18 @@
 //! Real programs whose time shares are known by construction.
 
-use crate::{Scratch, assert_near, build, fixture, function, marked, sample, warns};
+use crate::{Scratch, assert_near, assert_warns, build, fixture, function, marked, sample};
 use looplens::{
-    measure::attribute::{Profile, Repeat, attribute},
-    model::Level,
+    binary::{Profile, SampledRepeat},
+    model::{
+        Level,
+        WarningKind::{Idle, UnreadCode},
+    },
 };
 use std::process::Command;
 
 fn profile_of_shares(line: &str, scratch: &Scratch) -> Option<Profile> {
-    Some(
-        sample(&mut Command::new(build(
-            line,
-            &fixture("shares.c"),
-            scratch.path("shares"),
-        )?))?
-        .profile(),
-    )
+    let program = build(line, &fixture("shares.c"), scratch.path("shares"))?;
+    Some(sample(&mut Command::new(program))?.profile())
 }
 
 #[test]
@@ -45,11 +42,8 @@ fn time_lands_in_the_loops_that_spend_it() {
                 hottest.function.as_ref().unwrap().starts_with(name),
                 "{line}: {hottest:#?}"
             );
-            assert_eq!(
-                (hottest.level, hottest.threads),
-                (Some(level), Some(1)),
-                "{line}: {hottest:#?}"
-            );
+            assert_eq!(hottest.level, Some(level), "{line}: {hottest:#?}");
+            assert_eq!(hottest.threads, Some(1), "{line}: {hottest:#?}");
             assert_eq!(hottest.module.as_deref(), Some("shares"));
             assert!(hottest.assembly.as_ref().unwrap().contains("divsd"));
             assert_near(
@@ -69,11 +63,9 @@ fn time_lands_in_the_loops_that_spend_it() {
             profile.profiled_time_s.unwrap(),
             1e-6,
         );
-        assert!(
-            !warns(&profile, "debug information") && !warns(&profile, "lost"),
-            "{:?}",
-            profile.warnings
-        );
+        // Only a busy machine is worth a warning here.
+        let warnings = &profile.warnings;
+        assert!(warnings.iter().all(|one| one.kind == Idle), "{warnings:?}");
     }
 }
 
@@ -90,11 +82,8 @@ fn without_debug_information_or_symbols_loops_have_no_lines() {
             "{hottest:#?}"
         );
         assert!(hottest.location().is_none() && hottest.vec_len_use_pct.is_some());
-        assert!(
-            warns(&profile, "shares without debug information") && warns(&profile, "-g"),
-            "{:?}",
-            profile.warnings
-        );
+        assert_warns(&profile, UnreadCode, "shares without debug information");
+        assert_warns(&profile, UnreadCode, "-g");
     }
 }
 
@@ -119,11 +108,7 @@ fn a_foreign_or_vanished_binary_gives_what_can_be_had() {
         100.0,
         5.0,
     );
-    assert!(
-        warns(&vanished, "shares could not be read"),
-        "{:?}",
-        vanished.warnings
-    );
+    assert_warns(&vanished, UnreadCode, "shares could not be read");
 
     scratch.write("shares", bytes);
     let foreign = sampled.profile();
@@ -134,11 +119,7 @@ fn a_foreign_or_vanished_binary_gives_what_can_be_had() {
             .iter()
             .all(|one| one.module.as_deref() != Some("shares"))
     );
-    assert!(
-        warns(&foreign, "shares is not x86-64"),
-        "{:?}",
-        foreign.warnings
-    );
+    assert_warns(&foreign, UnreadCode, "shares is not x86-64");
 }
 
 #[test]
@@ -158,32 +139,23 @@ fn openmp_threads_are_timed_one_by_one_and_sleep_is_not() {
         let [parallel, serial, ..] = &profile.loops[..] else {
             panic!("{profile:#?}")
         };
-        assert_eq!(
-            (parallel.threads, serial.threads),
-            (Some(2), Some(1)),
-            "{profile:#?}"
-        );
+        assert_eq!(parallel.threads, Some(2), "{profile:#?}");
+        assert_eq!(serial.threads, Some(1), "{profile:#?}");
         assert_near(parallel.coverage_pct, 75.0, 8.0);
         assert_near(parallel.max_time_s, 0.3, 0.07);
         assert_near(parallel.mean_time_s, 0.3, 0.07);
         assert_near(serial.max_time_s, 0.2, 0.05);
         // From 0.5 s with a CPU for each thread to 0.8 s with one for both.
         assert_near(profile.profiled_time_s, 0.62, 0.22);
-        assert!(
-            warns(&profile, "% of the wall time"),
-            "{:?}",
-            profile.warnings
-        );
+        assert_warns(&profile, Idle, "% of the wall time");
 
         let window_ns = Some(sampled.printed.trim().parse().unwrap()..u64::MAX);
-        let late = attribute(
-            &[Repeat {
-                window_ns,
-                calls: 10,
-                ..sampled.whole()
-            }],
-            None,
-        );
+        let repeat = SampledRepeat {
+            window_ns,
+            calls: 10,
+            ..sampled.whole()
+        };
+        let late = Profile::of(&[repeat], None);
         assert_near(late.loops[0].max_time_s, 0.03, 0.007);
         assert!(
             late.functions

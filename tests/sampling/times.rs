@@ -1,109 +1,108 @@
-//! The arithmetic of times, on recordings that are laid out by hand: one sample is a millisecond.
+//! The arithmetic of times, on recordings that are laid out here: one sample is a millisecond.
 
-use crate::{Scratch, assert_near, build, function, warns};
-use looplens::binary::Binary;
-use looplens::measure::{
-    attribute::{Profile, Repeat, attribute},
-    sampling::{Recording, Sample},
+use crate::{Scratch, assert_near, assert_warns, build, function};
+use looplens::{
+    binary::{
+        Binary, Mapping, MappingChange, MappingEvent, Profile, RawSample, Recording, Sample,
+        SampledRepeat, Trace,
+    },
+    model::{
+        Run,
+        WarningKind::{Idle, Sampling},
+    },
 };
 use std::{ops::Range, time::Duration};
 
-/// Each stint is a thread, its CPU, the module that it is in, and when, in milliseconds.
-fn recording(stints: &[(u32, u32, u32, Range<u64>)]) -> Recording {
-    let mut samples = Vec::new();
-    for (thread, cpu, module, span) in stints.iter().cloned() {
-        samples.extend(span.map(|ms| Sample {
-            time_ns: ms * 1_000_000,
-            process: 1,
-            thread,
-            cpu,
-            module,
-            offset: 0,
-        }));
-    }
+const MILLISECOND: Duration = Duration::from_millis(1);
+/// The modules `[a]` and `[b]`.
+const A: u32 = 0;
+const B: u32 = 1;
+
+/// A thread that runs on the CPU of the same number.
+fn stint(thread: u32, module: u32, span_ms: Range<u64>) -> Vec<Sample> {
+    let at = |ms| Sample {
+        time_ns: ms * 1_000_000,
+        process: 1,
+        thread,
+        cpu: thread,
+        module,
+        offset: 0,
+    };
+    span_ms.map(at).collect()
+}
+
+fn recording(stints: &[Vec<Sample>]) -> Recording {
+    let mut samples = stints.concat();
     samples.sort_by_key(|sample| sample.time_ns);
-    let modules = vec!["[a]".into(), "[b]".into()];
     Recording {
-        period: Duration::from_millis(1),
+        period: MILLISECOND,
         samples,
-        modules,
+        modules: vec!["[a]".into(), "[b]".into()],
         ..Recording::default()
     }
 }
 
 fn profile(recording: &Recording, elapsed_s: f64) -> Profile {
-    attribute(
-        &[Repeat {
-            recording,
-            window_ns: None,
-            calls: 1,
-            elapsed_s,
-        }],
-        None,
-    )
+    Profile::of(&[SampledRepeat::whole(recording, elapsed_s)], None)
 }
 
 #[track_caller]
 fn assert_times(profile: &Profile, module: &str, max_s: f64, wall_s: f64) {
-    assert_near(
-        function(profile, module, "[unknown]").max_time_s,
-        max_s,
-        1e-9,
-    );
-    assert_near(
-        function(profile, module, "[unknown]").wall_time_s,
-        wall_s,
-        1e-9,
-    );
+    let function = function(profile, module, "[unknown]");
+    assert_near(function.max_time_s, max_s, 1e-9);
+    assert_near(function.wall_time_s, wall_s, 1e-9);
 }
 
 #[test]
 fn equally_busy_threads_give_their_mean() {
     let stints = [
-        (1, 0, 0, 0..600),
-        (1, 0, 1, 600..1000),
-        (2, 1, 0, 0..800),
-        (2, 1, 1, 800..1000),
+        stint(1, A, 0..600),
+        stint(1, B, 600..1000),
+        stint(2, A, 0..800),
+        stint(2, B, 800..1000),
     ];
     let profile = profile(&recording(&stints), 1.0);
     assert_times(&profile, "[a]", 0.8, 0.7);
-    assert_eq!(profile.warnings, [""; 0]);
+    assert_eq!(profile.warnings, []);
 }
 
 #[test]
 fn time_asleep_or_in_the_kernel_is_credited_to_nothing() {
-    let profile = profile(&recording(&[(1, 0, 0, 0..500), (1, 1, 1, 1500..2000)]), 2.0);
+    let stints = [stint(1, A, 0..500), stint(1, B, 1500..2000)];
+    let profile = profile(&recording(&stints), 2.0);
     assert_times(&profile, "[a]", 0.5, 0.5);
-    assert!(warns(&profile, "covers 50% of the wall time"));
+    assert_warns(&profile, Idle, "covers 50% of the wall time");
 }
 
 #[test]
 fn a_serial_phase_keeps_its_max_time_and_is_pointed_out() {
-    let profile = profile(
-        &recording(&[
-            (1, 0, 0, 0..1000),
-            (1, 0, 1, 1000..2000),
-            (2, 1, 1, 1000..2000),
-        ]),
-        2.0,
-    );
+    let stints = [
+        stint(1, A, 0..1000),
+        stint(1, B, 1000..2000),
+        stint(2, B, 1000..2000),
+    ];
+    let profile = profile(&recording(&stints), 2.0);
     assert_times(&profile, "[a]", 1.0, 2.0 / 3.0);
     assert_times(&profile, "[b]", 1.0, 4.0 / 3.0);
-    assert!(warns(&profile, "only 75% of the threads"));
+    assert_warns(&profile, Idle, "only 75% of the threads");
 }
 
 #[test]
-fn threads_that_share_a_cpu_or_follow_each_other_add_up() {
-    let turns: Vec<_> = (0..200)
-        .map(|turn| (turn as u32 % 4, 0, 0, 5 * turn..5 * turn + 5))
-        .collect();
-    assert_times(&profile(&recording(&turns), 1.0), "[a]", 0.25, 1.0);
-    assert_times(
-        &profile(&recording(&[(1, 0, 0, 0..500), (2, 1, 0, 500..1000)]), 1.0),
-        "[a]",
-        0.5,
-        1.0,
-    );
+fn threads_that_share_a_cpu_add_up() {
+    let turn = |turn: u64| stint(turn as u32 % 4, A, 5 * turn..5 * turn + 5);
+    let mut recording = recording(&Vec::from_iter((0..200).map(turn)));
+    for sample in &mut recording.samples {
+        sample.cpu = 0;
+    }
+    assert_times(&profile(&recording, 1.0), "[a]", 0.25, 1.0);
+    assert_eq!(recording.threads(), 4);
+}
+
+#[test]
+fn threads_that_follow_each_other_add_up() {
+    let recording = recording(&[stint(1, A, 0..500), stint(2, A, 500..1000)]);
+    assert_times(&profile(&recording, 1.0), "[a]", 0.5, 1.0);
+    assert_eq!(recording.threads(), 1);
 }
 
 #[test]
@@ -114,51 +113,80 @@ fn a_loop_has_a_time_for_each_repeat_and_their_median() {
         return;
     };
     let binary = Binary::open(&library).unwrap();
-    let offset = (0..1 << 16)
-        .find(|at| binary.address_of(*at) == Some(binary.functions()[0].addresses.start))
-        .unwrap();
+    let spin = binary.functions()[0].addresses.start;
+    let offset = (0..1 << 16).find(|at| binary.address_of(*at) == Some(spin));
     let mut recording = recording(&[
-        (1, 0, 0, 0..1000),
-        (1, 0, 1, 1000..2800),
-        (1, 0, 0, 2800..3000),
+        stint(1, A, 0..1000),
+        stint(1, B, 1000..2800),
+        stint(1, A, 2800..3000),
     ]);
-    recording.modules[0] = library;
-    recording
-        .samples
-        .iter_mut()
-        .for_each(|sample| sample.offset = offset);
+    recording.modules[A as usize] = library;
+    for sample in &mut recording.samples {
+        sample.offset = offset.unwrap();
+    }
     let second = 1_000_000_000_u64;
-    let repeat = |n: u64| Repeat {
+    let repeat = |n: u64| SampledRepeat {
         recording: &recording,
         window_ns: Some(n * second..(n + 1) * second),
         calls: 4,
         elapsed_s: 1.0,
     };
-    let profile = attribute(&[0, 1, 2].map(repeat), None);
-    assert_eq!(profile.loops[0].samples_s, [0.25, 0.0, 0.05]);
-    assert_eq!(
-        (profile.loops[0].wall_time_s, profile.profiled_time_s),
-        (Some(0.05), Some(0.25))
-    );
-    assert_near(profile.loops[0].coverage_pct, 40.0, 1e-9);
+    let mut run = Run::default();
+    Profile::of(&[0, 1, 2].map(repeat), None).fill(&mut run);
+    assert_eq!(run.loops[0].samples_s, [0.25, 0.0, 0.05]);
+    assert_eq!(run.loops[0].wall_time_s, Some(0.05));
+    assert_eq!(run.profiled_time_s, Some(0.25));
+    assert_near(run.loops[0].coverage_pct, 40.0, 1e-9);
+    let samples_in_first_repeat = run
+        .sample_period_s
+        .map(|period_s| run.loops[0].samples_s[0] / period_s);
+    assert_near(samples_in_first_repeat, 1000.0, 1e-9);
+}
+
+#[test]
+fn a_trace_in_any_order_is_credited_to_what_was_mapped_at_the_time() {
+    let map = |time_ns, name: &str| MappingEvent {
+        time_ns,
+        process: 1,
+        change: MappingChange::Map {
+            path: name.into(),
+            mapping: Mapping {
+                addresses: 0x1000..0x2000,
+                file_offset: 0x400,
+            },
+        },
+    };
+    let at = |ms: u64| RawSample {
+        time_ns: ms * 1_000_000,
+        process: 1,
+        thread: 1,
+        cpu: 0,
+        address: 0x1010,
+    };
+    let trace = Trace {
+        samples: (0..1000).rev().map(at).collect(),
+        events: vec![map(300_000_000, "[b]"), map(0, "[a]")],
+        ..Trace::default()
+    };
+    let recording = trace.resolve(MILLISECOND);
+    assert_eq!(recording.samples[0].offset, 0x410);
+    let profile = profile(&recording, 1.0);
+    assert_times(&profile, "[a]", 0.3, 0.3);
+    assert_times(&profile, "[b]", 0.7, 0.7);
 }
 
 #[test]
 fn missing_samples_are_reported() {
-    let empty = profile(&recording(&[]), 1.0);
-    assert!(empty.profiled_time_s.is_none() && warns(&empty, "No samples"));
-    assert_eq!(attribute(&[], None), empty);
-    let poor = profile(
-        &Recording {
-            lost: 12,
-            throttled: true,
-            ..recording(&[(1, 0, 0, 0..30)])
-        },
-        0.03,
-    );
-    assert!(
-        ["12 samples were lost", "throttled", "only 30 samples"]
-            .iter()
-            .all(|words| warns(&poor, words))
-    );
+    for empty in [profile(&recording(&[]), 1.0), Profile::of(&[], None)] {
+        assert_eq!(empty.profiled_time_s, None);
+        assert_warns(&empty, Sampling, "No samples");
+    }
+    let poor = Recording {
+        lost: 12,
+        throttled: true,
+        ..recording(&[stint(1, A, 0..30)])
+    };
+    for words in ["12 samples were lost", "throttled", "only 30 samples"] {
+        assert_warns(&profile(&poor, 0.03), Sampling, words);
+    }
 }

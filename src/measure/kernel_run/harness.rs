@@ -1,9 +1,10 @@
 //! One repeat in a fresh process. kernels/harness/main.c is the other side.
 
 use super::{Bench, Configuration};
+use crate::binary::Recording;
 use crate::measure::{
     memory::{self, Placement},
-    sampling::{self, Recording, Unavailable},
+    sampling::{self, Unavailable},
     seat::Seat,
 };
 use serde::Deserialize;

@@ -6,7 +6,7 @@ use super::{
     harness::{Report, Trial},
 };
 use crate::{
-    measure::attribute::{Repeat, attribute},
+    binary::{Profile, SampledRepeat},
     model::{Labels, Run, figures::bytes, kernels::IN_CACHE, labels, timing::median},
 };
 use anyhow::Context;
@@ -100,7 +100,7 @@ impl Bench<'_> {
                  report, recording, ..
              }| {
                 let window_ns = Some(report.start_ns..report.end_ns);
-                recording.as_ref().map(|recording| Repeat {
+                recording.as_ref().map(|recording| SampledRepeat {
                     recording,
                     window_ns,
                     calls: report.calls,
@@ -108,18 +108,10 @@ impl Bench<'_> {
                 })
             },
         );
-        let profile = match repeats.collect::<Result<Vec<_>, _>>() {
-            Ok(repeats) => attribute(&repeats, self.node.inventory.vector_bits),
-            Err(why) => {
-                return run
-                    .warnings
-                    .push(format!("The run has times but no loops: {why}"));
-            }
-        };
-        run.loops = profile.loops;
-        run.functions = profile.functions;
-        run.profiled_time_s = profile.profiled_time_s;
-        run.warnings.extend(profile.warnings);
+        match repeats.collect::<Result<Vec<_>, _>>() {
+            Ok(repeats) => Profile::of(&repeats, self.node.inventory.vector_bits).fill(run),
+            Err(why) => run.warn(why.warning()),
+        }
         for asm in &mut run.loops {
             let files = asm
                 .file

@@ -1,14 +1,12 @@
 //! Samples where a program spends its time in user space, with the kernel's CPU clock.
 
-mod recording;
 mod records;
 mod ring;
 mod unavailable;
 
-pub use recording::{Recording, Sample};
 pub use unavailable::Unavailable;
 
-use records::Records;
+use crate::binary::{Recording, Trace};
 use ring::Ring;
 use std::{
     io::{self, PipeReader, PipeWriter, Write},
@@ -26,21 +24,21 @@ pub fn check(period: Duration) -> Result<(), Unavailable> {
     ring::open_all(period).map(drop)
 }
 
-/// Starts the command, and samples it and its descendants from its `exec` on, if this machine allows it.
+/// Starts the command. If this machine allows it, samples it and its descendants from `exec` on.
 ///
-/// The child's parent is the recorder's thread. So a child that asked for `PR_SET_PDEATHSIG` gets that
-/// signal when the recorder is finished or dropped.
+/// The child's parent is the recorder's thread. So a child that asked for `PR_SET_PDEATHSIG` gets
+/// that signal when the recorder is finished or dropped.
 pub fn spawn(
     command: &mut Command,
     period: Duration,
 ) -> io::Result<(Child, Result<Recorder, Unavailable>)> {
     let period = period.max(SHORTEST_PERIOD);
     let (stopped, stop) = io::pipe()?;
-    let (lend, borrowed) = mpsc::channel::<Command>();
+    let (lend_command, lent_command) = mpsc::channel::<Command>();
     let (report_opening, opening) = mpsc::channel();
     let (report_start, start) = mpsc::channel();
-    // The events sit, switched off, on a thread that starts this one child. The child inherits them and its
-    // exec switches them on, so nothing else is ever sampled and the command needs no hook.
+    // The events sit, switched off, on a thread that starts this one child. The child inherits
+    // them and its exec switches them on, so nothing else is sampled and the command needs no hook.
     let thread = thread::Builder::new()
         .name("sampler".into())
         .spawn(move || {
@@ -48,7 +46,7 @@ pub fn spawn(
                 .map_err(|why| report_opening.send(Err(why)))
                 .ok()?;
             report_opening.send(Ok(())).ok()?;
-            let mut command = borrowed.recv().ok()?;
+            let mut command = lent_command.recv().ok()?;
             let child = command.spawn();
             report_start.send((command, child)).ok()?;
             Some(drain_until(&stopped, rings))
@@ -61,17 +59,18 @@ pub fn spawn(
         stop,
         period,
     };
-    lend.send(std::mem::replace(command, Command::new("")))
+    lend_command
+        .send(std::mem::replace(command, Command::new("")))
         .map_err(io::Error::other)?;
-    let child;
-    (*command, child) = start.recv().map_err(io::Error::other)?;
+    let (returned, child) = start.recv().map_err(io::Error::other)?;
+    *command = returned;
     Ok((child?, Ok(recorder)))
 }
 
 /// Collects samples on a thread of its own, which sleeps until a buffer is filling up.
 #[derive(Debug)]
 pub struct Recorder {
-    thread: Option<JoinHandle<Option<Records>>>,
+    thread: Option<JoinHandle<Option<Trace>>>,
     stop: PipeWriter,
     period: Duration,
 }
@@ -79,13 +78,13 @@ pub struct Recorder {
 impl Recorder {
     /// Call it after the child has exited. Descendants that still run are sampled no further.
     pub fn finish(mut self) -> Recording {
-        let records = self.stop();
-        Recording::new(records.unwrap_or_default(), self.period)
+        self.stop().unwrap_or_default().resolve(self.period)
     }
 
-    fn stop(&mut self) -> Option<Records> {
+    fn stop(&mut self) -> Option<Trace> {
         let thread = self.thread.take()?;
-        // A byte, since a fork elsewhere in this process may hold the pipe open. It fails only if the thread is gone.
+        // A byte, since a fork elsewhere in this process may hold the pipe open.
+        // Writing fails only if the thread is gone.
         let _ = self.stop.write_all(&[0]);
         thread.join().ok()?
     }
@@ -97,19 +96,19 @@ impl Drop for Recorder {
     }
 }
 
-fn drain_until(stopped: &PipeReader, mut rings: Vec<Ring>) -> Records {
-    let mut records = Records::default();
+fn drain_until(stopped: &PipeReader, mut rings: Vec<Ring>) -> Trace {
+    let mut trace = Trace::default();
     let mut bytes = Vec::new();
     loop {
         let is_last = ring::wait(&mut rings, stopped);
         for ring in &mut rings {
             let was_full = ring.take(&mut bytes);
-            records.read(&bytes, ring.cpu);
+            records::read(&bytes, ring.cpu, &mut trace);
             // The kernel tells of a loss only with the next record that fits, and none may come.
-            records.lost += u64::from(was_full && records.lost == 0);
+            trace.lost += u64::from(was_full && trace.lost == 0);
         }
         if is_last {
-            return records;
+            return trace;
         }
     }
 }

@@ -1,102 +1,73 @@
 //! Reads the kernel's records, in the layout that `ring::attributes` asks for.
 
-use super::Sample;
+use crate::binary::{Mapping, MappingChange, MappingEvent, RawSample, Trace};
 use perf_event_open_sys::bindings as perf;
-use std::{ffi::OsStr, ops::Range, os::unix::ffi::OsStrExt, path::PathBuf};
+use std::{ffi::OsStr, os::unix::ffi::OsStrExt};
 
-#[derive(Debug, Default)]
-pub struct Records {
-    /// Not yet resolved: `offset` is still the address in the process.
-    pub samples: Vec<Sample>,
-    pub changes: Vec<Change>,
-    pub lost: u64,
-    pub throttled: bool,
-}
+/// Each record begins with its type (32 bits), flags (16) and size (16).
+const HEADER_BYTES: usize = 8;
 
-/// Something that changed which code lies where in a process.
-#[derive(Debug)]
-pub struct Change {
-    pub time_ns: u64,
-    pub process: u32,
-    pub kind: ChangeKind,
-}
-
-#[derive(Debug)]
-pub enum ChangeKind {
-    Fork {
-        parent: u32,
-    },
-    Exec,
-    Map {
-        addresses: Range<u64>,
-        file_offset: u64,
-        path: PathBuf,
-    },
-}
-
-impl Records {
-    pub fn read(&mut self, mut bytes: &[u8], cpu: u32) {
-        while let Some(size) = field(bytes, 6)
-            .map(u16::from_ne_bytes)
-            .filter(|size| *size >= 8)
-            && let Some((record, rest)) = bytes.split_at_checked(size.into())
-        {
-            self.read_one(record, cpu);
-            bytes = rest;
-        }
+/// Adds the whole records of one CPU's buffer to a trace.
+pub fn read(mut bytes: &[u8], cpu: u32, trace: &mut Trace) {
+    while let Some(size) = field(bytes, 6).map(u16::from_ne_bytes)
+        && usize::from(size) >= HEADER_BYTES
+        && let Some((record, rest)) = bytes.split_at_checked(size.into())
+    {
+        read_one(record, cpu, trace);
+        bytes = rest;
     }
+}
 
-    fn read_one(&mut self, record: &[u8], cpu: u32) -> Option<()> {
-        let word = |at| field(record, at).map(u32::from_ne_bytes);
-        let long = |at| field(record, at).map(u64::from_ne_bytes);
-        let misc = u32::from(u16::from_ne_bytes(field(record, 4)?));
-        let time_ns = long(record.len() - 8)?;
-        let mut change = |kind| {
-            word(8).map(|process| {
-                self.changes.push(Change {
-                    time_ns,
-                    process,
-                    kind,
-                })
-            })
-        };
-        match word(0)? {
-            perf::PERF_RECORD_SAMPLE => {
-                let offset = long(8)?;
-                let process = word(16)?;
-                let thread = word(20)?;
-                self.samples.push(Sample {
-                    time_ns,
-                    process,
-                    thread,
-                    cpu,
-                    module: Sample::NO_MODULE,
-                    offset,
-                });
-            }
-            perf::PERF_RECORD_MMAP => {
-                let path =
-                    OsStr::from_bytes(record.get(40..)?.split(|byte| *byte == 0).next()?).into();
-                let addresses = long(16)?..long(16)?.saturating_add(long(24)?);
-                change(ChangeKind::Map {
-                    addresses,
-                    file_offset: long(32)?,
-                    path,
-                })?;
-            }
+/// `None` if the record is too short for its type.
+fn read_one(record: &[u8], cpu: u32, trace: &mut Trace) -> Option<()> {
+    let u32_at = |at| field(record, at).map(u32::from_ne_bytes);
+    let u64_at = |at| field(record, at).map(u64::from_ne_bytes);
+    let flags = u32::from(u16::from_ne_bytes(field(record, 4)?));
+    let time_ns = u64_at(record.len() - 8)?;
+    let event = |change| {
+        Some(MappingEvent {
+            time_ns,
+            process: u32_at(8)?,
+            change,
+        })
+    };
+    match u32_at(0)? {
+        perf::PERF_RECORD_SAMPLE => trace.samples.push(RawSample {
+            time_ns,
+            address: u64_at(8)?,
+            process: u32_at(16)?,
+            thread: u32_at(20)?,
+            cpu,
+        }),
+        perf::PERF_RECORD_MMAP => {
+            let start = u64_at(16)?;
+            let length = u64_at(24)?;
+            let mapping = Mapping {
+                addresses: start..start.saturating_add(length),
+                file_offset: u64_at(32)?,
+            };
+            let name = record.get(40..)?.split(|byte| *byte == 0).next()?;
+            let path = OsStr::from_bytes(name).into();
+            trace
+                .events
+                .push(event(MappingChange::Map { path, mapping })?);
+        }
+        perf::PERF_RECORD_FORK => {
+            let process = u32_at(8)?;
+            let parent = u32_at(12)?;
             // A new thread is a fork within one process.
-            perf::PERF_RECORD_FORK if word(8)? != word(12)? => {
-                change(ChangeKind::Fork { parent: word(12)? })?
+            if process != parent {
+                trace.events.push(event(MappingChange::Fork { parent })?);
             }
-            perf::PERF_RECORD_COMM if misc & perf::PERF_RECORD_MISC_COMM_EXEC != 0 => {
-                change(ChangeKind::Exec)?
-            }
-            perf::PERF_RECORD_LOST => self.lost += long(16)?,
-            perf::PERF_RECORD_THROTTLE => self.throttled = true,
-            _ => {}
         }
-        Some(())
+        perf::PERF_RECORD_COMM if flags & perf::PERF_RECORD_MISC_COMM_EXEC != 0 => {
+            trace.events.push(event(MappingChange::Exec)?);
+        }
+        perf::PERF_RECORD_LOST => trace.lost += u64_at(16)?,
+        perf::PERF_RECORD_THROTTLE => trace.throttled = true,
+        _ => {}
     }
+    Some(())
 }
 
 fn field<const N: usize>(bytes: &[u8], at: usize) -> Option<[u8; N]> {

@@ -26,17 +26,15 @@ pub struct Ring {
     hung_up: bool,
 }
 
-/// Events on the calling thread, for its children to inherit. The kernel maps inherited events only CPU by CPU.
+/// Events on the calling thread, for its children to inherit.
+/// The kernel maps inherited events only CPU by CPU.
 pub fn open_all(period: Duration) -> Result<Vec<Ring>, Unavailable> {
     let cpus = online_cpus().map_err(Unavailable::CpuList)?;
     let page = rustix::param::page_size();
     let mut size = BUFFER_BYTES.max(page);
     loop {
-        match cpus
-            .iter()
-            .map(|cpu| Ring::open(*cpu, period, size))
-            .collect()
-        {
+        let rings = cpus.iter().map(|cpu| Ring::open(*cpu, period, size));
+        match rings.collect() {
             Err(Unavailable::LockedMemory(_)) if size > SMALLEST_BUFFER_BYTES.max(page) => {
                 size /= 2
             }
@@ -49,10 +47,8 @@ pub fn open_all(period: Duration) -> Result<Vec<Ring>, Unavailable> {
 fn online_cpus() -> io::Result<Vec<u32>> {
     let number = |text: &str| text.parse::<u32>().map_err(io::Error::other);
     let mut cpus = Vec::new();
-    for range in std::fs::read_to_string("/sys/devices/system/cpu/online")?
-        .trim()
-        .split(',')
-    {
+    let list = std::fs::read_to_string("/sys/devices/system/cpu/online")?;
+    for range in list.trim().split(',') {
         let (first, last) = range.split_once('-').unwrap_or((range, range));
         cpus.extend(number(first)?..=number(last)?);
     }
@@ -110,7 +106,8 @@ impl Ring {
     }
 
     fn control_field(&self, offset: usize) -> &AtomicU64 {
-        // SAFETY: the offset is that of an aligned u64 in the control page, which is mapped as long as `self` lives.
+        // SAFETY: the offset is that of an aligned u64 in the control page, which is mapped as
+        // long as `self` lives.
         unsafe { AtomicU64::from_ptr(self.map.as_mut_ptr().add(offset).cast()) }
     }
 
@@ -127,7 +124,8 @@ impl Ring {
         bytes.clear();
         for (offset, length) in [(start, before_wrap), (0, length - before_wrap)] {
             let offset = self.map.len() - self.size + offset;
-            // SAFETY: the range lies within the mapping, and the kernel leaves it alone until the tail moves on.
+            // SAFETY: the range lies within the mapping, and the kernel leaves it alone until the
+            // tail moves on.
             bytes.extend_from_slice(unsafe {
                 std::slice::from_raw_parts(self.map.as_ptr().add(offset), length)
             });
@@ -155,7 +153,8 @@ pub fn wait(rings: &mut [Ring], stop: &PipeReader) -> bool {
             revents: 0,
         })
         .collect();
-    // SAFETY: the pointer and the length are those of `watched`. After an interruption no `revents` is set.
+    // SAFETY: the pointer and the length are those of `watched`.
+    // After an interruption no `revents` is set.
     unsafe { libc::poll(watched.as_mut_ptr(), watched.len() as libc::nfds_t, -1) };
     for (ring, outcome) in rings.iter_mut().zip(&watched) {
         ring.hung_up |= outcome.revents & !libc::POLLIN != 0;

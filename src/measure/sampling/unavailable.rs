@@ -1,5 +1,6 @@
 //! Why a machine does not let us sample, and what to ask for.
 
+use crate::model::{Warning, WarningKind};
 use std::{fs, io};
 
 /// The highest `perf_event_paranoid` at which users may sample their own programs.
@@ -8,38 +9,46 @@ const MOST_PARANOID: i32 = 2;
 #[derive(Debug, thiserror::Error)]
 pub enum Unavailable {
     #[error(
-        "Sampling is forbidden because kernel.perf_event_paranoid is {0}; ask the administrator for \
-         `sysctl kernel.perf_event_paranoid=2`, which lets users sample only their own programs."
+        "Sampling is forbidden because kernel.perf_event_paranoid is {0}; ask the administrator \
+         for `sysctl kernel.perf_event_paranoid=2`, which lets users sample only their own \
+         programs."
     )]
     Paranoid(i32),
     #[error(
-        "Sampling is forbidden, most likely by the seccomp filter on this process ({0}); ask for a profile that \
-         allows perf_event_open, which in Docker is `--cap-add PERFMON`."
+        "Sampling is forbidden, most likely by the seccomp filter on this process ({0}); ask for \
+         a profile that allows perf_event_open, which in Docker is `--cap-add PERFMON`."
     )]
     Seccomp(io::Error),
     #[error(
-        "Sampling is forbidden by a security policy such as SELinux ({0}); ask the administrator to allow \
-         perf_event_open."
+        "Sampling is forbidden by a security policy such as SELinux ({0}); ask the administrator \
+         to allow perf_event_open."
     )]
     Policy(io::Error),
     #[error(
-        "Sampling is not offered by this kernel or sandbox ({0}); ask for Linux 4.1 or later with CONFIG_PERF_EVENTS."
+        "Sampling is not offered by this kernel or sandbox ({0}); ask for Linux 4.1 or later with \
+         CONFIG_PERF_EVENTS."
     )]
     Unsupported(io::Error),
     #[error("Sampling needs an open file for each CPU ({0}); raise `ulimit -n`.")]
     OpenFiles(io::Error),
     #[error(
-        "Sampling could not lock memory for its buffers ({0}); raise `ulimit -l`, or ask the administrator for a \
-         higher kernel.perf_event_mlock_kb."
+        "Sampling could not lock memory for its buffers ({0}); raise `ulimit -l`, or ask the \
+         administrator for a higher kernel.perf_event_mlock_kb."
     )]
     LockedMemory(io::Error),
     #[error(
-        "Sampling needs the list of CPUs in /sys/devices/system/cpu/online ({0}); ask for /sys to be mounted."
+        "Sampling needs the list of CPUs in /sys/devices/system/cpu/online ({0}); ask for /sys to \
+         be mounted."
     )]
     CpuList(io::Error),
 }
 
 impl Unavailable {
+    /// For a run that was timed all the same.
+    pub fn warning(&self) -> Warning {
+        WarningKind::Sampling.saying(format!("The run has times but no loops: {self}"))
+    }
+
     /// Explains an error of `perf_event_open` on the calling thread.
     pub(super) fn of_refusal(error: io::Error) -> Self {
         let paranoid = fs::read_to_string("/proc/sys/kernel/perf_event_paranoid").ok();

@@ -5,7 +5,7 @@ mod site;
 
 use super::{
     node::{Collect, Compiler, Node, WorkloadConfig},
-    program::{Execution, run_of},
+    program::{self, Execution},
     watch::Steps,
 };
 use crate::binary::compiler_family;
@@ -133,6 +133,8 @@ pub fn run(
             let own = configuration.labels();
             for run in &mut part.runs {
                 run.batch = Some(batch.clone());
+                // An imported run may hold one, but a workload's lines stay on the node.
+                run.command.clear();
                 run.labels.extend(own.clone());
             }
             part.series
@@ -186,7 +188,8 @@ impl Configuration<'_> {
     }
 
     fn profile(&self, executions: &[Execution], node: &Node) -> anyhow::Result<Run> {
-        let (mut run, program) = run_of(executions, &node.inventory);
+        let mut run = Run::default();
+        let program = program::fill(&mut run, executions, &node.inventory);
         run.name.clone_from(&self.name);
         if let Some(Toolchain {
             compiler, flags, ..

@@ -12,7 +12,7 @@ use crate::{
         sampling,
         workshop::shorten,
     },
-    model::{Document, node::MemoryKind},
+    model::{Document, Ending, node::MemoryKind},
 };
 use anyhow::{Context, ensure};
 use std::{
@@ -123,6 +123,11 @@ impl<'a> Site<'a> {
         );
         let execution = Execution {
             elapsed_s: (ended - began).as_secs_f64(),
+            // Any other ending has failed the job.
+            ending: Ending {
+                status: Some(0),
+                signal: None,
+            },
             recording,
             placement: Some(lookout.placement()?),
         };

@@ -1,6 +1,6 @@
 //! For how long a program was running its own code: the time that coverage is a share of.
 
-use super::{Repeat, Sample};
+use super::{Sample, SampledRepeat};
 use std::collections::HashMap;
 
 /// Long enough to count samples in, and short enough to tell a program's phases apart.
@@ -15,9 +15,9 @@ pub struct Activity {
 }
 
 impl Activity {
-    /// MAQAO's profiled time is that of the busiest thread. Taken slice by slice, it also holds for processes that
-    /// run one after another; and the busiest CPU stands in for threads that take turns on it.
-    pub fn of(repeat: &Repeat) -> Self {
+    /// MAQAO's profiled time is that of the busiest thread. Taking it slice by slice also covers
+    /// processes that run one after another. The busiest CPU stands in for threads that share it.
+    pub fn of(repeat: &SampledRepeat) -> Self {
         let samples = repeat.samples();
         let period = repeat.recording.period;
         let slice_ns = (period.as_nanos() as u64)
@@ -50,10 +50,11 @@ impl Activity {
     }
 }
 
+/// The most samples that share one key.
 fn busiest(samples: &[Sample], key: impl Fn(&Sample) -> u32) -> u64 {
     let mut counts: HashMap<u32, u64> = HashMap::new();
-    samples
-        .iter()
-        .for_each(|sample| *counts.entry(key(sample)).or_default() += 1);
+    for sample in samples {
+        *counts.entry(key(sample)).or_default() += 1;
+    }
     counts.into_values().max().unwrap_or(0)
 }

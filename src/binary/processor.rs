@@ -1,0 +1,18 @@
+//! The processors whose code can be decoded.
+
+use super::{Binary, instruction::Instruction, x86};
+use object::Architecture;
+use std::ops::Range;
+
+/// Gives the instructions of the function at these addresses, in order.
+pub type Decode = fn(&Binary, Range<u64>) -> Vec<Instruction>;
+
+/// For a message about the code of any other processor.
+pub const DECODED: &str = "x86-64";
+
+pub fn decoder(architecture: Architecture) -> Option<Decode> {
+    match architecture {
+        Architecture::X86_64 => Some(x86::decode),
+        _ => None,
+    }
+}

@@ -1,0 +1,148 @@
+//! Credits samples to loops and functions, by MAQAO's definitions.
+
+mod activity;
+mod built_by;
+mod caveats;
+mod modules;
+mod times;
+
+use super::{Producer, Recording, Sample};
+use crate::model::{Function, Loop, Run, Warning, timing};
+use activity::Activity;
+use modules::{SampledFunction, SampledModule};
+use std::{collections::BTreeMap, ops::Range};
+use times::{Tally, TimeScale};
+
+/// From this coverage on, a loop keeps its assembly.
+const HOT_COVERAGE_PCT: f64 = 1.0;
+
+/// One timed stretch of one execution of the program.
+#[derive(Debug, Clone)]
+pub struct SampledRepeat<'a> {
+    pub recording: &'a Recording,
+    /// On the clock of the samples; `None` for the whole recording.
+    pub window_ns: Option<Range<u64>>,
+    /// Times are divided by it.
+    pub calls: u64,
+    /// The wall time of the window.
+    pub elapsed_s: f64,
+}
+
+impl<'a> SampledRepeat<'a> {
+    pub fn whole(recording: &'a Recording, elapsed_s: f64) -> Self {
+        Self {
+            recording,
+            window_ns: None,
+            calls: 1,
+            elapsed_s,
+        }
+    }
+
+    fn samples(&self) -> &[Sample] {
+        self.recording.within(self.window_ns.as_ref())
+    }
+
+    fn per_call(&self, seconds: f64) -> f64 {
+        seconds / self.calls.max(1) as f64
+    }
+
+    /// What one sample adds to a thread's time per call.
+    fn sample_s(&self) -> f64 {
+        self.per_call(self.recording.period.as_secs_f64())
+    }
+}
+
+/// Loops and functions are listed hottest first, and all times are per call.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Profile {
+    pub loops: Vec<Loop>,
+    pub functions: Vec<Function>,
+    pub profiled_time_s: Option<f64>,
+    /// Per call too, so that a time ÷ this is the number of samples behind it in one repeat.
+    pub sample_period_s: Option<f64>,
+    /// The compiler of most of the sampled code outside the system's folders.
+    pub producer: Option<Producer>,
+    pub warnings: Vec<Warning>,
+}
+
+impl Profile {
+    /// The binaries that ran must still exist. `vector_bits` is the machine's vector length.
+    pub fn of(repeats: &[SampledRepeat], vector_bits: Option<u32>) -> Self {
+        let activities = Vec::from_iter(repeats.iter().map(Activity::of));
+        let mut profile = Self {
+            sample_period_s: median(repeats.iter().map(SampledRepeat::sample_s)),
+            warnings: caveats::of_sampling(repeats, &activities),
+            ..Self::default()
+        };
+        let Some(scale) = TimeScale::new(repeats, &activities) else {
+            return profile;
+        };
+        profile.profiled_time_s = Some(scale.profiled_time_s);
+        let modules = modules::sampled_in(repeats);
+        for module in &modules {
+            profile.credit(module, &scale, vector_bits);
+        }
+        profile.producer = built_by::producer(&modules, repeats[0].recording.program());
+        sort_hottest_first(&mut profile.loops, |asm| asm.coverage_pct);
+        sort_hottest_first(&mut profile.functions, |function| function.coverage_pct);
+        profile
+    }
+
+    /// Gives a run its loops, functions, profiled time, sample period and warnings.
+    pub fn fill(self, run: &mut Run) {
+        run.loops = self.loops;
+        run.functions = self.functions;
+        run.profiled_time_s = self.profiled_time_s;
+        run.sample_period_s = self.sample_period_s;
+        for warning in self.warnings {
+            run.warn(warning);
+        }
+    }
+
+    fn credit(&mut self, module: &SampledModule, scale: &TimeScale, vector_bits: Option<u32>) {
+        let mut without_lines_pct = 0.0;
+        for sampled in module.functions() {
+            let function = scale.function(sampled.name(), module.name(), &sampled.tally());
+            if !sampled.has_lines() {
+                without_lines_pct += function.coverage_pct.unwrap_or(0.0);
+            }
+            self.functions.push(function);
+            self.credit_loops(&sampled, scale, vector_bits);
+        }
+        self.warnings
+            .extend(caveats::of_module(module, without_lines_pct));
+    }
+
+    fn credit_loops(
+        &mut self,
+        sampled: &SampledFunction,
+        scale: &TimeScale,
+        vector_bits: Option<u32>,
+    ) {
+        let Some(loops) = sampled.loops() else {
+            return;
+        };
+        let mut tallies: BTreeMap<usize, Tally> = BTreeMap::new();
+        for (address, tally) in &sampled.by_address {
+            if let Some(index) = loops.at(*address) {
+                tallies.entry(index).or_default().add(tally);
+            }
+        }
+        for (index, tally) in tallies {
+            let mut asm = scale.timed(loops.describe(index, vector_bits), &tally);
+            if asm.coverage_pct >= Some(HOT_COVERAGE_PCT) {
+                asm.assembly = Some(loops.assembly(index));
+            }
+            self.loops.push(asm);
+        }
+    }
+}
+
+fn sort_hottest_first<T>(items: &mut [T], coverage_pct: fn(&T) -> Option<f64>) {
+    let heat = |item: &T| coverage_pct(item).unwrap_or(0.0);
+    items.sort_by(|a, b| heat(b).total_cmp(&heat(a)));
+}
+
+fn median(values: impl Iterator<Item = f64>) -> Option<f64> {
+    timing::median(&Vec::from_iter(values))
+}

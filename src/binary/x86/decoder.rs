@@ -1,0 +1,126 @@
+//! Turns bytes into operations. No other file knows the library that does it.
+
+use super::operation::{Control, Operand, Operation, Register, RegisterKind};
+use iced_x86::{
+    self as iced, CpuidFeature, Decoder, DecoderOptions, FlowControl, Formatter, GasFormatter,
+    InstructionInfoFactory, InstructionInfoOptions, OpAccess, OpKind,
+};
+
+/// The column at which operands begin.
+const OPERANDS_COLUMN: u32 = 12;
+
+/// `address` is that of the first byte.
+pub fn operations(bytes: &[u8], address: u64) -> impl Iterator<Item = Operation> {
+    let mut formatter = formatter();
+    let mut accesses = InstructionInfoFactory::new();
+    Decoder::with_ip(64, bytes, address, DecoderOptions::NONE)
+        .into_iter()
+        .map(move |decoded| Operation {
+            address: decoded.ip(),
+            length: decoded.len() as u64,
+            name: format!("{:?}", decoded.mnemonic()).to_ascii_lowercase(),
+            control: control(&decoded),
+            operands: (0..decoded.op_count())
+                .map(|position| operand(&decoded, position))
+                .collect(),
+            memory_bits: 8 * decoded.memory_size().size() as u32,
+            writes_first: writes_first(&decoded, &mut accesses),
+            changes_flags: decoded.rflags_modified() != 0,
+            is_stack_or_string: decoded.is_stack_instruction() || decoded.is_string_instruction(),
+            is_x87: is_x87(&decoded),
+            text: text(&decoded, &mut formatter),
+        })
+}
+
+fn control(decoded: &iced::Instruction) -> Control {
+    let target = decoded.near_branch_target();
+    match decoded.flow_control() {
+        FlowControl::Next => Control::Next,
+        FlowControl::ConditionalBranch => Control::Branch(target),
+        FlowControl::UnconditionalBranch => Control::Jump(target),
+        FlowControl::IndirectBranch => Control::IndirectJump,
+        FlowControl::Call if decoded.is_call_near() => Control::Call(target),
+        FlowControl::Call | FlowControl::IndirectCall => Control::IndirectCall,
+        FlowControl::Return | FlowControl::Exception => Control::End,
+        _ => Control::Other,
+    }
+}
+
+fn operand(decoded: &iced::Instruction, position: u32) -> Operand {
+    let immediate = |bits| Operand::Immediate {
+        value: decoded.immediate(position),
+        bits,
+    };
+    let if_present = |named| (named != iced::Register::None).then(|| register(named));
+    match decoded.op_kind(position) {
+        OpKind::Register => Operand::Register(register(decoded.op_register(position))),
+        OpKind::Memory if decoded.is_ip_rel_memory_operand() => {
+            Operand::Relative(decoded.ip_rel_memory_address())
+        }
+        OpKind::Memory => Operand::Memory {
+            base: if_present(decoded.memory_base()),
+            index: if_present(decoded.memory_index()),
+            scale: decoded.memory_index_scale(),
+            displacement: decoded.memory_displacement64(),
+        },
+        OpKind::Immediate8
+        | OpKind::Immediate8_2nd
+        | OpKind::Immediate8to16
+        | OpKind::Immediate8to32
+        | OpKind::Immediate8to64 => immediate(8),
+        OpKind::Immediate16 => immediate(16),
+        OpKind::Immediate32 | OpKind::Immediate32to64 => immediate(32),
+        OpKind::Immediate64 => immediate(64),
+        _ => Operand::Other,
+    }
+}
+
+fn register(named: iced::Register) -> Register {
+    let kind = if named.is_gpr() {
+        let number = named.full_register().number() as u8;
+        RegisterKind::General { number }
+    } else if named.is_mm() || named.is_tmm() {
+        RegisterKind::MmxOrTile
+    } else if named.is_vector_register() {
+        RegisterKind::Vector
+    } else {
+        RegisterKind::Other
+    };
+    Register {
+        kind,
+        bits: 8 * named.size() as u32,
+    }
+}
+
+fn writes_first(decoded: &iced::Instruction, accesses: &mut InstructionInfoFactory) -> bool {
+    let operands_only =
+        InstructionInfoOptions::NO_MEMORY_USAGE | InstructionInfoOptions::NO_REGISTER_USAGE;
+    !matches!(
+        accesses.info_options(decoded, operands_only).op0_access(),
+        OpAccess::Read | OpAccess::CondRead | OpAccess::None
+    )
+}
+
+fn is_x87(decoded: &iced::Instruction) -> bool {
+    use CpuidFeature::{FPU, FPU287, FPU387};
+    decoded
+        .cpuid_features()
+        .iter()
+        .any(|feature| matches!(feature, FPU | FPU287 | FPU387))
+}
+
+fn text(decoded: &iced::Instruction, formatter: &mut GasFormatter) -> String {
+    let mut text = String::new();
+    formatter.format(decoded, &mut text);
+    text
+}
+
+fn formatter() -> GasFormatter {
+    let mut formatter = GasFormatter::new();
+    let options = formatter.options_mut();
+    options.set_uppercase_hex(false);
+    options.set_branch_leading_zeros(false);
+    options.set_rip_relative_addresses(true);
+    options.set_first_operand_char_index(OPERANDS_COLUMN);
+    formatter
+}

@@ -1,0 +1,121 @@
+//! An x86-64 instruction with its name and operands, which the idioms and rules look at.
+
+#[derive(Debug)]
+pub struct Operation {
+    pub address: u64,
+    pub length: u64,
+    /// Intel's mnemonic, in lower case.
+    pub name: String,
+    pub control: Control,
+    /// The explicit ones, destination first.
+    pub operands: Vec<Operand>,
+    /// The size of its operand in memory; for a gather or a broadcast, of one element.
+    pub memory_bits: u32,
+    /// It writes to its first operand.
+    pub writes_first: bool,
+    pub changes_flags: bool,
+    /// It works on the stack or on strings, through registers that it does not name.
+    pub is_stack_or_string: bool,
+    pub is_x87: bool,
+    /// In AT&T syntax.
+    pub text: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Control {
+    Next,
+    Branch(u64),
+    Jump(u64),
+    IndirectJump,
+    Call(u64),
+    /// Through a register or memory, or into the kernel.
+    IndirectCall,
+    /// A return, or an invalid instruction.
+    End,
+    /// An interrupt, or a step of a transaction.
+    Other,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum Operand {
+    Register(Register),
+    /// In memory, relative to the instruction pointer: the address that this comes to.
+    Relative(u64),
+    /// In memory, at `base + index × scale + displacement`.
+    Memory {
+        base: Option<Register>,
+        index: Option<Register>,
+        scale: u32,
+        displacement: u64,
+    },
+    Immediate {
+        value: u64,
+        /// Its size in the instruction, before its sign is extended.
+        bits: u32,
+    },
+    Other,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Register {
+    pub kind: RegisterKind,
+    pub bits: u32,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum RegisterKind {
+    /// `%al`, `%eax` and `%rax` have the same number.
+    General {
+        number: u8,
+    },
+    Vector,
+    MmxOrTile,
+    Other,
+}
+
+impl Register {
+    pub fn general_number(self) -> Option<u8> {
+        match self.kind {
+            RegisterKind::General { number } => Some(number),
+            _ => None,
+        }
+    }
+
+    pub fn is_general(self) -> bool {
+        self.general_number().is_some()
+    }
+}
+
+impl Operation {
+    pub fn is_any(&self, names: &[&str]) -> bool {
+        names.contains(&self.name.as_str())
+    }
+
+    /// The operand at this position, if it is a register.
+    pub fn register(&self, position: usize) -> Option<Register> {
+        match self.operands.get(position)? {
+            Operand::Register(register) => Some(*register),
+            _ => None,
+        }
+    }
+
+    /// The operands that are registers, destination first.
+    pub fn registers(&self) -> impl DoubleEndedIterator<Item = Register> {
+        (0..self.operands.len()).filter_map(|position| self.register(position))
+    }
+
+    pub fn address_registers(&self) -> impl Iterator<Item = Register> {
+        let of_operand = |operand: &Operand| match operand {
+            Operand::Memory { base, index, .. } => [*base, *index],
+            _ => [None, None],
+        };
+        self.operands.iter().flat_map(of_operand).flatten()
+    }
+
+    pub fn relative_address(&self) -> Option<u64> {
+        self.operands.iter().find_map(|operand| match operand {
+            Operand::Relative(address) => Some(*address),
+            _ => None,
+        })
+    }
+}

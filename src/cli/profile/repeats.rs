@@ -1,0 +1,130 @@
+//! Runs the user's program in the foreground, again and again, until it fails or is stopped.
+
+use super::signals::StopSignals;
+use crate::{
+    measure::{
+        child::await_end,
+        memory::{self, Lookout, Stray},
+        node,
+        program::Execution,
+        sampling,
+    },
+    model::{Ending, Warning, WarningKind, node::MemoryKind},
+};
+use anyhow::Context;
+use rustix::{
+    fs::{SeekFrom, seek},
+    process::Pid,
+};
+use std::{
+    ffi::OsString,
+    io,
+    os::unix::process::ExitStatusExt,
+    process::ExitStatus,
+    time::{Duration, Instant},
+};
+
+pub struct Launcher<'a> {
+    pub command: &'a [OsString],
+    pub memory: Option<&'a MemoryKind>,
+    pub period: Duration,
+}
+
+pub struct Repeats {
+    /// Those that ran to their end, or else the first one alone.
+    pub kept: Vec<Execution>,
+    /// Of the last repeat, kept or not.
+    pub status: ExitStatus,
+    pub warnings: Vec<Warning>,
+}
+
+struct Attempt {
+    execution: Execution,
+    status: ExitStatus,
+    /// Pages that lay outside the memory to which it was bound.
+    stray: Option<Stray>,
+}
+
+impl Launcher<'_> {
+    pub fn repeat(&self, count: u32) -> anyhow::Result<Repeats> {
+        let mut signals = StopSignals::catch()?;
+        let input_start = seek(io::stdin(), SeekFrom::Current(0)).ok();
+        let mut repeats = Repeats {
+            kept: Vec::new(),
+            status: ExitStatus::default(),
+            warnings: Vec::new(),
+        };
+        for _ in 0..count {
+            // Each repeat reads a file on stdin from where the first did.
+            if let Some(start) = input_start {
+                seek(io::stdin(), SeekFrom::Start(start)).ok();
+            }
+            let attempt = self.attempt(&mut signals)?;
+            let is_whole = attempt.execution.ending.is_success();
+            repeats.add(attempt);
+            if !is_whole {
+                break;
+            }
+        }
+        Ok(repeats)
+    }
+
+    fn attempt(&self, signals: &mut StopSignals) -> anyhow::Result<Attempt> {
+        let mut command = node::command(&self.command[0]);
+        command.args(&self.command[1..]);
+        let mut lookout = self
+            .memory
+            .map(|kind| memory::bind(&mut command, kind).map(Lookout::new))
+            .transpose()?;
+        let (mut child, recorder) = sampling::spawn(&mut command, self.period)
+            .with_context(|| format!("cannot start {}", self.command[0].display()))?;
+        let began = Instant::now();
+        let ended = await_end(&child, || {
+            if let Some(lookout) = &mut lookout {
+                lookout.look(child.id());
+            }
+            Ok(signals.pass_on(Pid::from_child(&child))?)
+        })?;
+        let status = child.wait()?;
+        let ending = Ending {
+            status: status.code(),
+            // A program that is told to stop may well exit with 0.
+            signal: status.signal().or(signals.received()),
+        };
+        let placement = lookout.map(Lookout::placement).transpose();
+        let execution = Execution {
+            elapsed_s: (ended - began).as_secs_f64(),
+            ending,
+            recording: recorder.map(|recorder| recorder.finish()),
+            placement: placement.as_ref().ok().cloned().flatten(),
+        };
+        Ok(Attempt {
+            execution,
+            status,
+            stray: placement.err(),
+        })
+    }
+}
+
+impl Repeats {
+    fn add(&mut self, attempt: Attempt) {
+        self.status = attempt.status;
+        let ending = attempt.execution.ending;
+        if !ending.is_success() {
+            if !self.kept.is_empty() {
+                let number = self.kept.len() + 1;
+                let text = format!("Repeat {number} {ending} and is left out.");
+                self.warnings.push(WarningKind::RepeatLeftOut.saying(text));
+                return;
+            }
+            let text = format!("The program {ending}, so this may be a part of its run.");
+            self.warnings.push(WarningKind::Incomplete.saying(text));
+        }
+        if let Some(stray) = attempt.stray {
+            self.warnings.push(WarningKind::Placement.saying(format!(
+                "The program left its memory binding, so the run has no memory label: {stray}."
+            )));
+        }
+        self.kept.push(attempt.execution);
+    }
+}
