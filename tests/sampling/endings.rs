@@ -9,11 +9,14 @@ use looplens::model::{
     WarningKind::{Incomplete, RepeatLeftOut},
 };
 use rustix::process::{Pid, Signal, kill_process};
-use std::process::{Child, Command};
+use std::{
+    fs,
+    process::{Child, Command, Stdio},
+};
 
 const SIGTERM: i32 = 15;
-/// Says that it has begun, and runs until it may end.
-const WAITING: &str = ": > began; until [ -e may-end ]; do sleep 0.05; done";
+/// Creates a file, and runs until that is gone.
+const WAITING: &str = ": > began; while [ -e began ]; do sleep 0.05; done";
 
 fn exited(status: i32) -> Ending {
     Ending {
@@ -33,7 +36,7 @@ fn run_of(script: &str, status: i32) -> Run {
 
 /// Sends the signal to looplens once its program runs.
 fn signalled(command: &mut Command, scratch: &Scratch, signal: Signal) -> Child {
-    let running = command.spawn().unwrap();
+    let running = command.stderr(Stdio::null()).spawn().unwrap();
     eventually("the program", || {
         scratch.path("began").exists().then_some(())
     });
@@ -107,7 +110,7 @@ fn under_nohup_a_hangup_stops_nothing() {
         .arg(env!("CARGO_BIN_EXE_looplens"))
         .args(["profile", "-o", "run.json", "--", "sh", "-c", WAITING]);
     let mut running = signalled(&mut command, &scratch, Signal::HUP);
-    scratch.write("may-end", "");
+    fs::remove_file(scratch.path("began")).unwrap();
     assert!(running.wait().unwrap().success());
     assert_eq!(written(&scratch, "run.json").ending, Some(exited(0)));
 }

@@ -8,6 +8,7 @@ mod control_flow;
 mod endings;
 mod layers;
 mod lines;
+mod measured;
 mod processes;
 mod profiles;
 mod times;

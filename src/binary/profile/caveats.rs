@@ -62,8 +62,13 @@ fn throttling(recordings: &[&Recording]) -> Option<Warning> {
 fn few_samples(activities: &[Activity]) -> Option<Warning> {
     let samples = median(activities.iter().map(|activity| activity.samples as f64))?;
     (samples < FEW_SAMPLES).then(|| {
+        let plural = if samples.round_ties_even() == 1.0 {
+            ""
+        } else {
+            "s"
+        };
         WarningKind::Sampling.saying(format!(
-            "A repeat holds only {samples:.0} samples, so the times of loops are rough."
+            "A repeat holds only {samples:.0} sample{plural}, so the times of loops are rough."
         ))
     })
 }
