@@ -20,6 +20,12 @@ pub struct Ending {
 }
 
 impl Ending {
+    /// No signal has the number 0.
+    pub const UNKNOWN_STOP: Self = Self {
+        status: None,
+        signal: Some(0),
+    };
+
     /// It was cut off at some point of its work, so not even a run that ended alike did the same work.
     pub fn was_stopped(self) -> bool {
         let tells_of_a_stop = |status| status == TIMED_OUT || CHILD_KILLED.contains(&status);
@@ -35,6 +41,7 @@ impl Ending {
 impl fmt::Display for Ending {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (self.signal, self.status) {
+            _ if *self == Self::UNKNOWN_STOP => write!(f, "was stopped or failed"),
             (Some(signal), _) => write!(f, "was stopped by signal {signal}"),
             (_, Some(status)) if self.was_stopped() => {
                 write!(f, "was stopped (exit status {status})")

@@ -1,24 +1,30 @@
 //! The product's vocabulary as types. Nothing here does I/O.
 
 pub mod api;
+mod audience;
 pub mod calibration;
 pub mod check;
+pub mod configuration;
 mod ending;
 pub mod figures;
+pub mod flags;
 mod ids;
 pub mod job;
 pub mod kernels;
 pub mod labels;
 pub mod link;
+pub mod metric;
 pub mod node;
 pub mod plan;
 mod run;
 mod series;
 pub mod symbols;
 pub mod timing;
+pub mod totals;
 pub mod units;
 mod warning;
 
+pub use audience::Audience;
 pub use ending::Ending;
 pub use ids::*;
 pub use labels::Labels;

@@ -50,10 +50,13 @@ pub struct Run {
         skip_serializing_if = "Vec::is_empty"
     )]
     pub command: Vec<String>,
+    /// `command`, where it is left out. It is still compared, and is never written or shown.
+    #[serde(skip)]
+    pub concealed_command: Vec<String>,
     /// How the program ended, where that was observed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ending: Option<Ending>,
-    /// The time between two samples of one thread; MAQAO's 5 ms is assumed where it is not stated.
+    /// The time between two samples of one thread. MAQAO's 5 ms is assumed without it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sample_period_s: Option<f64>,
     #[serde(default, deserialize_with = "null_as_default")]

@@ -1,6 +1,17 @@
 //! What is amiss with a run: a sentence for people, and a kind for programs.
 
+use super::Ending;
 use serde::{Deserialize, Serialize};
+
+/// The first release wrote no kinds. These are its words for the two that change a result. They
+/// describe stored data, so they must not follow the wording of today's warnings.
+const RELEASED_WORDINGS: [(&str, WarningKind); 2] = [
+    (
+        "The program was stopped or failed (",
+        WarningKind::Incomplete,
+    ),
+    (") fits in the last-level cache (", WarningKind::InCache),
+];
 
 /// The list may grow.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -58,6 +69,26 @@ impl super::Run {
             self.warning_kinds.push(warning.kind);
             self.warnings.push(warning.text);
         }
+    }
+
+    /// Gives a kind to each warning that came without one.
+    pub fn fill_in_kinds(&mut self) {
+        self.warning_kinds.truncate(self.warnings.len());
+        for text in &self.warnings[self.warning_kinds.len()..] {
+            let released = RELEASED_WORDINGS
+                .iter()
+                .find(|(words, _)| text.contains(words));
+            self.warning_kinds
+                .push(released.map_or(WarningKind::Other, |(_, kind)| *kind));
+        }
+    }
+
+    /// A run that is said to be incomplete, but not how, counts as stopped.
+    pub fn known_ending(&self) -> Ending {
+        let unknown = self
+            .has_warning(WarningKind::Incomplete)
+            .then_some(Ending::UNKNOWN_STOP);
+        self.ending.or(unknown).unwrap_or_default()
     }
 
     pub fn has_warning(&self, kind: WarningKind) -> bool {
