@@ -18,6 +18,7 @@ pub mod node;
 pub mod plan;
 mod run;
 mod series;
+pub mod source;
 pub mod symbols;
 pub mod timing;
 pub mod totals;

@@ -1,6 +1,9 @@
 //! A run: one profiled configuration, with its loops and functions.
 
-use super::{Ending, JobId, Labels, WarningKind, null_as_default, symbols::is_library_header};
+use super::{
+    Ending, JobId, Labels, WarningKind, null_as_default, source::SourceText,
+    symbols::is_library_header,
+};
 use serde::{Deserialize, Deserializer, Serialize};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -78,7 +81,23 @@ pub struct Loop {
     pub asm_id: Option<String>,
     pub file: Option<String>,
     pub line: Option<u32>,
+    /// The source function that holds it, or where that is not known, its symbol.
     pub function: Option<String>,
+    /// The entry of the run's `functions` that its code lies in, where that is not `function`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub symbol: Option<String>,
+    /// The loop in a header or library, as `file:line`, that the user's code at `line` runs through.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub via: Option<String>,
+    /// The `asm_id` of the loop around it, in the same module.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub within: Option<String>,
+    /// Its lines. Left out for readers who are not signed in.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<SourceText>,
+    /// Opaque. It is the same for the same source, whatever its comments and spacing.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fingerprint: Option<String>,
     /// The time of the thread that spent longest in the loop.
     pub max_time_s: Option<f64>,
     /// Coverage × the run's profiled time.
