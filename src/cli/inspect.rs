@@ -1,3 +1,5 @@
+//! `looplens inspect`: what the importers make of a path, as native JSON.
+
 use super::{Outcome, print, warn, warn_of};
 use crate::import;
 use std::path::PathBuf;
@@ -10,13 +12,14 @@ pub struct Args {
 
 pub fn run(args: Args) -> Outcome {
     let document = import::read(import::read_path(&args.path)?)?.document;
-    document.warnings.iter().for_each(|warning| warn(warning));
+    for warning in &document.warnings {
+        warn(warning);
+    }
     document.runs.iter().for_each(warn_of);
     for series in &document.series {
-        series
-            .warnings
-            .iter()
-            .for_each(|warning| warn(&format!("{}: {warning}", series.name)));
+        for warning in &series.warnings {
+            warn(&format!("{}: {warning}", series.name));
+        }
     }
     print(serde_json::to_vec_pretty(&document)?)
 }

@@ -1,3 +1,5 @@
+//! `looplens reimport`: has the server read its stored originals again.
+
 use super::{Outcome, upload::print_receipt};
 use crate::{
     client::{Client, ClientError},
@@ -14,22 +16,13 @@ pub struct Args {
 
 pub fn run(args: Args) -> Outcome {
     let client = Client::from_environment()?;
-    let all = || {
-        anyhow::Ok(
-            client
-                .list("/imports", &[])?
-                .into_iter()
-                .rev()
-                .map(|receipt: Receipt| receipt.id)
-                .collect(),
-        )
-    };
+    let mut ids = args.ids;
+    if ids.is_empty() {
+        let newest_first: Vec<Receipt> = client.list("/imports", &[])?;
+        ids.extend(newest_first.iter().rev().map(|receipt| receipt.id));
+    }
     let mut status = ExitCode::SUCCESS;
-    for id in if args.ids.is_empty() {
-        all()?
-    } else {
-        args.ids
-    } {
+    for id in ids {
         match client.post(&format!("/imports/{id}/reimport"), &()) {
             Err(ClientError::Refused {
                 status: 413 | 422,

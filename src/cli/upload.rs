@@ -1,3 +1,5 @@
+//! `looplens upload`: sends the server the files that it needs of each path.
+
 use super::{Outcome, print, print_records, warn};
 use crate::{
     client::Client,
@@ -25,17 +27,11 @@ pub struct Args {
 
 pub fn run(args: Args) -> Outcome {
     // All are read first, so that one bad file stores none.
-    let needed = |path: &PathBuf| {
-        anyhow::Ok(parcel(
-            import::read(import::read_path(path)?)?.originals,
-            path.is_dir(),
-        )?)
-    };
-    let parcels = args
-        .paths
-        .iter()
-        .map(needed)
-        .collect::<Result<Vec<_>, _>>()?;
+    let mut parcels = Vec::new();
+    for path in &args.paths {
+        let needed = import::read(import::read_path(path)?)?.originals;
+        parcels.push(parcel(needed, path.is_dir())?);
+    }
     let client = Client::from_environment()?;
     let mut query: Vec<_> = args
         .labels
@@ -76,12 +72,10 @@ pub fn run(args: Args) -> Outcome {
 
 /// A lone file as it is, and anything else as an archive that keeps the paths.
 fn parcel(mut files: Vec<File>, is_folder: bool) -> std::io::Result<File> {
-    if let ([only], false) = (&files[..], is_folder) {
-        let path = base_name(&only.path).to_owned();
-        return Ok(File {
-            path,
-            ..files.remove(0)
-        });
+    if files.len() == 1 && !is_folder {
+        let mut only = files.remove(0);
+        only.path = base_name(&only.path).to_owned();
+        return Ok(only);
     }
     let top = files
         .first()

@@ -1,4 +1,5 @@
-//! tar, gzip and zip, read as streams. No entry is ever written to disk, so its path is only a name.
+//! tar, gzip and zip, read as streams. No entry is ever written to disk, so its path is only a
+//! name.
 
 use super::{
     File, ImportError,
@@ -56,7 +57,8 @@ pub fn expand(
     if is_tar(&start) {
         return expand_tar(name, whole, selection);
     }
-    selection.add(selection.load(base_name(name).trim_end_matches(".gz"), 0, || Ok(whole))?)
+    let file = selection.load(base_name(name).trim_end_matches(".gz"), 0, || Ok(whole))?;
+    selection.add(file)
 }
 
 fn broken(name: &str, cause: impl std::fmt::Display) -> ImportError {
@@ -80,25 +82,21 @@ fn too_many_entries(name: &str) -> ImportError {
     )
 }
 
-/// The archive's name stands for the folder that its top files, or a bare experiment, would otherwise lack.
+/// An entry that lies at the top, or in one of MAQAO's own folders there, is put in a folder named
+/// after the archive, since runs are named after their folder.
 fn entry_path(archive: &str, path: &str) -> String {
-    let parts: Vec<&str> = path
+    let mut parts: Vec<&str> = path
         .split(['/', '\\'])
         .filter(|part| !matches!(*part, "" | "." | ".."))
         .collect();
-    let is_bare =
-        parts.len() < 2 || ["shared", "static_data", "RESULTS", "OTTER", "cqa"].contains(&parts[0]);
-    let stem = [".gz", ".tgz", ".tar", ".zip"]
-        .iter()
-        .fold(base_name(archive), |name, suffix| {
-            name.strip_suffix(suffix).unwrap_or(name)
-        });
-    is_bare
-        .then_some(stem)
-        .into_iter()
-        .chain(parts)
-        .collect::<Vec<_>>()
-        .join("/")
+    if parts.len() < 2 || ["shared", "static_data", "RESULTS", "OTTER", "cqa"].contains(&parts[0]) {
+        let mut stem = base_name(archive);
+        for suffix in [".gz", ".tgz", ".tar", ".zip"] {
+            stem = stem.strip_suffix(suffix).unwrap_or(stem);
+        }
+        parts.insert(0, stem);
+    }
+    parts.join("/")
 }
 
 fn expand_tar(name: &str, stream: impl Read, selection: &mut Selection) -> Result<(), ImportError> {
@@ -108,11 +106,8 @@ fn expand_tar(name: &str, stream: impl Read, selection: &mut Selection) -> Resul
         allowance: &allowance,
     });
     let mut expanded = 0u64;
-    for (count, entry) in archive
-        .entries()
-        .map_err(|error| broken(name, error))?
-        .enumerate()
-    {
+    let entries = archive.entries().map_err(|error| broken(name, error))?;
+    for (count, entry) in entries.enumerate() {
         let mut entry = entry.map_err(|error| broken(name, error))?;
         expanded = expanded
             .saturating_add(entry.size())
@@ -132,15 +127,13 @@ fn expand_tar(name: &str, stream: impl Read, selection: &mut Selection) -> Resul
         io::copy(&mut entry, &mut io::sink()).map_err(|error| broken(name, error))?;
         allowance.set(LARGEST_HEADER);
     }
-    // gzip's checksum comes last.
-    io::copy(
-        &mut archive.into_inner().stream.take(LARGEST_HEADER),
-        &mut io::sink(),
-    )
-    .map(drop)
-    .map_err(|error| broken(name, error))
+    // gzip's checksum comes last, and is checked only if it is read.
+    let mut rest = archive.into_inner().stream.take(LARGEST_HEADER);
+    io::copy(&mut rest, &mut io::sink()).map_err(|error| broken(name, error))?;
+    Ok(())
 }
 
+/// Fails once more has been read than `allowance`, which is renewed for each entry.
 struct Metered<'a, R> {
     stream: R,
     allowance: &'a Cell<u64>,
@@ -168,8 +161,8 @@ fn expand_zip(
     }
     if archive.index_for_name("xl/workbook.xml").is_some() {
         let mut workbook = archive.into_inner();
-        return selection
-            .add(selection.load(base_name(name), 0, || workbook.rewind().map(|()| workbook))?);
+        let file = selection.load(base_name(name), 0, || workbook.rewind().map(|()| workbook))?;
+        return selection.add(file);
     }
     let mut expanded = 0u64;
     for index in 0..archive.len() {
@@ -187,7 +180,8 @@ fn expand_zip(
         if expanded > MAX_EXPANDED_BYTES {
             return Err(expands_too_far(name));
         }
-        // One byte more than the stated size reaches the checksum, and an entry that lies gets no further.
+        // One byte more than the stated size reaches the checksum, and an entry that lies gets no
+        // further.
         let content = archive
             .by_index(index)
             .map_err(|error| broken(name, error))?

@@ -38,31 +38,30 @@ fn read_folder(folder: &Path, selection: &mut Selection) -> Result<(), ImportErr
     let is_visible = |entry: &walkdir::DirEntry| {
         entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
     };
-    for entry in walkdir::WalkDir::new(folder)
+    let walk = walkdir::WalkDir::new(folder)
         .follow_links(true)
-        .sort_by_file_name()
-        .into_iter()
-        .filter_entry(is_visible)
-    {
+        .sort_by_file_name();
+    for entry in walk.into_iter().filter_entry(is_visible) {
         let entry = match entry {
-            // Experiments link to binaries and sources that have long since moved.
-            Err(error)
-                if error
-                    .io_error()
-                    .is_none_or(|cause| cause.kind() == std::io::ErrorKind::NotFound) =>
-            {
-                continue;
-            }
-            entry => entry.map_err(|error| ImportError::invalid(&top, error))?,
+            Ok(entry) => entry,
+            Err(error) if is_bad_link(&error) => continue,
+            Err(error) => return Err(ImportError::invalid(&top, error)),
         };
-        if let (Ok(below), Some(about)) = (
-            entry.path().strip_prefix(folder),
-            entry.metadata().ok().filter(fs::Metadata::is_file),
-        ) {
-            selection.offer(&format!("{top}/{}", below.display()), about.len(), || {
-                fs::File::open(entry.path())
-            })?;
+        if let Ok(below) = entry.path().strip_prefix(folder)
+            && let Ok(about) = entry.metadata()
+            && about.is_file()
+        {
+            let path = format!("{top}/{}", below.display());
+            selection.offer(&path, about.len(), || fs::File::open(entry.path()))?;
         }
     }
     Ok(())
+}
+
+/// A link that leads in a circle or nowhere. Experiments link to binaries and sources that have
+/// long since moved.
+fn is_bad_link(error: &walkdir::Error) -> bool {
+    error
+        .io_error()
+        .is_none_or(|cause| cause.kind() == std::io::ErrorKind::NotFound)
 }

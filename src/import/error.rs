@@ -28,6 +28,14 @@ impl ImportError {
         }
     }
 
+    /// Line 0 stands for a table that came from a page or a workbook, and has no lines.
+    pub(super) fn at_line(self, line: usize) -> Self {
+        Self {
+            line: Some(line).filter(|line| *line > 0),
+            ..self
+        }
+    }
+
     pub fn too_many_bytes(file: &str) -> Self {
         Self::too_large(
             file,
@@ -66,4 +74,14 @@ pub(super) fn quoted(text: &str) -> String {
         Some((end, _)) => format!("{:?}…", &text[..end]),
         None => format!("{text:?}"),
     }
+}
+
+/// serde_json's message without its position, which the caller words itself.
+pub(super) fn json_cause(error: &serde_json::Error) -> String {
+    let message = error.to_string();
+    let position = format!(" at line {} column {}", error.line(), error.column());
+    message
+        .strip_suffix(&position)
+        .unwrap_or(&message)
+        .to_owned()
 }

@@ -11,7 +11,8 @@ pub(super) struct Format {
 
 /// The first of these that recognises a file reads it. Benchmark logs come next.
 const FORMATS: &[Format] = &[native::FORMAT, flattened::FORMAT, loop_table::FORMAT];
-/// These would take many a log for their own, so they come last, and only for a file that the user named.
+/// These would take many a log for their own, so they come last, and only for a file that the user
+/// named.
 const LAST_RESORTS: &[Format] = &[plain_table::FORMAT];
 
 pub fn format_names() -> Vec<&'static str> {
@@ -28,9 +29,12 @@ pub fn is_recognised(file: &File) -> bool {
         path: &file.path,
         text: &file.text(),
     };
+    // A log past a limit holds results too, and must be refused rather than passed over.
+    let holds_results =
+        |read: Result<_, ImportError>| read.err().is_none_or(|error| error.too_large);
     maqao::is_export(file)
         || FORMATS.iter().any(|format| (format.recognise)(&source))
-        || bench::read(&source).is_some_and(|read| read.is_ok())
+        || bench::read(&source).is_some_and(holds_results)
 }
 
 pub fn read(file: &File) -> Result<Document, ImportError> {
@@ -39,10 +43,8 @@ pub fn read(file: &File) -> Result<Document, ImportError> {
         text: &file.text(),
     };
     let first_of = |formats: &[Format]| {
-        Some((formats
-            .iter()
-            .find(|format| (format.recognise)(&source))?
-            .parse)(&source))
+        let format = formats.iter().find(|format| (format.recognise)(&source))?;
+        Some((format.parse)(&source))
     };
     let read = first_of(FORMATS)
         .or_else(|| bench::read(&source))
@@ -61,13 +63,10 @@ fn unknown(source: &Source) -> ImportError {
     };
     let hint =
         native::near_miss(source).or_else(|| loop_table::near_miss(source).map(str::to_owned));
-    refusal(
-        source,
-        &format!(
-            "{kind}{}",
-            hint.map(|hint| format!(" ({hint})")).unwrap_or_default()
-        ),
-    )
+    match hint {
+        Some(hint) => refusal(source, &format!("{kind} ({hint})")),
+        None => refusal(source, kind),
+    }
 }
 
 pub(super) fn refusal(source: &Source, cause: &str) -> ImportError {

@@ -1,64 +1,75 @@
 //! A loop's place in the source, as tools and people write it.
 
+use super::{
+    ImportError,
+    limits::{Limit, Tally},
+    patterns::patterns,
+};
 use crate::model::{Loop, Region};
-use regex::Regex;
-use std::sync::LazyLock;
 
 /// MAQAO's file name for loops without debug information.
 pub const UNKNOWN_FILE: &str = "<unknown>";
 
-/// `file:10`, `file:10-12`, `file:10:7` with a column, `file(10)`, or bare lines of the file before.
-static REGION: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"^(?:(.+?)\s*[:(]\s*)?([0-9]{1,9})(?:\s*-\s*([0-9]{1,9})|:[0-9]+)?\)?$")
-        .expect("a valid pattern")
-});
+patterns! {
+    /// `file:10`, `file:10-12`, `file:10:7` with a column, `file(10)`, or bare lines of the file
+    /// before.
+    REGION = r"^(?:(.+?)\s*[:(]\s*)?([0-9]{1,9})(?:\s*-\s*([0-9]{1,9})|:[0-9]+)?\)?$";
+}
 
-/// Reads one region, or MAQAO's `module - file:first-last,file:first-last [...]`.
-pub fn locate(asm: &mut Loop, text: &str) {
-    let text = match text
-        .split_once(" - ")
-        .or_else(|| text.strip_suffix(" -").map(|module| (module, "")))
-    {
-        Some((module, rest))
-            if !REGION.is_match(module) && (rest.trim().is_empty() || rest.contains(':')) =>
-        {
-            asm.module.get_or_insert_with(|| module.to_owned());
-            rest
-        }
-        _ => text,
-    };
+/// Reads one region, or MAQAO's `module - file:first-last,file:first-last [...]`. `path` is the
+/// file that holds the text.
+pub fn locate(asm: &mut Loop, text: &str, path: &str) -> Result<(), ImportError> {
+    let (module, text) = split_module(text);
+    if asm.module.is_none() {
+        asm.module = module.map(str::to_owned);
+    }
     let text = text.trim().trim_end_matches("[...]").trim_end();
     if text.is_empty() || text.starts_with(UNKNOWN_FILE) {
-        return;
+        return Ok(());
     }
+    let mut tally = Tally::default();
     let mut has_range = false;
+    let mut file = None;
     for parts in text
         .split(',')
         .filter_map(|piece| REGION.captures(piece.trim()))
     {
-        let named = parts.get(1).map(|file| file.as_str().to_owned());
-        let Some(file) = named.or_else(|| Some(asm.regions.last()?.file.clone())) else {
-            continue;
-        };
-        let number = |index: usize| {
-            parts
-                .get(index)
-                .and_then(|digits| digits.as_str().parse::<u32>().ok())
-        };
+        file = parts.get(1).map(|name| name.as_str()).or(file);
+        let Some(file) = file else { continue };
+        tally.add(Limit::Regions, 1);
+        tally.add_text(file);
+        tally.check(path)?;
+        let number = |group| parts.get(group)?.as_str().parse::<u32>().ok();
         let first = number(2).unwrap_or_default();
-        has_range |= number(3).is_some();
+        let last = number(3);
+        has_range |= last.is_some();
         asm.regions.push(Region {
-            file,
+            file: file.to_owned(),
             first,
-            last: number(3).unwrap_or(first),
+            last: last.unwrap_or(first),
         });
     }
-    (asm.file, asm.line) = match asm.regions.first() {
-        Some(region) => (Some(region.file.clone()), Some(region.first)),
-        None => (Some(text.to_owned()), None),
-    };
+    let head = asm.regions.first();
+    asm.file = Some(head.map_or(text, |region| &region.file).to_owned());
+    asm.line = head.map(|region| region.first);
     if !has_range && asm.regions.len() == 1 {
-        asm.regions.clear();
+        asm.regions = Vec::new();
+    }
+    Ok(())
+}
+
+/// The module before ` - `, and the rest. In `x.c: 70 - 75` the dash is that of a range.
+fn split_module(text: &str) -> (Option<&str>, &str) {
+    let parts = text
+        .split_once(" - ")
+        .or_else(|| Some((text.strip_suffix(" -")?, "")));
+    match parts {
+        Some((module, rest))
+            if !REGION.is_match(module) && (rest.trim().is_empty() || rest.contains(':')) =>
+        {
+            (Some(module), rest)
+        }
+        _ => (None, text),
     }
 }
 
@@ -68,7 +79,7 @@ mod tests {
 
     fn located(text: &str) -> String {
         let mut asm = Loop::default();
-        locate(&mut asm, text);
+        locate(&mut asm, text, "a.csv").unwrap();
         let regions = asm
             .regions
             .iter()

@@ -7,10 +7,14 @@ mod disk;
 mod error;
 mod flattened;
 mod formats;
+mod limits;
 mod location;
+mod loop_columns;
 mod loop_table;
 mod maqao;
 mod native;
+mod number;
+mod patterns;
 mod plain_table;
 pub mod selection;
 mod table;
@@ -19,18 +23,16 @@ pub use archive::pack;
 pub use disk::read_path;
 pub use error::ImportError;
 pub use formats::format_names;
+pub use native::check_json_limits;
 
-use crate::model::{Document, Series, labels};
+use crate::model::{Document, figures::listed, labels};
 use formats::{Format, is_recognised, refusal};
+use limits::Tally;
 use selection::Selection;
 use std::io::Cursor;
 
 pub const MAX_UPLOAD_BYTES: usize = 256 << 20;
 pub const MAX_FILES: usize = 50_000;
-pub const MAX_RUNS: usize = 2_000;
-pub const MAX_LOOPS: usize = 1_000_000;
-pub const MAX_SERIES: usize = 10_000;
-pub const MAX_POINTS: usize = 1_000_000;
 
 /// One uploaded file. Its path has a `/` if it was found in a folder or an archive.
 #[derive(Debug, Clone)]
@@ -53,43 +55,42 @@ struct Source<'a> {
 }
 
 pub fn read(files: Vec<File>) -> Result<Import, ImportError> {
-    let top = files
-        .first()
-        .map(|file| file.path.clone())
-        .ok_or_else(|| ImportError::invalid("the upload", "it holds no file"))?;
-    let is_lone = files.len() == 1 && !archive::is_archive(&files[0].bytes);
+    let Some(first) = files.first() else {
+        return Err(ImportError::invalid("the upload", "it holds no file"));
+    };
+    let first_path = first.path.clone();
+    let is_lone = files.len() == 1 && !archive::is_archive(&first.bytes);
     let mut files = unpack(files)?;
-    // The order of an archive's entries must not decide the order of its runs.
-    files.sort_by_cached_key(|file| Some(file.path.clone()).filter(|path| path.contains('/')));
+    // Files that the user named keep their order. Found ones are sorted, so that the order of an
+    // archive's entries does not decide the order of its runs.
+    files.sort_by_cached_key(|file| file.was_found().then(|| file.path.clone()));
+    count_native_json(&files)?;
 
-    let maqao::Reading {
+    let maqao::Experiments {
         mut document,
         used,
         owned,
     } = maqao::read(&files)?;
-    finish(&mut document, &top)?;
+    let mut tally = Tally::default();
+    finish(&mut document, &first_path, &mut tally)?;
     let mut originals = Vec::new();
     for (index, file) in files.into_iter().enumerate() {
-        let was_named = is_lone || !file.path.contains('/');
+        let was_named = is_lone || !file.was_found();
         if used.contains(&index) {
             originals.push(file);
         } else if !owned.contains(&index) && (was_named || is_recognised(&file)) {
             let mut part = formats::read(&file)?;
-            finish(&mut part, &file.path)?;
+            finish(&mut part, &file.path, &mut tally)?;
             document.append(part);
-            check_totals(&document, &file.path)?;
             originals.push(file);
         }
     }
     if document.runs.is_empty() && document.series.is_empty() {
+        let folder = first_path.split('/').find(|part| !part.is_empty());
         return Err(nothing_found(
-            top.split('/')
-                .find(|part| !part.is_empty())
-                .filter(|_| !is_lone)
-                .unwrap_or(&top),
+            folder.filter(|_| !is_lone).unwrap_or(&first_path),
         ));
     }
-    check_totals(&document, &top)?;
     Ok(Import {
         document,
         originals,
@@ -100,7 +101,7 @@ fn unpack(files: Vec<File>) -> Result<Vec<File>, ImportError> {
     let mut selection = Selection::default();
     let are_several = files.len() > 1;
     for file in files {
-        let was_found = are_several && file.path.contains('/');
+        let was_found = are_several && file.was_found();
         if was_found && selection::interest(&file.path) == selection::Interest::None {
             continue;
         }
@@ -113,76 +114,60 @@ fn unpack(files: Vec<File>) -> Result<Vec<File>, ImportError> {
     Ok(selection.files)
 }
 
-/// What every importer's result goes through.
-fn finish(document: &mut Document, path: &str) -> Result<(), ImportError> {
+/// Counts the lists of all files before any is parsed.
+fn count_native_json(files: &[File]) -> Result<(), ImportError> {
+    let mut tally = Tally::default();
+    for file in files {
+        let source = Source {
+            path: &file.path,
+            text: &file.text(),
+        };
+        native::count_ahead(&source, &mut tally)?;
+    }
+    Ok(())
+}
+
+/// What every importer's result goes through. `tally` counts the whole upload.
+fn finish(document: &mut Document, path: &str, tally: &mut Tally) -> Result<(), ImportError> {
+    tally.add_document(document);
+    tally.check(path)?;
     let invalid = |fault| ImportError::invalid(path, fault);
-    document
-        .series
-        .iter()
-        .try_for_each(Series::check)
-        .map_err(invalid)?;
+    for series in &document.series {
+        series.check().map_err(invalid)?;
+    }
     for run in &mut document.runs {
         if run.labels.is_empty() {
             run.labels = labels::guess(&run.name);
         }
+        run.fill_in_kinds();
         run.derive_times();
-        run.warnings
-            .extend(run.doubt().filter(|doubt| !run.warnings.contains(doubt)));
+        if let Some(doubt) = run.doubt() {
+            run.warn(doubt);
+        }
         run.check().map_err(invalid)?;
     }
     Ok(())
 }
 
-fn nothing_found(place: &str) -> ImportError {
-    let maqao = "lprof_loops.csv, lprof_npsu.csv, expert_loops.csv, loops_index.html, loops.html, or a report's index.html";
-    let others = crate::model::figures::listed(
-        format_names()
-            .into_iter()
-            .filter(|name| *name != plain_table::FORMAT.name),
+fn nothing_found(path: &str) -> ImportError {
+    let mut others = format_names();
+    others.retain(|name| *name != plain_table::FORMAT.name);
+    let cause = format!(
+        "there is no profile in it. looplens looked for MAQAO's lprof_loops.csv, lprof_npsu.csv, \
+         expert_loops.csv, loops_index.html, loops.html, or a report's index.html, and for data \
+         files with {}. An archive or a table of x and values is read only if you name the file \
+         itself",
+        listed(others)
     );
-    ImportError::invalid(
-        place,
-        format!(
-            "there is no profile in it. looplens looked for MAQAO's {maqao}, and for data files with {others}. An archive or a table of x and values is read only if you name the file itself"
-        ),
-    )
-}
-
-fn check_totals(document: &Document, path: &str) -> Result<(), ImportError> {
-    check_counts(
-        path,
-        document.runs.len(),
-        document.runs.iter().map(|run| run.loops.len()).sum(),
-    )?;
-    check_limit(path, document.series.len(), MAX_SERIES, "series")?;
-    check_limit(
-        path,
-        document
-            .series
-            .iter()
-            .map(|series| series.points.len())
-            .sum(),
-        MAX_POINTS,
-        "points",
-    )
-}
-
-fn check_counts(path: &str, runs: usize, loops: usize) -> Result<(), ImportError> {
-    check_limit(path, runs, MAX_RUNS, "runs").and(check_limit(path, loops, MAX_LOOPS, "loops"))
-}
-
-fn check_limit(path: &str, count: usize, limit: usize, what: &str) -> Result<(), ImportError> {
-    if count > limit {
-        Err(ImportError::too_large(
-            path,
-            format!("the limit is {limit} {what} an upload; split it"),
-        ))
-    } else {
-        Ok(())
-    }
+    ImportError::invalid(path, cause)
 }
 
 impl File {
+    /// In a folder or an archive, as against named by the user.
+    fn was_found(&self) -> bool {
+        self.path.contains('/')
+    }
+
     fn text(&self) -> std::borrow::Cow<'_, str> {
         encoding_rs::UTF_8.decode(&self.bytes).0
     }
@@ -194,10 +179,7 @@ impl Source<'_> {
     }
 
     fn error_at(&self, line: usize, cause: impl ToString) -> ImportError {
-        ImportError {
-            line: Some(line).filter(|line| *line > 0),
-            ..self.error(cause)
-        }
+        self.error(cause).at_line(line)
     }
 
     /// The lines, trimmed, with their numbers from 1.
@@ -205,12 +187,16 @@ impl Source<'_> {
         (1..).zip(self.text.lines().map(str::trim))
     }
 
-    /// The file's name without folder and extension.
     fn stem(&self) -> &str {
-        let name = crate::model::base_name(self.path);
-        name.rsplit_once('.')
-            .map(|(stem, _)| stem)
-            .filter(|stem| !stem.is_empty())
-            .unwrap_or(name)
+        stem(self.path)
+    }
+}
+
+/// A file's name without folder and extension.
+fn stem(path: &str) -> &str {
+    let name = crate::model::base_name(path);
+    match name.rsplit_once('.') {
+        Some((stem, _)) if !stem.is_empty() => stem,
+        _ => name,
     }
 }

@@ -1,21 +1,24 @@
-//! Which files of a folder or archive are worth reading. The rest never leave the user's disk, and are never stored.
+//! Which files of a folder or archive are worth reading. The rest never leave the user's disk, and
+//! are never stored.
 
-use super::{File, ImportError, MAX_FILES, MAX_UPLOAD_BYTES};
-use regex::Regex;
-use std::{io::Read, sync::LazyLock};
+use super::{File, ImportError, MAX_FILES, MAX_UPLOAD_BYTES, limits::Limit, patterns::patterns};
+use crate::model::figures::shortened;
+use std::io::Read;
 
 // The upload page applies these patterns too, so they keep to what JavaScript reads alike.
 
 /// The files of a MAQAO experiment or report that hold figures.
 pub const MAQAO_FILES: &str = concat!(
-    r"(^|/)(lprof_(loops|functions|npsu)\.csv|expert(_loops)?\.csv|global(_metrics)?\.(csv|lua)|local_vars\.(csv|txt)",
+    r"(^|/)(lprof_(loops|functions|npsu)\.csv|expert(_loops)?\.csv",
+    r"|global(_metrics)?\.(csv|lua)|local_vars\.(csv|txt)",
     r"|input_manifest\.csv|config\.(lua|json)|[^/]+_cqa\.csv",
     r"|(index|loops|loops_index)\.html)$"
 );
 /// The rest of an experiment, which includes the application's source and the user's environment.
 pub const MAQAO_CLUTTER: &str = concat!(
     r"(^|/)(env_[^/]*|lprof_[^/]*|last_command\.txt|content\.json)$",
-    r"|(^|/)(static_data|OTTER|sources|binaries|cqa|shared/(lprof|run_)[^/]*|tools/lprof[^/]*|[^/]+_one_html)/"
+    r"|(^|/)(static_data|OTTER|sources|binaries|cqa",
+    r"|shared/(lprof|run_)[^/]*|tools/lprof[^/]*|[^/]+_one_html)/"
 );
 /// Anything else that may hold results.
 pub const DATA_FILES: &str =
@@ -35,16 +38,20 @@ pub enum Interest {
 }
 
 pub fn interest(path: &str) -> Interest {
-    static PATTERNS: LazyLock<[Regex; 4]> = LazyLock::new(|| {
-        [HIDDEN, MAQAO_FILES, MAQAO_CLUTTER, DATA_FILES]
-            .map(|pattern| Regex::new(pattern).expect("a valid pattern"))
-    });
-    let [hidden, maqao, clutter, data] = &*PATTERNS;
-    match () {
-        () if hidden.is_match(path) => Interest::None,
-        () if maqao.is_match(path) => Interest::Maqao,
-        () if data.is_match(path) && !clutter.is_match(path) => Interest::Perhaps,
-        () => Interest::None,
+    patterns! {
+        IS_HIDDEN = HIDDEN;
+        IS_MAQAO = MAQAO_FILES;
+        IS_CLUTTER = MAQAO_CLUTTER;
+        IS_DATA = DATA_FILES;
+    }
+    if IS_HIDDEN.is_match(path) {
+        Interest::None
+    } else if IS_MAQAO.is_match(path) {
+        Interest::Maqao
+    } else if IS_DATA.is_match(path) && !IS_CLUTTER.is_match(path) {
+        Interest::Perhaps
+    } else {
+        Interest::None
     }
 }
 
@@ -57,6 +64,7 @@ pub struct Selection {
 
 impl Selection {
     pub fn add(&mut self, file: File) -> Result<(), ImportError> {
+        Limit::PathBytes.check(&shortened(&file.path, 100), file.path.len())?;
         self.bytes += file.bytes.len();
         if self.bytes > MAX_UPLOAD_BYTES {
             return Err(ImportError::too_many_bytes(&file.path));
@@ -68,7 +76,8 @@ impl Selection {
         Ok(())
     }
 
-    /// `size` is what the folder or archive claims, and `open` is called only for a file of interest.
+    /// `size` is what the folder or archive claims, and `open` is called only for a file of
+    /// interest.
     pub fn offer<R: Read>(
         &mut self,
         path: &str,
@@ -76,7 +85,7 @@ impl Selection {
         open: impl FnOnce() -> std::io::Result<R>,
     ) -> Result<(), ImportError> {
         let interest = interest(path);
-        if interest == Interest::None || interest == Interest::Perhaps && size > LARGEST_GUESS {
+        if interest == Interest::None || (interest == Interest::Perhaps && size > LARGEST_GUESS) {
             return Ok(());
         }
         let file = self.load(path, size, open)?;

@@ -1,8 +1,12 @@
 //! The one reader of delimited tables, as programs write them and as spreadsheets save them.
 
-use super::{ImportError, Source, error::quoted};
-use regex::Regex;
-use std::{cell::OnceCell, sync::LazyLock};
+use super::{
+    ImportError, Source,
+    error::quoted,
+    limits::Limit,
+    number::{Marks, Number},
+};
+use std::cell::OnceCell;
 
 const DELIMITERS: [u8; 4] = [b',', b';', b'\t', b'|'];
 /// How far down a header is looked for, below titles and notes.
@@ -58,15 +62,21 @@ pub struct Table<'a> {
     pub header: Header,
     pub names: Vec<String>,
     pub header_line: usize,
-    records: Vec<(usize, csv::StringRecord)>,
-    /// Each column's decimal mark, worked out only where a figure could be read two ways.
-    marks: Vec<OnceCell<Option<char>>>,
+    records: Vec<Record>,
+    /// Worked out only where a figure could be read two ways.
+    marks_by_column: Vec<OnceCell<Marks>>,
+    marks_overall: OnceCell<Marks>,
+}
+
+struct Record {
+    line: usize,
+    cells: csv::StringRecord,
 }
 
 #[derive(Clone, Copy)]
 pub struct Row<'a> {
     table: &'a Table<'a>,
-    record: &'a csv::StringRecord,
+    cells: &'a csv::StringRecord,
     pub line: usize,
 }
 
@@ -79,19 +89,31 @@ fn reader(text: &[u8], delimiter: u8) -> csv::Reader<&[u8]> {
         .from_reader(text)
 }
 
-/// Where the header starts, and the delimiter under which it is one.
-fn find_header(text: &str, is_header: &impl Fn(&Header) -> bool) -> Option<(usize, u8)> {
-    let head = &text[..text.floor_char_boundary(HEADER_WITHIN_BYTES)];
-    DELIMITERS
+struct HeaderStart {
+    offset: usize,
+    /// The one under which the row is a header.
+    delimiter: u8,
+}
+
+fn find_header(text: &str, is_header: &impl Fn(&Header) -> bool) -> Option<HeaderStart> {
+    let head = &text.as_bytes()[..text.floor_char_boundary(HEADER_WITHIN_BYTES)];
+    let mut delimiters = DELIMITERS
         .into_iter()
-        .filter(|delimiter| head.as_bytes().contains(delimiter))
-        .find_map(|delimiter| {
-            let header = reader(head.as_bytes(), delimiter)
-                .into_records()
-                .map_while(Result::ok)
-                .find(|record| is_header(&Header::new(record)))?;
-            Some((header.position()?.byte() as usize, delimiter))
+        .filter(|delimiter| head.contains(delimiter));
+    delimiters.find_map(|delimiter| {
+        let mut records = reader(head, delimiter).into_records().map_while(Result::ok);
+        let header = records.find(|record| is_header(&Header::new(record)))?;
+        Some(HeaderStart {
+            offset: header.position()?.byte() as usize,
+            delimiter,
         })
+    })
+}
+
+/// Comes before the csv crate sees a text, since that keeps eight bytes for even an empty cell.
+pub fn check_cell_count(source: &Source, delimiter: u8) -> Result<(), ImportError> {
+    let delimiters = source.text.matches(char::from(delimiter));
+    Limit::Cells.check(source.path, delimiters.count())
 }
 
 pub fn has_header(source: &Source, is_header: impl Fn(&Header) -> bool) -> bool {
@@ -104,55 +126,53 @@ impl<'a> Table<'a> {
         source: &'a Source<'a>,
         is_header: impl Fn(&Header) -> bool,
     ) -> Result<Self, ImportError> {
-        let (start, delimiter) = find_header(source.text, &is_header)
+        let start = find_header(source.text, &is_header)
             .ok_or_else(|| source.error("no header row was found"))?;
+        check_cell_count(source, start.delimiter)?;
         let bytes = source.text.as_bytes();
-        let mut records = Vec::new();
+        let mut records: Vec<Record> = Vec::new();
         let mut counted_to = 0;
         let mut line = 1;
-        for record in reader(&bytes[start..], delimiter).into_records() {
-            let record = record.map_err(|error| source.error_at(line, error))?;
+        for cells in reader(&bytes[start.offset..], start.delimiter).into_records() {
+            let cells = cells.map_err(|error| source.error_at(line, error))?;
+            Limit::Columns.check(source.path, cells.len())?;
+            let mut offset = start.offset + cells.position().map_or(0, |at| at.byte() as usize);
             // The csv crate places a record before the line ends that precede it.
-            let mut offset = start
-                + record
-                    .position()
-                    .map_or(0, |position| position.byte() as usize);
-            offset += bytes[offset..]
-                .iter()
-                .take_while(|byte| matches!(byte, b'\r' | b'\n'))
-                .count();
-            line += bytes[counted_to..offset]
-                .iter()
-                .filter(|byte| **byte == b'\n')
-                .count();
-            counted_to = offset;
-            if records.len() > super::MAX_LOOPS {
-                return Err(ImportError::too_large(
-                    source.path,
-                    format!("the limit is {} rows a table", super::MAX_LOOPS),
-                ));
+            while matches!(bytes.get(offset), Some(b'\r' | b'\n')) {
+                offset += 1;
             }
-            let repeats_header = records.first().is_some_and(|(_, header)| *header == record);
-            if !repeats_header && record.iter().any(|cell| !cell.is_empty()) {
-                records.push((line, record));
+            let passed = &bytes[counted_to..offset];
+            line += passed.iter().filter(|byte| **byte == b'\n').count();
+            counted_to = offset;
+            let repeats_header = records.first().is_some_and(|header| header.cells == cells);
+            if !repeats_header && cells.iter().any(|cell| !cell.is_empty()) {
+                Limit::Rows.check(source.path, records.len())?;
+                records.push(Record { line, cells });
             }
         }
-        Self::of(source, records)
+        Self::of_records(source, records)
     }
 
-    /// The header comes first. Line 0 stands for a file without lines.
-    pub fn of(
-        source: &'a Source<'a>,
-        mut records: Vec<(usize, csv::StringRecord)>,
-    ) -> Result<Self, ImportError> {
-        let (header_line, names) = records.remove(0);
+    /// A table that came from a page or a workbook, and so has no lines. The header comes first.
+    pub fn of_rows(source: &'a Source<'a>, rows: &[Vec<String>]) -> Result<Self, ImportError> {
+        let record = |row: &Vec<String>| Record {
+            line: 0,
+            cells: row.as_slice().into(),
+        };
+        Self::of_records(source, rows.iter().map(record).collect())
+    }
+
+    fn of_records(source: &'a Source<'a>, mut records: Vec<Record>) -> Result<Self, ImportError> {
+        let header = records.remove(0);
+        Limit::Columns.check(source.path, header.cells.len())?;
         let table = Self {
             source,
-            header: Header::new(&names),
-            marks: vec![OnceCell::new(); names.len()],
-            names: names.iter().map(str::to_owned).collect(),
-            header_line,
+            header: Header::new(&header.cells),
+            names: header.cells.iter().map(str::to_owned).collect(),
+            header_line: header.line,
             records,
+            marks_by_column: vec![OnceCell::new(); header.cells.len()],
+            marks_overall: OnceCell::new(),
         };
         table.check_widths()?;
         Ok(table)
@@ -166,20 +186,17 @@ impl<'a> Table<'a> {
             .rposition(|name| !name.is_empty())
             .map_or(0, |last| last + 1);
         for row in self.rows() {
-            let cells = row.record.len();
+            let cells = row.cells.len();
             if cells < width {
                 return Err(row.error(format!(
                     "the row has {cells} of the header's {width} cells; is the file cut off?"
                 )));
             }
-            if row
-                .record
-                .iter()
-                .skip(self.names.len())
-                .any(|cell| !cell.is_empty())
-            {
+            let mut surplus = row.cells.iter().skip(self.names.len());
+            if surplus.any(|cell| !cell.is_empty()) {
                 return Err(row.error(format!(
-                    "the row has {cells} cells and the header {width}; quote text that holds the delimiter"
+                    "the row has {cells} cells and the header {width}; quote text that holds the \
+                     delimiter"
                 )));
             }
         }
@@ -201,43 +218,42 @@ impl<'a> Table<'a> {
     }
 
     pub fn rows(&self) -> impl Iterator<Item = Row<'_>> {
-        self.records.iter().map(|(line, record)| Row {
+        self.records.iter().map(|record| Row {
             table: self,
-            record,
-            line: *line,
+            cells: &record.cells,
+            line: record.line,
         })
     }
 
     /// The decimal mark that the column's other figures use, or failing that the table's.
     fn decimal_mark(&self, column: usize) -> Option<char> {
-        fn only_mark<'a>(cells: impl Iterator<Item = &'a str>) -> Result<Option<char>, ()> {
-            let mut marks = cells.filter_map(|cell| match Figure::read(cell) {
-                Some(Figure::Certain(_, mark)) => mark,
-                _ => None,
-            });
-            let first = marks.next();
-            if marks.all(|mark| Some(mark) == first) {
-                Ok(first)
-            } else {
-                Err(())
-            }
+        let rows = || self.records.iter().map(|record| &record.cells);
+        let in_column = || Marks::of(rows().filter_map(|cells| cells.get(column)));
+        let marks = match *self.marks_by_column[column].get_or_init(in_column) {
+            Marks::None => *self
+                .marks_overall
+                .get_or_init(|| Marks::of(rows().flatten())),
+            marks => marks,
+        };
+        match marks {
+            Marks::Only(mark) => Some(mark),
+            Marks::None | Marks::Mixed => None,
         }
-        *self.marks[column].get_or_init(|| {
-            let records = || self.records.iter().map(|(_, record)| record);
-            let in_column = only_mark(records().filter_map(|record| record.get(column))).ok()?;
-            in_column.or_else(|| only_mark(records().flatten()).ok().flatten())
-        })
     }
 }
 
 impl<'a> Row<'a> {
+    pub fn path(&self) -> &'a str {
+        self.table.source.path
+    }
+
     pub fn error(&self, cause: impl ToString) -> ImportError {
         self.table.source.error_at(self.line, cause)
     }
 
     /// The cell's text, unless it is empty or the table has no such column.
     pub fn text(&self, column: Option<usize>) -> Option<&'a str> {
-        self.record.get(column?).filter(|cell| !cell.is_empty())
+        self.cells.get(column?).filter(|cell| !cell.is_empty())
     }
 
     /// The cell's text, unless it is one of the ways to write "not measured".
@@ -246,125 +262,59 @@ impl<'a> Row<'a> {
     }
 
     pub fn number(&self, column: Option<usize>) -> Result<Option<f64>, ImportError> {
-        let (Some(cell), Some(column)) = (self.stated(column), column) else {
+        let Some((cell, column)) = self.stated(column).zip(column) else {
             return Ok(None);
         };
-        let refuse = |why: &str| {
-            Err(self.error(format!(
-                "{} under {} {why}",
-                quoted(cell),
-                quoted(&self.table.names[column])
-            )))
-        };
-        match Figure::read(cell) {
-            None => refuse("is not a number"),
-            Some(Figure::Certain(value, _)) => Ok(Some(value)),
-            Some(Figure::Either {
+        let value = match Number::read(cell) {
+            None => return Err(self.bad_cell(column, "is not a number")),
+            Some(Number::Certain { value, .. }) => value,
+            Some(Number::Either {
                 mark,
                 as_decimal,
                 as_grouped,
             }) => match self.table.decimal_mark(column) {
-                Some(decimal) if decimal == mark => Ok(Some(as_decimal)),
-                Some(_) => Ok(Some(as_grouped)),
-                None if mark == '.' => Ok(Some(as_decimal)),
-                None => refuse(&format!(
-                    "could be {as_decimal} or {as_grouped}; save the table without thousands separators and with decimal points"
-                )),
+                Some(decimal) if decimal == mark => as_decimal,
+                Some(_) => as_grouped,
+                None if mark == '.' => as_decimal,
+                None => {
+                    let why = format!(
+                        "could be {as_decimal} or {as_grouped}; save the table without thousands \
+                         separators and with decimal points"
+                    );
+                    return Err(self.bad_cell(column, &why));
+                }
             },
-        }
+        };
+        Ok(Some(value))
     }
 
     pub fn whole(&self, column: Option<usize>) -> Result<Option<u32>, ImportError> {
-        let (Some(cell), Some(index)) = (self.stated(column), column) else {
+        let Some((cell, column)) = self.stated(column).zip(column) else {
             return Ok(None);
         };
-        let value = match Figure::read(cell) {
-            Some(Figure::Either {
+        let value = match Number::read(cell) {
+            Some(Number::Either {
                 as_decimal,
                 as_grouped,
                 ..
             }) if as_decimal.fract() != 0.0 => Some(as_grouped),
-            _ => self.number(column)?,
+            _ => self.number(Some(column))?,
         };
         match value.filter(|value| f64::from(*value as u32) == *value) {
             Some(value) => Ok(Some(value as u32)),
-            None => Err(self.error(format!(
-                "{} under {} is not a whole number",
-                quoted(cell),
-                quoted(&self.table.names[index])
-            ))),
+            None => Err(self.bad_cell(column, "is not a whole number")),
         }
+    }
+
+    fn bad_cell(&self, column: usize, why: &str) -> ImportError {
+        let cell = quoted(&self.cells[column]);
+        let name = quoted(&self.table.names[column]);
+        self.error(format!("{cell} under {name} {why}"))
     }
 }
 
 pub fn is_missing(cell: &str) -> bool {
     MISSING.iter().any(|word| cell.eq_ignore_ascii_case(word))
-}
-
-/// A number from a lone cell, where no other cells can settle its decimal mark.
-pub fn lone_number(cell: &str) -> Option<f64> {
-    match Figure::read(cell)? {
-        Figure::Certain(value, _)
-        | Figure::Either {
-            mark: '.',
-            as_decimal: value,
-            ..
-        } => Some(value),
-        Figure::Either { .. } => None,
-    }
-}
-
-enum Figure {
-    /// With the decimal mark that its spelling proves, if any.
-    Certain(f64, Option<char>),
-    /// `1,234` or `1.234`.
-    Either {
-        mark: char,
-        as_decimal: f64,
-        as_grouped: f64,
-    },
-}
-
-static GROUPED: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"^[-+]?[1-9][0-9]{0,2}(?:([,.'’ \u{a0}\u{202f}])[0-9]{3})+(?:([.,])[0-9]+)?$")
-        .expect("a valid pattern")
-});
-
-impl Figure {
-    fn read(cell: &str) -> Option<Self> {
-        let cell = cell.trim_end_matches('%').trim_end().replace('−', "-");
-        let plain = |text: &str| {
-            text.replace(',', ".")
-                .parse()
-                .ok()
-                .filter(|value: &f64| value.is_finite())
-        };
-        let Some(parts) = GROUPED.captures(&cell) else {
-            return Some(Self::Certain(
-                plain(&cell)?,
-                cell.chars().find(|letter| matches!(letter, '.' | ',')),
-            ));
-        };
-        let group = parts[1].chars().next()?;
-        let decimal = parts.get(2).and_then(|mark| mark.as_str().chars().next());
-        let separators: Vec<char> = cell
-            .chars()
-            .filter(|letter| !letter.is_ascii_digit() && !"+-".contains(*letter))
-            .collect();
-        match separators[..] {
-            [mark @ ('.' | ',')] => Some(Self::Either {
-                mark,
-                as_decimal: plain(&cell)?,
-                as_grouped: plain(&cell.replace(mark, ""))?,
-            }),
-            // `1,234.567` matches as two groups; its last mark is the decimal one.
-            [first, .., last @ ('.' | ',')] if first != last => {
-                Some(Self::Certain(plain(&cell.replace(first, ""))?, Some(last)))
-            }
-            _ if decimal.is_some() => None,
-            _ => Some(Self::Certain(plain(&cell.replace(group, ""))?, None)),
-        }
-    }
 }
 
 #[cfg(test)]

@@ -1,16 +1,18 @@
 //! What a run or series must satisfy, whichever file it came from.
 
-use super::{Labels, Loop, Run, Series, figures};
+use super::{Labels, Loop, Run, Series, Warning, WarningKind, figures};
 
 pub const MAX_NAME_CHARS: usize = 500;
 pub const MAX_LABELS: usize = 64;
 pub const MAX_LABEL_CHARS: usize = 32_000;
+/// Linux passes no more than this to a program.
+const MAX_COMMAND_BYTES: usize = 6 << 20;
 /// Thirty years: beyond any profile, and far enough from overflow for every sum and ratio.
 const MAX_SECONDS: f64 = 1e9;
 /// Sums of rounded shares can pass 100 by a hair.
 const MAX_PERCENT: f64 = 100.05;
 
-/// Medians of repeats need not add up exactly.
+/// By this factor the loops may exceed their run, since medians of repeats need not add up.
 const EXCESS: f64 = 1.1;
 
 /// A field of native JSON and what is wrong with it.
@@ -23,6 +25,13 @@ pub struct Fault {
 
 type Checked = Result<(), Fault>;
 
+fn refuse(field: &'static str, cause: impl Into<String>) -> Checked {
+    Err(Fault {
+        field,
+        cause: cause.into(),
+    })
+}
+
 fn within(
     field: &'static str,
     what: &str,
@@ -30,20 +39,18 @@ fn within(
     most: f64,
     rule: &str,
 ) -> Checked {
-    match values
+    let Some(value) = values
         .into_iter()
         .find(|value| !(0.0..=most).contains(value))
-    {
-        Some(value) if value < 0.0 => Err(Fault {
-            field,
-            cause: format!("{what} ({field}) is {value}, but cannot be negative"),
-        }),
-        Some(value) => Err(Fault {
-            field,
-            cause: format!("{what} ({field}) is {value:?}, but {rule}"),
-        }),
-        None => Ok(()),
-    }
+    else {
+        return Ok(());
+    };
+    let cause = if value < 0.0 {
+        format!("{what} ({field}) is {value}, but cannot be negative")
+    } else {
+        format!("{what} ({field}) is {value:?}, but {rule}")
+    };
+    refuse(field, cause)
 }
 
 fn seconds(field: &'static str, values: impl IntoIterator<Item = f64>) -> Checked {
@@ -70,24 +77,47 @@ fn rate(value: Option<f64>) -> Checked {
     within("gflops", "the rate", value, 1e15, "no machine is that fast")
 }
 
-/// Otherwise one time would be shown and another judged.
+/// A time must lie among its samples, give or take rounding, or one time would be shown and another
+/// judged.
 fn among_samples(time: Option<f64>, samples: &[f64]) -> Checked {
+    let Some(time) = time.filter(|_| !samples.is_empty()) else {
+        return Ok(());
+    };
     let least = samples.iter().copied().fold(f64::INFINITY, f64::min);
     let most = samples.iter().copied().fold(0.0, f64::max);
-    match time {
-        Some(time)
-            if !samples.is_empty()
-                && !(least * 0.9 - 0.005..=most * 1.1 + 0.005).contains(&time) =>
-        {
-            Err(Fault {
-                field: "wall_time_s",
-                cause: format!(
-                    "wall_time_s is {time}, but its samples_s lie between {least} and {most}"
-                ),
-            })
-        }
-        _ => Ok(()),
+    if (least * 0.9 - 0.005..=most * 1.1 + 0.005).contains(&time) {
+        return Ok(());
     }
+    let cause = format!("wall_time_s is {time}, but its samples_s lie between {least} and {most}");
+    refuse("wall_time_s", cause)
+}
+
+fn sample_period(period: Option<f64>) -> Checked {
+    if period == Some(0.0) {
+        return refuse(
+            "sample_period_s",
+            "sample_period_s is 0; leave it out if it is not known",
+        );
+    }
+    seconds("sample_period_s", period)
+}
+
+/// Refuses what no system could have run. An argument may be empty, or hold line ends.
+fn command(words: &[String]) -> Checked {
+    if words.first().is_some_and(String::is_empty) {
+        return refuse("command", "the command's first word, its program, is empty");
+    }
+    if words.iter().any(|word| word.contains('\0')) {
+        return refuse("command", "the command holds a NUL character");
+    }
+    if words.iter().map(String::len).sum::<usize>() > MAX_COMMAND_BYTES {
+        let limit = MAX_COMMAND_BYTES >> 20;
+        return refuse(
+            "command",
+            format!("the command is longer than the limit of {limit} MiB"),
+        );
+    }
+    Ok(())
 }
 
 /// Names of runs, series, projects and tokens.
@@ -101,7 +131,7 @@ pub fn name(field: &'static str, text: &str) -> Checked {
     } else {
         return Ok(());
     };
-    Err(Fault { field, cause })
+    refuse(field, cause)
 }
 
 /// A node's name goes into addresses, folder names and commands to copy.
@@ -113,21 +143,12 @@ pub fn node_name(name: &str) -> Checked {
     {
         return Ok(());
     }
-    Err(Fault {
-        field: "node",
-        cause: format!(
-            "{name:?} is not a node's name: use up to 64 letters, digits, dots, _ and -"
-        ),
-    })
+    let rule = "use up to 64 letters, digits, dots, _ and -";
+    refuse("node", format!("{name:?} is not a node's name: {rule}"))
 }
 
 pub fn labels(labels: &Labels) -> Checked {
-    let fault = |cause: String| {
-        Err(Fault {
-            field: "labels",
-            cause,
-        })
-    };
+    let fault = |cause: String| refuse("labels", cause);
     if labels.len() > MAX_LABELS {
         return fault(format!(
             "there are {} labels; the limit is {MAX_LABELS}",
@@ -187,22 +208,11 @@ impl Loop {
                 "the lines {}-{} of {} run backwards",
                 region.first, region.last, region.file
             );
-            return Err(Fault {
-                field: "regions",
-                cause,
-            });
+            return refuse("regions", cause);
         }
-        if self
-            .wall_time_s
-            .or(self.max_time_s)
-            .or(self.coverage_pct)
-            .is_none()
-            && self.samples_s.is_empty()
-        {
-            return Err(Fault {
-                field: "wall_time_s",
-                cause: "the loop has neither a time nor a coverage".into(),
-            });
+        let figure = self.wall_time_s.or(self.max_time_s).or(self.coverage_pct);
+        if figure.is_none() && self.samples_s.is_empty() {
+            return refuse("wall_time_s", "the loop has neither a time nor a coverage");
         }
         Ok(())
     }
@@ -212,9 +222,9 @@ impl Run {
     /// Everything but the loops, which are checked one by one so that an error can name the line.
     pub fn check(&self) -> Checked {
         name("name", &self.name)?;
-        self.project
-            .as_deref()
-            .map_or(Ok(()), |project| name("project", project))?;
+        if let Some(project) = &self.project {
+            name("project", project)?;
+        }
         labels(&self.labels)?;
         seconds("wall_time_s", self.wall_time_s)?;
         seconds("profiled_time_s", self.profiled_time_s)?;
@@ -223,6 +233,8 @@ impl Run {
         seconds("samples_s", self.samples_s.iter().copied())?;
         among_samples(self.wall_time_s, &self.samples_s)?;
         rate(self.gflops)?;
+        sample_period(self.sample_period_s)?;
+        command(&self.command)?;
         for function in &self.functions {
             seconds(
                 "functions",
@@ -232,16 +244,14 @@ impl Run {
         }
         Ok(())
     }
-}
 
-impl Run {
     /// What is odd about the figures as a whole.
-    pub fn doubt(&self) -> Option<String> {
+    pub fn doubt(&self) -> Option<Warning> {
         if self.loops.is_empty()
             && self.functions.is_empty()
             && self.wall_time_s.or(self.profiled_time_s).is_none()
         {
-            return Some("This run has neither loops nor a time.".into());
+            return Some(WarningKind::PartlyRead.saying("This run has neither loops nor a time."));
         }
         let rounding = self.rounding();
         let count = self.loops.len() as f64;
@@ -262,9 +272,10 @@ impl Run {
         } else {
             return None;
         };
-        Some(format!(
-            "The loops add up to {excess}, so some time is counted twice: are ranks, repeats or nested loops among them?"
-        ))
+        Some(WarningKind::Inconsistent.saying(format!(
+            "The loops add up to {excess}, so some time is counted twice: are ranks, repeats or \
+             nested loops among them?"
+        )))
     }
 }
 

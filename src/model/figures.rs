@@ -74,17 +74,14 @@ pub fn listed<T: AsRef<str>>(items: impl IntoIterator<Item = T>) -> String {
 
 /// "1 run", "2 runs".
 pub fn counted(count: usize, noun: &str) -> String {
-    format!(
-        "{count} {noun}{}",
-        if count == 1 || noun.ends_with('s') {
-            ""
-        } else {
-            "s"
-        }
-    )
+    if count == 1 || noun.ends_with('s') {
+        format!("{count} {noun}")
+    } else {
+        format!("{count} {noun}s")
+    }
 }
 
-/// A long name by its start and its end, which tells as much.
+/// A long name cut in the middle, since its end often tells as much as its start.
 pub fn shortened(text: &str, most: usize) -> String {
     let letters: Vec<char> = text.chars().collect();
     if letters.len() <= most {
@@ -99,15 +96,7 @@ pub fn shortened(text: &str, most: usize) -> String {
 
 /// Users' text without the control characters that would drive a terminal.
 pub fn printable(text: &str) -> String {
-    text.chars()
-        .map(|letter| {
-            if letter.is_control() && letter != '\n' {
-                ' '
-            } else {
-                letter
-            }
-        })
-        .collect()
+    text.replace(|letter: char| letter.is_control() && letter != '\n', " ")
 }
 
 #[cfg(test)]

@@ -1,7 +1,7 @@
 //! A series: benchmark points with one unit.
 
 use super::{Labels, labels, null_as_default, units::Unit};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de::Visitor};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
@@ -89,12 +89,44 @@ pub struct Point {
     pub suspect: Option<String>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
-#[serde(untagged, expecting = "a point's x must be a number or a text")]
+#[serde(untagged)]
 pub enum X {
     Number(#[serde(serialize_with = "whole_without_fraction")] f64),
     Text(String),
+}
+
+/// Not derived, since that would hold any value in memory, however large, before refusing it.
+impl<'de> Deserialize<'de> for X {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct NumberOrText;
+
+        impl Visitor<'_> for NumberOrText {
+            type Value = X;
+
+            fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+                f.write_str("a number or a text as a point's x")
+            }
+
+            fn visit_str<E>(self, text: &str) -> Result<X, E> {
+                Ok(X::from(text))
+            }
+
+            fn visit_u64<E>(self, number: u64) -> Result<X, E> {
+                Ok(X::Number(number as f64))
+            }
+
+            fn visit_i64<E>(self, number: i64) -> Result<X, E> {
+                Ok(X::Number(number as f64))
+            }
+
+            fn visit_f64<E>(self, number: f64) -> Result<X, E> {
+                Ok(X::Number(number))
+            }
+        }
+        deserializer.deserialize_any(NumberOrText)
+    }
 }
 
 impl X {

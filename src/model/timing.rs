@@ -1,12 +1,15 @@
 //! What a run's rounded figures say about its true times.
 
-use super::{Loop, Run};
+use super::{Loop, Run, WarningKind};
 
-/// MAQAO prints two decimals, and JSON drops trailing zeros, so a few round figures prove no coarser step.
+/// MAQAO prints two decimals, and JSON drops trailing zeros, so a few round figures prove no
+/// coarser step.
 const USUAL_STEP: f64 = 0.01;
 const FIGURES_THAT_PROVE_A_COARSE_STEP: usize = 12;
-/// An estimate of the profiled time that is looser than this is not given.
+/// The largest relative error with which a profiled time is still given.
 const LOOSEST_ESTIMATE: f64 = 0.5;
+/// The same, where the loops disagree by more than their rounding.
+const LARGEST_DISAGREEMENT: f64 = 0.05;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Interval {
@@ -69,15 +72,16 @@ impl Interval {
 /// The decimal step that all of `values` were rounded to, or 0 where they carry full precision.
 pub fn rounding_step(values: impl IntoIterator<Item = f64>) -> f64 {
     const STEPS: [f64; 8] = [1.0, 0.1, 0.01, 1e-3, 1e-4, 1e-5, 1e-6, 0.0];
-    let is_multiple =
-        |value: f64, step: f64| step == 0.0 || (value / step - (value / step).round()).abs() < 1e-6;
+    let is_multiple = |value: f64, step: f64| {
+        let steps = value / step;
+        // A tiny value would pass for zero steps, whatever the step.
+        step == 0.0 || (value >= step / 2.0 && (steps - steps.round()).abs() < 1e-6)
+    };
     let mut index = 0;
     let mut count = 0;
     for value in values.into_iter().filter(|value| *value != 0.0) {
         count += 1;
-        // A tiny value is near zero, which is a multiple of every step.
-        while !is_multiple(value, STEPS[index]) || value < STEPS[index] / 2.0 && STEPS[index] > 0.0
-        {
+        while !is_multiple(value, STEPS[index]) {
             index += 1;
         }
     }
@@ -146,15 +150,20 @@ impl Run {
         }
         let middle = (bounds.low + bounds.high) / 2.0;
         let error = (bounds.high - bounds.low) / 2.0;
-        let loosest = if consistent { LOOSEST_ESTIMATE } else { 0.05 };
+        let loosest = if consistent {
+            LOOSEST_ESTIMATE
+        } else {
+            LARGEST_DISAGREEMENT
+        };
         if middle.is_finite() && middle > 0.0 && error <= loosest * middle {
             self.profiled_time_s = Some(significant(middle, 6));
             self.profiled_time_error_s = Some(significant(error, 2));
         } else if !consistent {
-            self.warnings.push(format!(
-                "Time ÷ coverage is not constant over this run's loops (from {:.3} s to {:.3} s), so its profiled time is unknown.",
+            self.warn(WarningKind::Inconsistent.saying(format!(
+                "Time ÷ coverage is not constant over this run's loops (from {:.3} s to {:.3} s), \
+                 so its profiled time is unknown.",
                 bounds.low, bounds.high
-            ));
+            )));
         }
     }
 }
@@ -170,9 +179,11 @@ pub fn median(samples: &[f64]) -> Option<f64> {
     })
 }
 
-/// Rounds to a number of significant digits, so that a sum prints as 6.52 and not 6.5200000000000005.
+/// Rounds to a number of significant digits, so that a sum prints as 6.52 and not
+/// 6.5200000000000005.
 pub fn significant(value: f64, digits: i32) -> f64 {
-    let scale = 10f64.powi(digits - 1 - value.abs().log10().floor().clamp(-290.0, 290.0) as i32);
+    let magnitude = value.abs().log10().floor().clamp(-290.0, 290.0) as i32;
+    let scale = 10f64.powi(digits - 1 - magnitude);
     if value == 0.0 || !value.is_finite() || scale < 1.0 {
         value
     } else {
@@ -223,6 +234,6 @@ mod tests {
         assert_eq!(run_of(&[(0.0, 0.01)]).profiled_time_s, None);
         let contradictory = run_of(&[(5.0, 50.0), (5.0, 10.0)]);
         assert_eq!(contradictory.profiled_time_s, None);
-        assert!(contradictory.warnings[0].contains("not constant"));
+        assert_eq!(contradictory.warning_kinds, [WarningKind::Inconsistent]);
     }
 }

@@ -72,17 +72,18 @@ fn time(stated: &str) -> Option<Unit<'static>> {
 
 fn rate(stated: &str) -> Option<Unit<'static>> {
     // In mixed case a small b is bits. clpeak's GBPS and gbps are bytes.
-    let is_mixed_case = stated.chars().any(char::is_uppercase)
+    let is_bits = stated.chars().any(char::is_uppercase)
         && (stated.contains("bps") || stated.contains("b/s"));
     let lower = stated.to_lowercase().replace([' ', '_'], "");
     let rate_of = |name: &str| match name {
         "flops" | "flop/s" | "flops/s" | "flop/sec" | "flops/sec" | "f/s" => Some(GFLOPS),
         "b/s" | "bps" | "b/sec" | "byte/s" | "bytes/s" | "byte/sec" | "bytes/sec"
         | "bytespersecond"
-            if !is_mixed_case =>
+            if !is_bits =>
         {
             Some(GB_PER_S)
         }
+        // Without a prefix, IOPS are a disk's.
         "ops" | "iops" | "op/s" | "ops/s" if name != lower => Some(GOPS),
         _ => None,
     };

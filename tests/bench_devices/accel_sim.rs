@@ -1,9 +1,12 @@
+//! Accel-Sim's correlator.
+
 use crate::{basics::read, clean, fixture, labels, outline};
 use looplens::model::Role;
 
 const SUMMARY: &str =
     "GPU (1 apps, 2 kernels (1 < 1% Err, 0 under, 1 over)) [Correl=0.75 Err=5.00%]";
-const PER_APPLICATION: &str = "GPU (1 apps (0 < 1% Err, 0 under, 1 over, 1 < 10% Err)) [Correl=nan Err=9.00% Agg_Err=8.00% RPD=7.00%,NMSE=0.25]";
+const PER_APPLICATION: &str = "GPU (1 apps (0 < 1% Err, 0 under, 1 over, 1 < 10% Err)) \
+    [Correl=nan Err=9.00% Agg_Err=8.00% RPD=7.00%,NMSE=0.25]";
 
 #[test]
 fn errors_keep_their_sign_and_launches_one_name_in_all_builds() {
@@ -12,7 +15,8 @@ fn errors_keep_their_sign_and_launches_one_name_in_all_builds() {
         fixture("accel-sim.txt"),
     );
     let expected = [
-        "GPU-old, cycles · error vs. hardware [%] stencil 64_2: step (launch 0)=-12.5 stencil 64_2: step (launch 1)=14500 \
+        "GPU-old, cycles · error vs. hardware [%] stencil 64_2: step (launch 0)=-12.5 \
+         stencil 64_2: step (launch 1)=14500 \
          stencil 64_2: grid::fill<double>=1 copy: step=-1 plain: f=0",
         "GPU-old, cycles · correlation [] correlation=-0.3125",
         "GPU-old, cycles · mean error [%] mean error=2902.9",
@@ -57,7 +61,8 @@ fn a_summary_that_does_not_fit_its_rows_is_reported() {
 #[test]
 fn the_console_names_card_and_statistic() {
     let console = format!(
-        "RuntimeWarning: invalid value\nPlotting Card 9 : [Cycles]\n{SUMMARY} :: 0 high error points dropped\nPer-App :: {PER_APPLICATION}\n"
+        "RuntimeWarning: invalid value\nPlotting Card 9 : [Cycles]\n\
+         {SUMMARY} :: 0 high error points dropped\nPer-App :: {PER_APPLICATION}\n"
     );
     let document = clean("a", console);
     assert_eq!(

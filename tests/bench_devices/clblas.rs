@@ -1,3 +1,5 @@
+//! clBLAS and cuBLAS sweeps, alone and in mails.
+
 use crate::{basics::read, clean, fixture, labels, outline};
 use looplens::model::Role;
 
@@ -23,7 +25,8 @@ fn a_mail_gives_one_series_for_each_file_that_it_adds() {
     );
     assert_eq!(
         labels(trsm),
-        "device=X100 library=cublas precision=single routine=strsm side=right uplo=lower version=9.0"
+        "device=X100 library=cublas precision=single routine=strsm side=right \
+         uplo=lower version=9.0"
     );
     assert_eq!(
         trsm.warnings,

@@ -1,3 +1,5 @@
+//! clpeak's console output, XML, JSON and CSV.
+
 use crate::{basics::read, clean, fixture, labels, outline};
 use looplens::model::Better;
 
@@ -5,10 +7,12 @@ use looplens::model::Better;
 fn version_1_keeps_like_devices_apart_and_marks_what_cannot_be_true() {
     let document = clean("a.log", fixture("clpeak-1.txt"));
     let expected = [
-        "gfx000:ecc+ #1 · Global memory bandwidth [GBPS] float=101.25 float2=102.5 float4=104 float8=98.75 float16=61.1",
+        "gfx000:ecc+ #1 · Global memory bandwidth [GBPS] float=101.25 float2=102.5 \
+         float4=104 float8=98.75 float16=61.1",
         "gfx000:ecc+ #1 · Half-precision compute [GFLOPS] half=400.1 half2=790.2 half4=-",
         "gfx000:ecc+ #1 · Transfer bandwidth [GBPS] enqueueWriteBuffer=7.1 enqueueReadBuffer=6.2 \
-         enqueueMapBuffer(for read)=31415.92? memcpy from mapped ptr=5.3 enqueueUnmap(after write)=- memcpy to mapped ptr=5.4",
+         enqueueMapBuffer(for read)=31415.92? memcpy from mapped ptr=5.3 \
+         enqueueUnmap(after write)=- memcpy to mapped ptr=5.4",
         "gfx000:ecc+ #1 · Kernel launch latency [us] dispatch=12.34",
         "gfx000:ecc+ #2 · Kernel launch latency [us] dispatch=-77.7?",
     ];

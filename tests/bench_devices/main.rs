@@ -26,17 +26,13 @@ fn clean(name: &str, content: impl AsRef<[u8]>) -> Document {
 /// `name [unit] x=value x=value`, with `-` for a gap and `?` after a suspect value.
 fn outline(document: &Document) -> Vec<String> {
     let line = |series: &Series| {
-        series.points.iter().fold(
-            format!("{} [{}]", series.name, series.unit),
-            |line, point| {
-                let value = point.value.map_or("-".into(), |value| value.to_string());
-                format!(
-                    "{line} {}={value}{}",
-                    point.x,
-                    if point.suspect.is_some() { "?" } else { "" }
-                )
-            },
-        )
+        let mut line = format!("{} [{}]", series.name, series.unit);
+        for point in &series.points {
+            let value = point.value.map_or("-".into(), |value| value.to_string());
+            let mark = if point.suspect.is_some() { "?" } else { "" };
+            line += &format!(" {}={value}{mark}", point.x);
+        }
+        line
     };
     document.series.iter().map(line).collect()
 }

@@ -1,3 +1,5 @@
+//! Tables of x and values.
+
 use crate::{basics::read, clean, fixture, labels, outline};
 use looplens::model::Better;
 
@@ -68,7 +70,8 @@ fn other_columns_split_series() {
     for (text, expected) in cases {
         assert_eq!(outline(&clean("t", text)), expected);
     }
-    assert_eq!(labels(&clean("t", cases[0].0).series[1]), "library=b");
+    let (by_library, _) = cases[0];
+    assert_eq!(labels(&clean("t", by_library).series[1]), "library=b");
 }
 
 #[test]

@@ -87,8 +87,8 @@ fn no_cut_makes_a_figure_that_the_whole_log_lacks() {
                 continue;
             };
             // The whole log's report replaces a rating on the console.
-            let is_known = |figure: &(&str, f64)| {
-                known.contains(figure) || text.contains(&format!(" {}\n", figure.1))
+            let is_known = |&(unit, value): &(&str, f64)| {
+                known.contains(&(unit, value)) || text.contains(&format!(" {value}\n"))
             };
             let stray = figures(&part).into_iter().find(|figure| !is_known(figure));
             assert_eq!(

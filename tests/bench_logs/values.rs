@@ -63,7 +63,8 @@ fn babelstream_uses_streams_names_and_a_wrong_sum_concerns_only_dot() {
     let log = clean("babelstream.txt");
     assert_eq!(
         shown(&log, "Example 9, HIP · Memory bandwidth"),
-        "[MiBytes/sec] Copy=1024000.125, Scale=1010000.25, Add=990000.375, Triad=980000.5, Dot=870000.625?"
+        "[MiBytes/sec] Copy=1024000.125, Scale=1010000.25, Add=990000.375, \
+         Triad=980000.5, Dot=870000.625?"
     );
     assert_eq!(log.series[0].labels["precision"], "single");
     let triad = read(
@@ -176,7 +177,8 @@ fn likwid_runs_form_a_sweep_without_a_rate_of_zero() {
         Some(Better::Lower)
     );
     assert!(log.series.iter().all(|series| series.unit != "MFlops/s"));
-    let pasted = "$ likwid-bench -t copy -w S0:1kB:4\nCycles: 5\nSize (Byte): 1000\nSize per thread: 250\nMByte/s: 7.5\n";
+    let pasted = "$ likwid-bench -t copy -w S0:1kB:4\nCycles: 5\nSize (Byte): 1000\n\
+                  Size per thread: 250\nMByte/s: 7.5\n";
     assert_eq!(
         shown(
             &read("p.txt", pasted).unwrap(),

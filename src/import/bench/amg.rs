@@ -1,8 +1,11 @@
 //! The AMG proxy application's own output, in its versions of 2017 and 2023.
 
-use super::log::{self, Metric, Results, Subject, patterns};
+use super::{
+    log,
+    results::{Figure, Metric, Results, Subject},
+};
 use crate::{
-    import::{Format, ImportError, Source},
+    import::{Format, ImportError, Source, limits::Limit, patterns::patterns},
     model::{Better, Document, labels},
 };
 
@@ -18,7 +21,11 @@ const DIVERGED: &str = "The solver did not converge.";
 
 patterns! {
     /// hypre's other drivers share the opening lines, but number no problems.
-    MARK = r"(?m)^[ \t]*(?:Figure of Merit \(FOM(?:_[12]\):[ \t]*[0-9]|\): nnz_AP)|FOM_S(?:etup|olve): nnz|Problem [12]: (?:AMG Setup|Cumulative AMG)|Problem ID += [12])";
+    MARK = concat!(
+        r"(?m)^[ \t]*(?:Figure of Merit \(FOM(?:_[12]\):[ \t]*[0-9]|\): nnz_AP)",
+        r"|FOM_S(?:etup|olve): nnz|Problem [12]: (?:AMG Setup|Cumulative AMG)",
+        r"|Problem ID += [12])",
+    );
     ID = r"^(solver|Problem) ID += *([0-9]+)";
     GRID = r"^\((Nx, Ny, Nz|Px, Py, Pz)\) *= *\( *([0-9]+), *([0-9]+), *([0-9]+)\)";
     WALL = r"^wall clock time *= *(\S+) seconds";
@@ -29,46 +36,56 @@ patterns! {
 }
 
 #[derive(Default)]
-struct Run {
+struct LoggedRun {
     line: usize,
     subject: Subject,
-    /// The version and problem, which together fix the formula of the figures of merit.
-    kind: Option<(&'static str, &'static str)>,
+    kind: Option<Kind>,
     phase: String,
-    figures: Vec<(Metric<'static>, String, f64)>,
+    figures: Vec<Figure>,
+    /// Figures of merit, by phase.
     merits: Vec<(String, f64)>,
     is_whole: bool,
 }
 
+/// Fixes the formula of the figures of merit.
+#[derive(Clone, Copy)]
+struct Kind {
+    version: &'static str,
+    problem: &'static str,
+}
+
 fn parse(source: &Source) -> Result<Document, ImportError> {
     let mut results = Results::default();
-    let mut run = Run {
+    let mut run = LoggedRun {
         line: 1,
-        ..Run::default()
+        ..LoggedRun::default()
     };
     for (number, line) in log::lines(source) {
         let is_start = line.starts_with("Running with these driver parameters");
         if is_start || run.is_whole {
-            let next = Run {
+            let next = LoggedRun {
                 line: number,
-                ..Run::default()
+                ..LoggedRun::default()
             };
             std::mem::replace(&mut run, next).record(source, &mut results);
         }
         run.read(line);
+        Limit::Points.check(source.path, run.figures.len() + run.merits.len())?;
     }
     run.record(source, &mut results);
-    Ok(results.finish("AMG"))
+    results.finish(source, "AMG")
 }
 
-impl Run {
+impl LoggedRun {
+    /// `None` where the line's figure is no number, which leaves the line out.
     fn read(&mut self, line: &str) -> Option<()> {
         if let Some(id) = ID.captures(line) {
-            self.kind = Some(match (&id[1], &id[2]) {
-                // In 2017 only problem 1 has figures of merit before the last line, which settles the kind.
-                ("solver", _) => ("2017", "1"),
-                (_, "2") => ("2023", "2"),
-                _ => ("2023", "1"),
+            // In 2017 only problem 1 has figures of merit before the last line, which settles the
+            // kind.
+            let is_2017 = &id[1] == "solver";
+            self.kind = Some(Kind {
+                version: if is_2017 { "2017" } else { "2023" },
+                problem: if !is_2017 && &id[2] == "2" { "2" } else { "1" },
             });
         } else if let Some(grid) = GRID.captures(line) {
             let (_, [name, sides @ ..]) = grid.extract::<4>();
@@ -81,19 +98,22 @@ impl Run {
                 self.subject.label("grid", &sides.join("×"));
             }
         } else if let Some(wall) = WALL.captures(line) {
-            self.figures.push((
-                TIME,
-                std::mem::take(&mut self.phase),
-                log::number(&wall[1])?,
-            ));
+            self.figures.push(Figure {
+                metric: TIME,
+                x: std::mem::take(&mut self.phase),
+                value: log::number(&wall[1])?,
+            });
         } else if let Some(count) = COUNT.captures(line) {
             let (metric, x) = match &count[1] {
                 "Iterations" => (ITERATIONS, "Iterations"),
                 "Cum. No. of Iterations" => (ITERATIONS, "Iterations of all time steps"),
                 _ => (RESIDUAL, "Final"),
             };
-            self.figures
-                .push((metric, x.to_owned(), log::number(&count[2])?));
+            self.figures.push(Figure {
+                metric,
+                x: x.to_owned(),
+                value: log::number(&count[2])?,
+            });
         } else if let Some(merit) = PHASE_MERIT.captures(line) {
             self.merits
                 .push((merit[1].to_owned(), log::number(&merit[2])?));
@@ -101,9 +121,12 @@ impl Run {
             self.merits
                 .push(("Overall".to_owned(), log::number(&merit[3])?));
             self.is_whole = true;
-            self.kind = Some(match merit.get(1).map(|tag| tag.as_str()) {
-                Some(tag) => ("2017", if tag == "_1" { "1" } else { "2" }),
-                None => ("2023", if line.contains("3 *") { "2" } else { "1" }),
+            // 2017 tags the figure with its problem; 2023 shows the problem only in the formula.
+            let tag = merit.get(1).map(|tag| tag.as_str());
+            let is_second = tag.map_or(line.contains("3 *"), |tag| tag == "_2");
+            self.kind = Some(Kind {
+                version: if tag.is_some() { "2017" } else { "2023" },
+                problem: if is_second { "2" } else { "1" },
             });
         } else if let Some(phase) = line.strip_suffix(':') {
             phase.clone_into(&mut self.phase);
@@ -113,7 +136,7 @@ impl Run {
 
     fn record(mut self, source: &Source, results: &mut Results) {
         // Without either mark, the times are another program's.
-        let Some((version, problem)) = self.kind else {
+        let Some(Kind { version, problem }) = self.kind else {
             return;
         };
         if !self.is_whole {
@@ -125,17 +148,16 @@ impl Run {
             self.subject.label("problem", problem);
         }
         let repeat = results.repeat(&self.subject, "");
-        let diverged = |(metric, _, norm): &(Metric, _, f64)| {
-            metric.name == RESIDUAL.name && !(0.0..1.0).contains(norm)
+        let diverged = |figure: &Figure| {
+            figure.metric.name == RESIDUAL.name && !(0.0..1.0).contains(&figure.value)
         };
         let doubt = self.figures.iter().any(diverged).then_some(DIVERGED);
         let name = format!("Figure of merit, AMG {version} problem {problem}");
         let merit = Metric::new(&name, "nonzeros/s", "phase").better(Better::Higher);
-        let merits = self
-            .merits
-            .into_iter()
-            .map(|(phase, value)| (merit, phase, value));
-        for (metric, x, value) in merits.chain(self.figures) {
+        for (phase, value) in self.merits {
+            results.add(repeat, merit, phase.as_str(), value, doubt);
+        }
+        for Figure { metric, x, value } in self.figures {
             results.add(repeat, metric, x.as_str(), value, doubt);
         }
     }

@@ -1,13 +1,15 @@
 //! BabelStream, formerly GPU-STREAM, as text and as CSV.
 
 use super::{
-    log::{self, FAILED_VALIDATION, Results, Subject, patterns},
+    log,
     log_tables::{Heading, figure},
+    results::{FAILED_VALIDATION, Results, Subject},
     stream::bandwidth,
 };
 use crate::{
     import::{
         Format, ImportError, Source,
+        patterns::patterns,
         table::{Row, Table},
     },
     model::{Document, labels},
@@ -49,8 +51,14 @@ struct Rate {
     kernel: String,
     unit: String,
     value: f64,
-    /// What a CSV row says of its run: the elements of an array, and the bytes of each.
-    sizes: Option<(String, String)>,
+    /// Only a CSV row states them.
+    sizes: Option<Sizes>,
+}
+
+#[derive(PartialEq)]
+struct Sizes {
+    elements: String,
+    bytes_each: String,
 }
 
 #[derive(Default, Clone)]
@@ -62,7 +70,8 @@ struct Settings {
 }
 
 #[derive(Default)]
-struct Run {
+struct LoggedRun {
+    /// Where the run starts; 0 until it does.
     line: usize,
     settings: Settings,
     rates: Vec<Rate>,
@@ -72,7 +81,7 @@ struct Run {
 fn parse(source: &Source) -> Result<Document, ImportError> {
     let mut results = Results::default();
     let mut csv_rows = CSV.rows(source, &mut results, csv_rate)?;
-    let mut run = Run::default();
+    let mut run = LoggedRun::default();
     let mut unit = None;
     let mut is_triad_only = false;
     for (number, line) in log::lines(source) {
@@ -102,14 +111,15 @@ fn parse(source: &Source) -> Result<Document, ImportError> {
             .or(unit);
         is_triad_only = TRIAD_ONLY.is_match(line) || (is_triad_only && rate.is_none());
         run.settings.read(line);
-        run.kernels
-            .extend(rate.as_ref().map(|rate| rate.kernel.clone()));
-        run.rates.extend(rate);
+        if let Some(rate) = rate {
+            run.kernels.insert(rate.kernel.clone());
+            run.rates.push(rate);
+        }
     }
     if run.line > 0 {
         run.record(source, &mut results);
     }
-    Ok(results.finish("BabelStream"))
+    results.finish(source, "BabelStream")
 }
 
 fn text_rate(line: &str, unit: Option<&str>, is_triad_only: bool) -> Option<Rate> {
@@ -124,9 +134,7 @@ fn text_rate(line: &str, unit: Option<&str>, is_triad_only: bool) -> Option<Rate
         });
     }
     let row = ROW.captures(line)?;
-    let [value, _, ..] = log::numbers(&row[2])[..] else {
-        return None;
-    };
+    let value = log::leading_number(&row[2])?;
     Some(Rate {
         kernel: row[1].to_owned(),
         unit: unit?.to_owned(),
@@ -164,7 +172,10 @@ fn csv_rate(table: &Table, row: Row) -> Result<Option<Rate>, ImportError> {
             name[2].to_lowercase()
         ),
         value: figure(row, Some(column))?.unwrap_or(f64::NAN),
-        sizes: Some((whole("n_elements")?, whole("sizeof")?)),
+        sizes: Some(Sizes {
+            elements: whole("n_elements")?,
+            bytes_each: whole("sizeof")?,
+        }),
     }))
 }
 
@@ -188,16 +199,16 @@ impl Settings {
         } else if let Some(device) = DEVICE.captures(line) {
             self.subject.label(labels::DEVICE, &device[1]);
         } else if let Some(failure) = FAILURE.captures(line) {
-            *(if &failure[1] == "sum" {
-                &mut self.has_failed_sum
+            if &failure[1] == "sum" {
+                self.has_failed_sum = true;
             } else {
-                &mut self.has_failed
-            }) = true;
+                self.has_failed = true;
+            }
         }
     }
 }
 
-impl Run {
+impl LoggedRun {
     fn is_cut_off(&self) -> bool {
         let has = |kernel: &str| self.kernels.contains(kernel);
         let predates_dot = match self.settings.subject.get("version") {
@@ -220,16 +231,17 @@ impl Run {
             has_failed,
             has_failed_sum,
         } = self.settings;
-        implementation
-            .iter()
-            .for_each(|implementation| subject.label("implementation", implementation));
-        let place = subject.get(labels::DEVICE).unwrap_or(source.stem());
-        subject.name = implementation.map_or(place.to_owned(), |implementation| {
-            format!("{place}, {implementation}")
-        });
-        if let Some((elements, bytes)) = &first.sizes {
-            subject.detail("elements", elements);
-            match bytes.as_str() {
+        subject.name = subject
+            .get(labels::DEVICE)
+            .unwrap_or(source.stem())
+            .to_owned();
+        if let Some(implementation) = implementation {
+            subject.name += &format!(", {implementation}");
+            subject.label("implementation", &implementation);
+        }
+        if let Some(sizes) = &first.sizes {
+            subject.detail("elements", &sizes.elements);
+            match sizes.bytes_each.as_str() {
                 "4" => subject.label(labels::PRECISION, "single"),
                 "8" => subject.label(labels::PRECISION, "double"),
                 _ => {}

@@ -1,11 +1,12 @@
 //! The Octave assignments that BLIS's test drivers print.
 
 use super::{
-    log::{self, Results, Subject, patterns},
-    routines::{self, RATE, Shape},
+    log,
+    results::{Results, Subject},
+    routines::{self, Dimensions, RATE},
 };
 use crate::{
-    import::{Format, ImportError, Source},
+    import::{Format, ImportError, Source, limits::Limit, patterns::patterns},
     model::Document,
 };
 use std::collections::BTreeMap;
@@ -17,15 +18,32 @@ pub const FORMAT: Format = Format {
 };
 
 patterns! {
-    ROW = r"(?m)^[ \t]*data_(\w+)\( *([0-9]+), *1:[2-4] *\) *= *\[((?: *[0-9]+ ){1,3}) *([-\w.+]+) *\];";
-    /// Threading, routine and library, as in `st_dgemm_asm_blis`. The simplest drivers leave out the first.
+    ROW = concat!(
+        r"(?m)^[ \t]*data_(\w+)\( *([0-9]+), *1:[2-4] *\)",
+        r" *= *\[((?: *[0-9]+ ){1,3}) *([-\w.+]+) *\];",
+    );
+    /// Threading, routine and library, as in `st_dgemm_asm_blis`. The simplest drivers leave out
+    /// the first.
     NAME = r"^(?:(st|mt|[0-9]+s|jc\w*?)_)?([a-z0-9]+)_(\w+)$";
+}
+
+/// A driver first prints a row of zeros at the array's last index, to give the array its size.
+struct Array {
+    line: usize,
+    lacking_rows: u32,
+}
+
+impl Array {
+    fn end(self, source: &Source, results: &mut Results) {
+        if self.lacking_rows > 0 {
+            results.cut_off(source, self.line);
+        }
+    }
 }
 
 fn parse(source: &Source) -> Result<Document, ImportError> {
     let mut results = Results::default();
-    // For each array: the line that sized it, and how many rows it still lacks.
-    let mut open: BTreeMap<&str, (usize, u32)> = BTreeMap::new();
+    let mut arrays: BTreeMap<&str, Array> = BTreeMap::new();
     for (number, line) in log::lines(source) {
         let Some(row) = ROW.captures(line) else {
             if line.starts_with("data_") && !line.ends_with(';') {
@@ -33,32 +51,36 @@ fn parse(source: &Source) -> Result<Document, ImportError> {
             }
             continue;
         };
-        let (_, [name, index, dimensions, rate]) = row.extract();
-        let dimensions: Option<Vec<u32>> = dimensions
+        let (_, [name, index, sizes, rate]) = row.extract();
+        let sizes: Option<Vec<u32>> = sizes
             .split_whitespace()
             .map(|size| size.parse().ok())
             .collect();
-        let (Some(dimensions), Some(rate)) = (dimensions, log::number(rate)) else {
+        let Some((sizes, rate)) = sizes.zip(log::number(rate)) else {
             continue;
         };
-        if dimensions.iter().all(|size| *size == 0) {
-            let earlier = open.insert(name, (number, index.parse().unwrap_or(0)));
-            earlier
-                .filter(|(_, lacking)| *lacking > 0)
-                .into_iter()
-                .for_each(|(line, _)| results.cut_off(source, line));
+        if sizes.iter().all(|size| *size == 0) {
+            let array = Array {
+                line: number,
+                lacking_rows: index.parse().unwrap_or(0),
+            };
+            if let Some(earlier) = arrays.insert(name, array) {
+                earlier.end(source, &mut results);
+            }
+            Limit::Series.check(source.path, arrays.len())?;
             continue;
         }
-        open.entry(name)
-            .and_modify(|(_, lacking)| *lacking = lacking.saturating_sub(1));
-        let shape = Shape::new(&dimensions);
-        let repeat = shape.repeat(&mut results, &subject(name));
-        shape.add(&mut results, repeat, RATE, "GFLOPS", rate, None);
+        if let Some(array) = arrays.get_mut(name) {
+            array.lacking_rows = array.lacking_rows.saturating_sub(1);
+        }
+        let dimensions = Dimensions::new(&sizes);
+        let repeat = dimensions.repeat(&mut results, &subject(name));
+        dimensions.add(&mut results, repeat, RATE, "GFLOPS", rate, None);
     }
-    open.into_values()
-        .filter(|(_, lacking)| *lacking > 0)
-        .for_each(|(line, _)| results.cut_off(source, line));
-    Ok(results.finish("BLIS test driver"))
+    for array in arrays.into_values() {
+        array.end(source, &mut results);
+    }
+    results.finish(source, "BLIS test driver")
 }
 
 fn subject(name: &str) -> Subject {
@@ -67,13 +89,12 @@ fn subject(name: &str) -> Subject {
     };
     let threading = parts.get(1).map(|part| part.as_str());
     let routine = &parts[2];
-    let library = &parts[3];
-    let library = library.trim_start_matches("asm_");
+    let library = parts[3].trim_start_matches("asm_");
     let mut subject = Subject::named(&[library, routine, threading.unwrap_or_default()].join(" "));
     routines::label_routine(&mut subject, routine);
     subject.label("library", library);
-    threading
-        .into_iter()
-        .for_each(|threading| subject.label("threading", threading));
+    if let Some(threading) = threading {
+        subject.label("threading", threading);
+    }
     subject
 }

@@ -1,8 +1,14 @@
-//! Google Benchmark's JSON. Entries are read one by one, so that a cut-off file gives those that are whole.
+//! Google Benchmark's JSON. Entries are read one by one, so that a cut-off file gives those that
+//! are whole.
 
-use super::log::{Metric, Results, Subject, patterns};
+use super::results::{Metric, Results, Subject};
 use crate::{
-    import::{Format, ImportError, Source, error::quoted},
+    import::{
+        Format, ImportError, Source,
+        error::quoted,
+        limits::{Limit, Tally},
+        patterns::patterns,
+    },
     model::{Better, Document},
 };
 use serde_json::{Deserializer, Map, Value};
@@ -14,6 +20,8 @@ pub const FORMAT: Format = Format {
     parse,
 };
 const X_NAME: &str = "benchmark";
+/// A longer entry counts as garbled, since parsing it could take a hundred times its size.
+const LONGEST_ENTRY: usize = 1 << 20;
 /// The numbers of an entry that are neither times nor counters.
 const BOOKKEEPING: [&str; 6] = [
     "family_index",
@@ -41,6 +49,18 @@ struct Entry {
     fields: Map<String, Value>,
 }
 
+struct List {
+    entries: Vec<Entry>,
+    is_whole: bool,
+}
+
+/// What an entry measures.
+struct Identity<'a> {
+    benchmark: &'a str,
+    /// `mean`, `stddev` and so on, if the entry sums up repetitions.
+    aggregate: Option<&'a str>,
+}
+
 fn parse(source: &Source) -> Result<Document, ImportError> {
     let mut results = Results::default();
     let text = NOT_FINITE.replace_all(source.text, "\":null");
@@ -51,50 +71,53 @@ fn parse(source: &Source) -> Result<Document, ImportError> {
         .collect();
     let mut line = 1 + text[..starts[0]].matches('\n').count();
     for list in starts.windows(2).map(|ends| &text[ends[0]..ends[1]]) {
-        let (entries, is_whole) = entries(list, line);
+        let List { entries, is_whole } = read_list(source, list, line)?;
         if !is_whole {
-            results.warn(
-                source,
-                line,
-                "the list that starts here is cut off or garbled; only its whole entries were read.",
-            );
+            let why = "the list that starts here is cut off or garbled; only its whole entries \
+                       were read.";
+            results.warn(source, line, why);
         }
         record(source, &entries, &mut results);
+        results.check_limits(source)?;
         line += list.matches('\n').count();
     }
-    Ok(results.finish("Google Benchmark"))
+    results.finish(source, "Google Benchmark")
 }
 
 /// The entries up to the list's end, past anything that the program printed between them.
-fn entries(mut rest: &str, mut line: usize) -> (Vec<Entry>, bool) {
-    let mut entries = Vec::new();
-    let mut is_whole = true;
+fn read_list(source: &Source, mut rest: &str, mut line: usize) -> Result<List, ImportError> {
+    let mut list = List {
+        entries: Vec::new(),
+        is_whole: true,
+    };
+    let mut tally = Tally::default();
     while !rest.trim_start().starts_with(']') {
         let Some(start) = rest.find('{') else {
-            return (
-                entries,
-                is_whole && rest.lines().any(|line| line.trim() == "]"),
-            );
+            list.is_whole &= rest.lines().any(|line| line.trim() == "]");
+            break;
         };
         line += rest[..start].matches('\n').count();
-        let mut objects = Deserializer::from_str(&rest[start..]).into_iter();
+        let text = &rest[start..rest.floor_char_boundary(start + LONGEST_ENTRY)];
+        let mut objects = Deserializer::from_str(text).into_iter::<Map<String, Value>>();
         let length = match objects.next() {
-            Some(Ok(fields)) => {
-                entries.push(Entry { line, fields });
+            Some(Ok(mut fields)) => {
+                fields.retain(|_, value| !value.is_array() && !value.is_object());
+                tally.add(Limit::Points, 1);
+                tally.add(Limit::JsonFields, fields.len());
+                tally.check(source.path)?;
+                list.entries.push(Entry { line, fields });
                 objects.byte_offset()
             }
-            fault => {
-                is_whole = false;
-                fault
-                    .and_then(Result::err)
-                    .map_or(0, |error| offset_of(&error, &rest[start..]))
-                    .max(1)
+            Some(Err(error)) => {
+                list.is_whole = false;
+                offset_of(&error, text).max(1)
             }
+            None => unreachable!("the text starts with a brace"),
         };
-        line += rest[start..start + length].matches('\n').count();
+        line += text[..length].matches('\n').count();
         rest = &rest[start + length..];
     }
-    (entries, is_whole)
+    Ok(list)
 }
 
 /// Where reading failed, which may be where the next entry starts.
@@ -118,14 +141,21 @@ fn record(source: &Source, entries: &[Entry], results: &mut Results) {
             .filter_map(|entry| Some((entry, entry.identity(&names)?)))
     };
     let repeated: HashSet<&str> = named()
-        .filter(|(_, (_, kind))| kind.is_none())
-        .map(|(_, (name, _))| name)
+        .filter(|(_, identity)| identity.aggregate.is_none())
+        .map(|(_, identity)| identity.benchmark)
         .collect();
-    for (entry, (name, aggregate)) in named() {
+    for (
+        entry,
+        Identity {
+            benchmark,
+            aggregate,
+        },
+    ) in named()
+    {
         // Averages stand in only for repetitions that the file leaves out.
         let mut subject = match aggregate {
             None => Subject::named(source.stem()),
-            Some(kind @ ("mean" | "median")) if !repeated.contains(name) => {
+            Some(kind @ ("mean" | "median")) if !repeated.contains(benchmark) => {
                 let mut subject = Subject::named(&format!("{} ({kind})", source.stem()));
                 subject.label("aggregate", kind);
                 subject
@@ -133,7 +163,7 @@ fn record(source: &Source, entries: &[Entry], results: &mut Results) {
             Some(_) => continue,
         };
         subject.detail("unit", entry.time_unit());
-        entry.record(source, &subject, name, results);
+        entry.record(source, &subject, benchmark, results);
     }
 }
 
@@ -151,8 +181,7 @@ impl Entry {
         self.fields.get(key) == Some(&Value::Bool(true))
     }
 
-    /// The benchmark's name, and the kind of aggregate if the entry is one.
-    fn identity(&self, names: &HashSet<&str>) -> Option<(&str, Option<&str>)> {
+    fn identity(&self, names: &HashSet<&str>) -> Option<Identity<'_>> {
         let name = self.text("name")?;
         let suffixed = name.rsplit_once('_');
         // Old files have only suffixes, which a benchmark's own name could also end in.
@@ -166,13 +195,16 @@ impl Entry {
             None => suffixed.is_some_and(|(base, _)| has_aggregates(base)),
         };
         if !is_aggregate {
-            return Some((name, None));
+            return Some(Identity {
+                benchmark: name,
+                aggregate: None,
+            });
         }
         let (base, suffix) = suffixed?;
-        Some((
-            self.text("run_name").unwrap_or(base),
-            Some(self.text("aggregate_name").unwrap_or(suffix)),
-        ))
+        Some(Identity {
+            benchmark: self.text("run_name").unwrap_or(base),
+            aggregate: Some(self.text("aggregate_name").unwrap_or(suffix)),
+        })
     }
 
     fn record(&self, source: &Source, subject: &Subject, name: &str, results: &mut Results) {

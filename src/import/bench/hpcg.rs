@@ -1,8 +1,15 @@
 //! HPCG's report in both its syntaxes, and the rating that some builds print to the console.
 
-use super::log::{self, FAILED_VALIDATION, Metric, Results, Subject, patterns};
+use super::{
+    log,
+    results::{FAILED_VALIDATION, Figure, Metric, Results, Subject},
+};
 use crate::{
-    import::{Format, ImportError, Source},
+    import::{
+        Format, ImportError, Source,
+        limits::{Limit, Tally},
+        patterns::patterns,
+    },
     model::{Document, labels},
 };
 
@@ -25,7 +32,12 @@ const SECTIONS: [(&str, Metric); 2] = [
 ];
 
 patterns! {
-    MARK = r"(?m)^[ \t]*(?:GFLOP/s Summary *[:=]|(?:[ _]*Final Summary[ _]*::)?HPCG result is (?:VALID with a GFLOP/s rating of[:= ]+[0-9]|INVALID)|final *= *[0-9.]+ GF \()";
+    MARK = concat!(
+        r"(?m)^[ \t]*(?:GFLOP/s Summary *[:=]",
+        r"|(?:[ _]*Final Summary[ _]*::)?HPCG result is ",
+        r"(?:VALID with a GFLOP/s rating of[:= ]+[0-9]|INVALID)",
+        r"|final *= *[0-9.]+ GF \()",
+    );
     VERSION = r"^(?:HPCG-Benchmark )?version *[:=]\D*([0-9][0-9.]*)";
     RATED = r"HPCG result is VALID with a GFLOP/s rating of *([:=]?) *(\S+)";
     /// All that NVIDIA's builds of 2017 print.
@@ -35,51 +47,62 @@ patterns! {
 }
 
 #[derive(Default)]
-struct Report {
+struct LoggedRun {
+    /// Where the report starts; 0 until it does.
     line: usize,
     subject: Subject,
-    figures: Vec<(Metric<'static>, String, f64)>,
+    figures: Vec<Figure>,
     rating: Option<f64>,
     is_invalid: bool,
 }
 
 /// A rating outside a report, and half of its last digit.
-struct Console {
+struct ConsoleRating {
     rating: f64,
     rounding: f64,
 }
 
+struct Log {
+    reports: Vec<LoggedRun>,
+    console: Vec<ConsoleRating>,
+}
+
 fn parse(source: &Source) -> Result<Document, ImportError> {
-    let (reports, console) = read(source);
+    let Log { reports, console } = read(source)?;
     let mut reported: Vec<f64> = reports.iter().filter_map(|report| report.rating).collect();
     reported.sort_by(f64::total_cmp);
-    let is_own_run = |line: &Console| {
+    let is_own_run = |line: &ConsoleRating| {
         // A report has six significant digits.
         let slack = line.rounding + line.rating * 5e-6;
         let nearest =
             reported.get(reported.partition_point(|rating| *rating < line.rating - slack));
         nearest.is_none_or(|rating| *rating > line.rating + slack)
     };
-    let alone = console.into_iter().filter(is_own_run).map(|line| Report {
-        rating: Some(line.rating),
-        ..Report::default()
-    });
-    let mut results = Results::default();
-    reports
+    let alone = console
         .into_iter()
-        .chain(alone)
-        .for_each(|report| report.record(source, &mut results));
-    Ok(results.finish("HPCG"))
+        .filter(is_own_run)
+        .map(|line| LoggedRun {
+            rating: Some(line.rating),
+            ..LoggedRun::default()
+        });
+    let mut results = Results::default();
+    for report in reports.into_iter().chain(alone) {
+        report.record(source, &mut results);
+    }
+    results.finish(source, "HPCG")
 }
 
-fn read(source: &Source) -> (Vec<Report>, Vec<Console>) {
+fn read(source: &Source) -> Result<Log, ImportError> {
+    let mut tally = Tally::default();
     let mut reports = Vec::new();
     let mut console = Vec::new();
-    let mut report = Report::default();
+    let mut report = LoggedRun::default();
     let mut section = "";
     let mut version = None;
     for (number, line) in log::lines(source) {
+        tally.check(source.path)?;
         if let Some(rating) = console_rating(line) {
+            tally.add(Limit::Points, 1);
             console.push(rating);
             continue;
         }
@@ -91,10 +114,9 @@ fn read(source: &Source) -> (Vec<Report>, Vec<Console>) {
         let Some(entry) = ENTRY.captures(line) else {
             continue;
         };
-        let [prefix, key, value] =
-            [1, 2, 3].map(|part| entry.get(part).map(|part| part.as_str().trim()));
-        let key = key.unwrap_or_default();
-        let value = value.unwrap_or_default();
+        let prefix = entry.get(1).map(|prefix| prefix.as_str().trim());
+        let [key, value] =
+            [2, 3].map(|group| entry.get(group).map_or("", |text| text.as_str().trim()));
         if value.is_empty() && prefix.is_none() && key.contains("Summary") {
             section = key;
         }
@@ -108,31 +130,34 @@ fn read(source: &Source) -> (Vec<Report>, Vec<Console>) {
         let figure = metric
             .zip(log::number(value))
             .filter(|_| key.starts_with("Raw ") || key.starts_with("Total with"));
-        let is_next = key == "Distributed Processes"
-            || (report.rating.is_some() && (rating.is_some() || figure.is_some()));
-        if report.line > 0 && is_next {
+        let opens_report = key == "Distributed Processes";
+        let is_result = rating.is_some() || figure.is_some();
+        if report.line > 0 && (opens_report || (is_result && report.rating.is_some())) {
+            tally.add(Limit::Series, 1);
             reports.push(std::mem::take(&mut report));
         }
-        if report.line == 0
-            && (key == "Distributed Processes" || rating.is_some() || figure.is_some())
-        {
+        if report.line == 0 && (opens_report || is_result) {
             report.line = number;
-            version
-                .take()
-                .into_iter()
-                .for_each(|version| report.subject.label("version", &version));
+            if let Some(version) = version.take() {
+                report.subject.label("version", &version);
+            }
         }
         report.rating = report.rating.or(rating);
-        report
-            .figures
-            .extend(figure.map(|(metric, value)| (metric, key.to_owned(), value)));
+        if let Some((metric, value)) = figure {
+            tally.add(Limit::Points, 1);
+            report.figures.push(Figure {
+                metric,
+                x: key.to_owned(),
+                value,
+            });
+        }
         report.read_setting(key, value);
     }
     reports.extend((report.line > 0).then_some(report));
-    (reports, console)
+    Ok(Log { reports, console })
 }
 
-fn console_rating(line: &str) -> Option<Console> {
+fn console_rating(line: &str) -> Option<ConsoleRating> {
     let rated = RATED
         .captures(line)
         .filter(|rated| rated[1].is_empty())
@@ -141,13 +166,13 @@ fn console_rating(line: &str) -> Option<Console> {
     let decimals = text
         .split_once('.')
         .map_or(0, |(_, decimals)| decimals.len().min(20));
-    Some(Console {
+    Some(ConsoleRating {
         rating: log::number(text)?,
         rounding: 0.5 / 10_f64.powi(decimals as i32),
     })
 }
 
-impl Report {
+impl LoggedRun {
     fn read_setting(&mut self, key: &str, value: &str) {
         match key {
             "Distributed Processes" => self.subject.label(labels::RANKS, value),
@@ -172,8 +197,8 @@ impl Report {
         if let Some(rating) = self.rating.or(self.is_invalid.then_some(f64::NAN)) {
             results.add(repeat, RATING, "Rating", rating, doubt);
         }
-        for (metric, key, value) in &self.figures {
-            results.add(repeat, *metric, key.as_str(), *value, doubt);
+        for Figure { metric, x, value } in self.figures {
+            results.add(repeat, metric, x.as_str(), value, doubt);
         }
     }
 }

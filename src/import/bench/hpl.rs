@@ -1,8 +1,11 @@
 //! HPL, the High-Performance Linpack.
 
-use super::log::{self, FAILED_VALIDATION, Metric, Results, Subject, patterns};
+use super::{
+    log,
+    results::{FAILED_VALIDATION, Metric, Results, Subject},
+};
 use crate::{
-    import::{Format, ImportError, Source},
+    import::{Format, ImportError, Source, patterns::patterns},
     model::{Better, Document, labels},
 };
 
@@ -17,7 +20,10 @@ const RESIDUAL: Metric = Metric::new("HPL scaled residual", "", "problem").bette
 
 patterns! {
     /// The variant's code tells it from HPC Challenge's `WALL` rows.
-    ROW = r"(?m)^[ \t]*(W[RC0-9][0-9A-Za-z]*)[ \t]+([0-9]+)[ \t]+([0-9]+)[ \t]+([0-9]{1,9})[ \t]+([0-9]{1,9})[ \t]+([0-9]+\.[0-9]+)[ \t]+([^\s(]+)";
+    ROW = concat!(
+        r"(?m)^[ \t]*(W[RC0-9][0-9A-Za-z]*)[ \t]+([0-9]+)[ \t]+([0-9]+)",
+        r"[ \t]+([0-9]{1,9})[ \t]+([0-9]{1,9})[ \t]+([0-9]+\.[0-9]+)[ \t]+([^\s(]+)",
+    );
     CHECK = r"^\|\|Ax-b\|\|_oo */[^=]*= *(\S+) +\.+ *(PASSED|FAILED)";
     BANNER = r"^HPLinpack +([0-9][0-9a-z.]*)";
     HEADER = r"^T/V\s+N\s+NB\s";
@@ -35,16 +41,16 @@ struct Test {
 fn parse(source: &Source) -> Result<Document, ImportError> {
     let mut results = Results::default();
     let mut subject = Subject::named(source.stem());
-    let mut tests: Vec<Test> = Vec::new();
+    // The latest row, whose check may yet follow.
+    let mut latest: Option<Test> = None;
     let mut open_report = None;
     let mut awaits_row = None;
     for (number, line) in log::lines(source) {
         if let Some(banner) = BANNER.captures(line) {
             subject.label("version", &banner[1]);
-            open_report
-                .replace(number)
-                .into_iter()
-                .for_each(|start| results.cut_off(source, start));
+            if let Some(start) = open_report.replace(number) {
+                results.cut_off(source, start);
+            }
         } else if line == "Begin of HPL section." {
             // HPC Challenge has printed the banner once already, with its parameters.
             open_report = None;
@@ -55,41 +61,46 @@ fn parse(source: &Source) -> Result<Document, ImportError> {
         } else if HEADER.is_match(line) {
             awaits_row = Some(number);
         } else if let Some(test) = Test::read(line, &subject) {
-            tests.push(test);
+            if let Some(earlier) = latest.replace(test) {
+                earlier.record(&mut results);
+            }
+            results.check_limits(source)?;
             awaits_row = None;
-        } else if let (Some(check), Some(test), None) =
-            (CHECK.captures(line), tests.last_mut(), awaits_row)
+        } else if awaits_row.is_none()
+            && let Some(test) = &mut latest
+            && let Some(check) = CHECK.captures(line)
         {
             // Version 1 makes three checks, of which the first is nearest to the later one.
             test.residual = test.residual.or(log::number(&check[1]));
             test.has_failed |= &check[2] == "FAILED";
         }
     }
-    open_report
-        .or(awaits_row)
-        .into_iter()
-        .for_each(|start| results.cut_off(source, start));
-    for test in tests {
-        let repeat = results.repeat(&test.subject, &test.problem);
-        let x = test.problem.as_str();
-        let doubt = test.has_failed.then_some(FAILED_VALIDATION);
-        results.add(repeat, RATE, x, test.rate, doubt);
-        results.add(repeat, TIME, x, test.time, doubt);
-        test.residual
-            .into_iter()
-            .for_each(|residual| results.add(repeat, RESIDUAL, x, residual, doubt));
+    if let Some(start) = open_report.or(awaits_row) {
+        results.cut_off(source, start);
     }
-    Ok(results.finish("HPL"))
+    if let Some(test) = latest {
+        test.record(&mut results);
+    }
+    results.finish(source, "HPL")
 }
 
 impl Test {
+    fn record(self, results: &mut Results) {
+        let x = self.problem.as_str();
+        let repeat = results.repeat(&self.subject, x);
+        let doubt = self.has_failed.then_some(FAILED_VALIDATION);
+        results.add(repeat, RATE, x, self.rate, doubt);
+        results.add(repeat, TIME, x, self.time, doubt);
+        if let Some(residual) = self.residual {
+            results.add(repeat, RESIDUAL, x, residual, doubt);
+        }
+    }
+
     fn read(line: &str, subject: &Subject) -> Option<Self> {
         let (_, [variant, order, block, rows, columns, time, rate]) = ROW.captures(line)?.extract();
         let mut subject = subject.clone();
-        subject.label(
-            labels::RANKS,
-            &(rows.parse::<u64>().ok()? * columns.parse::<u64>().ok()?).to_string(),
-        );
+        let ranks = rows.parse::<u64>().ok()? * columns.parse::<u64>().ok()?;
+        subject.label(labels::RANKS, &ranks.to_string());
         Some(Self {
             subject,
             problem: format!("N={order} NB={block} {rows}×{columns} {variant}"),

@@ -1,10 +1,12 @@
 //! likwid-bench. The runs of one test and thread count form a sweep over the working set.
 
-use super::log::{self, Metric, Results, Subject, patterns};
-use crate::model::WORKING_SET;
+use super::{
+    log,
+    results::{Metric, Results, Subject},
+};
 use crate::{
-    import::{Format, ImportError, Source},
-    model::{Better, Document, X, figures::counted, labels},
+    import::{Format, ImportError, Source, patterns::patterns},
+    model::{Better, Document, WORKING_SET, X, figures::counted, labels},
 };
 use std::collections::{BTreeSet, HashMap};
 
@@ -48,7 +50,8 @@ fn recognise(source: &Source) -> bool {
 }
 
 #[derive(Default)]
-struct Run {
+struct LoggedRun {
+    /// Where the run starts; 0 until it does.
     line: usize,
     test: Option<String>,
     threads: Option<usize>,
@@ -58,7 +61,7 @@ struct Run {
 
 fn parse(source: &Source) -> Result<Document, ImportError> {
     let mut results = Results::default();
-    let mut run = Run::default();
+    let mut run = LoggedRun::default();
     let mut processor = None;
     for (number, line) in log::lines(source) {
         let is_banner = line == "LIKWID MICRO BENCHMARK";
@@ -74,13 +77,19 @@ fn parse(source: &Source) -> Result<Document, ImportError> {
         run.read(line);
     }
     run.record(source, processor, &mut results);
-    Ok(results.finish("likwid-bench"))
+    results.finish(source, "likwid-bench")
 }
 
-impl Run {
+fn is_read(key: &str) -> bool {
+    ["Cycles", "Size", "Size (Byte)", "Size per thread"].contains(&key)
+        || METRICS.iter().any(|(known, _)| *known == key)
+}
+
+impl LoggedRun {
     fn read(&mut self, line: &str) {
         if let Some(test) = TEST.captures(line) {
-            self.test = Some(test.extract::<1>().1[0].to_owned());
+            let (_, [name]) = test.extract();
+            self.test = Some(name.to_owned());
         } else if let Some(threads) = THREADS.captures(line) {
             self.threads = threads[1].parse().ok();
         } else if let Some(domain) = DOMAIN.captures(line) {
@@ -88,6 +97,7 @@ impl Run {
         } else if let Some(figure) = FIGURE
             .captures(line)
             .filter(|_| !self.figures.is_empty() || CYCLES.is_match(line))
+            && is_read(&figure[1])
             && let Some(value) = log::number(&figure[2])
         {
             self.figures.entry(figure[1].to_owned()).or_insert(value);
@@ -98,21 +108,19 @@ impl Run {
         let mut subject = Subject::named(self.test.as_deref().unwrap_or(source.stem()));
         // Pasted output often lacks the line that states them.
         let by_size = || {
-            Some(
-                (self.figures.get("Size (Byte)")? / self.figures.get("Size per thread")?).round()
-                    as usize,
-            )
+            let threads = self.figures.get("Size (Byte)")? / self.figures.get("Size per thread")?;
+            Some(threads.round() as usize)
         };
         if let Some(threads) = self.threads.or_else(by_size) {
             subject.name += &format!(", {}", counted(threads, "thread"));
             subject.label(labels::THREADS, &threads.to_string());
         }
-        self.test
-            .iter()
-            .for_each(|test| subject.label(labels::KERNEL, test));
-        processor
-            .into_iter()
-            .for_each(|name| subject.label(labels::DEVICE, name));
+        if let Some(test) = &self.test {
+            subject.label(labels::KERNEL, test);
+        }
+        if let Some(name) = processor {
+            subject.label(labels::DEVICE, name);
+        }
         if !self.domains.is_empty() {
             subject.detail(
                 "domain",

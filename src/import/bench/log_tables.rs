@@ -1,9 +1,12 @@
 //! Delimited tables within a log, where each run prints its header anew, amid other output.
 
-use super::log::{self, Results, patterns};
+use super::{log, results::Results};
 use crate::import::{
     ImportError, Source,
-    table::{Header, Row, Table, lone_number},
+    limits::{Limit, Tally},
+    number::lone_number,
+    patterns::patterns,
+    table::{Header, Row, Table},
 };
 use regex::Regex;
 use std::collections::BTreeMap;
@@ -15,7 +18,10 @@ patterns! {
     /// Four names or more and no figure.
     OTHER_HEADER = r"^(?:[A-Za-z][\w/-]*[,;\t|]){3,}(?:[A-Za-z][\w/-]*)?$";
     /// Two cells of one word each, which prose and JSON do not start with.
-    ROW_START = r#"^ *"?[\w.+-]*"? *[,;\t|] *"?[\w.+()-]*(?:[,:] ?[\w.+)-]+)?"? *(?:[,;\t|]|$)"#;
+    ROW_START = concat!(
+        r#"^ *"?[\w.+-]*"? *[,;\t|] *"#,
+        r#""?[\w.+()-]*(?:[,:] ?[\w.+)-]+)?"? *(?:[,;\t|]|$)"#,
+    );
     COMPLEX = r"\(([^(),]*),([^(),]*)\)";
 }
 
@@ -41,10 +47,10 @@ impl Heading {
         &self,
         source: &Source,
         results: &mut Results,
-        read: impl Fn(&Table, Row) -> Result<Option<T>, ImportError>,
+        mut read: impl FnMut(&Table, Row) -> Result<Option<T>, ImportError>,
     ) -> Result<BTreeMap<usize, T>, ImportError> {
         let mut found = BTreeMap::new();
-        for (text, lines) in self.gather(source, results).into_values() {
+        for Gathered { text, lines } in self.gather(source, results)?.into_values() {
             let in_log = |line: usize| lines[(line - 1).min(lines.len() - 1)];
             let relocated = |error: ImportError| ImportError {
                 line: error.line.map(in_log),
@@ -56,62 +62,89 @@ impl Heading {
             };
             let table = Table::read(&part, self.is_header).map_err(relocated)?;
             for row in table.rows() {
-                found.extend(
-                    read(&table, row)
-                        .map_err(relocated)?
-                        .map(|item| (in_log(row.line), item)),
-                );
+                if let Some(item) = read(&table, row).map_err(relocated)? {
+                    found.insert(in_log(row.line), item);
+                }
             }
         }
         Ok(found)
     }
 
-    /// One clean table for each distinct header, with the log's number for each of its lines.
+    /// One clean table for each distinct header.
     fn gather<'a>(
         &self,
         source: &Source<'a>,
         results: &mut Results,
-    ) -> BTreeMap<&'a str, (String, Vec<usize>)> {
+    ) -> Result<BTreeMap<&'a str, Gathered>, ImportError> {
         let mut tables = BTreeMap::new();
-        let mut current = None;
-        let mut without_row = None;
+        let mut open: Option<OpenTable> = None;
+        let mut header_without_row = None;
+        let mut tally = Tally::default();
         for (number, line) in log::raw_lines(source) {
             if self.is(line) {
-                without_row
-                    .replace(number)
-                    .into_iter()
-                    .for_each(|start| results.cut_off(source, start));
+                if let Some(start) = header_without_row.replace(number) {
+                    results.cut_off(source, start);
+                }
+                // Each distinct header starts a series, at the least.
+                Limit::Series.check(source.path, tables.len())?;
                 let delimiter = DELIMITERS
                     .into_iter()
                     .max_by_key(|mark| line.matches(*mark).count())
                     .unwrap_or(',');
-                let table = tables
-                    .entry(line)
-                    .or_insert_with(|| (format!("{line}\n"), vec![number]));
-                current = Some((table, delimiter, filled_cells(line, delimiter)));
+                let table = tables.entry(line).or_insert_with(|| Gathered {
+                    text: format!("{line}\n"),
+                    lines: vec![number],
+                });
+                open = Some(OpenTable {
+                    table,
+                    delimiter,
+                    width: filled_cells(line, delimiter),
+                });
             } else if OTHER_HEADER.is_match(line) {
-                current = None;
-            } else if let Some(((text, lines), delimiter, width)) = &mut current
-                && is_row(line, *delimiter)
+                open = None;
+            } else if let Some(open) = &mut open
+                && is_row(line, open.delimiter)
             {
-                without_row = None;
-                let row = COMPLEX.replace_all(line, "($1:$2)");
-                if (filled_cells(&row, *delimiter)..=cells(&row, *delimiter)).contains(width) {
-                    text.extend([&row, "\n"]);
-                    lines.push(number);
-                } else {
-                    results.warn(
-                        source,
-                        number,
-                        "this row is cut off or does not fit its header, and was left out.",
-                    );
+                header_without_row = None;
+                tally.add(Limit::Rows, 1);
+                tally.check(source.path)?;
+                if !open.add_if_it_fits(number, line) {
+                    let why = "this row is cut off or does not fit its header, and was left out.";
+                    results.warn(source, number, why);
                 }
             }
         }
-        without_row
-            .into_iter()
-            .for_each(|start| results.cut_off(source, start));
-        tables
+        if let Some(start) = header_without_row {
+            results.cut_off(source, start);
+        }
+        Ok(tables)
+    }
+}
+
+/// A header and its rows, without the output between them.
+struct Gathered {
+    text: String,
+    /// The log's number for each line of `text`.
+    lines: Vec<usize>,
+}
+
+struct OpenTable<'a> {
+    table: &'a mut Gathered,
+    delimiter: char,
+    width: usize,
+}
+
+impl OpenTable<'_> {
+    fn add_if_it_fits(&mut self, number: usize, line: &str) -> bool {
+        // A complex number's comma is no delimiter.
+        let row = COMPLEX.replace_all(line, "($1:$2)");
+        let widths = filled_cells(&row, self.delimiter)..=cells(&row, self.delimiter);
+        let fits = widths.contains(&self.width);
+        if fits {
+            self.table.text.extend([&row, "\n"]);
+            self.table.lines.push(number);
+        }
+        fits
     }
 }
 

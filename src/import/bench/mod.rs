@@ -1,4 +1,5 @@
-//! Benchmark results. One log may hold the output of several programs, so every format reads its own part of it.
+//! Benchmark results. One log may hold the output of several programs, so every format reads its
+//! own part of it.
 
 mod accel_sim;
 mod amg;
@@ -13,16 +14,16 @@ mod likwid;
 mod log;
 mod log_tables;
 mod openblas;
+mod results;
 mod rocblas;
 mod routines;
 mod stream;
 
-use super::{Format, ImportError, Source};
+use super::{Format, ImportError, Source, cells, limits::Tally, patterns::patterns};
 use crate::model::Document;
-use regex::Regex;
-use std::sync::LazyLock;
 
-/// Each recognises no other program's output. Of a log that was cut off, each gives what it holds, with a warning.
+/// Each recognises no other program's output. Of a log that was cut off, each gives what it holds,
+/// with a warning.
 pub(super) const FORMATS: &[Format] = &[
     clpeak::TEXT,
     clpeak::XML,
@@ -42,17 +43,16 @@ pub(super) const FORMATS: &[Format] = &[
     amg::FORMAT,
 ];
 
-/// Colours and NUL bytes, which terminals and drivers leave in logs.
-static LITTER: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"\x1b\[[0-9;?]*[A-Za-z]|\x1b\(B|\x00").expect("a valid pattern"));
+patterns! {
+    /// Colours and NUL bytes, which terminals and drivers leave in logs.
+    LITTER = r"\x1b\[[0-9;?]*[A-Za-z]|\x1b\(B|\x00";
+}
 
 /// `None` where no format knows the file.
 pub(super) fn read(source: &Source) -> Option<Result<Document, ImportError>> {
     // A lone carriage return ends a progress line, which the next line overwrites.
-    let text = LITTER
-        .replace_all(source.text, "")
-        .replace("\r\n", "\n")
-        .replace('\r', "\n");
+    let text = LITTER.replace_all(source.text, "");
+    let text = cells::with_plain_line_ends(&text);
     let source = Source {
         path: source.path,
         text: &text,
@@ -66,16 +66,16 @@ pub(super) fn read(source: &Source) -> Option<Result<Document, ImportError>> {
 
 fn read_as(source: &Source, formats: &[&Format]) -> Result<Document, ImportError> {
     let mut document = Document::default();
+    let mut tally = Tally::default();
     for format in formats {
-        document.append((format.parse)(source)?);
+        let part = (format.parse)(source)?;
+        tally.add_document(&part);
+        tally.check(source.path)?;
+        document.append(part);
     }
     document.series.retain(|series| !series.points.is_empty());
-    if document
-        .series
-        .iter()
-        .flat_map(|series| &series.points)
-        .all(|point| point.value.is_none())
-    {
+    let mut points = document.series.iter().flat_map(|series| &series.points);
+    if points.all(|point| point.value.is_none()) {
         return Err(super::refusal(
             source,
             &format!("this looks like {}, but holds no result", formats[0].name),

@@ -1,11 +1,13 @@
-//! The drivers in OpenBLAS's `benchmark` folder. Only the program's name tells the routine and the library.
+//! The drivers in OpenBLAS's `benchmark` folder. Only the program's name tells the routine and the
+//! library.
 
 use super::{
-    log::{self, FAILED_VALIDATION, Results, Subject, patterns},
-    routines::{self, BANDWIDTH, RATE, Shape},
+    log,
+    results::{FAILED_VALIDATION, Results, Subject},
+    routines::{self, BANDWIDTH, Dimensions, RATE},
 };
 use crate::{
-    import::{Format, ImportError, Source},
+    import::{Format, ImportError, Source, patterns::patterns},
     model::{Document, base_name},
 };
 
@@ -18,11 +20,14 @@ const MAX_OPTIONS: usize = 16;
 const COUNTS_BYTES: &str = "This driver counts bytes, though it says MFlops.";
 
 patterns! {
-    MARK = r"(?m)^[ \t]*(?:From : +[0-9]+ +To : +[0-9]+ +Step *= *[0-9]|SIZE[ \t]+(?:Flops|FLOPS)(?:[ \t]+Time.*)?[ \t]*$)";
+    MARK = concat!(
+        r"(?m)^[ \t]*(?:From : +[0-9]+ +To : +[0-9]+ +Step *= *[0-9]",
+        r"|SIZE[ \t]+(?:Flops|FLOPS)(?:[ \t]+Time.*)?[ \t]*$)",
+    );
     START = r"^From : +([0-9]+) +To : +([0-9]+) +Step *= *([0-9]+)(.*)";
     OPTION = r"(\w+) *= *'?([\w.-]+)";
     PROGRAM = r"([a-z][a-z0-9]+)\.(goto|acml|atlas|mkl|veclib|essl)(?:[^a-z]|$)";
-    SIZE = r"^((?:M *= *)?[0-9]+(?: *x *[0-9]+|, *[NK] *= *[0-9]+)*) *:(.*)";
+    SIZE = r"^((?:M *= *)?[0-9]+(?: *x *[0-9]+|, *[NK] *= *[0-9]+){0,7}) *:(.*)";
     FIGURE = r"(\S+) +(MFlops|MBytes)";
 }
 
@@ -67,13 +72,16 @@ fn parse(source: &Source) -> Result<Document, ImportError> {
                 }
             }
             if let Some(size) = size.take_if(|_| FIGURE.is_match(line)) {
-                sweep.add_row(&Shape::new(&size), line, &mut results);
+                sweep.add_row(&Dimensions::new(&size), line, &mut results);
             }
         }
     }
-    sweep.missing = sweep.missing.max(size.is_some().into());
+    if size.is_some() {
+        // The last size has no rate.
+        sweep.missing = sweep.missing.max(1);
+    }
     sweep.end(source, &mut results);
-    Ok(results.finish("OpenBLAS benchmark"))
+    results.finish(source, "OpenBLAS benchmark")
 }
 
 fn program_subject(text: &str) -> Option<Subject> {
@@ -98,9 +106,9 @@ fn file_subject(source: &Source) -> Subject {
     let routine = name
         .split(|letter: char| !letter.is_alphanumeric())
         .find(|word| routines::is_routine(word));
-    routine
-        .into_iter()
-        .for_each(|routine| routines::label_routine(&mut subject, routine));
+    if let Some(routine) = routine {
+        routines::label_routine(&mut subject, routine);
+    }
     subject
 }
 
@@ -127,8 +135,11 @@ impl Sweep {
         })
     }
 
-    fn add_row(&mut self, shape: &Shape, line: &str, results: &mut Results) {
-        let figures: Vec<_> = FIGURE.captures_iter(line).collect();
+    fn add_row(&mut self, dimensions: &Dimensions, line: &str, results: &mut Results) {
+        let figures: Vec<_> = FIGURE
+            .captures_iter(line)
+            .take(self.parts.len().max(1))
+            .collect();
         if figures.len() >= self.parts.len() {
             self.missing = self.missing.saturating_sub(1);
         }
@@ -139,27 +150,20 @@ impl Sweep {
         let failure = line
             .contains("probably it has bug")
             .then_some(FAILED_VALIDATION);
-        for (index, figure) in figures.iter().enumerate().take(self.parts.len().max(1)) {
+        for (index, figure) in figures.iter().enumerate() {
             let Some(value) = log::number(&figure[1]) else {
                 continue;
             };
             let mut subject = self.subject.clone();
-            self.parts
-                .get(index)
-                .into_iter()
-                .for_each(|part| subject.detail("part", part));
-            let repeat = shape.repeat(results, &subject);
+            if let Some(part) = self.parts.get(index) {
+                subject.detail("part", part);
+            }
+            let repeat = dimensions.repeat(results, &subject);
             if &figure[2] == "MBytes" {
-                shape.add(results, repeat, BANDWIDTH, "MBytes/s", value, failure);
+                dimensions.add(results, repeat, BANDWIDTH, "MBytes/s", value, failure);
             } else {
-                shape.add(
-                    results,
-                    repeat,
-                    RATE,
-                    "MFlops",
-                    value,
-                    failure.or(is_search.then_some(COUNTS_BYTES)),
-                );
+                let doubt = failure.or(is_search.then_some(COUNTS_BYTES));
+                dimensions.add(results, repeat, RATE, "MFlops", value, doubt);
             }
         }
     }

@@ -1,13 +1,16 @@
 //! rocblas-bench and hipblas-bench, which print a header and one row for every result.
 
 use super::{
-    log::{self, Results, Subject, patterns},
+    log,
     log_tables::{Heading, figure},
-    routines::{self, BANDWIDTH, RATE, Shape},
+    results::{Results, Subject},
+    routines::{self, BANDWIDTH, Dimensions, RATE},
 };
 use crate::{
     import::{
         Format, ImportError, Source,
+        limits::{Limit, Tally},
+        patterns::patterns,
         table::{Row, Table},
     },
     model::{Document, labels},
@@ -28,13 +31,19 @@ const CSV: Heading = Heading {
 
 patterns! {
     /// Only a header's letters, which keeps out the source code that prints one.
-    HEADER_HINT = r#"(?mi)^[\w ,;|"\t/-]*(?:roc|hip)blas.G(?:flops|B/s)(?:[\w ,;|"\t/-]*[\w,|"\t]|;*) *$"#;
+    HEADER_HINT = concat!(
+        r#"(?mi)^[\w ,;|"\t/-]*(?:roc|hip)blas.G(?:flops|B/s)"#,
+        r#"(?:[\w ,;|"\t/-]*[\w,|"\t]|;*) *$"#,
+    );
     COMMAND = r"(?:roc|hip)blas-bench\s(?:.*\s)?(?:-f|--function)[ =]+([0-9A-Za-z_]{1,64})";
     TYPE_OPTION = r"\s(?:-r|--precision|--a_type)[ =]+([0-9A-Za-z_]{1,16})";
     DEVICE = r#"^"?Device ID [0-9]+ *: *([^,;"]+)"#;
     /// These grow with the size, so they cannot name a sweep.
     LAYOUT = r"(?i)^(?:ld[a-z]|stride.*|bs[a-z])$";
-    NO_ARGUMENT = r"(?i)^(?:[mnk]|function|(?:roc|hip)blas.*|us|cpu.*|norm.*|.*iters|.*(?:freq|clk).*|)$";
+    NO_ARGUMENT = concat!(
+        r"(?i)^(?:[mnk]|function|(?:roc|hip)blas.*",
+        r"|us|cpu.*|norm.*|.*iters|.*(?:freq|clk).*|)$",
+    );
 }
 
 struct Call {
@@ -42,15 +51,22 @@ struct Call {
     function: Option<String>,
     arguments: Vec<(String, String)>,
     layout: String,
-    shape: Shape,
+    dimensions: Dimensions,
     rate: Option<f64>,
     bandwidth: Option<f64>,
 }
 
 fn parse(source: &Source) -> Result<Document, ImportError> {
     let mut results = Results::default();
+    let mut tally = Tally::default();
     let mut calls = CSV.rows(source, &mut results, |table, row| {
-        Call::read(table, row).map(Some)
+        let call = Call::read(table, row)?;
+        // Each row gets a copy of the header's names.
+        for (name, _) in &call.arguments {
+            tally.add(Limit::TextBytes, name.len() + size_of::<(String, String)>());
+        }
+        tally.check(source.path)?;
+        Ok(Some(call))
     })?;
     // Every device is listed, so the one that ran is known only where they are alike.
     let devices: BTreeSet<&str> = log::lines(source)
@@ -58,7 +74,8 @@ fn parse(source: &Source) -> Result<Document, ImportError> {
         .collect();
     let mut function = None;
     let mut data_type = None;
-    let mut layouts: HashMap<(Subject, String), HashMap<String, usize>> = HashMap::new();
+    // For each subject and size, the numbers of its layouts.
+    let mut layouts: HashMap<Subject, HashMap<String, HashMap<String, usize>>> = HashMap::new();
     for (number, line) in log::lines(source) {
         if let Some(command) = COMMAND.captures(line) {
             function = Some(command[1].to_owned());
@@ -71,14 +88,14 @@ fn parse(source: &Source) -> Result<Document, ImportError> {
             continue;
         };
         let mut subject = call.subject(source, function.as_deref(), data_type.as_deref());
-        devices
-            .first()
-            .filter(|_| devices.len() == 1)
-            .into_iter()
-            .for_each(|name| subject.label(labels::DEVICE, name));
+        if let Some(name) = devices.first().filter(|_| devices.len() == 1) {
+            subject.label(labels::DEVICE, name);
+        }
         // One size with other leading dimensions is another experiment, not a repeat.
         let known = layouts
-            .entry((subject.clone(), call.shape.case()))
+            .entry(subject.clone())
+            .or_default()
+            .entry(call.dimensions.case())
             .or_default();
         let next = known.len() + 1;
         subject.detail(
@@ -92,18 +109,20 @@ fn parse(source: &Source) -> Result<Document, ImportError> {
                 "this row is cut off or holds no rate, and was left out.",
             );
         }
-        let repeat = call.shape.repeat(&mut results, &subject);
+        let repeat = call.dimensions.repeat(&mut results, &subject);
         for (metric, unit, value) in [
             (RATE, "Gflops", call.rate),
             (BANDWIDTH, "GB/s", call.bandwidth),
         ] {
-            value.into_iter().for_each(|value| {
-                call.shape
-                    .add(&mut results, repeat, metric, unit, value, None)
-            });
+            if let Some(value) = value {
+                call.dimensions
+                    .add(&mut results, repeat, metric, unit, value, None);
+            }
         }
+        results.check_limits(source)?;
     }
-    let mut document = results.finish("");
+    // One log may hold both programs, so each series gets its own.
+    let mut document = results.finish(source, "")?;
     for series in &mut document.series {
         series.labels.insert(
             labels::BENCHMARK.into(),
@@ -115,12 +134,12 @@ fn parse(source: &Source) -> Result<Document, ImportError> {
 
 impl Call {
     fn read(table: &Table, row: Row) -> Result<Self, ImportError> {
-        let mut dimensions = Vec::new();
+        let mut sizes = Vec::new();
         for name in ["M", "N", "K"] {
             let Some(column) = table.column(&[name])? else {
                 continue;
             };
-            dimensions.push(
+            sizes.push(
                 row.whole(Some(column))?
                     .ok_or_else(|| row.error(format!("the row states no {name}")))?,
             );
@@ -150,7 +169,7 @@ impl Call {
                 .map(str::to_lowercase),
             arguments,
             layout,
-            shape: Shape::new(&dimensions),
+            dimensions: Dimensions::new(&sizes),
             rate: counted(&RATES)?,
             bandwidth: counted(&BANDWIDTHS)?,
         })
@@ -186,16 +205,16 @@ impl Call {
                 name => format!("{prefix}{name}"),
             }
         });
-        routine
-            .iter()
-            .for_each(|routine| routines::label_routine(&mut subject, routine));
-        precision
-            .into_iter()
-            .for_each(|precision| subject.label(labels::PRECISION, precision));
+        if let Some(routine) = &routine {
+            routines::label_routine(&mut subject, routine);
+        }
+        if let Some(precision) = precision {
+            subject.label(labels::PRECISION, precision);
+        }
         subject.label("library", self.library);
-        self.arguments
-            .iter()
-            .for_each(|(key, value)| routines::set_argument(&mut subject, key, value));
+        for (key, value) in &self.arguments {
+            routines::set_argument(&mut subject, key, value);
+        }
         let transposes: String = ["transA", "transB"]
             .into_iter()
             .filter_map(|name| self.argument(name))

@@ -1,14 +1,21 @@
 //! What the BLAS drivers' readers share: the names of routines, and sizes as x.
 
-use super::log::{Metric, Repeat, Results, Subject, patterns};
-use crate::model::{X, labels};
+use super::results::{Metric, Repeat, Results, Subject};
+use crate::{
+    import::patterns::patterns,
+    model::{X, labels},
+};
 
 /// As clBLAS sweeps name it, so that they share a chart.
 pub const RATE: &str = "performance";
 pub const BANDWIDTH: &str = "Bandwidth";
 
 patterns! {
-    ROUTINE = r"^i?([sdcz])(?:(?:ge|gb|sy|sb|sp|he|hb|hp|tr|tb|tp|po)(?:mm|mm3m|mmt|mv|sm|sv|r|r2|rk|r2k|ru|rc|ev|trf|tri|trs)|axpb?y|dot[uc]?|scal|copy|swap|asum|nrm2|rotm?|a?max|a?min|linpack|cholesky)(?:_\w+)?$";
+    ROUTINE = concat!(
+        r"^i?([sdcz])(?:(?:ge|gb|sy|sb|sp|he|hb|hp|tr|tb|tp|po)",
+        r"(?:mm|mm3m|mmt|mv|sm|sv|r|r2|rk|r2k|ru|rc|ev|trf|tri|trs)",
+        r"|axpb?y|dot[uc]?|scal|copy|swap|asum|nrm2|rotm?|a?max|a?min|linpack|cholesky)(?:_\w+)?$",
+    );
 }
 
 pub fn is_routine(word: &str) -> bool {
@@ -19,13 +26,10 @@ pub fn is_routine(word: &str) -> bool {
 pub fn label_routine(subject: &mut Subject, routine: &str) {
     subject.label("routine", routine);
     if let Some(found) = ROUTINE.captures(routine) {
+        let is_single = matches!(&found[1], "s" | "c");
         subject.label(
             labels::PRECISION,
-            if matches!(&found[1], "s" | "c") {
-                "single"
-            } else {
-                "double"
-            },
+            if is_single { "single" } else { "double" },
         );
     }
 }
@@ -42,22 +46,23 @@ pub fn set_argument(subject: &mut Subject, key: &str, value: &str) {
 }
 
 /// The dimensions of one call. Only equal ones lie on a sweep over the size.
-pub struct Shape(X);
+pub struct Dimensions {
+    x: X,
+}
 
-impl Shape {
+impl Dimensions {
     pub fn new(dimensions: &[u32]) -> Self {
-        match dimensions {
+        let x = match dimensions {
             [size, rest @ ..] if rest.iter().all(|other| other == size) => {
-                Self(X::Number(f64::from(*size)))
+                X::Number(f64::from(*size))
             }
-            _ => Self(X::Text(
-                Vec::from_iter(dimensions.iter().map(u32::to_string)).join("×"),
-            )),
-        }
+            _ => X::Text(Vec::from_iter(dimensions.iter().map(u32::to_string)).join("×")),
+        };
+        Self { x }
     }
 
     pub fn case(&self) -> String {
-        self.0.to_string()
+        self.x.to_string()
     }
 
     pub fn repeat(&self, results: &mut Results, subject: &Subject) -> Repeat {
@@ -73,14 +78,14 @@ impl Shape {
         value: f64,
         doubt: Option<&str>,
     ) {
-        let (name, x_name) = match self.0 {
+        let (name, x_name) = match self.x {
             X::Number(_) => (name.to_owned(), "size"),
             X::Text(_) => (format!("{name} by shape"), "shape"),
         };
         results.add(
             repeat,
             Metric::new(&name, unit, x_name),
-            self.0.clone(),
+            self.x.clone(),
             value,
             doubt,
         );

@@ -1,8 +1,11 @@
 //! STREAM, its ports, and its sections in an HPC Challenge report.
 
-use super::log::{self, FAILED_VALIDATION, Metric, Results, Subject, patterns};
+use super::{
+    log,
+    results::{FAILED_VALIDATION, Metric, Results, Subject},
+};
 use crate::{
-    import::{Format, ImportError, Source},
+    import::{Format, ImportError, Source, limits::Limit, patterns::patterns},
     model::{Document, labels},
 };
 
@@ -21,7 +24,7 @@ patterns! {
     RANKS = r"^Data is distributed across +([0-9]+) MPI ranks";
     WORD = r"^This system uses +([48]) bytes per";
     ARRAY = r"^(?:Total Aggregate )?Array size[^=:]*= *([0-9.]+(?: [KMG]i?B)?)";
-    SECTION = r"^(Begin|End) of (\w+) section";
+    SECTION = r"^(Begin|End) of (\w{1,64}) section";
     SINGLE = r"^Single STREAM (Copy|Scale|Add|Triad) GB/s +(\S+)";
     FAILURE = r"^Failed Validation|^Node\(s\) with error [1-9]";
 }
@@ -31,7 +34,7 @@ pub fn bandwidth(unit: &str) -> Metric<'_> {
 }
 
 #[derive(Default)]
-struct Run {
+struct LoggedRun {
     /// Where the report starts; 0 until it does.
     line: usize,
     subject: Subject,
@@ -40,7 +43,7 @@ struct Run {
     passed: Option<bool>,
 }
 
-impl Run {
+impl LoggedRun {
     fn start_at(&mut self, line: usize) {
         if self.line == 0 {
             self.line = line;
@@ -69,19 +72,21 @@ impl Run {
     }
 }
 
-/// Processes that share one output can mix their rows, so a row goes to the latest table that lacks it.
+/// Processes that share one output can mix their rows, so a row goes to the latest table that lacks
+/// it.
 #[derive(Default)]
 struct Tables {
-    runs: Vec<Run>,
+    runs: Vec<LoggedRun>,
+    /// For each kernel, the runs that lack its row.
     lacking: [Vec<usize>; 4],
 }
 
 impl Tables {
-    fn open(&mut self, run: Run, unit: &str) {
-        self.lacking
-            .iter_mut()
-            .for_each(|runs| runs.push(self.runs.len()));
-        self.runs.push(Run {
+    fn open(&mut self, run: LoggedRun, unit: &str) {
+        for runs in &mut self.lacking {
+            runs.push(self.runs.len());
+        }
+        self.runs.push(LoggedRun {
             unit: Some(unit.to_owned()),
             ..run
         });
@@ -99,7 +104,7 @@ impl Tables {
 
 fn parse(source: &Source) -> Result<Document, ImportError> {
     let mut results = Results::default();
-    for run in runs(source) {
+    for run in runs(source)? {
         // The versions that name themselves always end with a verdict.
         if run.rates.contains(&None)
             || (run.subject.get("version").is_some() && run.passed.is_none())
@@ -110,18 +115,20 @@ fn parse(source: &Source) -> Result<Document, ImportError> {
         let repeat = results.repeat(&run.subject, "");
         let doubt = (run.passed == Some(false)).then_some(FAILED_VALIDATION);
         for (kernel, rate) in KERNELS.into_iter().zip(run.rates) {
-            rate.into_iter()
-                .for_each(|rate| results.add(repeat, bandwidth(unit), kernel, rate, doubt));
+            if let Some(rate) = rate {
+                results.add(repeat, bandwidth(unit), kernel, rate, doubt);
+            }
         }
     }
-    Ok(results.finish("STREAM"))
+    results.finish(source, "STREAM")
 }
 
-fn runs(source: &Source) -> Vec<Run> {
+fn runs(source: &Source) -> Result<Vec<LoggedRun>, ImportError> {
     let mut tables = Tables::default();
     let mut section = Section::default();
-    let mut next = Run::default();
+    let mut next = LoggedRun::default();
     for (number, line) in log::lines(source) {
+        Limit::Series.check(source.path, tables.runs.len())?;
         if let Some(mark) = SECTION.captures(line) {
             section = Section {
                 name: (&mark[1] == "Begin").then(|| mark[2].to_owned()),
@@ -136,22 +143,22 @@ fn runs(source: &Source) -> Vec<Run> {
             tables.open(section.name(source, std::mem::take(&mut next)), &header[1]);
             section.has_table = true;
         } else if let Some(row) = ROW.captures(line) {
-            if let [rate, _, ..] = log::numbers(&row[2])[..] {
+            if let Some(rate) = log::leading_number(&row[2]) {
                 tables.fill(&row[1], rate);
             }
         } else if let Some(single) = SINGLE.captures(line).filter(|_| !section.has_table) {
             // The chosen process prints no table unless it is the first.
             if &single[1] == KERNELS[0] {
-                let run = Run {
+                let run = LoggedRun {
                     line: number,
                     passed: Some(!section.has_failed),
                     ..std::mem::take(&mut next)
                 };
                 tables.open(section.name(source, run), "GB/s");
             }
-            log::number(&single[2])
-                .into_iter()
-                .for_each(|rate| tables.fill(&single[1], rate));
+            if let Some(rate) = log::number(&single[2]) {
+                tables.fill(&single[1], rate);
+            }
         } else if FAILURE.is_match(line) || line.starts_with("Solution Validates") {
             section.has_failed = FAILURE.is_match(line);
             if let Some(run) = tables.runs.last_mut().filter(|_| section.has_table) {
@@ -160,7 +167,7 @@ fn runs(source: &Source) -> Vec<Run> {
         }
     }
     tables.runs.extend((next.line > 0).then_some(next));
-    tables.runs
+    Ok(tables.runs)
 }
 
 /// A part of an HPC Challenge report, or the whole of any other log.
@@ -179,7 +186,7 @@ impl Section {
             .is_some_and(|name| !name.ends_with("STREAM"))
     }
 
-    fn name(&self, source: &Source, mut run: Run) -> Run {
+    fn name(&self, source: &Source, mut run: LoggedRun) -> LoggedRun {
         run.subject.name = source.stem().to_owned();
         if let Some(name) = &self.name {
             run.subject.name += &format!(", {name} (one process)");

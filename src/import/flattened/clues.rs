@@ -1,6 +1,7 @@
 //! How well a strand of loops fits a run, given the loops that the run is known to own.
 //!
-//! A cost is a negative log-likelihood, so costs add up and their difference is the log of the odds.
+//! A cost is a negative log-likelihood, so costs add up and their difference is the log of the
+//! odds.
 
 use super::Block;
 use crate::model::{
@@ -9,12 +10,16 @@ use crate::model::{
 };
 use std::collections::{BTreeSet, HashMap};
 
-/// Time ÷ coverage is the same for all loops of a run, so a loop that breaks it is all but ruled out.
+/// Time ÷ coverage is the same for all loops of a run, so a loop that breaks it is all but ruled
+/// out.
 const BREAKS_PROFILED_TIME: f64 = 1e-6;
 /// An id recurs in a run only across modules.
 const REPEATS_AN_ID: f64 = 0.02;
-/// The chance that another run of the same binary lists a loop too; it may fall under the page's threshold there.
+/// The chance that another run of the same binary lists a loop too; it may fall under the page's
+/// threshold there.
 const TWIN_LISTS_IT: f64 = 0.8;
+/// Unrelated binaries seldom give a loop the same id.
+const STRANGER_HAS_A_COPY: f64 = 0.1;
 /// The typical distance between ids of one source loop, and of one source file.
 const BLOCK_SPREAD: f64 = 3.0;
 const FILE_SPREAD: f64 = 15.0;
@@ -28,17 +33,24 @@ pub struct Evidence<'a> {
     rounding: Rounding,
     id_range: f64,
     runs: Vec<Known<'a>>,
+    /// For each run, the other runs of the same binary.
     twins: Vec<Vec<usize>>,
     /// How many loops of a block look exactly like this one.
-    copies: HashMap<(usize, Shape), usize>,
+    copies: HashMap<(usize, Fingerprint), usize>,
 }
 
 /// What two runs of one binary share for a loop: its id and vector metrics.
-type Shape = (u64, Option<u64>, Option<u64>);
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+struct Fingerprint {
+    id: u64,
+    vec_ratio_bits: Option<u64>,
+    vec_length_bits: Option<u64>,
+}
 
+/// What is known of one run, from the loops that are settled as its own. Maps are by block.
 struct Known<'a> {
     profiled_time: Interval,
-    shapes: HashMap<usize, BTreeSet<Shape>>,
+    fingerprints: HashMap<usize, BTreeSet<Fingerprint>>,
     ids_in_block: HashMap<usize, BTreeSet<u64>>,
     ids_in_file: HashMap<&'a str, BTreeSet<u64>>,
     ids: BTreeSet<u64>,
@@ -51,12 +63,12 @@ fn id(asm: &Loop) -> u64 {
         .unwrap_or_default()
 }
 
-fn shape(asm: &Loop) -> Shape {
-    (
-        id(asm),
-        asm.vec_ratio_pct.map(f64::to_bits),
-        asm.vec_len_use_pct.map(f64::to_bits),
-    )
+fn fingerprint(asm: &Loop) -> Fingerprint {
+    Fingerprint {
+        id: id(asm),
+        vec_ratio_bits: asm.vec_ratio_pct.map(f64::to_bits),
+        vec_length_bits: asm.vec_len_use_pct.map(f64::to_bits),
+    }
 }
 
 impl<'a> Evidence<'a> {
@@ -64,19 +76,19 @@ impl<'a> Evidence<'a> {
         let mut copies = HashMap::new();
         for (index, block) in blocks.iter().enumerate() {
             for asm in block.rows.iter().flatten() {
-                *copies.entry((index, shape(asm))).or_default() += 1;
+                *copies.entry((index, fingerprint(asm))).or_default() += 1;
             }
         }
         let nothing = |_| Known {
             profiled_time: Interval::ANY,
-            shapes: HashMap::new(),
+            fingerprints: HashMap::new(),
             ids_in_block: HashMap::new(),
             ids_in_file: HashMap::new(),
             ids: BTreeSet::new(),
         };
         let id_range = copies
             .keys()
-            .map(|(_, shape)| shape.0)
+            .map(|(_, fingerprint)| fingerprint.id)
             .max()
             .unwrap_or_default() as f64
             + 1.0;
@@ -104,7 +116,11 @@ impl<'a> Evidence<'a> {
                 known.profiled_time = narrowed;
             }
             known.ids.insert(id(asm));
-            known.shapes.entry(block).or_default().insert(shape(asm));
+            known
+                .fingerprints
+                .entry(block)
+                .or_default()
+                .insert(fingerprint(asm));
             if let Some(file) = &self.blocks[block].file {
                 known.ids_in_block.entry(block).or_default().insert(id(asm));
                 known.ids_in_file.entry(file).or_default().insert(id(asm));
@@ -114,14 +130,15 @@ impl<'a> Evidence<'a> {
 
     pub fn find_twins(&mut self) {
         let are_twins = |one: &Known, other: &Known| {
-            let common = one
-                .shapes
-                .iter()
-                .filter_map(|(block, shapes)| Some(!shapes.is_disjoint(other.shapes.get(block)?)));
-            let (agreeing, total) = common.fold((0.0, 0.0), |(agreeing, total), agrees| {
-                (agreeing + f64::from(agrees), total + 1.0)
-            });
-            total > 0.0 && agreeing >= TWIN_AGREEMENT * total
+            let mut common = 0.0;
+            let mut agreeing = 0.0;
+            for (block, own) in &one.fingerprints {
+                if let Some(others) = other.fingerprints.get(block) {
+                    common += 1.0;
+                    agreeing += f64::from(!own.is_disjoint(others));
+                }
+            }
+            common > 0.0 && agreeing >= TWIN_AGREEMENT * common
         };
         let twins_of = |run: usize| {
             (0..self.runs())
@@ -147,31 +164,30 @@ impl<'a> Evidence<'a> {
             }
         }
         // The ids of one strand lie near one another whoever owns it, so they count as one clue.
-        cost - loops
+        let log_chances = loops
             .iter()
-            .map(|asm| self.chance_of_id(block, run, asm).ln())
-            .sum::<f64>()
-            / loops.len() as f64
+            .map(|asm| self.chance_of_id(block, run, asm).ln());
+        cost - log_chances.sum::<f64>() / loops.len() as f64
     }
 
     fn chance_of_id(&self, block: usize, run: usize, asm: &Loop) -> f64 {
         let by_nearness = self.nearness(block, &self.runs[run], id(asm));
         let twins = &self.twins[run];
-        if twins.iter().any(|twin| {
-            self.runs[*twin]
-                .shapes
-                .get(&block)
-                .is_some_and(|shapes| shapes.contains(&shape(asm)))
-        }) {
+        let lists_it = |twin: &usize| {
+            let listed = self.runs[*twin].fingerprints.get(&block);
+            listed.is_some_and(|listed| listed.contains(&fingerprint(asm)))
+        };
+        if twins.iter().any(lists_it) {
             return TWIN_LISTS_IT;
         }
-        let has_copy = self.copies[&(block, shape(asm))] > 1;
-        match (twins.is_empty(), has_copy) {
-            (true, false) | (false, true) => by_nearness,
-            (false, false) => by_nearness * (1.0 - TWIN_LISTS_IT),
-            // Unrelated binaries seldom give a loop the same id.
-            (true, true) if !self.runs[run].ids.is_empty() => by_nearness * 0.1,
-            (true, true) => by_nearness,
+        let has_twin = !twins.is_empty();
+        let has_copy = self.copies[&(block, fingerprint(asm))] > 1;
+        if has_twin && !has_copy {
+            by_nearness * (1.0 - TWIN_LISTS_IT)
+        } else if !has_twin && has_copy && !self.runs[run].ids.is_empty() {
+            by_nearness * STRANGER_HAS_A_COPY
+        } else {
+            by_nearness
         }
     }
 
@@ -179,11 +195,10 @@ impl<'a> Evidence<'a> {
         let anywhere = 1.0 / self.id_range;
         let near = |ids: Option<&BTreeSet<u64>>, spread: f64| {
             let ids = ids?;
-            let distance = ids
-                .range(..=id)
-                .next_back()
+            let neighbours = [ids.range(..=id).next_back(), ids.range(id..).next()];
+            let distance = neighbours
                 .into_iter()
-                .chain(ids.range(id..).next())
+                .flatten()
                 .map(|other| other.abs_diff(id))
                 .min()?;
             Some(spread / (2.0 * (spread + distance as f64).powi(2)))

@@ -1,17 +1,20 @@
 //! Which run owns each loop of a short row.
 //!
-//! Runs keep their order, and a run that is absent from a row is absent from the rows below. So consecutive rows of
-//! one length have the same owners: they form a *segment*, and each of its columns is a *strand* with one owner.
-//! A segment's owners are an ordered subset of those above it. `clues` prices each (strand, run); a small alignment
-//! finds, for each pair, the cheapest assignment that contains it. A run stays a candidate for a strand while that
-//! assignment is not much less likely than the best. Settled strands become evidence, and the passes repeat.
+//! Runs keep their order, and a run that is absent from a row is absent from the rows below. So
+//! consecutive rows of one length have the same owners: they form a *segment*, and each of its
+//! columns is a *strand* with one owner. A segment's owners are an ordered subset of those above
+//! it. `clues` prices each (strand, run); a small alignment finds, for each pair, the cheapest
+//! assignment that contains it. A run stays a candidate for a strand while that assignment is not
+//! much less likely than the best. Settled strands become evidence, and the passes repeat.
 
 use super::{Block, clues::Evidence};
 use crate::model::{Loop, timing::Rounding};
 
-/// A run is ruled out for a strand when the best assignment is this many times likelier than its own best.
+/// A run is ruled out for a strand when the best assignment is this many times likelier than its
+/// own best.
 const DECISIVE_ODDS: f64 = 20.0;
-/// The price of going against what is already decided: finite, so that some assignment always exists.
+/// The price of going against what is already decided: finite, so that some assignment always
+/// exists.
 const CONTRADICTION: f64 = 1e6;
 const MAX_PASSES: usize = 8;
 
@@ -60,26 +63,27 @@ pub fn solve(blocks: &[Block], runs: usize, rounding: Rounding) -> Vec<Vec<Stran
 }
 
 impl Strand<'_> {
-    fn is_settled(&self) -> bool {
+    pub fn is_settled(&self) -> bool {
         self.candidates.len() == 1
     }
 }
 
 fn segments_of(block: &Block, runs: usize) -> Vec<Segment<'_>> {
-    let segment = |rows: &'_ [Vec<Loop>]| (0..rows[0].len(), runs - rows[0].len());
-    let segments = block
+    let mut segments = Vec::new();
+    for rows in block
         .rows
         .chunk_by(|above, below| above.len() == below.len())
-        .map(|rows| {
-            let (columns, absent) = segment(rows);
-            let strand = |column| Strand {
-                loops: rows.iter().map(|row| &row[column]).collect(),
-                candidates: (column..=column + absent).collect(),
-                owner: column,
-            };
-            columns.map(strand).collect()
-        });
-    segments.collect()
+    {
+        let columns = rows[0].len();
+        let absent = runs - columns;
+        let strand = |column| Strand {
+            loops: rows.iter().map(|row| &row[column]).collect(),
+            candidates: (column..=column + absent).collect(),
+            owner: column,
+        };
+        segments.push((0..columns).map(strand).collect());
+    }
+    segments
 }
 
 /// Drops unlikely candidates. Returns whether any fell.

@@ -1,8 +1,8 @@
-//! A run's totals and set-up, which MAQAO spreads over files of several syntaxes. Lua is read as text, never run.
+//! A run's totals and set-up, which MAQAO spreads over files of several syntaxes. Lua is read as
+//! text, never run.
 
-use crate::import::{File, table};
-use regex::Regex;
-use std::{collections::HashMap, sync::LazyLock};
+use crate::import::{File, ImportError, Source, patterns::patterns, table};
+use std::{collections::HashMap, rc::Rc};
 
 pub const TOTAL_TIME: &[&str] = &["application_time", "Total Time (s)", "Total Time"];
 pub const PROFILED_TIME: &[&str] = &[
@@ -11,7 +11,7 @@ pub const PROFILED_TIME: &[&str] = &[
     "Max (Thread Active Time) (s)",
 ];
 pub const RUN_NAME: &[&str] = &["__name"];
-pub const COMPILATION: &[&str] = &["compilation_flags", "comp_str", COMPILATION_ROW];
+pub const COMPILATION: &[&str] = &["compilation_flags", CQA_COMPILATION, COMPILATION_ROW];
 pub const CPU: &[&str] = &[
     "cpui_model_name",
     "Model Name",
@@ -23,36 +23,60 @@ pub const THREADS_SEEN: &[&str] = &["nb_threads", "Number of threads observed"];
 pub const THREADS_ASKED: &[&str] = &["OMP_NUM_THREADS"];
 pub const VERSION: &[&str] = &["maqao_version", "MAQAO version"];
 pub const STARTED: &[&str] = &["universal_timestamp", "Universal Timestamp"];
-/// Reports have two rows of this name: the command line among the set-up, and later a score among the totals.
+/// Reports have two rows of this name: the command line among the set-up, and later a score among
+/// the totals.
 pub const COMPILATION_ROW: &str = "Compilation Options";
+pub const CQA_COMPILATION: &str = "comp_str";
+/// Facts of other names are not kept.
+const WANTED: [&[&str]; 10] = [
+    TOTAL_TIME,
+    PROFILED_TIME,
+    RUN_NAME,
+    COMPILATION,
+    CPU,
+    RANKS,
+    THREADS_SEEN,
+    THREADS_ASKED,
+    VERSION,
+    STARTED,
+];
+/// Far more than a label holds, which is the most that becomes of a fact.
+const LONGEST_VALUE: usize = 256 << 10;
 
-/// The first value given under a name stands.
-#[derive(Debug, Default, Clone)]
-pub struct Facts(HashMap<String, String>);
-
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("a valid pattern")
+patterns! {
+    ASSIGNMENT = r#"(?m)^\s*(?:[\w.]+\.)?(\w+)\s*=\s*(?:"(.*)"|([^\s,{"]+)),?[ \t\r]*\n"#;
+    /// The tables `help` and `colors` have the same keys as this one.
+    METRICS_TABLE = r"(?s)\bmetrics\s*=\s*\{(.*?\n)\s{0,2}\}";
+    THREADS_SETTING = concat!(
+        r#"(?:OMP_NUM_THREADS"?(?:\s*,\s*"?value"?)?|omp_num_threads"?)"#,
+        r#"\s*[:=]\s*"?(\d{1,6})["\s,}]"#,
+    );
 }
+
+/// The first value given under a name stands. Runs share the values of the files that they share.
+#[derive(Debug, Default, Clone)]
+pub struct Facts(HashMap<&'static str, Rc<str>>);
 
 impl Facts {
     pub fn add(&mut self, name: &str, value: &str) {
-        self.0
-            .entry(name.trim().to_owned())
-            .or_insert_with(|| value.trim().to_owned());
+        let name = name.trim();
+        if let Some(name) = WANTED.into_iter().flatten().find(|wanted| **wanted == name) {
+            let value = value[..value.floor_char_boundary(LONGEST_VALUE)].trim();
+            self.0.entry(name).or_insert_with(|| value.into());
+        }
     }
 
     pub fn extend(&mut self, other: &Self) {
-        other
-            .0
-            .iter()
-            .for_each(|(name, value)| self.add(name, value));
+        for (name, value) in &other.0 {
+            self.0.entry(name).or_insert_with(|| value.clone());
+        }
     }
 
     pub fn text(&self, names: &[&str]) -> Option<&str> {
         names
             .iter()
             .filter_map(|name| self.0.get(*name))
-            .map(String::as_str)
+            .map(Rc::as_ref)
             .find(|value| !table::is_missing(value) && *value != "nil")
     }
 
@@ -68,82 +92,79 @@ impl Facts {
         names.iter().find_map(number)
     }
 
-    /// Rows of `name;value` or `name;help;value`, a header with one row of values, or Lua assignments.
-    pub fn read(&mut self, file: &File) {
-        static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| {
-            pattern(r#"(?m)^\s*(?:[\w.]+\.)?(\w+)\s*=\s*(?:"(.*)"|([^\s,{"]+)),?[ \t\r]*\n"#)
-        });
-        static SUB_TABLE: LazyLock<Regex> =
-            LazyLock::new(|| pattern(r"(?s)\bmetrics\s*=\s*\{(.*?\n)\s{0,2}\}"));
+    /// Rows of `name;value` or `name;help;value`, a header with one row of values, or Lua
+    /// assignments.
+    pub fn read(file: &File) -> Result<Self, ImportError> {
         let text = file.text();
-        if !file.path.ends_with(".csv") {
-            // `help` and `colors` have the same keys as `metrics`.
-            let own = SUB_TABLE
-                .captures(&text)
-                .and_then(|parts| parts.get(1))
-                .map(|body| body.as_str());
-            let body = if file.path.ends_with(".lua") {
-                own.unwrap_or_default()
-            } else {
-                &text
-            };
-            return ASSIGNMENT.captures_iter(body).for_each(|parts| {
-                self.add(
-                    &parts[1],
-                    parts
-                        .get(2)
-                        .or(parts.get(3))
-                        .map_or("", |value| value.as_str()),
-                )
-            });
+        let mut facts = Self::default();
+        if file.path.ends_with(".csv") {
+            table::check_cell_count(
+                &Source {
+                    path: &file.path,
+                    text: &text,
+                },
+                b';',
+            )?;
+            facts.read_csv(&text);
+        } else if !file.path.ends_with(".lua") {
+            facts.read_assignments(&text);
+        } else if let Some(metrics) = METRICS_TABLE.captures(&text) {
+            facts.read_assignments(&metrics[1]);
         }
+        Ok(facts)
+    }
+
+    fn read_assignments(&mut self, text: &str) {
+        for parts in ASSIGNMENT.captures_iter(text) {
+            let value = parts.get(2).or(parts.get(3));
+            self.add(&parts[1], value.map_or("", |value| value.as_str()));
+        }
+    }
+
+    fn read_csv(&mut self, text: &str) {
         let mut reader = csv::ReaderBuilder::new()
             .delimiter(b';')
             .has_headers(false)
             .flexible(true)
             .from_reader(text.as_bytes());
-        let rows: Vec<csv::StringRecord> = reader.records().map_while(Result::ok).collect();
-        let Some((header, rows)) = rows.split_first() else {
-            return;
-        };
-        // A value counts only with a separator or line end behind it, since a cut one would be another number.
+        let mut header = csv::StringRecord::new();
+        let mut row = csv::StringRecord::new();
+        let mut next = |row: &mut csv::StringRecord| reader.read_record(row).unwrap_or(false);
+        // A value counts only with a separator or line end behind it, since a cut one would be
+        // another number.
         let is_whole =
             |row: &csv::StringRecord, column: usize| column + 1 < row.len() || text.ends_with('\n');
-        match header.iter().position(|name| name == "value") {
-            Some(column) => rows
-                .iter()
-                .filter(|row| is_whole(row, column))
-                .for_each(|row| self.add(&row[0], row.get(column).unwrap_or_default())),
-            None => {
-                let pairs = rows.first().into_iter().flat_map(|row| {
-                    header
-                        .iter()
-                        .zip(row)
-                        .enumerate()
-                        .filter(|(column, _)| is_whole(row, *column))
-                });
-                pairs.for_each(|(_, (name, value))| self.add(name, value));
+        if !next(&mut header) {
+            return;
+        }
+        if let Some(column) = header.iter().position(|name| name == "value") {
+            while next(&mut row) {
+                if is_whole(&row, column) {
+                    self.add(&row[0], row.get(column).unwrap_or_default());
+                }
+            }
+        } else if next(&mut row) {
+            for (column, (name, value)) in header.iter().zip(&row).enumerate() {
+                if is_whole(&row, column) {
+                    self.add(name, value);
+                }
             }
         }
     }
 
-    /// The thread count that a run was asked for. Not every `config.json` is valid JSON, and the first run's also lists the others' settings.
+    /// The thread count that a run was asked for. Not every `config.json` is valid JSON, and the
+    /// first run's also lists the others' settings.
     pub fn read_config(&mut self, file: &File) {
-        static THREADS: LazyLock<Regex> = LazyLock::new(|| {
-            pattern(
-                r#"(?:OMP_NUM_THREADS"?(?:\s*,\s*"?value"?)?|omp_num_threads"?)\s*[:=]\s*"?(\d{1,6})["\s,}]"#,
-            )
-        });
-        let text: String = file
+        let mut text: String = file
             .text()
             .lines()
             .filter(|line| !line.trim_start().starts_with("--"))
             .flat_map(|line| [line, "\n"])
             .collect();
-        let own = ["multiruns_params", "scalability_params"]
-            .iter()
-            .fold(text, |text, name| without_list(&text, name));
-        if let Some(parts) = THREADS.captures(&own) {
+        for name in ["multiruns_params", "scalability_params"] {
+            text = without_list(&text, name);
+        }
+        if let Some(parts) = THREADS_SETTING.captures(&text) {
             self.add(THREADS_ASKED[0], &parts[1]);
         }
     }

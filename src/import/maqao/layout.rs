@@ -1,16 +1,16 @@
-//! Sorts files into experiments, and says what each is for. Users rename, nest and prune these folders.
+//! Sorts files into experiments, and says what each is for. Users rename, nest and prune these
+//! folders.
 
 use super::html::{self, Page};
 use crate::import::File;
-use regex::Regex;
+use crate::import::patterns::patterns;
 use std::{
     cell::RefCell,
-    collections::{BTreeMap, BTreeSet, HashMap},
-    sync::LazyLock,
+    collections::{BTreeSet, HashMap, HashSet},
 };
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub enum Role {
+pub enum FileKind {
     Loops,
     Functions,
     Expert,
@@ -27,124 +27,167 @@ pub enum Role {
 /// One experiment, or one report without its experiment.
 pub struct Folder<'a> {
     pub root: &'a str,
-    /// By role and run number. A file that all runs share has no number.
-    files: HashMap<(Role, Option<u32>), (usize, &'a File)>,
+    files: HashMap<Slot, Listed<'a>>,
+    /// Of all its files, also those that found their slot taken.
     indices: Vec<usize>,
     used: RefCell<BTreeSet<usize>>,
 }
 
-/// MAQAO's own folders at the end of a path, with the run's number where they have one.
-static INNER: LazyLock<Regex> = LazyLock::new(|| {
-    let inner = r"(?:shared[^/]*/)?(?:lprof\w*?_run_(\d{1,6})|lprof(?:_npsu)?)|shared[^/]*/run_(\d{1,6})|shared|static_data(?:/cqa)?|cqa|OTTER|RESULTS/[^/]+";
-    Regex::new(&format!(r"(?:^|/)(?:{inner})$")).expect("a valid pattern")
-});
+/// A folder has at most one file for each.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Slot {
+    kind: FileKind,
+    /// A file that all runs share has no number.
+    run: Option<u32>,
+}
 
-fn role(name: &str, file: &File) -> Option<Role> {
+/// A file with its index in the upload.
+struct Listed<'a> {
+    index: usize,
+    file: &'a File,
+}
+
+patterns! {
+    /// MAQAO's own folders at the end of a path, with the run's number where they have one.
+    INNER = concat!(
+        r"(?:^|/)(?:(?:shared[^/]*/)?(?:lprof\w*?_run_(\d{1,6})|lprof(?:_npsu)?)",
+        r"|shared[^/]*/run_(\d{1,6})|shared|static_data(?:/cqa)?|cqa|OTTER|RESULTS/[^/]+)$",
+    );
+}
+
+fn kind(name: &str, file: &File) -> Option<FileKind> {
     Some(match name {
-        "lprof_loops.csv" | "lprof_npsu.csv" => Role::Loops,
-        "lprof_functions.csv" => Role::Functions,
-        "expert_loops.csv" | "expert.csv" => Role::Expert,
-        "global_metrics.csv" | "global_metrics.lua" => Role::GlobalMetrics,
-        "global.csv" => Role::GlobalExport,
-        "local_vars.csv" | "local_vars.txt" => Role::LocalVars,
-        "config.json" | "config.lua" => Role::Config,
-        "input_manifest.csv" => Role::Manifest,
-        _ => name
-            .strip_suffix("_cqa.csv")
-            .map(|key| Role::Cqa(key.to_owned()))
-            .or_else(|| html::kind(file).map(Role::Page))?,
+        "lprof_loops.csv" | "lprof_npsu.csv" => FileKind::Loops,
+        "lprof_functions.csv" => FileKind::Functions,
+        "expert_loops.csv" | "expert.csv" => FileKind::Expert,
+        "global_metrics.csv" | "global_metrics.lua" => FileKind::GlobalMetrics,
+        "global.csv" => FileKind::GlobalExport,
+        "local_vars.csv" | "local_vars.txt" => FileKind::LocalVars,
+        "config.json" | "config.lua" => FileKind::Config,
+        "input_manifest.csv" => FileKind::Manifest,
+        _ => match name.strip_suffix("_cqa.csv") {
+            Some(key) => FileKind::Cqa(key.to_owned()),
+            None => FileKind::Page(html::kind(file)?),
+        },
     })
 }
 
 pub fn folders(files: &[File]) -> Vec<Folder<'_>> {
-    let mut folders: Vec<Folder> = Vec::new();
-    let mut by_root: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
+    let mut sorter = Sorter::default();
     for (index, file) in files.iter().enumerate() {
-        let (parent, name) = file.path.rsplit_once('/').unwrap_or(("", &file.path));
-        let Some(role) = role(name, file) else {
-            continue;
+        sorter.add(Listed { index, file });
+    }
+    drop_repeated_details(sorter.folders)
+}
+
+#[derive(Default)]
+struct Sorter<'a> {
+    folders: Vec<Folder<'a>>,
+    /// Indices into `folders`. Like files that were chosen together share a root.
+    by_root: HashMap<&'a str, Vec<usize>>,
+    /// How many of a root's folders, from the first on, have this slot taken.
+    taken: HashMap<(&'a str, Slot), usize>,
+}
+
+impl<'a> Sorter<'a> {
+    fn add(&mut self, listed: Listed<'a>) {
+        let path = listed.file.path.as_str();
+        let (parent, name) = path.rsplit_once('/').unwrap_or(("", path));
+        let Some(kind) = kind(name, listed.file) else {
+            return;
         };
-        let inner = INNER.captures(parent);
-        let run = inner
-            .as_ref()
-            .and_then(|parts| parts.get(1).or(parts.get(2))?.as_str().parse().ok());
-        let mut root = inner.map_or(parent, |parts| &parent[..parts.get_match().start()]);
-        let key = (role, run);
-        let is_free = |at: &usize| !folders[*at].files.contains_key(&key);
-        let mut known = by_root
-            .get(root)
-            .and_then(|all| all.iter().copied().find(is_free));
-        // Several reports in one RESULTS folder, or several like files chosen together, are each their own.
-        if known.is_none() && by_root.contains_key(root) {
-            if !matches!(key.0, Role::Page(_) | Role::Loops) {
-                folders[by_root[root][0]].indices.push(index);
-                continue;
-            }
-            root = parent;
-            known = by_root
-                .get(root)
-                .and_then(|all| all.iter().copied().find(is_free));
+        let mut slot = Slot { kind, run: None };
+        let mut root = parent;
+        if let Some(inner) = INNER.captures(parent) {
+            let number = inner.get(1).or(inner.get(2));
+            slot.run = number.and_then(|number| number.as_str().parse().ok());
+            root = &parent[..inner.get_match().start()];
         }
-        let at = known.unwrap_or_else(|| {
-            by_root.entry(root).or_default().push(folders.len());
-            folders.push(Folder {
+        if let Some(known) = self.by_root.get(root)
+            && self.taken.get(&(root, slot.clone())) == Some(&known.len())
+        {
+            if !matches!(slot.kind, FileKind::Page(_) | FileKind::Loops) {
+                self.folders[known[0]].indices.push(listed.index);
+                return;
+            }
+            // Each further report in one RESULTS folder, and each further profile, is its own.
+            root = parent;
+        }
+        let folder = self.first_with_room(root, &slot);
+        folder.indices.push(listed.index);
+        folder.files.insert(slot, listed);
+    }
+
+    fn first_with_room(&mut self, root: &'a str, slot: &Slot) -> &mut Folder<'a> {
+        let known = self.by_root.entry(root).or_default();
+        let taken = self.taken.entry((root, slot.clone())).or_default();
+        if *taken == known.len() {
+            known.push(self.folders.len());
+            self.folders.push(Folder {
                 root,
                 files: HashMap::new(),
                 indices: Vec::new(),
                 used: RefCell::default(),
             });
-            folders.len() - 1
-        });
-        folders[at].files.insert(key, (index, file));
-        folders[at].indices.push(index);
+        }
+        let index = known[*taken];
+        *taken += 1;
+        &mut self.folders[index]
     }
-    drop_repeated_details(folders)
 }
 
-/// A compare report's `detailed/run_N` are its runs again, with functions and outer loops, so they take its place.
+/// A compare report's `detailed/run_N` are its runs again, with functions and outer loops, so they
+/// take its place.
 fn drop_repeated_details(mut folders: Vec<Folder<'_>>) -> Vec<Folder<'_>> {
-    let detailed: Vec<&str> = folders
+    let detailed: HashSet<&str> = folders
         .iter()
         .filter_map(|folder| Some(folder.root.rsplit_once("/detailed/")?.0))
         .collect();
-    let is_replaced = |folder: &Folder| {
-        let parent = |file: &File| {
-            file.path
-                .rsplit_once('/')
-                .is_some_and(|(parent, _)| detailed.contains(&parent))
-        };
-        folder
-            .files
-            .iter()
-            .any(|((role, _), (_, file))| matches!(role, Role::Page(_)) && parent(file))
+    let is_replaced = |(slot, listed): (&Slot, &Listed)| {
+        let parent = listed.file.path.rsplit_once('/').map(|(parent, _)| parent);
+        matches!(slot.kind, FileKind::Page(_)) && parent.is_some_and(|path| detailed.contains(path))
     };
-    folders.retain(|folder| !is_replaced(folder));
+    folders.retain(|folder| !folder.files.iter().any(is_replaced));
     folders
 }
 
 impl<'a> Folder<'a> {
-    /// The run's own file, and notes that it was used.
-    pub fn own(&self, role: Role, run: Option<u32>) -> Option<&'a File> {
-        let (index, file) = self.files.get(&(role, run))?;
-        self.used.borrow_mut().insert(*index);
-        Some(file)
+    /// What an error calls it. Files that the user named one by one have no root.
+    pub fn name(&self) -> &'a str {
+        if self.root.is_empty() {
+            "the upload"
+        } else {
+            self.root
+        }
+    }
+
+    /// The run's own file, which is noted as used.
+    pub fn own(&self, kind: FileKind, run: Option<u32>) -> Option<&'a File> {
+        let listed = self.files.get(&Slot { kind, run })?;
+        self.used.borrow_mut().insert(listed.index);
+        Some(listed.file)
+    }
+
+    pub fn page(&self, page: Page) -> Option<&'a File> {
+        self.own(FileKind::Page(page), None)
     }
 
     /// The run's own file, or else the one that the runs share.
-    pub fn get(&self, role: Role, run: Option<u32>) -> Option<&'a File> {
-        self.own(role.clone(), run).or_else(|| self.own(role, None))
+    pub fn get(&self, kind: FileKind, run: Option<u32>) -> Option<&'a File> {
+        self.own(kind.clone(), run).or_else(|| self.own(kind, None))
     }
 
-    pub fn path_of(&self, role: Role) -> Option<&'a str> {
-        Some(&self.files.get(&(role, None))?.1.path)
+    /// Of a file that the runs share, without noting it as used.
+    pub fn path_of(&self, kind: FileKind) -> Option<&'a str> {
+        Some(&self.files.get(&Slot { kind, run: None })?.file.path)
     }
 
-    /// The runs that have a file of this role.
-    pub fn runs_with(&self, role: &Role) -> BTreeSet<Option<u32>> {
+    /// The runs that have a file of this kind.
+    pub fn runs_with(&self, kind: &FileKind) -> BTreeSet<Option<u32>> {
         self.files
             .keys()
-            .filter(|(own, _)| own == role)
-            .map(|(_, run)| *run)
+            .filter(|slot| slot.kind == *kind)
+            .map(|slot| slot.run)
             .collect()
     }
 

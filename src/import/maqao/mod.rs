@@ -1,16 +1,23 @@
 //! What MAQAO ONE View leaves on disk.
 
 mod compare_page;
+mod cqa;
 mod experiment;
-mod exports;
 mod facts;
 mod html;
 mod layout;
+mod loops_page;
 mod naming;
 mod report;
+mod setup;
 mod stability;
+mod text_report;
+mod workbook;
 
-use super::{File, ImportError};
+use super::{
+    File, ImportError,
+    limits::{Limit, Tally},
+};
 use crate::model::{Document, Run};
 use facts::Facts;
 use layout::Folder;
@@ -18,9 +25,9 @@ use std::collections::BTreeSet;
 
 pub const NAME: &str = "MAQAO experiments, reports and exports";
 
-/// Files are given by their index.
+/// The runs of all experiments, reports and exports in an upload. Files are given by their index.
 #[derive(Default)]
-pub struct Reading {
+pub struct Experiments {
     pub document: Document,
     /// The files that the runs were read from. They alone give the same result again.
     pub used: BTreeSet<usize>,
@@ -37,41 +44,100 @@ struct RawRun {
     is_one_of_a_sweep: bool,
 }
 
-/// Whether a file of any name is a text or xlsx export.
-pub fn is_export(file: &File) -> bool {
-    exports::is_workbook(file) || exports::is_text(file)
+impl RawRun {
+    fn named(name: &str) -> Self {
+        let mut raw = Self::default();
+        raw.run.name = name.to_owned();
+        raw
+    }
 }
 
-pub fn read(files: &[File]) -> Result<Reading, ImportError> {
-    let mut reading = Reading::default();
-    let mut found: Vec<(String, Vec<RawRun>)> = Vec::new();
+/// The runs of one experiment, report or export.
+struct Experiment<'a> {
+    /// Its folder, or an export's path without the extension.
+    root: &'a str,
+    runs: Vec<RawRun>,
+}
+
+impl Experiment<'_> {
+    fn count(&self, path: &str, tally: &mut Tally) -> Result<(), ImportError> {
+        for raw in &self.runs {
+            // A compare report names its runs by their paths.
+            Limit::PathBytes.check(path, raw.run.name.len())?;
+            tally.add_run(&raw.run);
+        }
+        tally.check(path)
+    }
+
+    /// A renamed or copied `RESULTS` folder lies within its experiment, and has the same totals.
+    fn repeats(&self, outer: &Experiment) -> bool {
+        let below = self.root.strip_prefix(outer.root).unwrap_or_default();
+        let total = |raw: &RawRun| raw.facts.number(facts::TOTAL_TIME);
+        let are_alike = |(one, other)| {
+            total(one)
+                .zip(total(other))
+                .is_some_and(|(one, other)| (one - other).abs() <= 0.005)
+        };
+        below.starts_with('/')
+            && below.ends_with("_one_html")
+            && self.runs.len() == outer.runs.len()
+            && self.runs.iter().zip(&outer.runs).all(are_alike)
+    }
+}
+
+/// Whether a file of any name is a text or xlsx export.
+pub fn is_export(file: &File) -> bool {
+    workbook::recognise(file) || text_report::recognise(file)
+}
+
+pub fn read(files: &[File]) -> Result<Experiments, ImportError> {
+    let mut used = BTreeSet::new();
+    let mut owned = BTreeSet::new();
+    let mut found: Vec<Experiment> = Vec::new();
+    let mut tally = Tally::default();
     let mut folders = layout::folders(files);
     folders.sort_by_key(|folder| folder.root);
     for folder in folders {
-        let runs = read_folder(&folder)?;
-        if repeats_an_outer_experiment(folder.root, &runs, &found) {
-            reading.owned.extend(folder.indices());
-        } else if !runs.is_empty() {
-            reading.used.extend(folder.used());
-            reading.owned.extend(folder.indices());
-            found.push((folder.root.to_owned(), runs));
+        let experiment = Experiment {
+            root: folder.root,
+            runs: read_folder(&folder)?,
+        };
+        if experiment.runs.is_empty() {
+            continue;
+        }
+        owned.extend(folder.indices());
+        if !found.iter().any(|outer| experiment.repeats(outer)) {
+            experiment.count(folder.name(), &mut tally)?;
+            used.extend(folder.used());
+            found.push(experiment);
         }
     }
-    for (index, file) in files
-        .iter()
-        .enumerate()
-        .filter(|(index, file)| !reading.owned.contains(index) && is_export(file))
-        .collect::<Vec<_>>()
-    {
-        let stem = file
-            .path
-            .rsplit_once('.')
-            .map_or(file.path.as_str(), |(stem, _)| stem);
-        found.push((stem.to_owned(), vec![exports::read(file)?]));
-        reading.used.insert(index);
+    for (index, file) in files.iter().enumerate() {
+        if owned.contains(&index) || !is_export(file) {
+            continue;
+        }
+        let path = file.path.as_str();
+        let experiment = Experiment {
+            root: path.rsplit_once('.').map_or(path, |(stem, _)| stem),
+            runs: vec![read_export(file)?],
+        };
+        experiment.count(path, &mut tally)?;
+        used.insert(index);
+        found.push(experiment);
     }
-    reading.document = Document::of_runs(naming::finish(found));
-    Ok(reading)
+    Ok(Experiments {
+        document: Document::of_runs(naming::finish(found)),
+        used,
+        owned,
+    })
+}
+
+fn read_export(file: &File) -> Result<RawRun, ImportError> {
+    if workbook::recognise(file) {
+        workbook::read(file)
+    } else {
+        text_report::read(file)
+    }
 }
 
 /// The CSV files are richer than the pages, which repeat them.
@@ -82,26 +148,4 @@ fn read_folder(folder: &Folder) -> Result<Vec<RawRun>, ImportError> {
     } else {
         Ok(runs)
     }
-}
-
-/// A renamed or copied `RESULTS` folder lies within its experiment, and has the same totals.
-fn repeats_an_outer_experiment(
-    root: &str,
-    runs: &[RawRun],
-    found: &[(String, Vec<RawRun>)],
-) -> bool {
-    let total = |raw: &RawRun| raw.facts.number(facts::TOTAL_TIME);
-    let is_alike = |a: &RawRun, b: &RawRun| {
-        total(a)
-            .zip(total(b))
-            .is_some_and(|(a, b)| (a - b).abs() <= 0.005)
-    };
-    let mut outer = found.iter().filter(|(outer, _)| {
-        root.strip_prefix(outer.as_str())
-            .is_some_and(|rest| rest.starts_with('/'))
-    });
-    root.ends_with("_one_html")
-        && outer.any(|(_, known)| {
-            known.len() == runs.len() && known.iter().zip(runs).all(|(a, b)| is_alike(a, b))
-        })
 }

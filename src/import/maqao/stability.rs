@@ -1,66 +1,70 @@
 //! The repetitions of a stability experiment as one run with samples.
 
-use super::{RawRun, experiment::key, facts};
-use crate::model::{Function, Loop, timing::median};
+use super::{RawRun, experiment::LoopKey, facts};
+use crate::{
+    import::{
+        ImportError,
+        limits::{Limit, Tally},
+    },
+    model::{Function, Loop, timing::median},
+};
 use std::collections::BTreeMap;
 
 /// What a repetition did not sample took no measurable time in it.
-pub fn fold(repetitions: Vec<RawRun>) -> RawRun {
-    let count = repetitions.len();
-    let mut loops: BTreeMap<_, Vec<Option<&Loop>>> = BTreeMap::new();
-    let mut functions: BTreeMap<_, Vec<Option<&Function>>> = BTreeMap::new();
+pub fn fold(path: &str, repetitions: &[RawRun]) -> Result<RawRun, ImportError> {
+    let mut loops = BTreeMap::new();
+    let mut functions = BTreeMap::new();
+    let mut tally = Tally::default();
     for (index, raw) in repetitions.iter().enumerate() {
-        raw.run.loops.iter().for_each(|asm| {
-            loops.entry(key(asm)).or_insert_with(|| vec![None; count])[index] = Some(asm)
-        });
+        for asm in &raw.run.loops {
+            let all = loops.entry(LoopKey::of(asm));
+            all.or_insert_with(|| blanks(repetitions, &mut tally))[index] = Some(asm);
+            tally.check(path)?;
+        }
         for function in &raw.run.functions {
-            functions
-                .entry((&function.module, &function.name))
-                .or_insert_with(|| vec![None; count])[index] = Some(function);
+            let all = functions.entry((&function.module, &function.name));
+            all.or_insert_with(|| blanks(repetitions, &mut tally))[index] = Some(function);
+            tally.check(path)?;
         }
     }
+    // Empty unless every repetition states it.
     let stated = |names| {
-        repetitions
-            .iter()
-            .map(|raw| raw.facts.number(names))
-            .collect::<Option<Vec<f64>>>()
-            .unwrap_or_default()
+        let values = repetitions.iter().map(|raw| raw.facts.number(names));
+        values.collect::<Option<Vec<f64>>>().unwrap_or_default()
     };
-    let mut folded = RawRun {
-        facts: repetitions[0].facts.clone(),
-        ..RawRun::default()
-    };
-    folded.run.name = "run_0".into();
-    folded.run.samples_s = stated(facts::TOTAL_TIME);
-    folded.run.wall_time_s = median(&folded.run.samples_s);
-    // Medians of time and of coverage come from different repetitions, so their quotient is no profiled time.
+    let mut folded = RawRun::named("run_0");
+    folded.facts = repetitions[0].facts.clone();
+    let run = &mut folded.run;
+    run.samples_s = stated(facts::TOTAL_TIME);
+    run.wall_time_s = median(&run.samples_s);
+    run.profiled_time_s =
+        median(&stated(facts::PROFILED_TIME)).or_else(|| derived_profiled_time(repetitions));
+    run.loops = loops.values().filter_map(|all| fold_loop(all)).collect();
+    let coverage = |asm: &Loop| asm.coverage_pct.unwrap_or(0.0);
+    run.loops
+        .sort_by(|a, b| coverage(b).total_cmp(&coverage(a)));
+    run.functions = functions
+        .values()
+        .filter_map(|all| fold_function(all))
+        .collect();
+    Ok(folded)
+}
+
+/// Room for one loop or function in every repetition.
+fn blanks<'a, T>(repetitions: &[RawRun], tally: &mut Tally) -> Vec<Option<&'a T>> {
+    tally.add(Limit::Samples, repetitions.len());
+    vec![None; repetitions.len()]
+}
+
+/// Worked out for each repetition apart, since the medians of time and of coverage come from
+/// different ones.
+fn derived_profiled_time(repetitions: &[RawRun]) -> Option<f64> {
     let derived = |raw: &RawRun| {
         let mut run = raw.run.clone();
         run.derive_times();
         run.profiled_time_s
     };
-    let by_loops = || median(&repetitions.iter().filter_map(derived).collect::<Vec<_>>());
-    folded.run.profiled_time_s = median(&stated(facts::PROFILED_TIME)).or_else(by_loops);
-    folded.run.loops = loops.values().filter_map(|all| fold_loop(all)).collect();
-    folded.run.loops.sort_by(|a, b| {
-        b.coverage_pct
-            .unwrap_or(0.0)
-            .total_cmp(&a.coverage_pct.unwrap_or(0.0))
-    });
-    let fold_function = |all: &Vec<Option<&Function>>| {
-        let middle = |field| median(&samples(all, field));
-        let wall_time_s = middle(|it| it.wall_time_s);
-        let max_time_s = middle(|it| it.max_time_s);
-        let coverage_pct = middle(|it| it.coverage_pct);
-        Some(Function {
-            wall_time_s,
-            max_time_s,
-            coverage_pct,
-            ..(*all.iter().flatten().next()?).clone()
-        })
-    };
-    folded.run.functions = functions.values().filter_map(fold_function).collect();
-    folded
+    median(&repetitions.iter().filter_map(derived).collect::<Vec<_>>())
 }
 
 /// Empty where the files lack the figure.
@@ -79,6 +83,16 @@ fn fold_loop(all: &[Option<&Loop>]) -> Option<Loop> {
         max_time_s: middle(|asm| asm.max_time_s),
         mean_time_s: middle(|asm| asm.mean_time_s),
         coverage_pct: middle(|asm| asm.coverage_pct),
+        ..(*all.iter().flatten().next()?).clone()
+    })
+}
+
+fn fold_function(all: &[Option<&Function>]) -> Option<Function> {
+    let middle = |field| median(&samples(all, field));
+    Some(Function {
+        wall_time_s: middle(|function| function.wall_time_s),
+        max_time_s: middle(|function| function.max_time_s),
+        coverage_pct: middle(|function| function.coverage_pct),
         ..(*all.iter().flatten().next()?).clone()
     })
 }

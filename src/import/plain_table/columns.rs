@@ -5,11 +5,11 @@ use crate::{
     import::table::{Row, Table},
     model::{Better, units::Unit},
 };
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 const NOTES: [&str; 6] = ["note", "notes", "comment", "comments", "remark", "remarks"];
 
-pub struct Columns {
+pub struct ColumnRoles {
     pub x: usize,
     pub values: Vec<usize>,
     pub splits: Vec<usize>,
@@ -19,7 +19,7 @@ pub struct Columns {
     pub unread: Vec<usize>,
 }
 
-impl Columns {
+impl ColumnRoles {
     pub fn find(table: &Table, rows: &[Row]) -> Option<Self> {
         let named = |names: &[&str]| table.header.column(names);
         let unit = named(&["unit", "units"]);
@@ -36,8 +36,7 @@ impl Columns {
         let (mut values, mut texts): (Vec<usize>, Vec<usize>) = (0..table.names.len())
             .filter(is_read)
             .partition(|column| is_numeric(rows, *column));
-        let has_unit =
-            |column: usize| heading::is_known(&heading::metric_and_unit(&table.names[column]).1);
+        let has_unit = |column: usize| heading::states_known_unit(&table.names[column]);
         let x = named(&["x"])
             .or_else(|| choose_x(&table.names, rows, &values, &texts, has_unit))
             .or(series)?;
@@ -45,21 +44,24 @@ impl Columns {
         texts.retain(|column| *column != x);
         let metric =
             named(&["metric"]).filter(|column| texts.contains(column) && values.len() == 1);
-        let is_x_enough = rows.len() > 1 && are_distinct(rows, &[x]);
+        let is_x_enough = rows.len() > 1 && are_distinct(rows, x);
         let (unread, mut splits): (Vec<usize>, Vec<usize>) =
             texts.into_iter().partition(|column| {
-                is_x_enough && Some(*column) != metric && are_distinct(rows, &[*column])
+                is_x_enough && Some(*column) != metric && are_distinct(rows, *column)
             });
         splits.splice(0..0, series.filter(|column| *column != x));
         // In size,threads,GFLOPS the sizes repeat until the threads split them.
+        let mut classes = Classes::new(rows);
+        for column in splits.iter().copied().chain([x]).chain(unit) {
+            classes.split_by(column);
+        }
         while let [parameter, _, ..] = values[..] {
-            let key: Vec<usize> = splits.iter().copied().chain([x]).chain(unit).collect();
-            let is_setting = !has_unit(parameter)
-                && is_whole(rows, parameter)
-                && !are_distinct(rows, &[parameter]);
-            if !is_setting || are_distinct(rows, &key) {
+            let is_setting =
+                !has_unit(parameter) && is_whole(rows, parameter) && !are_distinct(rows, parameter);
+            if !is_setting || classes.tell_all_rows_apart() {
                 break;
             }
+            classes.split_by(parameter);
             splits.push(values.remove(0));
         }
         (!values.is_empty()).then_some(Self {
@@ -73,7 +75,8 @@ impl Columns {
     }
 }
 
-/// The first column of figures that is no measurement, unless a column of text before it names the rows.
+/// The first column of figures that is no measurement, unless a column of text before it names the
+/// rows.
 fn choose_x(
     names: &[String],
     rows: &[Row],
@@ -84,14 +87,10 @@ fn choose_x(
     let is_setting = |column: &usize| !has_unit(*column) && is_whole(rows, *column);
     let leading = *figures.first()?;
     // A time can be x, as in a trace, but a rate cannot.
-    let is_rate =
-        Unit::of(&heading::metric_and_unit(&names[leading]).1).better() == Some(Better::Higher);
-    let first = figures
-        .iter()
-        .copied()
-        .find(is_setting)
-        .filter(|_| is_rate)
-        .unwrap_or(leading);
+    let (_, leading_unit) = heading::metric_and_unit(&names[leading]);
+    let is_rate = Unit::of(&leading_unit).better() == Some(Better::Higher);
+    let setting = figures.iter().copied().find(is_setting);
+    let first = setting.filter(|_| is_rate).unwrap_or(leading);
     let before: Vec<usize> = texts
         .iter()
         .copied()
@@ -101,7 +100,7 @@ fn choose_x(
     let naming = before
         .iter()
         .copied()
-        .find(|column| are_distinct(rows, &[*column]));
+        .find(|column| are_distinct(rows, *column));
     naming
         .or(could_be_x.then_some(first))
         .or(before.last().or(texts.first()).copied())
@@ -114,11 +113,8 @@ fn is_numeric(rows: &[Row], column: usize) -> bool {
         cell.rsplit_once(' ')
             .is_some_and(|(figure, unit)| is_figure(figure) && heading::is_known(unit))
     };
-    stated()
-        .filter(|cell| is_figure(cell) || has_unit(cell))
-        .count()
-        * 2
-        > stated().count()
+    let figures = stated().filter(|cell| is_figure(cell) || has_unit(cell));
+    figures.count() * 2 > stated().count()
 }
 
 fn is_whole(rows: &[Row], column: usize) -> bool {
@@ -137,14 +133,40 @@ fn counts_rows(rows: &[Row], column: usize) -> bool {
     })
 }
 
-fn are_distinct(rows: &[Row], columns: &[usize]) -> bool {
-    let mut seen = HashSet::new();
-    rows.iter().all(|row| {
-        seen.insert(
-            columns
-                .iter()
-                .map(|column| row.text(Some(*column)))
-                .collect::<Vec<_>>(),
-        )
-    })
+fn are_distinct(rows: &[Row], column: usize) -> bool {
+    let mut classes = Classes::new(rows);
+    classes.split_by(column);
+    classes.tell_all_rows_apart()
+}
+
+/// Rows are of one class while they agree in all columns given so far.
+struct Classes<'a> {
+    rows: &'a [Row<'a>],
+    of_row: Vec<usize>,
+    count: usize,
+}
+
+impl<'a> Classes<'a> {
+    fn new(rows: &'a [Row<'a>]) -> Self {
+        Self {
+            rows,
+            of_row: vec![0; rows.len()],
+            count: rows.len().min(1),
+        }
+    }
+
+    fn split_by(&mut self, column: usize) {
+        let mut classes = HashMap::new();
+        for (class, row) in self.of_row.iter_mut().zip(self.rows) {
+            let next = classes.len();
+            *class = *classes
+                .entry((*class, row.text(Some(column))))
+                .or_insert(next);
+        }
+        self.count = classes.len();
+    }
+
+    fn tell_all_rows_apart(&self) -> bool {
+        self.count == self.rows.len()
+    }
 }

@@ -12,7 +12,13 @@ pub fn is_known(unit: &str) -> bool {
     unit == "%" || Unit::of(unit).better().is_some()
 }
 
-/// `time (s)`, `bandwidth [GB/s]`, `time_ms` and `GFLOPS`. The unit is empty where the heading states none.
+pub fn states_known_unit(heading: &str) -> bool {
+    let (_, unit) = metric_and_unit(heading);
+    is_known(&unit)
+}
+
+/// `time (s)`, `bandwidth [GB/s]`, `time_ms` and `GFLOPS`. The unit is empty where the heading
+/// states none.
 pub fn metric_and_unit(heading: &str) -> (&str, String) {
     let bracketed = heading
         .strip_suffix([')', ']'])
@@ -41,9 +47,8 @@ fn in_last_words(heading: &str) -> Option<(&str, String)> {
             unit => unit.replace("_per_", "/").replace('_', "/"),
         };
         let lower = name.to_lowercase();
-        let is_rate = lower.ends_with("per")
-            || unit.eq_ignore_ascii_case("s")
-                && !TIME_WORDS.iter().any(|word| lower.contains(word));
+        let names_a_time = TIME_WORDS.iter().any(|word| lower.contains(word));
+        let is_rate = lower.ends_with("per") || (unit.eq_ignore_ascii_case("s") && !names_a_time);
         (is_known(&unit) && !is_rate)
             .then_some((if name.is_empty() { heading } else { name }, unit))
     })

@@ -5,13 +5,14 @@ mod heading;
 mod shape;
 
 use super::{
-    Format, ImportError, MAX_POINTS, MAX_SERIES, Source, cells, check_limit,
+    Format, ImportError, Source, cells,
     error::quoted,
+    limits::{Limit, Tally},
     refusal,
     table::{Header, Row, Table},
 };
 use crate::model::{Document, Point, Series, X, labels};
-use columns::Columns;
+use columns::ColumnRoles;
 use std::collections::{HashMap, HashSet};
 
 pub const FORMAT: Format = Format {
@@ -24,7 +25,9 @@ const FOOTERS: [&str; 5] = ["total", "sum", "mean", "average", "median"];
 
 /// The rows that agree in the columns that split series, with each x once.
 struct Group<'a> {
+    /// The cells of those columns, and last that of the unit.
     key: Vec<Option<&'a str>>,
+    /// Counts the repeats of an x, from 1.
     position: usize,
     rows: Vec<(X, Row<'a>)>,
 }
@@ -35,13 +38,13 @@ fn recognise(source: &Source) -> bool {
 
 fn parse(source: &Source) -> Result<Document, ImportError> {
     let no_result = || refusal(source, "this table has no column of values beside its x");
-    let shape = shape::find(source).ok_or_else(no_result)?;
+    let bare = shape::find(source).ok_or_else(no_result)?;
     let tidy = Source {
         path: source.path,
-        text: &shape.text,
+        text: &bare.text,
     };
     let table = Table::read(&tidy, |header: &Header| {
-        shape.names.iter().all(|name| header.has(&[name]))
+        bare.names.iter().all(|name| header.has(&[name]))
     })?;
     if let Some(name) = repeated_name(&table.names) {
         return Err(source.error_at(
@@ -50,56 +53,41 @@ fn parse(source: &Source) -> Result<Document, ImportError> {
         ));
     }
     let rows = without_footers(&table);
-    let columns = Columns::find(&table, &rows).ok_or_else(no_result)?;
-    check_limit(
-        source.path,
-        rows.len() * columns.values.len(),
-        MAX_POINTS,
-        "points",
-    )?;
+    let columns = ColumnRoles::find(&table, &rows).ok_or_else(no_result)?;
+    Limit::Points.check(source.path, rows.len() * columns.values.len())?;
     let groups = group(&rows, &columns)?;
-    check_limit(
-        source.path,
-        groups.len() * columns.values.len(),
-        MAX_SERIES,
-        "series",
-    )?;
-    let mut document = Document::default();
     let has_repeats = groups.iter().any(|group| group.position > 1);
+    let mut document = Document::default();
+    let mut tally = Tally::default();
     for &column in &columns.values {
         for group in &groups {
             let mut series = describe(source, &table, &columns, column, group, has_repeats);
-            let points = group
-                .rows
-                .iter()
-                .map(|(x, row)| Ok(Point::new(x.clone(), cells::figure(*row, column)?)));
-            series.points = points.collect::<Result<_, ImportError>>()?;
-            document.series.extend(
+            for (x, row) in &group.rows {
                 series
                     .points
-                    .iter()
-                    .any(|point| point.value.is_some())
-                    .then_some(series),
-            );
+                    .push(Point::new(x.clone(), cells::figure(*row, column)?));
+            }
+            tally.add_series(&series);
+            tally.check(source.path)?;
+            if series.points.iter().any(|point| point.value.is_some()) {
+                document.series.push(series);
+            }
         }
     }
-    let unread = columns
-        .unread
-        .iter()
-        .map(|column| format!("the column {} was not read", quoted(&table.names[*column])));
-    let cut = shape
-        .is_cut
-        .then(|| "the last row is cut off, and was not read".to_owned());
-    document.warnings.extend(
-        unread
-            .chain(cut)
-            .map(|warning| format!("{}: {warning}.", source.path)),
-    );
     if document.series.is_empty() {
-        Err(no_result())
-    } else {
-        Ok(document)
+        return Err(no_result());
     }
+    let mut warn = |text: &str| document.warnings.push(format!("{}: {text}.", source.path));
+    for &column in &columns.unread {
+        warn(&format!(
+            "the column {} was not read",
+            quoted(&table.names[column])
+        ));
+    }
+    if bare.is_cut {
+        warn("the last row is cut off, and was not read");
+    }
+    Ok(document)
 }
 
 fn repeated_name(names: &[String]) -> Option<&str> {
@@ -112,7 +100,8 @@ fn repeated_name(names: &[String]) -> Option<&str> {
         .map(|(_, name)| name.as_str())
 }
 
-/// A spreadsheet's total below a sweep is no point of it. Among cases with names, it is one more case.
+/// A spreadsheet's total below a sweep is no point of it. Among cases with names, it is one more
+/// case.
 fn without_footers<'a>(table: &'a Table) -> Vec<Row<'a>> {
     let is_footer = |row: &Row| {
         row.text(Some(0))
@@ -131,12 +120,12 @@ fn without_footers<'a>(table: &'a Table) -> Vec<Row<'a>> {
     }
 }
 
-fn group<'a>(rows: &[Row<'a>], columns: &Columns) -> Result<Vec<Group<'a>>, ImportError> {
+fn group<'a>(rows: &[Row<'a>], columns: &ColumnRoles) -> Result<Vec<Group<'a>>, ImportError> {
     let is_sweep = rows
         .iter()
         .all(|row| row.text(Some(columns.x)).is_none_or(shape::is_figure));
     let mut groups: Vec<Group> = Vec::new();
-    let mut places = HashMap::new();
+    let mut indices = HashMap::new();
     let mut repeats = HashMap::new();
     for row in rows {
         let x = if is_sweep {
@@ -151,17 +140,18 @@ fn group<'a>(rows: &[Row<'a>], columns: &Columns) -> Result<Vec<Group<'a>>, Impo
             .entry((key.clone(), x.to_string()))
             .and_modify(|count| *count += 1)
             .or_insert(1);
-        let place = *places
+        let index = *indices
             .entry((key.clone(), position))
             .or_insert(groups.len());
-        if place == groups.len() {
+        if index == groups.len() {
+            Limit::Series.check(row.path(), (groups.len() + 1) * columns.values.len())?;
             groups.push(Group {
                 key,
                 position,
                 rows: Vec::new(),
             });
         }
-        groups[place].rows.push((x, *row));
+        groups[index].rows.push((x, *row));
     }
     Ok(groups)
 }
@@ -169,12 +159,12 @@ fn group<'a>(rows: &[Row<'a>], columns: &Columns) -> Result<Vec<Group<'a>>, Impo
 fn describe(
     source: &Source,
     table: &Table,
-    columns: &Columns,
+    columns: &ColumnRoles,
     column: usize,
     group: &Group,
     has_repeats: bool,
 ) -> Series {
-    let row = group.rows[0].1;
+    let (_, row) = group.rows[0];
     let (metric, mut unit) = heading::metric_and_unit(&table.names[column]);
     if unit.is_empty() {
         let is_percent = group.rows.iter().any(|(_, row)| {
@@ -188,19 +178,14 @@ fn describe(
         }
         .to_owned();
     }
-    let splits = columns
-        .splits
-        .iter()
-        .zip(&group.key)
-        .filter(|(split, _)| Some(**split) != columns.metric);
-    let stated: Vec<(String, &str)> = splits
-        .filter_map(|(split, value)| {
-            Some((
-                table.names[*split].to_lowercase().replace('=', " "),
-                (*value)?,
-            ))
-        })
-        .collect();
+    let mut stated: Vec<(String, &str)> = Vec::new();
+    for (&split, value) in columns.splits.iter().zip(&group.key) {
+        if let Some(value) = value
+            && Some(split) != columns.metric
+        {
+            stated.push((table.names[split].to_lowercase().replace('=', " "), value));
+        }
+    }
     let part = |(key, value): &(String, &str)| {
         if shape::is_figure(value) {
             format!("{key}={value}")
@@ -221,16 +206,16 @@ fn describe(
         row.text(columns.metric).unwrap_or(metric),
         &unit,
     );
-    let is_free = |key: &String| !key.is_empty() && key != labels::METRIC;
-    series.labels.extend(
-        stated
-            .into_iter()
-            .filter(|(key, _)| is_free(key))
-            .map(|(key, value)| (key, value.to_owned())),
-    );
-    series
-        .labels
-        .extend(has_repeats.then(|| (labels::POSITION.to_owned(), group.position.to_string())));
+    for (key, value) in stated {
+        if !key.is_empty() && key != labels::METRIC {
+            series.labels.insert(key, value.to_owned());
+        }
+    }
+    if has_repeats {
+        series
+            .labels
+            .insert(labels::POSITION.to_owned(), group.position.to_string());
+    }
     // BLAS sweeps call their x "size", and sweeps overlay by that name.
     let x_name = &table.names[columns.x];
     let x_name = if x_name.eq_ignore_ascii_case("size") {

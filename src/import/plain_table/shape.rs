@@ -1,26 +1,27 @@
 //! Whether a file is a table and nothing else. Any text has commas, so this asks for a lot.
 
 use super::heading;
-use crate::import::{Source, cells, loop_table, table};
-use regex::Regex;
-use std::sync::LazyLock;
+use crate::import::{Source, cells, loop_table, number::lone_number, patterns::patterns, table};
+use std::collections::VecDeque;
 
 const DELIMITERS: [u8; 4] = [b'\t', b';', b',', b'|'];
 /// Titles above the header, not counting comments.
 const MOST_TITLES: usize = 5;
 const ROWS_LOOKED_AT: usize = 200;
 const MOST_COLUMNS: usize = 256;
+/// So much of a line shows whether it is a row. The table's reader gets all of it.
+const BYTES_LOOKED_AT: usize = 1 << 20;
+const CELLS_LOOKED_AT: usize = 4 * MOST_COLUMNS;
 const MOST_WORDS_A_HEADING: usize = 8;
 
-static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"^[-+−]?[.,]?[0-9][0-9.,'’ \u{a0}\u{202f}]*([eE][-+]?[0-9]+)?\s*%?$")
-        .expect("a valid pattern")
-});
-static WIDE_GAP: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"\s{2,}|\t").expect("a valid pattern"));
+patterns! {
+    NUMBER = r"^[-+−]?[.,]?[0-9][0-9.,'’ \u{a0}\u{202f}]*([eE][-+]?[0-9]+)?\s*%?$";
+    WIDE_GAP = r"\s{2,}|\t";
+}
 
-pub struct Shape {
-    /// The file with everything but the header and the rows blanked, so that lines keep their numbers.
+pub struct BareTable {
+    /// The file with everything but the header and the rows blanked, so that lines keep their
+    /// numbers.
     pub text: String,
     pub names: Vec<String>,
     pub is_cut: bool,
@@ -28,26 +29,25 @@ pub struct Shape {
 
 /// Looks like a figure, though it may prove ambiguous. Dates and versions do not.
 pub fn is_figure(cell: &str) -> bool {
-    let is_dotted = cell.matches('.').count() > 1 && table::lone_number(cell).is_none();
-    NUMBER.is_match(cell) && !is_dotted || cells::is_not_finite(cell)
+    let is_dotted = cell.matches('.').count() > 1 && lone_number(cell).is_none();
+    (NUMBER.is_match(cell) && !is_dotted) || cells::is_not_finite(cell)
 }
 
-pub fn find(source: &Source) -> Option<Shape> {
+pub fn find(source: &Source) -> Option<BareTable> {
     if source.text.contains('\0') {
         return None;
     }
-    let text = source.text.replace("\r\n", "\n").replace('\r', "\n");
-    let shape = DELIMITERS
+    let text = cells::with_plain_line_ends(source.text);
+    let found = DELIMITERS
         .into_iter()
-        .find_map(|delimiter| delimited(&text, delimiter));
-    let shape = shape.or_else(|| delimited(&aligned_as_tabs(&text)?, b'\t'))?;
-    let header = shape.names.join("\t");
-    loop_table::near_miss(&Source {
+        .find_map(|delimiter| delimited(&text, delimiter))
+        .or_else(|| delimited(&aligned_as_tabs(&text)?, b'\t'))?;
+    let header = Source {
         path: source.path,
-        text: &header,
-    })
-    .is_none()
-    .then_some(shape)
+        text: &found.names.join("\t"),
+    };
+    let is_meant_for_loops = loop_table::near_miss(&header).is_some();
+    (!is_meant_for_loops).then_some(found)
 }
 
 /// Blank lines, rows of empty cells, and Markdown's rules and fences.
@@ -66,65 +66,82 @@ fn split(line: &str, delimiter: u8) -> Vec<String> {
     let mut reader = csv::ReaderBuilder::new()
         .delimiter(delimiter)
         .has_headers(false)
-        .from_reader(line.as_bytes());
+        .from_reader(&line.as_bytes()[..line.floor_char_boundary(BYTES_LOOKED_AT)]);
     let record = reader
         .records()
         .next()
         .and_then(Result::ok)
         .unwrap_or_default();
-    record.iter().map(|cell| cell.trim().to_owned()).collect()
+    record
+        .iter()
+        .take(CELLS_LOOKED_AT)
+        .map(|cell| cell.trim().to_owned())
+        .collect()
 }
 
-fn delimited(text: &str, delimiter: u8) -> Option<Shape> {
+fn delimited(text: &str, delimiter: u8) -> Option<BareTable> {
+    let (header_index, names) = find_header(text, delimiter)?;
+    let is_row =
+        |index: usize, line: &str| index > header_index && !is_blank(line) && !is_comment(line);
+    let (finished, unfinished) = cells::split_unfinished_line(text);
+    let last = split(unfinished, delimiter);
+    let is_cut = is_row(finished.lines().count(), unfinished)
+        && last.len() < names.len()
+        && (last.len() > 1 || last.first().is_some_and(|cell| is_figure(cell)));
+    let lines = if is_cut { finished } else { text }.lines().enumerate();
+    let rows: Vec<Vec<String>> = lines
+        .clone()
+        .filter(|(index, line)| is_row(*index, line))
+        .take(ROWS_LOOKED_AT)
+        .map(|(_, line)| split(line, delimiter))
+        .collect();
+    if !holds_figures(&names, &rows) {
+        return None;
+    }
+    let mut text = String::new();
+    for (index, line) in lines {
+        if index > 0 {
+            text.push('\n');
+        }
+        if index == header_index {
+            text += line.trim_start_matches('#');
+        } else if is_row(index, line) {
+            text += line;
+        }
+    }
+    Some(BareTable {
+        text,
+        names,
+        is_cut,
+    })
+}
+
+/// The header's line, from 0, and its names. It is the nearest fitting line above the first row of
+/// figures, and may be a comment.
+fn find_header(text: &str, delimiter: u8) -> Option<(usize, Vec<String>)> {
     let lines = || text.lines().enumerate().filter(|(_, line)| !is_blank(line));
-    let is_row = |line: &str| {
+    let has_figure = |line: &str| {
         split(line, delimiter)
             .iter()
             .skip(1)
             .any(|cell| is_figure(cell))
     };
-    let mut data = lines()
+    let (first_row, row) = lines()
         .filter(|(_, line)| !is_comment(line))
-        .take(MOST_TITLES + 2);
-    let (first_row, _) = data.find(|(_, line)| is_row(line))?;
-    let above: Vec<(usize, &str)> = lines()
-        .take_while(|(index, _)| *index < first_row)
-        .collect();
-    let names_in = |line: &str| split(line.trim_start_matches('#'), delimiter);
+        .take(MOST_TITLES + 2)
+        .find(|(_, line)| has_figure(line))?;
+    let width = split(row, delimiter).len();
     // Rows without a figure may lie between the header and the first that has one.
-    let width = split(text.lines().nth(first_row)?, delimiter).len();
-    let is_it = |(_, line): &(usize, &str)| {
-        let names = names_in(line);
+    let mut nearest = VecDeque::new();
+    for above in lines().take_while(|(index, _)| *index < first_row) {
+        nearest.push_front(above);
+        nearest.truncate(MOST_TITLES);
+    }
+    nearest.into_iter().find_map(|(index, line)| {
+        let names = split(line.trim_start_matches('#'), delimiter);
         let is_stated = names.iter().skip(1).any(|name| !table::is_missing(name));
-        is_header(&names) && is_stated && names.len().abs_diff(width) <= 1
-    };
-    let (header_index, header) = above.into_iter().rev().take(MOST_TITLES).find(is_it)?;
-    let names = names_in(header);
-    let is_kept =
-        |index: usize, line: &str| index > header_index && !is_blank(line) && !is_comment(line);
-    let (finished, unfinished) = cells::split_unfinished_line(text);
-    let last = split(unfinished, delimiter);
-    let is_cut = is_kept(finished.lines().count(), unfinished)
-        && last.len() < names.len()
-        && (last.len() > 1 || last.first().is_some_and(|cell| is_figure(cell)));
-    let body = if is_cut { finished } else { text };
-    let rows = body
-        .lines()
-        .enumerate()
-        .filter(|(index, line)| is_kept(*index, line))
-        .take(ROWS_LOOKED_AT);
-    let rows: Vec<Vec<String>> = rows.map(|(_, line)| split(line, delimiter)).collect();
-    holds_figures(&names, &rows).then(|| {
-        let kept = body.lines().enumerate().map(|(index, line)| match index {
-            _ if index == header_index => line.trim_start_matches('#'),
-            _ if is_kept(index, line) => line,
-            _ => "",
-        });
-        Shape {
-            text: kept.collect::<Vec<_>>().join("\n"),
-            names,
-            is_cut,
-        }
+        let fits = is_header(&names) && is_stated && names.len().abs_diff(width) <= 1;
+        fits.then_some((index, names))
     })
 }
 
@@ -144,7 +161,6 @@ fn is_header(names: &[String]) -> bool {
 
 /// A few ragged rows pass, so that the table's reader can name their lines.
 fn holds_figures(names: &[String], rows: &[Vec<String>]) -> bool {
-    let most = |count: usize| count * 2 > rows.len();
     let fits = |row: &&Vec<String>| {
         row.len() >= names.len() && row[names.len()..].iter().all(String::is_empty)
     };
@@ -160,12 +176,13 @@ fn holds_figures(names: &[String], rows: &[Vec<String>]) -> bool {
         row.iter().skip(1).all(String::is_empty) && !row.iter().any(|cell| is_figure(cell))
     };
     // A single row of many fields without a unit is a record of settings.
-    let has_unit = |name: &String| heading::is_known(&heading::metric_and_unit(name).1);
     let is_record = rows.len() == 1
         && names.len() > 2
-        && !names.iter().any(|name| has_unit(name) || name == "x");
+        && !names
+            .iter()
+            .any(|name| heading::states_known_unit(name) || name == "x");
     !is_record
-        && most(rows.iter().filter(fits).count())
+        && rows.iter().filter(fits).count() * 2 > rows.len()
         && !rows
             .iter()
             .any(|row| row.len() < names.len() && is_prose(row))
@@ -175,7 +192,7 @@ fn holds_figures(names: &[String], rows: &[Vec<String>]) -> bool {
 /// Columns aligned with spaces, where everything but a row's first word is a figure.
 fn aligned_as_tabs(text: &str) -> Option<String> {
     let width_of = |line: &str| {
-        let words: Vec<&str> = line.split_whitespace().collect();
+        let words: Vec<&str> = line.split_whitespace().take(CELLS_LOOKED_AT).collect();
         let are_figures = words
             .iter()
             .skip(1)
@@ -191,8 +208,8 @@ fn aligned_as_tabs(text: &str) -> Option<String> {
     let as_tabs = |line: &str| {
         let mark = if is_comment(line) { "#" } else { "" };
         let line = line.trim().trim_start_matches('#').trim_start();
-        let by_gaps: Vec<&str> = WIDE_GAP.split(line).collect();
-        let words: Vec<&str> = line.split_whitespace().collect();
+        let by_gaps: Vec<&str> = WIDE_GAP.split(line).take(CELLS_LOOKED_AT).collect();
+        let words: Vec<&str> = line.split_whitespace().take(CELLS_LOOKED_AT).collect();
         let cells = [by_gaps, words]
             .into_iter()
             .find(|cells| cells.len() == width)

@@ -1,5 +1,6 @@
 //! Readable names for launches, the same in every build of a file.
 
+use crate::import::{ImportError, limits::Tally};
 use cpp_demangle::{DemangleOptions, Symbol};
 use std::{collections::HashMap, fmt};
 
@@ -14,40 +15,44 @@ pub struct Case<'a> {
     pub kernel: Option<&'a str>,
 }
 
-pub struct Names<'a>(HashMap<Case<'a>, String>);
+pub struct Names<'a> {
+    by_case: HashMap<Case<'a>, String>,
+}
 
 impl<'a> Names<'a> {
-    pub fn new(cases: impl Iterator<Item = Case<'a>>) -> Self {
-        let mut names = HashMap::new();
+    pub fn new(path: &str, cases: impl Iterator<Item = Case<'a>>) -> Result<Self, ImportError> {
+        let mut by_case = HashMap::new();
         let mut uses: HashMap<String, usize> = HashMap::new();
+        let mut tally = Tally::default();
         for case in cases {
-            names.entry(case).or_insert_with(|| {
+            let name = by_case.entry(case).or_insert_with(|| {
                 let name = case.short_name();
                 *uses.entry(name.clone()).or_default() += 1;
                 name
             });
+            tally.add_text(name);
+            tally.check(path)?;
         }
-        for (case, name) in names.iter_mut().filter(|(_, name)| uses[*name] > 1) {
-            name.extend(
-                case.symbol_and_launch()
-                    .and_then(|(_, launch)| Some(format!(" (launch {})", launch?))),
-            );
+        for (case, name) in by_case.iter_mut().filter(|(_, name)| uses[*name] > 1) {
+            if let Some((_, Some(launch))) = case.symbol_and_launch() {
+                *name += &format!(" (launch {launch})");
+            }
         }
-        Self(names)
+        Ok(Self { by_case })
     }
 
     /// The names of one build's rows, numbered where even the launch does not tell them apart.
     pub fn unique(&self, cases: impl Iterator<Item = Case<'a>>) -> Vec<String> {
         let mut uses: HashMap<&str, usize> = HashMap::new();
-        let numbered = |case| match (
-            &self.0[&case],
-            *uses
-                .entry(&self.0[&case])
-                .and_modify(|n| *n += 1)
-                .or_insert(1),
-        ) {
-            (name, 1) => name.clone(),
-            (name, number) => format!("{name} #{number}"),
+        let numbered = |case| {
+            let name = &self.by_case[&case];
+            let count = uses.entry(name).or_default();
+            *count += 1;
+            if *count == 1 {
+                name.clone()
+            } else {
+                format!("{name} #{count}")
+            }
         };
         cases.map(numbered).collect()
     }
@@ -80,22 +85,27 @@ impl<'a> Case<'a> {
 fn demangle(symbol: &str) -> Option<String> {
     // Without the prefix, a C kernel named `f` would be read as the type `float`.
     let symbol = Symbol::new(symbol.starts_with("_Z").then_some(symbol)?).ok()?;
-    let mut name = Bounded(String::new());
+    let mut name = Bounded {
+        text: String::new(),
+    };
     symbol
         .structured_demangle(
             &mut name,
             &DemangleOptions::new().no_params().no_return_type(),
         )
         .ok()?;
-    Some(name.0)
+    Some(name.text)
 }
 
-struct Bounded(String);
+/// Fails once it is longer than `LONGEST_NAME`.
+struct Bounded {
+    text: String,
+}
 
 impl fmt::Write for Bounded {
     fn write_str(&mut self, text: &str) -> fmt::Result {
-        self.0.push_str(text);
-        if self.0.len() > LONGEST_NAME {
+        self.text.push_str(text);
+        if self.text.len() > LONGEST_NAME {
             Err(fmt::Error)
         } else {
             Ok(())

@@ -1,15 +1,19 @@
-//! Accel-Sim's correlator: its listings of kernels and applications, its raw CSV and its console output.
+//! Accel-Sim's correlator: its listings of kernels and applications, its raw CSV and its console
+//! output.
 
 mod cases;
 mod summary;
 
 use crate::{
-    import::{Format, ImportError, Source, cells},
+    import::{
+        Format, ImportError, Source, cells,
+        limits::{Limit, Tally},
+        patterns::patterns,
+    },
     model::{Better, Document, Point, Role, Series, base_name, labels},
 };
 use cases::{Case, Names};
-use regex::Regex;
-use std::{collections::HashMap, sync::LazyLock};
+use std::collections::HashMap;
 use summary::Summary;
 
 pub const FORMAT: Format = Format {
@@ -20,13 +24,12 @@ pub const FORMAT: Format = Format {
 
 /// The correlator ends this note without a line end, so the next row follows it directly.
 const NO_KERNELS: &str = "No kernels included in error calc";
+const FORCED_TO_ZERO: &str = "The correlator reports no error where the hardware's value is zero.";
 
-static PLOTTING: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"^Plotting (.+?) : \[(.*)\]$").expect("a valid pattern"));
-static RAW_ROW: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"^(.+?)(?: \(Err=([^%]+)%,HW-Range=[^,]*\))?,([^,]+),([^,]+),[^,]+$")
-        .expect("a valid pattern")
-});
+patterns! {
+    PLOTTING = r"^Plotting (.+?) : \[(.*)\]$";
+    RAW_ROW = r"^(.+?)(?: \(Err=([^%]+)%,HW-Range=[^,]*\))?,([^,]+),([^,]+),[^,]+$";
+}
 
 /// What the rows below a summary are, by their column line.
 #[derive(Clone, Copy, PartialEq)]
@@ -36,7 +39,7 @@ enum Listing {
     Raw,
 }
 
-struct Row<'a> {
+struct ListedRow<'a> {
     case: Case<'a>,
     /// Absent from the raw rows of applications.
     error: Option<f64>,
@@ -44,12 +47,12 @@ struct Row<'a> {
 }
 
 /// One build's figures for one statistic.
-struct Block<'a> {
+struct BuildListing<'a> {
     summary: Summary<'a>,
     card: Option<&'a str>,
     statistic: Option<&'a str>,
     listing: Option<Listing>,
-    rows: Vec<Row<'a>>,
+    rows: Vec<ListedRow<'a>>,
 }
 
 fn recognise(source: &Source) -> bool {
@@ -60,31 +63,20 @@ fn recognise(source: &Source) -> bool {
 }
 
 fn parse(source: &Source) -> Result<Document, ImportError> {
-    let blocks = read_blocks(source);
-    let names = Names::new(
-        blocks
-            .iter()
-            .flat_map(|block| &block.rows)
-            .map(|row| row.case),
-    );
+    let blocks = read_blocks(source)?;
+    let rows = blocks.iter().flat_map(|block| &block.rows);
+    let names = Names::new(source.path, rows.map(|row| row.case))?;
     let mut counts: HashMap<String, usize> = HashMap::new();
-    blocks
-        .iter()
-        .for_each(|block| *counts.entry(block.subject()).or_default() += 1);
-    let mut positions: HashMap<String, usize> = HashMap::new();
+    for block in &blocks {
+        *counts.entry(block.subject()).or_default() += 1;
+    }
+    let mut times_seen: HashMap<String, usize> = HashMap::new();
     let mut document = Document::default();
     for block in &blocks {
-        let position = *positions
-            .entry(block.subject())
-            .and_modify(|position| *position += 1)
-            .or_insert(1);
-        let blank = |metric: &str, unit: &str| {
-            block.blank(
-                metric,
-                unit,
-                (counts[&block.subject()] > 1).then_some(position),
-            )
-        };
+        let seen = times_seen.entry(block.subject()).or_default();
+        *seen += 1;
+        let position = (counts[&block.subject()] > 1).then_some(*seen);
+        let blank = |metric: &str, unit: &str| block.blank(metric, unit, position);
         let mut series = block.row_series(&names, &blank);
         series.extend(block.summary.series(&blank));
         series.retain(|series| !series.points.is_empty());
@@ -96,7 +88,7 @@ fn parse(source: &Source) -> Result<Document, ImportError> {
         }
         document.series.extend(series);
     }
-    let unfinished = cells::split_unfinished_line(source.text).1;
+    let (_, unfinished) = cells::split_unfinished_line(source.text);
     if unfinished.contains(" apps") && Summary::read(unfinished.trim()).is_none() {
         document.warnings.push(format!(
             "{}: the file is cut off in a summary line.",
@@ -106,8 +98,9 @@ fn parse(source: &Source) -> Result<Document, ImportError> {
     Ok(document)
 }
 
-fn read_blocks<'a>(source: &'a Source) -> Vec<Block<'a>> {
-    let mut blocks: Vec<Block> = Vec::new();
+fn read_blocks<'a>(source: &'a Source) -> Result<Vec<BuildListing<'a>>, ImportError> {
+    let mut tally = Tally::default();
+    let mut blocks: Vec<BuildListing> = Vec::new();
     let mut card = None;
     let mut statistic = None;
     for (_, line) in source.lines() {
@@ -122,7 +115,9 @@ fn read_blocks<'a>(source: &'a Source) -> Vec<Block<'a>> {
             statistic = statistic.or(in_name
                 .filter(|_| blocks.is_empty())
                 .map(|(statistic, _)| statistic));
-            blocks.push(Block {
+            // Each has at least its counts as a series.
+            tally.add(Limit::Series, 1);
+            blocks.push(BuildListing {
                 summary,
                 card,
                 statistic,
@@ -130,13 +125,16 @@ fn read_blocks<'a>(source: &'a Source) -> Vec<Block<'a>> {
                 rows: Vec::new(),
             });
         } else if let Some(block) = blocks.last_mut() {
+            let before = block.rows.len();
             block.read(line.rsplit(NO_KERNELS).next().unwrap_or(line));
+            tally.add(Limit::Points, block.rows.len() - before);
         }
+        tally.check(source.path)?;
     }
-    blocks
+    Ok(blocks)
 }
 
-impl<'a> Block<'a> {
+impl<'a> BuildListing<'a> {
     fn read(&mut self, line: &'a str) {
         let own_listing = if self.summary.is_per_application() {
             Listing::Applications
@@ -167,12 +165,13 @@ impl<'a> Block<'a> {
             .join(", ")
     }
 
-    /// All series of a block have the same labels but for the metric, which is how views find the summary.
+    /// All series of a block have the same labels but for the metric, which is how views find the
+    /// summary.
     fn blank(&self, metric: &str, unit: &str, position: Option<usize>) -> Series {
-        let subject = self.subject()
-            + &position
-                .map(|position| format!(" #{position}"))
-                .unwrap_or_default();
+        let mut subject = self.subject();
+        if let Some(position) = position {
+            subject += &format!(" #{position}");
+        }
         let position = position.map(|position| position.to_string());
         let known = [
             ("build", Some(self.summary.build)),
@@ -194,7 +193,7 @@ impl<'a> Block<'a> {
     }
 
     fn row_series(&self, names: &Names, blank: &impl Fn(&str, &str) -> Series) -> Vec<Series> {
-        let errors = match self.listing {
+        let mut errors = match self.listing {
             Some(Listing::Applications) => Series {
                 better: Some(Better::Lower),
                 ..blank("mean error of kernels", "%")
@@ -204,30 +203,22 @@ impl<'a> Block<'a> {
                 ..blank("error vs. hardware", "%")
             },
         };
-        let mut series = [
-            errors,
-            blank("hardware value", ""),
-            blank("simulated value", ""),
-        ];
-        for (row, x) in self
-            .rows
-            .iter()
-            .zip(names.unique(self.rows.iter().map(|row| row.case)))
-        {
-            let is_forced =
-                matches!(row.hardware_and_simulated, Some([0.0, simulated]) if simulated != 0.0);
-            let suspect = (is_forced && row.error == Some(0.0)).then(|| {
-                "The correlator reports no error where the hardware's value is zero.".to_owned()
-            });
-            series[0].points.extend(row.error.map(|error| Point {
-                suspect,
-                ..Point::new(x.as_str(), error)
-            }));
-            for (series, value) in series[1..]
-                .iter_mut()
-                .zip(row.hardware_and_simulated.into_iter().flatten())
-            {
-                series.points.push(Point::new(x.as_str(), value));
+        let mut of_hardware = blank("hardware value", "");
+        let mut of_simulator = blank("simulated value", "");
+        let row_names = names.unique(self.rows.iter().map(|row| row.case));
+        for (row, x) in self.rows.iter().zip(&row_names) {
+            if let Some(error) = row.error {
+                let mut point = Point::new(x.as_str(), error);
+                let is_forced =
+                    |[hardware, simulated]: [f64; 2]| hardware == 0.0 && simulated != 0.0;
+                if error == 0.0 && row.hardware_and_simulated.is_some_and(is_forced) {
+                    point.suspect = Some(FORCED_TO_ZERO.to_owned());
+                }
+                errors.points.push(point);
+            }
+            if let Some([hardware, simulated]) = row.hardware_and_simulated {
+                of_hardware.points.push(Point::new(x.as_str(), hardware));
+                of_simulator.points.push(Point::new(x.as_str(), simulated));
             }
         }
         let x_name = if self.rows.iter().any(|row| row.case.kernel.is_some()) {
@@ -235,7 +226,7 @@ impl<'a> Block<'a> {
         } else {
             "application"
         };
-        series
+        [errors, of_hardware, of_simulator]
             .into_iter()
             .map(|series| Series {
                 x_name: Some(x_name.to_owned()),
@@ -257,21 +248,21 @@ impl<'a> Block<'a> {
 }
 
 /// `application :: kernel :: 1.00%`. In the listing of applications, the middle is a count.
-fn listed_row(line: &str, listing: Listing) -> Option<Row<'_>> {
+fn listed_row(line: &str, listing: Listing) -> Option<ListedRow<'_>> {
     let (application, rest) = line.split_once(" :: ")?;
     let (kernel, error) = rest.rsplit_once(" :: ")?;
     let case = Case {
         application: application.trim(),
         kernel: (listing == Listing::Kernels).then_some(kernel.trim()),
     };
-    Some(Row {
+    Some(ListedRow {
         case,
         error: Some(error.strip_suffix('%')?.trim().parse().ok()?),
         hardware_and_simulated: None,
     })
 }
 
-fn raw_row(line: &str) -> Option<Row<'_>> {
+fn raw_row(line: &str) -> Option<ListedRow<'_>> {
     let parts = RAW_ROW.captures(line)?;
     let name = parts.get(1)?.as_str();
     let error = parts.get(2).and_then(|error| error.as_str().parse().ok());
@@ -285,7 +276,7 @@ fn raw_row(line: &str) -> Option<Row<'_>> {
             kernel: None,
         },
     };
-    Some(Row {
+    Some(ListedRow {
         case,
         error,
         hardware_and_simulated: Some([parts[3].parse().ok()?, parts[4].parse().ok()?]),

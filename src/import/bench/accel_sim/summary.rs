@@ -1,30 +1,61 @@
 //! The line in which the correlator sums up one build, and whether the rows bear it out.
 
+use crate::import::patterns::patterns;
 use crate::model::{Better, Point, Series};
-use regex::Regex;
-use std::sync::LazyLock;
+use std::ops::RangeInclusive;
 
 /// Half a step of the rows' two decimals, and of the mean's.
 const ROUNDING: f64 = 0.0101;
 
-static LINE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(concat!(
-        r"^(?:Per-App :: )?(?<build>\S.*?) \((?<applications>[0-9]+) apps(?:, (?<kernels>[0-9]+) kernels)? ",
-        r"\((?<within>[0-9]+) < 1% Err, (?<under>[0-9]+) under, (?<over>[0-9]+) over(?:, (?<near>[0-9]+) < 10% Err)?\)\) ",
+patterns! {
+    LINE = concat!(
+        r"^(?:Per-App :: )?(?<build>\S.*?) \((?<applications>[0-9]+) apps",
+        r"(?:, (?<kernels>[0-9]+) kernels)? ",
+        r"\((?<within>[0-9]+) < 1% Err, (?<under>[0-9]+) under, (?<over>[0-9]+) over",
+        r"(?:, (?<near>[0-9]+) < 10% Err)?\)\) ",
         r"\[(?<figures>Correl=[^\]]*)\]",
-    ))
-    .expect("a valid pattern")
-});
+    );
+}
 
-/// The correlator's key, our name for the figure, the metric that it goes under, and that metric's unit.
-const FIGURES: [(&str, &str, &str, &str); 5] = [
-    ("Correl", "correlation", "correlation", ""),
-    ("Err", "mean error", "mean error", "%"),
-    ("Agg_Err", "aggregate error", "mean error", "%"),
-    ("RPD", "relative percent difference", "mean error", "%"),
-    // Despite its name, this is the root of the mean square error over the hardware's mean.
-    ("NMSE", "normalised RMS error", "normalised RMS error", ""),
+/// Figures of the summary that share a series.
+struct Group {
+    metric: &'static str,
+    unit: &'static str,
+    better: Better,
+    possible: RangeInclusive<f64>,
+    /// The correlator's key and our name of each.
+    figures: &'static [(&'static str, &'static str)],
+}
+
+const GROUPS: [Group; 3] = [
+    Group {
+        metric: "correlation",
+        unit: "",
+        better: Better::Higher,
+        possible: -1.0..=1.0,
+        figures: &[("Correl", "correlation")],
+    },
+    Group {
+        metric: "mean error",
+        unit: "%",
+        better: Better::Lower,
+        possible: 0.0..=f64::MAX,
+        figures: &[
+            ("Err", "mean error"),
+            ("Agg_Err", "aggregate error"),
+            ("RPD", "relative percent difference"),
+        ],
+    },
+    Group {
+        metric: "normalised RMS error",
+        unit: "",
+        better: Better::Lower,
+        possible: 0.0..=f64::MAX,
+        // Despite its name, this is the root of the mean square error over the hardware's mean.
+        figures: &[("NMSE", "normalised RMS error")],
+    },
 ];
+const IMPOSSIBLE: &str = "This lies outside the range that the figure can have.";
 
 pub struct Summary<'a> {
     pub build: &'a str,
@@ -67,37 +98,23 @@ impl<'a> Summary<'a> {
 
     pub fn series(&self, blank: &impl Fn(&str, &str) -> Series) -> Vec<Series> {
         let mut all = Vec::new();
-        for figures in FIGURES.chunk_by(|one, next| one.2 == next.2) {
-            let (key, _, metric, unit) = figures[0];
-            let stated = figures
-                .iter()
-                .filter_map(|(key, name, ..)| Some(Point::new(*name, self.figure(key)?)));
-            let better = if key == "Correl" {
-                Better::Higher
-            } else {
-                Better::Lower
-            };
-            let mut series = Series {
-                points: stated.collect(),
-                better: Some(better),
-                ..blank(metric, unit)
-            };
-            let possible = if key == "Correl" {
-                -1.0..=1.0
-            } else {
-                0.0..=f64::MAX
-            };
-            for point in series
-                .points
-                .iter_mut()
-                .filter(|point| point.value.is_some_and(|v| !possible.contains(&v)))
-            {
-                point.suspect =
-                    Some("This lies outside the range that the figure can have.".into());
+        for group in GROUPS {
+            let mut series = blank(group.metric, group.unit);
+            series.better = Some(group.better);
+            for &(key, name) in group.figures {
+                let Some(value) = self.figure(key) else {
+                    continue;
+                };
+                let mut point = Point::new(name, value);
+                if point.value.is_some() && !group.possible.contains(&value) {
+                    point.suspect = Some(IMPOSSIBLE.into());
+                }
+                series.points.push(point);
             }
             all.push(series);
         }
-        // Among applications, any difference counts as under or over; among kernels, only one of 1% or more.
+        // Among applications, any difference counts as under or over; among kernels, only one of 1%
+        // or more.
         let [under, over] = if self.is_per_application() {
             ["under by any amount", "over by any amount"]
         } else {
@@ -132,7 +149,8 @@ impl<'a> Summary<'a> {
             .or_else(|| self.misfit_of_mean(errors))
     }
 
-    /// The counts come from unrounded errors, so a row of 1.00% may lie on either side. The correlator counts nan as under.
+    /// The counts come from unrounded errors, so a row of 1.00% may lie on either side. The
+    /// correlator counts nan as under.
     fn misfit_of_bands(&self, errors: &[f64]) -> Option<String> {
         let count = |is_in: fn(f64) -> bool| errors.iter().filter(|error| is_in(**error)).count();
         let under = count(|error| error < -1.0)..=count(|error| error <= -1.0 || error.is_nan());
@@ -141,24 +159,29 @@ impl<'a> Summary<'a> {
             .within
             .saturating_add(self.under)
             .saturating_add(self.over);
-        (!under.contains(&self.under) || !over.contains(&self.over) || total != errors.len()).then(|| {
-            let listed_under = under.end();
-            let listed_over = over.end();
-            format!(
-                "The summary counts {} within 1%, {} under and {} over, but the rows have {}, {listed_under} and {listed_over}.",
-                self.within,
-                self.under,
-                self.over,
-                errors.len() - listed_under - listed_over,
-            )
-        })
+        if under.contains(&self.under) && over.contains(&self.over) && total == errors.len() {
+            return None;
+        }
+        let listed_under = under.end();
+        let listed_over = over.end();
+        let listed_within = errors.len() - listed_under - listed_over;
+        Some(format!(
+            "The summary counts {} within 1%, {} under and {} over, but the rows have \
+             {listed_within}, {listed_under} and {listed_over}.",
+            self.within, self.under, self.over,
+        ))
     }
 
     fn misfit_of_mean(&self, errors: &[f64]) -> Option<String> {
         let stated = self.figure("Err")?;
         let mean = errors.iter().map(|error| error.abs()).sum::<f64>() / errors.len() as f64;
-        ((stated - mean).abs() > ROUNDING + mean * 1e-9)
-            .then(|| format!("The summary states a mean error of {stated:.2}%, but that of the rows is {mean:.2}%."))
+        let differs = (stated - mean).abs() > ROUNDING + mean * 1e-9;
+        differs.then(|| {
+            format!(
+                "The summary states a mean error of {stated:.2}%, but that of the rows is \
+                 {mean:.2}%."
+            )
+        })
     }
 }
 

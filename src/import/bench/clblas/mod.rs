@@ -1,16 +1,19 @@
-//! The CSV of clBLAS's performance scripts, which measure cuBLAS too: one series for each sweep over sizes.
+//! The CSV of clBLAS's performance scripts, which measure cuBLAS too: one series for each sweep
+//! over sizes.
 
 mod naming;
 mod pieces;
 
 use crate::{
     import::{
-        Format, ImportError, MAX_SERIES, Source, cells, check_limit,
+        Format, ImportError, Source, cells,
+        limits::{Limit, Tally},
+        stem,
         table::{self, Header, Table},
     },
     model::{Document, Point, Series, X, labels},
 };
-use pieces::Piece;
+use pieces::{Piece, Pieces};
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 pub const FORMAT: Format = Format {
@@ -28,8 +31,21 @@ const FILE: &str = "file";
 struct Sweep {
     /// By lower-case column name, with the path under `FILE`.
     settings: BTreeMap<String, String>,
-    rows: Vec<([u32; 3], Option<f64>)>,
+    rows: Vec<Measurement>,
     sizes: HashSet<[u32; 3]>,
+}
+
+struct Measurement {
+    /// m, n and k.
+    size: [u32; 3],
+    rate: Option<f64>,
+}
+
+/// Which of m, n and k is a sweep's size.
+struct Axis {
+    index: usize,
+    /// The others that stay fixed, as " k=64".
+    fixed: String,
 }
 
 fn is_header(header: &Header) -> bool {
@@ -43,17 +59,28 @@ fn recognise(source: &Source) -> bool {
 }
 
 fn parse(source: &Source) -> Result<Document, ImportError> {
-    let (pieces, warnings) = pieces::split(source);
+    let Pieces { tables, warnings } = pieces::split(source)?;
     let mut sweeps = Vec::new();
-    for piece in &pieces {
-        read_piece(piece, &mut sweeps).map_err(|error| ImportError {
+    let mut tally = Tally::default();
+    for piece in &tables {
+        read_piece(piece, &mut sweeps, &mut tally).map_err(|error| ImportError {
             file: source.path.to_owned(),
             line: error.line.map(|line| line + piece.first_line - 1),
             ..error
         })?;
     }
     let mut series: Vec<Series> = sweeps.iter().map(Sweep::series).collect();
-    tell_apart(&mut series, &sweeps);
+    for group in namesakes(&series) {
+        let keys = differing_settings(&group, &sweeps);
+        for index in group.into_iter().filter(|_| !keys.is_empty()) {
+            let variant = sweeps[index].variant(&keys);
+            tally.add_text(&variant);
+            tally.check(source.path)?;
+            series[index].name += &format!(" {variant}");
+            series[index].labels.insert(labels::VARIANT.into(), variant);
+        }
+    }
+    number_repeats(&mut series);
     Ok(Document {
         series,
         warnings,
@@ -61,13 +88,17 @@ fn parse(source: &Source) -> Result<Document, ImportError> {
     })
 }
 
-fn read_piece(piece: &Piece, sweeps: &mut Vec<Sweep>) -> Result<(), ImportError> {
+fn read_piece(
+    piece: &Piece,
+    sweeps: &mut Vec<Sweep>,
+    tally: &mut Tally,
+) -> Result<(), ImportError> {
     let source = Source {
         path: piece.path,
         text: &piece.text,
     };
     let table = Table::read(&source, is_header)?;
-    let rate = table.column(&["gflops"])?;
+    let rate_column = table.column(&["gflops"])?;
     let size_columns = SIZES.map(|name| table.header.column(&[name]));
     let varying = VARYING.map(|name| table.header.column(&[name]));
     let fixed: Vec<usize> = (0..table.names.len())
@@ -86,17 +117,19 @@ fn read_piece(piece: &Piece, sweeps: &mut Vec<Sweep>) -> Result<(), ImportError>
             .map(|column| row.text(Some(*column)).unwrap_or_default())
             .collect();
         // A size that comes again starts another run.
-        let place = latest
+        let index = latest
             .get(&key)
             .copied()
-            .filter(|place| !sweeps[*place].sizes.contains(&size));
-        let place = place.unwrap_or_else(|| {
+            .filter(|index| !sweeps[*index].sizes.contains(&size));
+        let index = index.unwrap_or_else(|| {
             let names = fixed
                 .iter()
                 .map(|column| table.names[*column].to_lowercase());
             let settings = names
                 .zip(key.iter().copied().map(str::to_owned))
                 .chain([(FILE.into(), piece.path.into())]);
+            tally.add(Limit::Series, 1);
+            tally.add(Limit::Labels, fixed.len());
             sweeps.push(Sweep {
                 settings: settings.collect(),
                 rows: Vec::new(),
@@ -105,12 +138,11 @@ fn read_piece(piece: &Piece, sweeps: &mut Vec<Sweep>) -> Result<(), ImportError>
             latest.insert(key, sweeps.len() - 1);
             sweeps.len() - 1
         });
-        check_limit(source.path, sweeps.len(), MAX_SERIES, "series")?;
-        sweeps[place].sizes.insert(size);
-        sweeps[place].rows.push((
-            size,
-            rate.map_or(Ok(None), |column| cells::figure(row, column))?,
-        ));
+        tally.add(Limit::Points, 1);
+        tally.check(source.path)?;
+        let rate = rate_column.map_or(Ok(None), |column| cells::figure(row, column))?;
+        sweeps[index].sizes.insert(size);
+        sweeps[index].rows.push(Measurement { size, rate });
     }
     Ok(())
 }
@@ -120,79 +152,76 @@ impl Sweep {
         self.settings.get(name).map_or("", String::as_str)
     }
 
-    /// Which of m, n and k is the size, and the others that stay fixed, as " k=64". Unequal growth has no one size.
-    fn shape(&self) -> Option<(usize, String)> {
-        let first = self.rows.first()?.0;
-        let varies = |axis: &usize| {
-            self.rows
-                .iter()
-                .any(|(size, _)| size[*axis] != first[*axis])
-        };
-        let axis = (0..3).find(varies).unwrap_or(0);
-        let others: Vec<usize> = (0..3)
-            .filter(|other| self.rows.iter().any(|(size, _)| size[*other] != size[axis]))
-            .collect();
-        let fixed = others
-            .iter()
-            .map(|other| format!(" {}={}", SIZES[*other], first[*other]));
-        (!others.iter().any(varies)).then(|| (axis, fixed.collect()))
+    /// `None` where m, n and k grow unequally, which leaves no one size.
+    fn axis(&self) -> Option<Axis> {
+        let first = self.rows.first()?.size;
+        let sizes = || self.rows.iter().map(|row| row.size);
+        let varies = |index: usize| sizes().any(|size| size[index] != first[index]);
+        let index = (0..3).find(|index| varies(*index)).unwrap_or(0);
+        let mut fixed = String::new();
+        for other in (0..3).filter(|other| sizes().any(|size| size[*other] != size[index])) {
+            if varies(other) {
+                return None;
+            }
+            fixed += &format!(" {}={}", SIZES[other], first[other]);
+        }
+        Some(Axis { index, fixed })
     }
 
     fn series(&self) -> Series {
-        let shape = self.shape();
-        let point = |&(size @ [m, n, k], rate): &([u32; 3], Option<f64>)| {
-            let x = shape.as_ref().map_or_else(
-                || X::Text(format!("{m}×{n}×{k}")),
-                |(axis, _)| f64::from(size[*axis]).into(),
-            );
-            let failed = rate.is_some_and(|rate| rate <= 0.0);
-            Point {
-                suspect: failed.then(|| "A routine that ran has a rate above zero.".into()),
-                ..Point::new(x, rate)
+        let axis = self.axis();
+        let mut series = naming::describe(self, axis.as_ref().map_or("", |axis| &axis.fixed));
+        series.x_name = Some(if axis.is_some() { "size" } else { "m×n×k" }.to_owned());
+        for row in &self.rows {
+            let [m, n, k] = row.size;
+            let x = match &axis {
+                Some(axis) => X::Number(row.size[axis.index].into()),
+                None => X::Text(format!("{m}×{n}×{k}")),
+            };
+            let mut point = Point::new(x, row.rate);
+            if row.rate.is_some_and(|rate| rate <= 0.0) {
+                point.suspect = Some("A routine that ran has a rate above zero.".into());
             }
-        };
-        Series {
-            x_name: Some(if shape.is_some() { "size" } else { "m×n×k" }.to_owned()),
-            points: self.rows.iter().map(point).collect(),
-            ..naming::describe(self, shape.as_ref().map_or("", |(_, fixed)| fixed))
+            series.points.push(point);
         }
+        series
+    }
+
+    /// Its settings of these names, as in "alpha=2 order=row".
+    fn variant(&self, keys: &BTreeSet<&str>) -> String {
+        let stated = |key: &&str| match *key {
+            FILE => stem(self.setting(FILE)).to_owned(),
+            key => format!("{key}={}", self.setting(key)),
+        };
+        keys.iter().map(stated).collect::<Vec<_>>().join(" ")
     }
 }
 
-/// Sweeps of one name get the settings in which they differ, and repeats a number.
-fn tell_apart(series: &mut [Series], sweeps: &[Sweep]) {
-    for group in namesakes(series) {
-        let first = &sweeps[group[0]];
-        let keys: BTreeSet<&str> = group
-            .iter()
-            .flat_map(|place| sweeps[*place].settings.keys())
-            .map(String::as_str)
-            .collect();
-        let differs = |key: &&str| {
-            group
-                .iter()
-                .any(|place| !is_same(sweeps[*place].setting(key), first.setting(key)))
-        };
-        let mut keys: Vec<&str> = keys.into_iter().filter(differs).collect();
-        if keys.len() > 1 {
-            keys.retain(|key| *key != FILE);
-        }
-        for &place in group.iter().filter(|_| !keys.is_empty()) {
-            let stated = |key: &&str| match (*key, sweeps[place].setting(key)) {
-                (FILE, path) => Source { path, text: "" }.stem().to_owned(),
-                (key, value) => format!("{key}={value}"),
-            };
-            let variant = keys.iter().map(stated).collect::<Vec<_>>().join(" ");
-            series[place].name += &format!(" {variant}");
-            series[place].labels.insert(labels::VARIANT.into(), variant);
+/// The settings that tell sweeps of one name apart. The file counts only if nothing else does.
+fn differing_settings<'a>(group: &[usize], sweeps: &'a [Sweep]) -> BTreeSet<&'a str> {
+    let first = &sweeps[group[0]];
+    let mut keys = BTreeSet::new();
+    for &index in &group[1..] {
+        let sweep = &sweeps[index];
+        for key in sweep.settings.keys().chain(first.settings.keys()) {
+            if !is_same(sweep.setting(key), first.setting(key)) {
+                keys.insert(key.as_str());
+            }
         }
     }
+    if keys.len() > 1 {
+        keys.remove(FILE);
+    }
+    keys
+}
+
+fn number_repeats(series: &mut [Series]) {
     for group in namesakes(series) {
-        for (position, place) in (1..).zip(group) {
-            series[place].name += &format!(" #{position}");
-            series[place]
+        for (position, index) in (1..).zip(group) {
+            series[index].name += &format!(" #{position}");
+            series[index]
                 .labels
-                .insert(labels::POSITION.into(), format!("{position}"));
+                .insert(labels::POSITION.into(), position.to_string());
         }
     }
 }
@@ -205,13 +234,13 @@ fn is_same(one: &str, other: &str) -> bool {
             .is_ok_and(|number| other.parse() == Ok(number))
 }
 
+/// The indices of each set of series that share a name.
 fn namesakes(series: &[Series]) -> Vec<Vec<usize>> {
-    let mut places: HashMap<&str, Vec<usize>> = HashMap::new();
-    series
-        .iter()
-        .enumerate()
-        .for_each(|(place, series)| places.entry(&series.name).or_default().push(place));
-    places
+    let mut indices: HashMap<&str, Vec<usize>> = HashMap::new();
+    for (index, series) in series.iter().enumerate() {
+        indices.entry(&series.name).or_default().push(index);
+    }
+    indices
         .into_values()
         .filter(|group| group.len() > 1)
         .collect()

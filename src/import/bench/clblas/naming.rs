@@ -1,76 +1,70 @@
-//! What a sweep measured. Its columns say little: the device is "gpu", and the version is only in the path.
+//! What a sweep measured. Its columns say little: the device is "gpu", and the version is only in
+//! the path.
 
 use super::{FILE, Sweep};
 use crate::{
-    import::Source,
+    import::{patterns::patterns, stem},
     model::{Role, Series, labels, units::GFLOPS},
 };
-use regex::Regex;
-use std::sync::LazyLock;
 
 /// What the scripts write when they are told no library.
 const DEFAULT_LIBRARY: &str = "clblas";
 
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("a valid pattern")
+patterns! {
+    ROUTINE = concat!(
+        r"^([hsdcz])((?:g[eb]|s[ybp]|h[ebp]|t[rbp])[a-z2]+",
+        r"|axpy|dot|scal|copy|swap|nrm2|asum)$",
+    );
+    LIBRARY = r"(?:cl|cu|roc|hip|open)blas";
+    /// With the folder that follows, which in clBLAS's own layout is the device.
+    RELEASE = r"([a-z]+blas)[_ -]?v?([0-9]+(?:\.[0-9]+)+)(?:[/\\-]([a-z][^/\\-]*)[/\\-])?";
+    /// The look of a model's name: K40, W9100, MI250X.
+    MODEL = r"^([a-z]{1,3})[0-9]{2,5}[a-z]{0,2}$";
 }
-
-static ROUTINE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"^([hsdcz])((?:g[eb]|s[ybp]|h[ebp]|t[rbp])[a-z2]+|axpy|dot|scal|copy|swap|nrm2|asum)$")
-});
-static LIBRARY: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?:cl|cu|roc|hip|open)blas"));
-/// With the folder that follows, which in clBLAS's own layout is the device.
-static RELEASE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"([a-z]+blas)[_ -]?v?([0-9]+(?:\.[0-9]+)+)(?:[/\\-]([a-z][^/\\-]*)[/\\-])?")
-});
-/// The look of a model's name: K40, W9100, MI250X.
-static MODEL: LazyLock<Regex> = LazyLock::new(|| pattern(r"^([a-z]{1,3})[0-9]{2,5}[a-z]{0,2}$"));
 /// Number formats, compilers and counters have that look too.
 const NOT_MODELS: [&str; 9] = ["fp", "bf", "tf", "int", "avx", "gcc", "icc", "run", "rev"];
 
 pub fn describe(sweep: &Sweep, fixed_sizes: &str) -> Series {
     let label = sweep.setting("label").to_lowercase();
     let path = sweep.setting(FILE).to_lowercase();
-    let stem = Source {
-        path: &path,
-        text: "",
-    }
-    .stem()
-    .to_owned();
+    let file_name = stem(&path);
     let device = model_in(&label)
         .or_else(|| device_folder(&path))
-        .or_else(|| model_in(&stem));
-    let is_constant = sweep.rows.iter().all(|(_, rate)| *rate == sweep.rows[0].1);
+        .or_else(|| model_in(file_name));
+    let is_constant = sweep.rows.iter().all(|row| row.rate == sweep.rows[0].rate);
     let mut series = Series::of("clBLAS", "", "performance", GFLOPS);
-    if is_constant && words(&label).chain(words(&stem)).any(|word| word == "peak") {
+    if is_constant
+        && words(&label)
+            .chain(words(file_name))
+            .any(|word| word == "peak")
+    {
         let rest_of_label = label.strip_suffix(" peak").map(str::to_uppercase);
-        describe_peak(&mut series, device.or(rest_of_label), &stem);
+        describe_peak(&mut series, device.or(rest_of_label), file_name);
     } else {
         let routine = describe_routine(&mut series, sweep);
-        let (library, version) = describe_library(&mut series, sweep, &label, &path);
+        let library = describe_library(&mut series, sweep, &label, &path);
         set(&mut series, labels::DEVICE, device.as_deref());
-        let place = device.unwrap_or_else(|| sweep.setting("label").to_owned());
-        // Two releases can agree in every column, which leaves their files' names to tell them apart.
-        let file = Source {
-            path: sweep.setting(FILE),
-            text: "",
+        let machine = device.as_deref().unwrap_or(sweep.setting("label"));
+        let release;
+        let mut origin = match &library.version {
+            Some(version) => {
+                release = format!("{} {version}", library.name);
+                vec![&release, machine]
+            }
+            // Two releases can agree in every column, which leaves their files' names to tell them
+            // apart.
+            None => vec![&library.name, machine, stem(sweep.setting(FILE))],
         };
-        let origin = match version {
-            Some(version) => [format!("{library} {version}"), place, String::new()],
-            None => [library, place, file.stem().to_owned()],
-        };
-        let origin: Vec<String> = origin.into_iter().filter(|part| !part.is_empty()).collect();
+        origin.retain(|part| !part.is_empty());
         series.name = format!("{routine}{fixed_sizes} ({})", origin.join(", "));
     }
     series
 }
 
 fn set(series: &mut Series, key: &str, value: Option<&str>) {
-    series.labels.extend(
-        value
-            .filter(|value| !value.is_empty())
-            .map(|value| (key.to_owned(), value.to_owned())),
-    );
+    if let Some(value) = value.filter(|value| !value.is_empty()) {
+        series.labels.insert(key.to_owned(), value.to_owned());
+    }
 }
 
 fn words(text: &str) -> impl Iterator<Item = &str> {
@@ -113,13 +107,12 @@ fn describe_routine(series: &mut Series, sweep: &Sweep) -> String {
         .iter()
         .any(|kind| operation.starts_with(kind));
     let mut name = vec![routine.clone()];
-    for (option, _) in [("side", has_side), ("uplo", has_triangle)]
-        .into_iter()
-        .filter(|(_, applies)| *applies)
-    {
-        let value = sweep.setting(option).to_lowercase();
-        set(series, option, Some(&value));
-        name.push(value);
+    for (option, applies) in [("side", has_side), ("uplo", has_triangle)] {
+        if applies {
+            let value = sweep.setting(option).to_lowercase();
+            set(series, option, Some(&value));
+            name.push(value);
+        }
     }
     if operation == "gemm" {
         let initials = ["transa", "transb"]
@@ -131,12 +124,12 @@ fn describe_routine(series: &mut Series, sweep: &Sweep) -> String {
     name.join(" ")
 }
 
-fn describe_library(
-    series: &mut Series,
-    sweep: &Sweep,
-    label: &str,
-    path: &str,
-) -> (String, Option<String>) {
+struct Library {
+    name: String,
+    version: Option<String>,
+}
+
+fn describe_library(series: &mut Series, sweep: &Sweep, label: &str, path: &str) -> Library {
     let mut library = sweep.setting("library").to_lowercase();
     let nearest = [label]
         .into_iter()
@@ -164,7 +157,10 @@ fn describe_library(
         .map(|release| release[2].to_owned());
     set(series, "library", Some(&library));
     set(series, "version", version.as_deref());
-    (library, version)
+    Library {
+        name: library,
+        version,
+    }
 }
 
 /// The one word that looks like a model, in capitals so that all files spell it alike.

@@ -1,8 +1,6 @@
 //! The tables in a file: plain ones, one after another, or those that a diff or a commit mail adds.
 
-use crate::import::{Source, cells, table::Header};
-use regex::Regex;
-use std::sync::LazyLock;
+use crate::import::{ImportError, Source, cells, limits::Limit, patterns::patterns, table::Header};
 
 const DELIMITERS: [char; 4] = [',', ';', '\t', '|'];
 /// Fewer than any row has, and more than prompts and warnings have.
@@ -10,11 +8,10 @@ const FEWEST_DELIMITERS: usize = 5;
 /// The scripts print six significant digits, less a trailing zero.
 const FEWEST_DIGITS: usize = 5;
 
-static ADDED_HEADER: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?m)^\+m,n,k,[A-Za-z,]*,GFLOPS\s*$").expect("a valid pattern"));
-static HUNK: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?m)^@@ -([0-9]+)(?:,[0-9]+)? \+[0-9]+(?:,([0-9]+))? @@").expect("a valid pattern")
-});
+patterns! {
+    ADDED_HEADER = r"(?m)^\+m,n,k,[A-Za-z,]*,GFLOPS\s*$";
+    HUNK = r"(?m)^@@ -([0-9]+)(?:,[0-9]+)? \+[0-9]+(?:,([0-9]+))? @@";
+}
 
 /// A header and its rows. Other lines are blank, so that a row's line can be worked out.
 pub struct Piece<'a> {
@@ -27,8 +24,13 @@ pub fn adds_header(text: &str) -> bool {
     ADDED_HEADER.is_match(text)
 }
 
-/// The tables, and warnings of what could not be read.
-pub fn split<'a>(source: &Source<'a>) -> (Vec<Piece<'a>>, Vec<String>) {
+pub struct Pieces<'a> {
+    pub tables: Vec<Piece<'a>>,
+    /// Of what could not be read.
+    pub warnings: Vec<String>,
+}
+
+pub fn split<'a>(source: &Source<'a>) -> Result<Pieces<'a>, ImportError> {
     let mut splitter = Splitter {
         upload: source.path,
         path: source.path,
@@ -42,9 +44,14 @@ pub fn split<'a>(source: &Source<'a>) -> (Vec<Piece<'a>>, Vec<String>) {
             line
         };
         splitter.read_line(number, content);
+        Limit::Series.check(source.path, splitter.pieces.len())?;
+        Limit::Warnings.check(source.path, splitter.warnings.len())?;
     }
     splitter.end_file();
-    (splitter.pieces, splitter.warnings)
+    Ok(Pieces {
+        tables: splitter.pieces,
+        warnings: splitter.warnings,
+    })
 }
 
 #[derive(Default)]
@@ -85,7 +92,7 @@ impl<'a> Splitter<'a> {
         } else if line.starts_with("diff ") || line.trim_end() == "--" {
             self.end_file();
         } else if line.starts_with('+')
-            || self.is_changed && self.lines_due > 0 && !line.starts_with(['-', '\\', '\n'])
+            || (self.is_changed && self.lines_due > 0 && !line.starts_with(['-', '\\', '\n']))
         {
             self.lines_due = self.lines_due.saturating_sub(1);
             return line.strip_prefix('+').unwrap_or(line);
@@ -106,20 +113,16 @@ impl<'a> Splitter<'a> {
             };
             self.pieces.extend(self.open.replace(piece));
         }
-        match &mut self.open {
-            Some(piece)
-                if !line.ends_with('\n') && is_row && is_half_written(line, &piece.text) =>
-            {
-                self.is_cut = true
-            }
-            Some(piece) => {
-                piece.text += if is_wide || is_row && line.contains(DELIMITERS) {
-                    line
-                } else {
-                    "\n"
-                }
-            }
-            None => self.has_rows_without_header |= is_wide && is_row && self.path != self.upload,
+        let Some(piece) = &mut self.open else {
+            self.has_rows_without_header |= is_wide && is_row && self.path != self.upload;
+            return;
+        };
+        if is_row && !line.ends_with('\n') && is_half_written(line, &piece.text) {
+            self.is_cut = true;
+        } else if is_wide || (is_row && line.contains(DELIMITERS)) {
+            piece.text += line;
+        } else {
+            piece.text += "\n";
         }
     }
 
@@ -155,7 +158,7 @@ fn is_header(line: &str) -> bool {
 
 /// The rate ends the row, so a cut inside it shows only in its having fewer digits than it should.
 fn is_half_written(line: &str, before: &str) -> bool {
-    let previous = cells::split_unfinished_line(before.trim_end_matches('\n')).1;
+    let (_, previous) = cells::split_unfinished_line(before.trim_end_matches('\n'));
     let header = before.lines().next().unwrap_or_default();
     let delimiter = header
         .chars()

@@ -4,12 +4,13 @@ use super::{Devices, Identity, Reading};
 use crate::{
     import::{
         Format, ImportError, Source, cells,
+        error::json_cause,
+        number::lone_number,
+        patterns::patterns,
         table::{self, Header, Table},
     },
     model::Document,
 };
-use regex::Regex;
-use std::sync::LazyLock;
 
 pub const JSON: Format = Format {
     name: "clpeak (JSON)",
@@ -26,12 +27,11 @@ const COLUMNS: [&str; 8] = [
     "backend", "platform", "device", "test", "metric", "unit", "status", "value",
 ];
 
-static LIST: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r#""entries"\s*:\s*\["#).expect("a valid pattern"));
-/// C++ streams print these bare, which JSON forbids.
-static NOT_FINITE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#""value"\s*:\s*-?(inf|nan(\(\w*\))?)"#).expect("a valid pattern")
-});
+patterns! {
+    LIST = r#""entries"\s*:\s*\["#;
+    /// C++ streams print these bare, which JSON forbids.
+    NOT_FINITE = r#""value"\s*:\s*-?(inf|nan(\(\w*\))?)"#;
+}
 
 #[derive(serde::Deserialize)]
 struct Entry {
@@ -79,9 +79,10 @@ fn is_json(source: &Source) -> bool {
 fn parse_json(source: &Source) -> Result<Document, ImportError> {
     let text = NOT_FINITE.replace_all(source.text, r#""value":null"#);
     if !LIST.is_match(&text) {
-        return Err(
-            source.error("this JSON of clpeak has no \"entries\": only format 2 is read; upload the console output")
-        );
+        return Err(source.error(
+            "this JSON of clpeak has no \"entries\": only format 2 is read; upload the console \
+             output",
+        ));
     }
     let mut devices = Devices::default();
     for mut rest in LIST.split(&text).skip(1) {
@@ -92,12 +93,11 @@ fn parse_json(source: &Source) -> Result<Document, ImportError> {
                 Some(Ok(entry)) => entry.add_to(&mut devices),
                 Some(Err(error)) if !error.is_eof() => {
                     let before = &text[..rest.as_ptr().addr() - text.as_ptr().addr()];
-                    let cause = error.to_string();
-                    let cause = cause.split(" at line ").next().unwrap_or_default();
-                    return Err(source.error_at(before.matches('\n').count() + error.line(), cause));
+                    let line = before.matches('\n').count() + error.line();
+                    return Err(source.error_at(line, json_cause(&error)));
                 }
                 _ => {
-                    devices.warnings.push(cut_off(source));
+                    devices.warn(cut_off(source));
                     break;
                 }
             }
@@ -106,7 +106,7 @@ fn parse_json(source: &Source) -> Result<Document, ImportError> {
                 .trim_start_matches(',');
         }
     }
-    Ok(devices.into_document())
+    devices.into_document(source.path)
 }
 
 fn cut_off(source: &Source) -> String {
@@ -126,13 +126,14 @@ fn is_csv(source: &Source) -> bool {
 
 fn parse_csv(source: &Source) -> Result<Document, ImportError> {
     let mut devices = Devices::default();
-    let finished = Source {
-        text: cells::split_unfinished_line(source.text).0,
-        ..*source
-    };
+    let (text, _) = cells::split_unfinished_line(source.text);
+    let finished = Source { text, ..*source };
     // `reason` follows the value, so a row that has all its cells has its whole figure.
     let table = Table::read(source, is_header).or_else(|error| {
-        devices.warnings.push(cut_off(source));
+        if error.too_large {
+            return Err(error);
+        }
+        devices.warn(cut_off(source));
         Table::read(&finished, is_header).map_err(|_| error)
     })?;
     let [backend, platform, device, test, metric, unit, status, value] =
@@ -142,7 +143,7 @@ fn parse_csv(source: &Source) -> Result<Document, ImportError> {
     // A spreadsheet's total states no version.
     for row in table
         .rows()
-        .filter(|row| row.text(version).and_then(table::lone_number).is_some())
+        .filter(|row| row.text(version).and_then(lone_number).is_some())
     {
         let text = |column| row.text(column).unwrap_or_default().to_owned();
         let entry = Entry {
@@ -158,5 +159,5 @@ fn parse_csv(source: &Source) -> Result<Document, ImportError> {
         };
         entry.add_to(&mut devices);
     }
-    Ok(devices.into_document())
+    devices.into_document(source.path)
 }

@@ -9,9 +9,16 @@ pub use entries::{CSV, JSON};
 pub use text::TEXT;
 pub use xml::XML;
 
-use crate::model::{
-    Better, Document, Point, Series, labels,
-    units::{SECONDS, Unit},
+use crate::{
+    import::{
+        ImportError,
+        cells::single_spaced,
+        limits::{Limit, Tally},
+    },
+    model::{
+        Better, Document, Point, Series, labels,
+        units::{SECONDS, Unit},
+    },
 };
 use std::collections::{HashMap, HashSet};
 
@@ -34,19 +41,37 @@ struct Reading<'a> {
     value: Option<f64>,
 }
 
+/// One section of one device, in one unit.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct SectionKey {
+    name: String,
+    unit: String,
+}
+
 #[derive(Default)]
 struct Device {
     identity: Identity,
-    sections: Vec<(String, String, Vec<Point>)>,
-    places: HashMap<(String, String), usize>,
+    sections: Vec<(SectionKey, Vec<Point>)>,
+    indices: HashMap<SectionKey, usize>,
+    /// The rows so far, by their section's index and their label.
     seen: HashSet<(usize, String)>,
 }
 
+impl Device {
+    fn has_row(&self, section: &SectionKey, label: &str) -> bool {
+        self.indices
+            .get(section)
+            .is_some_and(|index| self.seen.contains(&(*index, label.into())))
+    }
+}
+
+/// Past a limit it keeps nothing more, and `into_document` refuses the file.
 #[derive(Default)]
 struct Devices {
     all: Vec<Device>,
     is_open: bool,
     warnings: Vec<String>,
+    tally: Tally,
 }
 
 impl Devices {
@@ -55,109 +80,108 @@ impl Devices {
         self.is_open = false;
     }
 
+    fn warn(&mut self, warning: String) {
+        self.tally.add(Limit::Warnings, 1);
+        self.tally.add_text(&warning);
+        if !self.tally.is_over() {
+            self.warnings.push(warning);
+        }
+    }
+
     fn add(&mut self, identity: &Identity, reading: Reading) {
-        let section = names::section(reading.section);
+        if self.tally.is_over() {
+            return;
+        }
+        let section = SectionKey {
+            name: names::section(reading.section),
+            unit: reading.unit.to_owned(),
+        };
         let label = names::label(reading.label);
-        let key = (section.clone(), reading.unit.to_owned());
-        // Format 2 runs like devices together, so only a reading that comes again shows the next one.
-        let continues = self.all.last().is_some_and(|device| {
-            let repeats = device
-                .places
-                .get(&key)
-                .is_some_and(|place| device.seen.contains(&(*place, label.into())));
-            self.is_open && device.identity == *identity && !repeats
-        });
-        if !continues {
+        // Format 2 runs like devices together, so only a reading that comes again shows the next
+        // one.
+        let continues = |device: &Device| {
+            self.is_open && device.identity == *identity && !device.has_row(&section, label)
+        };
+        if !self.all.last().is_some_and(continues) {
             self.all.push(Device {
                 identity: identity.clone(),
                 ..Device::default()
             });
             self.is_open = true;
         }
-        let device = self.all.last_mut().expect("a device was just added");
-        let place = *device.places.entry(key).or_insert_with(|| {
-            device
-                .sections
-                .push((section.clone(), reading.unit.to_owned(), Vec::new()));
-            device.sections.len() - 1
-        });
         let mut point = Point::new(label, reading.value);
         point.suspect = point
             .value
-            .and_then(|value| doubt(&section, label, reading.unit, value))
+            .and_then(|value| doubt(&section.name, label, reading.unit, value))
             .map(str::to_owned);
-        device.seen.insert((place, label.to_owned()));
-        device.sections[place].2.push(point);
+        self.tally.add_point(&point);
+        let device = self.all.last_mut().expect("a device was just added");
+        let index = *device.indices.entry(section).or_insert_with_key(|section| {
+            self.tally.add(Limit::Series, 1);
+            device.sections.push((section.clone(), Vec::new()));
+            device.sections.len() - 1
+        });
+        device.seen.insert((index, label.to_owned()));
+        let (_, points) = &mut device.sections[index];
+        points.push(point);
     }
 
-    fn into_document(self) -> Document {
+    fn into_document(self, path: &str) -> Result<Document, ImportError> {
+        self.tally.check(path)?;
         let mut counts: HashMap<Identity, usize> = HashMap::new();
-        self.all
-            .iter()
-            .for_each(|device| *counts.entry(device.identity.clone()).or_default() += 1);
+        for device in &self.all {
+            *counts.entry(device.identity.clone()).or_default() += 1;
+        }
+        // By the device's name and backend.
         let mut platforms: HashMap<(&str, &str), usize> = HashMap::new();
-        counts
-            .keys()
-            .for_each(|known| *platforms.entry((&known.name, &known.backend)).or_default() += 1);
-        let mut positions: HashMap<Identity, usize> = HashMap::new();
+        for known in counts.keys() {
+            *platforms.entry((&known.name, &known.backend)).or_default() += 1;
+        }
+        let mut times_seen: HashMap<Identity, usize> = HashMap::new();
         let mut document = Document {
             warnings: self.warnings,
             ..Document::default()
         };
-        for Device {
-            identity, sections, ..
-        } in self.all
-        {
-            let position = positions
-                .entry(identity.clone())
-                .and_modify(|position| *position += 1)
-                .or_insert(1);
-            let position = (counts[&identity] > 1).then_some(*position);
-            let subject = identity.subject(
-                platforms[&(&*identity.name, &*identity.backend)] > 1,
-                position,
-            );
-            for (section, unit, points) in sections {
-                let mut series = Series {
-                    points,
-                    ..Series::of("clpeak", &subject, &section, &unit)
-                };
-                describe(&mut series, &identity, &section, position);
+        for device in self.all {
+            let identity = &device.identity;
+            let seen = times_seen.entry(identity.clone()).or_default();
+            *seen += 1;
+            let position = (counts[identity] > 1).then_some(*seen);
+            let needs_platform = platforms[&(&*identity.name, &*identity.backend)] > 1;
+            let subject = identity.subject(needs_platform, position);
+            for (section, points) in device.sections {
+                let mut series = Series::of("clpeak", &subject, &section.name, &section.unit);
+                series.points = points;
+                describe(&mut series, identity, &section.name, position);
                 document.series.push(series);
             }
         }
-        document
+        Ok(document)
     }
 }
 
 impl Identity {
     fn new(backend: &str, platform: &str, name: &str) -> Self {
-        let tidy = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
         let backend = if backend.is_empty() { OPENCL } else { backend };
         let platform = if platform == backend { "" } else { platform };
         Self {
-            backend: tidy(backend),
-            platform: tidy(platform),
-            name: tidy(name),
+            backend: single_spaced(backend),
+            platform: single_spaced(platform),
+            name: single_spaced(name),
         }
     }
 
     fn subject(&self, needs_platform: bool, position: Option<usize>) -> String {
-        let through = match (
-            needs_platform && !self.platform.is_empty(),
-            self.backend.as_str(),
-        ) {
-            (true, backend) => format!(" ({backend}, {})", self.platform),
-            (false, OPENCL) => String::new(),
-            (false, backend) => format!(" ({backend})"),
-        };
-        format!(
-            "{}{through}{}",
-            self.name,
-            position
-                .map(|position| format!(" #{position}"))
-                .unwrap_or_default()
-        )
+        let mut subject = self.name.clone();
+        if needs_platform && !self.platform.is_empty() {
+            subject += &format!(" ({}, {})", self.backend, self.platform);
+        } else if self.backend != OPENCL {
+            subject += &format!(" ({})", self.backend);
+        }
+        if let Some(position) = position {
+            subject += &format!(" #{position}");
+        }
+        subject
     }
 }
 
@@ -178,12 +202,11 @@ fn describe(series: &mut Series, identity: &Identity, section: &str, position: O
                 .unwrap_or_default(),
         ),
     ];
-    series.labels.extend(
-        known
-            .into_iter()
-            .filter(|(_, value)| !value.is_empty())
-            .map(|(k, v)| (k.to_owned(), v)),
-    );
+    for (key, value) in known {
+        if !value.is_empty() {
+            series.labels.insert(key.to_owned(), value);
+        }
+    }
     if is_texel_rate(&series.unit) {
         series.better = Some(Better::Higher);
     }
@@ -203,7 +226,8 @@ fn doubt(section: &str, label: &str, unit: &str, value: f64) -> Option<&'static 
     let is_latency = unit.base == SECONDS && section.to_lowercase().contains("latency");
     if [names::MAP, names::UNMAP].contains(&label) {
         Some(
-            "Mapping a buffer often copies nothing, so this is the speed of a call and not a bandwidth.",
+            "Mapping a buffer often copies nothing, so this is the speed of a call and not a \
+             bandwidth.",
         )
     } else if is_latency && (value <= 0.0 || value * unit.factor > LONGEST_LATENCY_S) {
         Some("No latency can be this: the driver's timestamps are wrong.")

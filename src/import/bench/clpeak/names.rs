@@ -2,7 +2,8 @@
 
 pub const LATENCY: &str = "Kernel launch latency";
 pub const TRANSFER: &str = "Transfer bandwidth";
-/// Version 2's name for the one latency that version 1 measures: from queueing a kernel to its start.
+/// Version 2's name for the one latency that version 1 measures: from queueing a kernel to its
+/// start.
 pub const DISPATCH: &str = "dispatch";
 pub const MAP: &str = "enqueueMapBuffer(for read)";
 pub const UNMAP: &str = "enqueueUnmap(after write)";

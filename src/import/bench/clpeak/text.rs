@@ -2,11 +2,9 @@
 
 use super::{Devices, Identity, Reading, is_texel_rate, names};
 use crate::{
-    import::{Format, ImportError, Source, cells},
+    import::{Format, ImportError, Source, cells, patterns::patterns},
     model::{Document, units::Unit},
 };
-use regex::Regex;
-use std::sync::LazyLock;
 
 pub const TEXT: Format = Format {
     name: "clpeak (text)",
@@ -14,25 +12,18 @@ pub const TEXT: Format = Format {
     parse,
 };
 
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("a valid pattern")
-}
-
-static MARK: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(concat!(
-        r"(?m)^\s*(Global memory bandwidth|Transfer bandwidth|[A-Za-z]+-precision compute|Integer [^\n:]*compute[^\n:]*)",
+patterns! {
+    MARK = concat!(
+        r"(?m)^\s*(Global memory bandwidth|Transfer bandwidth|[A-Za-z]+-precision compute",
+        r"|Integer [^\n:]*compute[^\n:]*)",
         r" \((GBPS|GB/s|GFLOPS|GIOPS|GOPS)\)\s*$|^\s*Kernel launch latency : -?[0-9]",
         r"|^Backend: .*\n(\s*Platform( [0-9]+)?: .*\n)?\s+Device [0-9]+: ",
-    ))
-});
-static PLACE: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"^(Backend|Platform|Device)(?: [0-9]+)?:\s*(.*)$"));
-/// The figure, its own unit if it has one, and a comparison with an earlier run.
-static FIGURE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"^(-?[0-9]+(?:[.,][0-9]+)?(?:e[-+]?[0-9]+)?)(?:\s+([^\s(]+))?(?:\s+\(.*)?$")
-});
-static FAILURE: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"^(cl[A-Z]\w+ ?\(-?[0-9]+\)|Out of resources|\[error\])"));
+    );
+    PLACE = r"^(Backend|Platform|Device)(?: [0-9]+)?:\s*(.*)$";
+    /// The figure, its own unit if it has one, and a comparison with an earlier run.
+    FIGURE = r"^(-?[0-9]+(?:[.,][0-9]+)?(?:e[-+]?[0-9]+)?)(?:\s+([^\s(]+))?(?:\s+\(.*)?$";
+    FAILURE = r"^(cl[A-Z]\w+ ?\(-?[0-9]+\)|Out of resources|\[error\])";
+}
 
 fn recognise(source: &Source) -> bool {
     MARK.is_match(source.text)
@@ -45,19 +36,25 @@ fn parse(source: &Source) -> Result<Document, ImportError> {
         ..Log::default()
     };
     let (finished, unfinished) = cells::split_unfinished_line(source.text);
-    finished
-        .lines()
-        .filter(|line| line.len() <= cells::LONGEST_HEADING)
-        .for_each(|line| log.read(line, true));
+    for line in finished.lines() {
+        if line.len() <= cells::LONGEST_HEADING {
+            log.read(line, true);
+        }
+    }
     log.read(unfinished, false);
     log.end_device();
-    Ok(log.devices.into_document())
+    log.devices.into_document(source.path)
 }
 
 struct Section<'a> {
     heading: &'a str,
     indent: usize,
-    last_row: Option<(&'a str, Option<f64>)>,
+    last_row: Option<LastRow<'a>>,
+}
+
+struct LastRow<'a> {
+    label: &'a str,
+    has_value: bool,
 }
 
 #[derive(Default)]
@@ -103,13 +100,21 @@ impl<'a> Log<'a> {
     fn enter(&mut self, kind: &str, name: &'a str, indent: usize) {
         self.end_device();
         match kind {
-            "Backend" => (self.backend, self.platform) = (name, ""),
-            // Version 2 indents its platforms, so this is a log of version 1.
-            "Platform" if indent == 0 && self.device_indent > 0 => {
-                (self.backend, self.platform) = ("", name)
+            "Backend" => {
+                self.backend = name;
+                self.platform = "";
             }
-            "Platform" => self.platform = name,
-            _ => (self.name, self.device_indent) = (name, indent),
+            "Platform" => {
+                self.platform = name;
+                // Version 2 indents its platforms, so this is a log of version 1.
+                if indent == 0 && self.device_indent > 0 {
+                    self.backend = "";
+                }
+            }
+            _ => {
+                self.name = name;
+                self.device_indent = indent;
+            }
         }
     }
 
@@ -121,8 +126,8 @@ impl<'a> Log<'a> {
             .section
             .as_ref()
             .is_some_and(|open| open.indent > 0 && indent > open.indent);
-        !line.is_empty()
-            && (is_in_place || !is_note && split_unit(line).is_some_and(|(_, unit)| is_known(unit)))
+        let states_unit = split_unit(line).is_some_and(|(_, unit)| is_known(unit));
+        !line.is_empty() && (is_in_place || (states_unit && !is_note))
     }
 
     fn read_row(&mut self, label: &'a str, stated: &'a str, indent: usize, is_finished: bool) {
@@ -148,10 +153,18 @@ impl<'a> Log<'a> {
         };
         match reading(section.heading, label, stated, is_finished) {
             Some(reading) => {
-                section.last_row = Some((label, reading.value));
+                section.last_row = Some(LastRow {
+                    label,
+                    has_value: reading.value.is_some(),
+                });
                 self.devices.add(&identity, reading);
             }
-            None if stated.starts_with('[') => section.last_row = Some((label, None)),
+            None if stated.starts_with('[') => {
+                section.last_row = Some(LastRow {
+                    label,
+                    has_value: false,
+                })
+            }
             None if !is_finished => {
                 let heading = section.heading;
                 self.section = None;
@@ -169,13 +182,14 @@ impl<'a> Log<'a> {
             return;
         };
         let title = split_unit(heading).map_or(heading, |(title, _)| title);
-        // Version 2 prints a section's rows at once, and which rows there are depends on the backend.
+        // Version 2 prints a section's rows at once, and which rows there are depends on the
+        // backend.
         let is_cut = match last_row {
             _ if !self.backend.is_empty() => false,
             None => title != heading && names::known_section(title).is_some(),
-            Some((_, None)) => false,
-            Some((label, _)) if title == names::TRANSFER => label != names::LAST_TRANSFER,
-            Some((label, _)) => names::is_by_width(title) && !label.ends_with("16"),
+            Some(row) if !row.has_value => false,
+            Some(row) if title == names::TRANSFER => row.label != names::LAST_TRANSFER,
+            Some(row) => names::is_by_width(title) && !row.label.ends_with("16"),
         };
         if is_cut {
             self.warn_of_cut(heading);
@@ -191,7 +205,7 @@ impl<'a> Log<'a> {
     }
 
     fn warn_of_cut(&mut self, part: &str) {
-        self.devices.warnings.push(format!(
+        self.devices.warn(format!(
             "{}: the log of {} is cut off in {part}.",
             self.path, self.name
         ));
@@ -235,7 +249,8 @@ fn reading<'a>(
     let (section, unit) = match (split_unit(heading), own_unit) {
         (Some((title, unit)), _) if is_known(unit) => (title, own_unit.unwrap_or(unit)),
         (_, Some(unit)) => (heading, unit),
-        // A unit that is new to us; a row that failed or was cut off would not show that it has its own.
+        // A unit that is new to us; a row that failed or was cut off would not show that it has its
+        // own.
         (Some(parts), None) if value.is_some() && is_finished => parts,
         (_, None) => return None,
     };

@@ -2,12 +2,12 @@
 
 use super::{Devices, Identity, Reading, names};
 use crate::{
-    import::{Format, ImportError, Source, cells, error::quoted},
+    import::{
+        Format, ImportError, Source, cells, error::quoted, limits::Limit, patterns::patterns,
+    },
     model::Document,
 };
-use regex::Regex;
 use roxmltree::Node;
-use std::sync::LazyLock;
 
 pub const XML: Format = Format {
     name: "clpeak (XML)",
@@ -18,15 +18,11 @@ pub const XML: Format = Format {
 /// clpeak nests five deep. The parser recurses, so it is not given much more.
 const MAX_DEPTH: usize = 16;
 
-static ROOT: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?m)^\s*(<\?xml[^<>]*>\s*)?(<clpeak[\s>])").expect("a valid pattern")
-});
-static COMMENT: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?s)<!--.*?(-->|\z)").expect("a valid pattern"));
-static TAG: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"^/?([A-Za-z_][A-Za-z0-9_.-]*)(?:[^>"']|"[^"]*"|'[^']*')*>"#)
-        .expect("a valid pattern")
-});
+patterns! {
+    ROOT = r"(?m)^\s*(<\?xml[^<>]*>\s*)?(<clpeak[\s>])";
+    COMMENT = r"(?s)<!--.*?(-->|\z)";
+    TAG = r#"^/?([A-Za-z_][A-Za-z0-9_.-]*)(?:[^>"']|"[^"]*"|'[^']*')*>"#;
+}
 
 fn recognise(source: &Source) -> bool {
     ROOT.is_match(source.text)
@@ -34,6 +30,7 @@ fn recognise(source: &Source) -> bool {
 
 fn parse(source: &Source) -> Result<Document, ImportError> {
     let text = COMMENT.replace_all(source.text, "");
+    check_size(source.path, &text)?;
     let starts: Vec<usize> = ROOT
         .captures_iter(&text)
         .filter_map(|root| Some(root.get(2)?.start()))
@@ -43,17 +40,17 @@ fn parse(source: &Source) -> Result<Document, ImportError> {
         .iter()
         .zip(starts.iter().skip(1).chain([&text.len()]))
     {
-        let (element, is_whole) = close_element(&text[start..end]);
-        if !is_whole {
-            devices.warnings.push(format!(
+        let element = first_element(&text[start..end]);
+        if element.was_cut_off {
+            devices.warn(format!(
                 "{}: the XML is cut off; the readings before the cut were read.",
                 source.path
             ));
         }
-        if element.is_empty() {
+        if element.xml.is_empty() {
             continue;
         }
-        let tree = roxmltree::Document::parse(&element).map_err(|error| {
+        let tree = roxmltree::Document::parse(&element.xml).map_err(|error| {
             source.error(format!(
                 "clpeak's XML is damaged: {error}, counted from <clpeak>"
             ))
@@ -65,40 +62,61 @@ fn parse(source: &Source) -> Result<Document, ImportError> {
             read_device(node, &mut devices).map_err(|cause| source.error(cause))?;
         }
     }
-    Ok(devices.into_document())
+    devices.into_document(source.path)
 }
 
-/// The element that starts the text. One that is cut off ends after its last whole child, with the end tags it lacks.
-fn close_element(text: &str) -> (String, bool) {
+/// The parser holds every node, and compares each of a tag's attributes with the others.
+fn check_size(path: &str, text: &str) -> Result<(), ImportError> {
+    let mut nodes = 0;
+    for piece in text.split('<') {
+        let tag = TAG.find(piece).map_or("", |tag| tag.as_str());
+        let attributes = tag.matches('=').count();
+        Limit::WordsInATag.check(path, attributes)?;
+        nodes += 1 + attributes;
+    }
+    Limit::Nodes.check(path, nodes)
+}
+
+struct Element {
+    xml: String,
+    was_cut_off: bool,
+}
+
+/// The element that starts the text. One that is cut off ends after its last whole child, with the
+/// end tags it lacks.
+fn first_element(text: &str) -> Element {
     let mut open: Vec<&str> = Vec::new();
-    let mut whole = (0, Vec::new());
+    let mut whole_to = 0;
+    let mut open_there = Vec::new();
     let mut offset = 1;
     for piece in text.split('<').skip(1) {
         let Some(tag) = TAG.captures(piece).filter(|_| open.len() < MAX_DEPTH) else {
             break;
         };
+        let (whole_tag, [name]) = tag.extract();
         let is_end = piece.starts_with('/');
-        if is_end || tag[0].ends_with("/>") {
-            open.truncate(open.len().saturating_sub(usize::from(is_end)));
-            whole = (offset + tag[0].len(), open.clone());
+        if is_end {
+            open.pop();
+        }
+        if is_end || whole_tag.ends_with("/>") {
+            whole_to = offset + whole_tag.len();
+            open_there.clone_from(&open);
             if open.is_empty() {
-                return (text[..whole.0].to_owned(), true);
+                break;
             }
         } else {
-            open.push(tag.get(1).map_or("", |name| name.as_str()));
+            open.push(name);
         }
         offset += piece.len() + 1;
     }
-    (
-        whole
-            .1
-            .iter()
-            .rev()
-            .fold(text[..whole.0].to_owned(), |text, name| {
-                text + "</" + name + ">"
-            }),
-        false,
-    )
+    let mut xml = text[..whole_to].to_owned();
+    for name in open_there.iter().rev() {
+        xml += &format!("</{name}>");
+    }
+    Element {
+        was_cut_off: xml.is_empty() || !open_there.is_empty(),
+        xml,
+    }
 }
 
 fn attribute<'a>(node: Node<'a, '_>, name: &str) -> &'a str {
@@ -109,7 +127,8 @@ fn shortened(name: &str) -> &str {
     &name[..name.floor_char_boundary(cells::LONGEST_HEADING)]
 }
 
-/// A `run` of format 2, which names things in attributes, or a `device` of format 1, which names them in tags.
+/// A `run` of format 2, which names things in attributes, or a `device` of format 1, which names
+/// them in tags.
 fn read_device(device: Node, devices: &mut Devices) -> Result<(), String> {
     let identity = match device.parent().filter(|_| device.has_tag_name("device")) {
         Some(platform) => Identity::new("", attribute(platform, "name"), attribute(device, "name")),
