@@ -31,7 +31,7 @@ pub const TICK: Duration = Duration::from_millis(100);
 
 pub struct Agent {
     pub client: Client,
-    pub place: Place,
+    pub executor: Executor,
     pub name: Option<String>,
     /// Where results wait until the server has them.
     pub state_folder: PathBuf,
@@ -39,7 +39,7 @@ pub struct Agent {
 }
 
 /// Where an agent's jobs run.
-pub enum Place {
+pub enum Executor {
     Here(Box<Node>),
     Slurm(Box<slurm::Partition>),
 }
@@ -81,12 +81,12 @@ impl Agent {
         let mut pause = FIRST_RETRY;
         while !self.switch.is_stopping() {
             let start = Instant::now();
-            let served = match &self.place {
-                Place::Here(node) => self.serve(node),
-                Place::Slurm(partition) => partition.serve(self),
+            let served = match &self.executor {
+                Executor::Here(node) => self.serve(node),
+                Executor::Slurm(partition) => partition.serve(self),
             };
             let Err(error) = served else { break };
-            if !may_pass(&error) {
+            if !is_temporary(&error) {
                 return Err(error);
             }
             if start.elapsed() > SLOWEST_RETRY {
@@ -105,7 +105,7 @@ impl Agent {
     fn register(&self, inventory: &Inventory) -> anyhow::Result<(Welcome, Spool)> {
         let welcome = self.announce(inventory)?;
         // Any login node can take up a partition's jobs.
-        let place = if matches!(self.place, Place::Slurm(_)) {
+        let place = if matches!(self.executor, Executor::Slurm(_)) {
             "Slurm".into()
         } else {
             data_folder::host_name()
@@ -235,8 +235,8 @@ impl Agent {
     }
 }
 
-fn may_pass(error: &anyhow::Error) -> bool {
-    error.downcast_ref().is_some_and(ClientError::may_pass)
+fn is_temporary(error: &anyhow::Error) -> bool {
+    error.downcast_ref().is_some_and(ClientError::is_temporary)
         || error
             .downcast_ref()
             .is_some_and(data_folder::is_out_of_space)

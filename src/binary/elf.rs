@@ -161,7 +161,7 @@ impl Binary {
     }
 }
 
-fn map(path: &Path) -> Result<Mmap> {
+pub(super) fn map(path: &Path) -> Result<Mmap> {
     ensure!(path.metadata()?.is_file(), "it is not a regular file");
     // SAFETY: the mapping is only read, and linkers replace a file rather than write into it.
     Ok(unsafe { Mmap::map(&File::open(path)?) }?)

@@ -14,6 +14,7 @@ mod processor;
 mod producer;
 mod profile;
 mod recording;
+mod provenance;
 mod source_lines;
 mod source_text;
 mod symbols;
@@ -24,7 +25,8 @@ mod x86;
 
 pub use elf::Binary;
 pub use loops::FunctionLoops;
-pub use producer::{Producer, compiler_family};
+pub use producer::Producer;
+pub use provenance::{CompileUnit, Provenance};
 pub use profile::{Profile, SampledRepeat};
 pub use recording::{Recording, Sample};
 pub use symbols::Symbol;

@@ -1,27 +1,15 @@
 //! The compiler and flags that DWARF records for each source file.
 
-use gimli::{DwAt, DwarfSections, EndianSlice, RunTimeEndian};
+use crate::model::compiler::Family;
+use gimli::{DwAt, DwarfSections, EndianSlice, RunTimeEndian, UnitRef};
 use object::{Object, ObjectSection};
 use regex::Regex;
 use std::sync::LazyLock;
 
 /// Where Intel's compilers keep their command line.
 const INTEL_FLAGS: DwAt = DwAt(0x3b01);
-/// The first that fits counts, since most of them mention clang.
-const FAMILIES: [(&str, &str); 10] = [
-    ("Intel(R) Fortran", "ifx"),
-    ("oneAPI", "icx"),
-    ("Intel(R) C", "icc"),
-    ("AOCC", "aocc"),
-    ("Cray", "cray"),
-    ("flang", "flang"),
-    ("clang", "clang"),
-    ("GNU Fortran", "gfortran"),
-    ("GNU ", "gcc"),
-    ("gcc", "gcc"),
-];
 /// Options that say where files are, and nothing of the code.
-const PLACES: [&str; 12] = [
+const ABOUT_FILES: [&str; 12] = [
     "-o",
     "-c",
     "-I",
@@ -42,92 +30,92 @@ static NATIVE: LazyLock<Regex> = LazyLock::new(|| {
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Producer {
-    pub family: Option<&'static str>,
+    pub family: Option<Family>,
     pub version: String,
     /// clang records them only under `-grecord-command-line`.
     pub flags: Option<String>,
-}
-
-pub fn compiler_family(version: &str) -> Option<&'static str> {
-    FAMILIES
-        .iter()
-        .find(|(mark, _)| version.contains(mark))
-        .map(|(_, family)| *family)
+    /// Whether `-march` was given as `native`, which gcc records as the processor's name.
+    pub is_native: bool,
 }
 
 impl Producer {
     pub fn read(text: &str) -> Self {
+        let is_native = NATIVE.is_match(text);
         let text = NATIVE.replace(text, "$1");
-        let words = Vec::from_iter(text.split_whitespace());
-        let (version, rest) = words.split_at(
-            words
-                .iter()
-                .position(|word| word.starts_with(['-', '/']))
-                .unwrap_or(words.len()),
-        );
-        let is_flag = |word: &str| {
-            word.starts_with('-') && !PLACES.iter().any(|place| word.starts_with(place))
-        };
-        // clang writes `-D NAME` as two words.
-        let is_value =
-            |at: usize| at > 0 && ["-D", "-U", "-x", "--param", "-mllvm"].contains(&rest[at - 1]);
-        let flags = rest
-            .iter()
-            .enumerate()
-            .filter(|(at, word)| is_flag(word) || is_value(*at));
-        let flags = Vec::from_iter(flags.map(|(_, word)| *word))
-            .join(" ")
-            .replace("-x ", "-x");
+        let mut words = text.split_whitespace().peekable();
+        let mut version = Vec::new();
+        while let Some(word) = words.next_if(|word| !word.starts_with(['-', '/'])) {
+            version.push(word);
+        }
+        let mut flags = Vec::new();
+        while let Some(word) = words.next() {
+            if word.starts_with('-') && !ABOUT_FILES.iter().any(|start| word.starts_with(start)) {
+                flags.push(word);
+            }
+            // clang writes `-D NAME` as two words.
+            if ["-D", "-U", "-x", "--param", "-mllvm"].contains(&word) {
+                flags.extend(words.next());
+            }
+        }
+        let flags = flags.join(" ").replace("-x ", "-x");
         let version = version.join(" ");
         Self {
-            family: compiler_family(&version),
+            family: Family::of_version(&version),
             version,
             flags: Some(flags).filter(|flags| !flags.is_empty()),
+            is_native,
         }
     }
 }
 
 /// The addresses are sorted.
 pub fn producers(file: &[u8], addresses: &[u64]) -> anyhow::Result<Vec<Option<String>>> {
+    let mut found = vec![None; addresses.len()];
+    for_each_unit(file, |unit, producer| {
+        let mut ranges = unit.unit_ranges()?;
+        while let Some(range) = ranges.next()? {
+            let first = addresses.partition_point(|address| *address < range.begin);
+            let end = addresses.partition_point(|address| *address < range.end);
+            found[first..end.max(first)].fill(Some(producer.to_owned()));
+        }
+        Ok(())
+    })?;
+    Ok(found)
+}
+
+/// Visits each unit that a compiler wrote, with the text that `Producer::read` takes.
+pub(super) fn for_each_unit(
+    file: &[u8],
+    mut visit: impl FnMut(UnitRef<EndianSlice<RunTimeEndian>>, &str) -> anyhow::Result<()>,
+) -> anyhow::Result<()> {
     let elf = object::File::parse(file)?;
-    let load = |id: gimli::SectionId| {
-        elf.section_by_name(id.name())
-            .map(|section| section.uncompressed_data())
-            .transpose()
+    let load = |id: gimli::SectionId| match elf.section_by_name(id.name()) {
+        Some(section) => section.uncompressed_data(),
+        None => Ok(Default::default()),
     };
-    let sections = DwarfSections::load(|id| load(id).map(Option::unwrap_or_default))?;
+    let sections = DwarfSections::load(load)?;
     let endian = if elf.is_little_endian() {
         RunTimeEndian::Little
     } else {
         RunTimeEndian::Big
     };
     let dwarf = sections.borrow(|bytes| EndianSlice::new(bytes, endian));
-    let mut found = vec![None; addresses.len()];
     let mut units = dwarf.units();
     while let Some(header) = units.next()? {
         let unit = dwarf.unit(header)?;
         let root = unit.entry(unit.header.root_offset())?;
         let text = |name| {
-            Some(
-                dwarf
-                    .attr_string(&unit, root.attr_value(name)?)
-                    .ok()?
-                    .to_string_lossy(),
-            )
+            let value = dwarf.attr_string(&unit, root.attr_value(name)?).ok()?;
+            Some(value.to_string_lossy())
         };
-        let Some(producer) = text(gimli::DW_AT_producer).filter(|text| !text.starts_with("GNU AS"))
-        else {
-            continue;
-        };
-        let whole = format!("{producer} {}", text(INTEL_FLAGS).unwrap_or_default());
-        let mut ranges = dwarf.unit_ranges(&unit)?;
-        while let Some(range) = ranges.next()? {
-            let [first, end] = [range.begin, range.end]
-                .map(|limit| addresses.partition_point(|address| *address < limit));
-            found[first..end.max(first)].fill(Some(whole.clone()));
+        if let Some(producer) = text(gimli::DW_AT_producer)
+            && !producer.starts_with("GNU AS")
+        {
+            let whole = format!("{producer} {}", text(INTEL_FLAGS).unwrap_or_default());
+            visit(unit.unit_ref(&dwarf), &whole)?;
         }
     }
-    Ok(found)
+    Ok(())
 }
 
 #[cfg(test)]
@@ -161,7 +149,7 @@ mod tests {
         ] {
             let producer = Producer::read(text);
             assert_eq!(
-                (producer.family, producer.flags.as_deref()),
+                (producer.family.map(Family::name), producer.flags.as_deref()),
                 (Some(family), flags),
                 "{text}"
             );

@@ -1,6 +1,6 @@
 use super::{Log, Outcome};
 use crate::{
-    agent::{Agent, Place, Switch, slurm::Partition},
+    agent::{Agent, Executor, Switch, slurm::Partition},
     client::Client,
     data_folder,
     measure::node::{Config, Node},
@@ -32,14 +32,14 @@ pub fn run(args: Args) -> Outcome {
         data_folder::state_path().context("there is no home folder; set XDG_STATE_HOME")?;
     let switch = Arc::new(Switch::default());
     let name = args.name.or(config.name.clone());
-    let place = match config.slurm.clone() {
-        Some(slurm) => Place::Slurm(Box::new(Partition::new(config, slurm, &state_folder)?)),
-        None => Place::Here(Box::new(Node::with(config)?)),
+    let executor = match config.slurm.clone() {
+        Some(slurm) => Executor::Slurm(Box::new(Partition::new(config, slurm, &state_folder)?)),
+        None => Executor::Here(Box::new(Node::with(config)?)),
     };
     let agent = Agent {
         client,
         name,
-        place,
+        executor,
         state_folder,
         switch: switch.clone(),
     };

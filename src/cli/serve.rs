@@ -1,6 +1,6 @@
 use super::{Log, Outcome, print};
 use crate::{
-    agent::{self, Agent, Place, Switch},
+    agent::{self, Agent, Executor, Switch},
     client::{Client, TOKEN_VARIABLE, variable},
     data_folder,
     folder_lock::Storage,
@@ -146,7 +146,7 @@ async fn start_local_node(
         .await?;
     let agent = Agent {
         client: Client::direct(url, token),
-        place: Place::Here(Box::new(node)),
+        executor: Executor::Here(Box::new(node)),
         name: None,
         state_folder: folder.join("agent"),
         switch,

@@ -40,7 +40,7 @@ impl ClientError {
     }
 
     /// Whether an agent that registers again may get further.
-    pub fn may_pass(&self) -> bool {
+    pub fn is_temporary(&self) -> bool {
         self.is_outage()
             || matches!(
                 self,

@@ -1,5 +1,6 @@
 //! Measuring on this machine: building kernels, placing memory, timing, sampling and finding loops.
 
+mod build_folder;
 mod calibration;
 pub mod child;
 mod files;
@@ -7,12 +8,11 @@ mod kernel_run;
 mod matrix_market;
 pub mod memory;
 pub mod node;
+mod pinning;
 pub mod program;
 pub mod sampling;
-mod seat;
 mod watch;
 mod workload;
-mod workshop;
 
 pub use watch::{Progress, Stopped, Watch};
 

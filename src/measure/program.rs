@@ -81,7 +81,7 @@ fn add_profile(run: &mut Run, repeats: &[SampledRepeat], hardware: &Inventory) {
 fn label_compiler(run: &mut Run, producer: &Producer) {
     label(run, labels::COMPILER_VERSION, &producer.version);
     if let Some(family) = producer.family {
-        label(run, labels::COMPILER, family);
+        label(run, labels::COMPILER, family.name());
     }
     if let Some(flags) = &producer.flags {
         label(run, labels::FLAGS, flags);

@@ -43,13 +43,14 @@ impl<'a> Steps<'a> {
     }
 
     /// Each round takes every configuration once, in a new order, so that drift favours none.
-    /// A trial gives a few words for the log, and its result.
+    /// `summary` gives a few words on a result, for the log.
     pub fn in_turns<C, T>(
         &self,
         configurations: &[C],
         repeats: u32,
         name: fn(&C) -> &str,
-        trial: impl Fn(&C) -> anyhow::Result<(String, T)>,
+        trial: impl Fn(&C) -> anyhow::Result<T>,
+        summary: fn(&T) -> String,
     ) -> anyhow::Result<Vec<Vec<T>>> {
         let mut results: Vec<Vec<T>> = configurations.iter().map(|_| Vec::new()).collect();
         let mut order: Vec<usize> = (0..configurations.len()).collect();
@@ -60,9 +61,9 @@ impl<'a> Steps<'a> {
                     "{}, repeat {round} of {repeats}",
                     name(&configurations[index])
                 );
-                let (words, result) =
+                let result =
                     self.take(&format!("timing {what}"), || trial(&configurations[index]))?;
-                self.watch.log(&format!("{what}: {words}"));
+                self.watch.log(&format!("{what}: {}", summary(&result)));
                 results[index].push(result);
             }
         }

@@ -5,6 +5,7 @@ mod audience;
 pub mod calibration;
 pub mod check;
 pub mod configuration;
+pub mod compiler;
 mod ending;
 pub mod figures;
 pub mod flags;

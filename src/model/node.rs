@@ -30,6 +30,22 @@ pub struct Inventory {
     pub workloads: Vec<Workload>,
     /// What was looked for and not found, or found and left out, and why.
     pub notes: Vec<String>,
+    /// What each of `notes` is about, in the same order. Older agents send none.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub note_kinds: Vec<NoteKind>,
+}
+
+/// The list may grow.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum NoteKind {
+    Memory,
+    Compiler,
+    Matrix,
+    Blas,
+    #[serde(other)]
+    Other,
 }
 
 /// One level of data cache.
@@ -74,6 +90,22 @@ pub struct Workload {
 }
 
 impl Inventory {
+    pub fn note(&mut self, kind: NoteKind, text: String) {
+        self.note_kinds.resize(self.notes.len(), NoteKind::Other);
+        self.note_kinds.push(kind);
+        self.notes.push(text);
+    }
+
+    /// A refusal, followed by the notes that may explain it: those of this kind or of none.
+    pub fn explained(&self, kind: NoteKind, mut refusal: String) -> String {
+        for (index, note) in self.notes.iter().enumerate() {
+            if self.note_kinds.get(index).is_none_or(|own| *own == kind) {
+                refusal += &format!(". {note}");
+            }
+        }
+        refusal
+    }
+
     /// All last-level caches together.
     pub fn last_level_cache_bytes(&self) -> Option<u64> {
         self.caches
@@ -86,5 +118,21 @@ impl Inventory {
         self.memory
             .iter()
             .find(|kind| kind.name.eq_ignore_ascii_case(name))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_refusal_gets_the_notes_of_its_kind_or_all_of_an_older_agents() {
+        let explained = |json| {
+            let node: Inventory = serde_json::from_str(json).unwrap();
+            node.explained(NoteKind::Compiler, "no".into())
+        };
+        assert_eq!(explained(r#"{"notes": ["a", "b"]}"#), "no. a. b");
+        let newer = r#"{"notes": ["a", "b", "c"], "note_kinds": ["memory", "compiler", "gpu"]}"#;
+        assert_eq!(explained(newer), "no. b");
     }
 }

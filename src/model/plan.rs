@@ -4,7 +4,7 @@ use super::{
     calibration,
     figures::{bytes, listed},
     kernels::{self, KERNELS},
-    node::{Inventory, Tool, Workload},
+    node::{Inventory, NoteKind, Tool, Workload},
 };
 use serde::{Deserialize, Serialize};
 
@@ -32,13 +32,15 @@ const TUNED_FOOTPRINT: f64 = 1.2;
 #[serde(default)]
 pub struct Plan {
     /// spmv, residual, l1-jacobi, spmv-transpose, spgemm, pmis, strength, strength-second or l1-norms
-    #[arg(long = "kernel", value_name = "K", num_args = 1.., value_delimiter = ',', required_unless_present_any = ["calibrate", "workloads"])]
+    #[arg(long = "kernel", value_name = "K", num_args = 1.., value_delimiter = ',')]
+    #[arg(required_unless_present_any = ["calibrate", "workloads"])]
     pub kernels: Vec<String>,
     /// A workload in the node's configuration, by name
     #[arg(long = "workload", value_name = "W", num_args = 1.., value_delimiter = ',')]
     pub workloads: Vec<String>,
     /// Measure the node's ceilings: all, or some of bandwidth, latency, peak and blas
-    #[arg(long, value_name = "PART", num_args = 0.., value_delimiter = ',', default_missing_value = calibration::ALL)]
+    #[arg(long, value_name = "PART", num_args = 0.., value_delimiter = ',')]
+    #[arg(default_missing_value = calibration::ALL)]
     pub calibrate: Vec<String>,
     /// A compiler of the node, by name [default: its first]
     #[arg(long = "compiler", value_name = "C", value_delimiter = ',')]
@@ -88,19 +90,6 @@ impl Plan {
             ));
         }
         let kinds: Vec<String> = node.memory.iter().map(|kind| kind.name.clone()).collect();
-        // The node's notes say why it lacks something.
-        let with_notes = |about_compilers: bool, why: String| {
-            let notes = node
-                .notes
-                .iter()
-                .filter(|note| note.starts_with("The compiler") == about_compilers)
-                .cloned();
-            [why]
-                .into_iter()
-                .chain(notes)
-                .collect::<Vec<_>>()
-                .join(". ")
-        };
         let offered = Vec::from_iter(node.workloads.iter().map(|workload| workload.name.clone()));
         let workloads = if self.workloads.is_empty() {
             Vec::new()
@@ -124,7 +113,8 @@ impl Plan {
         let mut settled = Self {
             calibrate: calibration::parts(&self.calibrate, node)?,
             workloads,
-            memory: choose("memory", memory, &kinds).map_err(|why| with_notes(false, why))?,
+            memory: choose("memory", memory, &kinds)
+                .map_err(|why| node.explained(NoteKind::Memory, why))?,
             threads: Some(within(
                 "threads",
                 self.threads.unwrap_or(node.cores),
@@ -139,7 +129,7 @@ impl Plan {
         };
         if builds || !settled.calibrate.is_empty() {
             let compilers = choose("compiler", &self.compilers, &names(&node.compilers));
-            settled.compilers = compilers.map_err(|why| with_notes(true, why))?;
+            settled.compilers = compilers.map_err(|why| node.explained(NoteKind::Compiler, why))?;
         }
         if builds {
             settled.flag_sets = choose("flag set", &self.flag_sets, &names(&node.flag_sets))?;
@@ -177,7 +167,8 @@ impl Plan {
             .matrix
             .as_ref()
             .map(|name| pick("matrix", name, &node.matrices))
-            .transpose()?;
+            .transpose()
+            .map_err(|why| node.explained(NoteKind::Matrix, why))?;
         settled.index_bits = match self.index_bits.unwrap_or(64) {
             bits @ (32 | 64) => Some(bits),
             _ => return Err("index_bits is 32 or 64".into()),
@@ -259,13 +250,13 @@ impl Plan {
             .filter_map(|name| kernels::named(name))
             .map(|kernel| kernel.footprint)
             .fold(1.0, f64::max);
-        (footprint
-            + if self.has_tuned() {
-                TUNED_FOOTPRINT
-            } else {
-                0.0
-            })
-            * (entries * (8.0 + index_bytes) + rows * (16.0 + index_bytes))
+        let converted = if self.has_tuned() {
+            TUNED_FOOTPRINT
+        } else {
+            0.0
+        };
+        let matrix_bytes = entries * (8.0 + index_bytes) + rows * (16.0 + index_bytes);
+        (footprint + converted) * matrix_bytes
     }
 
     /// Whether a matrix of this size fits a settled plan's indices and memory kinds.

@@ -3,8 +3,8 @@
 use crate::{assert_says, basics::skip, configured, machine::Machine};
 use looplens::{
     measure::{
+        child::command,
         memory::{bind, bind_under, free_bytes},
-        node::command,
     },
     model::node::MemoryKind,
 };

@@ -5,7 +5,7 @@ use crate::{
     basics::{Finish, Scratch, program},
     configured,
 };
-use looplens::measure::node::{Node, command};
+use looplens::measure::{child::command, node::Node};
 use std::{env, fs, path::Path, process::Command, thread};
 
 /// Stands for a compiler that needs a licence, refuses to see a token, and writes an empty program.
@@ -82,7 +82,7 @@ fn compilers_on_the_path_are_ordered_and_the_newest_that_works_gets_the_plain_na
             ["gcc", "gcc-12", "clang", "clang-16", "clang-9", "icx"]
         );
         assert_eq!(
-            ["gcc", "clang"].map(|name| &node.compiler(name).unwrap().version),
+            ["gcc", "clang"].map(|name| &node.compiler(name).unwrap().release.text),
             ["fake gcc", "fake clang-16"]
         );
         let note =

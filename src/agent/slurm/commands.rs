@@ -1,6 +1,9 @@
 //! sbatch, squeue and scancel. Jobs are known by their names, which are chosen before Slurm gives an id.
 
-use crate::measure::node::{SlurmConfig, command, probe};
+use crate::measure::{
+    child::{NoAnswer, command, probe},
+    node::SlurmConfig,
+};
 use anyhow::Context;
 use std::{collections::HashMap, env, path::Path, process::Command};
 
@@ -18,14 +21,13 @@ const ENDED: [&str; 9] = [
     "BOOT_FAIL",
     "DEADLINE",
 ];
-/// The refusals of sbatch that time will mend.
-const PASSING: [&str; 9] = [
+/// sbatch's words for the refusals that time will mend. Its exit status does not tell them apart.
+const TEMPORARY_REFUSALS: [&str; 8] = [
     "Unable to contact",
     "connection failure",
     "standby mode",
     "timed out",
     "temporarily",
-    "no answer in",
     "Zero Bytes were transmitted",
     "SubmitJob",
     "inactive or drain",
@@ -135,10 +137,9 @@ pub fn submit(
         .with_context(|| format!("sbatch gave no job id: {printed}"))
 }
 
-pub fn may_pass(refusal: &anyhow::Error) -> bool {
-    PASSING
-        .iter()
-        .any(|words| format!("{refusal:#}").contains(words))
+pub fn is_temporary(refusal: &anyhow::Error) -> bool {
+    let said = format!("{refusal:#}");
+    refusal.is::<NoAnswer>() || TEMPORARY_REFUSALS.iter().any(|words| said.contains(words))
 }
 
 /// Reads a time as `sbatch --time` does.

@@ -11,7 +11,7 @@ use crate::{
     model::{
         JobId,
         job::{Orders, Outcome, Report, Welcome},
-        node::Inventory,
+        node::{Inventory, NoteKind},
     },
 };
 use anyhow::{Context, bail};
@@ -218,10 +218,9 @@ impl Partition {
                     held.jobs[0].waiting().unwrap_or("It is running".into())
                 );
                 tracing::info!("{note}");
-                agent.announce(&Inventory {
-                    notes: vec![note],
-                    ..Inventory::default()
-                })?;
+                let mut unknown = Inventory::default();
+                unknown.note(NoteKind::Other, note);
+                agent.announce(&unknown)?;
                 next_word = Instant::now() + SHORT_WAIT / 2;
             }
             std::thread::sleep(5 * TICK);

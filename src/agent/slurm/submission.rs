@@ -8,14 +8,14 @@ use super::{
 use crate::{
     agent::working::{LONGEST_LINE, MOST_LINES_A_BEAT},
     data_folder::write_private,
-    measure::node::DEFINE_MODULE,
+    measure::node::{DEFINE_MODULE, quoted},
     model::job::{Assignment, Heartbeat, Outcome},
 };
 use std::{
     fs,
     io::Read,
     os::unix::fs::DirBuilderExt,
-    path::{Path, PathBuf},
+    path::PathBuf,
     time::{Duration, Instant},
 };
 
@@ -53,7 +53,6 @@ impl Submission {
             .recursive(true)
             .mode(0o700)
             .create(&folder)?;
-        let quoted = |path: &Path| format!("'{}'", path.to_string_lossy().replace('\'', r"'\''"));
         let setup = partition
             .slurm
             .setup
@@ -107,7 +106,9 @@ impl Submission {
             limit_s,
         ) {
             Ok(id) => self.note_id(id),
-            Err(error) if commands::may_pass(&error) => self.trouble = Some(format!("{error:#}")),
+            Err(error) if commands::is_temporary(&error) => {
+                self.trouble = Some(format!("{error:#}"))
+            }
             Err(error) => self.refusal = Some(format!("Slurm refused the job: {error:#}")),
         }
     }

@@ -4,7 +4,7 @@ use super::signals::StopSignals;
 use crate::{
     measure::{
         child::await_end,
-        memory::{self, Lookout, Stray},
+        memory::{self, PlacementMonitor, Stray},
         node,
         program::Execution,
         sampling,
@@ -70,18 +70,18 @@ impl Launcher<'_> {
     }
 
     fn attempt(&self, signals: &mut StopSignals) -> anyhow::Result<Attempt> {
-        let mut command = node::command(&self.command[0]);
+        let mut command = child::command(&self.command[0]);
         command.args(&self.command[1..]);
-        let mut lookout = self
+        let mut monitor = self
             .memory
-            .map(|kind| memory::bind(&mut command, kind).map(Lookout::new))
+            .map(|kind| memory::bind(&mut command, kind).map(PlacementMonitor::new))
             .transpose()?;
         let (mut child, recorder) = sampling::spawn(&mut command, self.period)
             .with_context(|| format!("cannot start {}", self.command[0].display()))?;
         let began = Instant::now();
         let ended = await_end(&child, || {
-            if let Some(lookout) = &mut lookout {
-                lookout.look(child.id());
+            if let Some(monitor) = &mut monitor {
+                monitor.look(child.id());
             }
             Ok(signals.pass_on(Pid::from_child(&child))?)
         })?;
@@ -91,7 +91,7 @@ impl Launcher<'_> {
             // A program that is told to stop may well exit with 0.
             signal: status.signal().or(signals.received()),
         };
-        let placement = lookout.map(Lookout::placement).transpose();
+        let placement = monitor.map(PlacementMonitor::placement).transpose();
         let execution = Execution {
             elapsed_s: (ended - began).as_secs_f64(),
             ending,

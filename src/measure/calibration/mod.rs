@@ -3,8 +3,8 @@
 mod series;
 
 use super::{
-    Stopped, child, memory, node::Compiler, node::Node, seat::Seat, watch::Steps,
-    workshop::Workshop,
+    Stopped, build_folder::BuildFolder, child, memory, node::Compiler, node::Node,
+    pinning::Pinning, watch::Steps,
 };
 use crate::model::{
     Document,
@@ -34,7 +34,7 @@ const CEILINGS_SOURCES: &str = "ceilings/main.c ceilings/bandwidth.c ceilings/la
 /// One process.
 pub struct Test<'a> {
     what: What<'a>,
-    seat: Seat<'a>,
+    pinning: Pinning<'a>,
 }
 
 enum What<'a> {
@@ -63,7 +63,7 @@ pub fn tests<'a>(plan: &Plan, node: &'a Node) -> anyhow::Result<Vec<Test<'a>>> {
         let mut add = |threads: u32, what: What<'a>| {
             tests.push(Test {
                 what,
-                seat: Seat {
+                pinning: Pinning {
                     node,
                     threads,
                     memory,
@@ -124,14 +124,14 @@ fn thread_counts(all: u32) -> BTreeSet<u32> {
 pub fn run(tests: &[Test], plan: &Plan, node: &Node, steps: &Steps) -> anyhow::Result<Document> {
     let compiler = node.compiler(plan.compilers.first().context("the plan is not settled")?)?;
     let repeats = plan.repeats.context("the plan is not settled")?;
-    let workshop = Workshop::new()?;
+    let build_folder = BuildFolder::new()?;
     steps.show("building the calibration");
-    build(&workshop, compiler, steps).context("building the calibration")?;
+    build(&build_folder, compiler, steps).context("building the calibration")?;
     let mut sheet = Sheet::new(plan, node);
     for test in tests {
         let measured = steps.take(&format!("measuring {test}"), || {
-            let mut command = test.command(&workshop, compiler, repeats)?;
-            test.seat.run::<Vec<Figure>, ()>(
+            let mut command = test.command(&build_folder, compiler, repeats)?;
+            test.pinning.run::<Vec<Figure>, ()>(
                 &mut command,
                 |command| Ok((command.spawn()?, ())),
                 steps.watch,
@@ -160,13 +160,13 @@ pub fn run(tests: &[Test], plan: &Plan, node: &Node, steps: &Steps) -> anyhow::R
     Ok(sheet.document)
 }
 
-fn build(workshop: &Workshop, compiler: &Compiler, steps: &Steps) -> anyhow::Result<()> {
+fn build(build_folder: &BuildFolder, compiler: &Compiler, steps: &Steps) -> anyhow::Result<()> {
     let native = if cfg!(target_arch = "x86_64") {
         "-march=native"
     } else {
         "-mcpu=native"
     };
-    let mut ceilings = workshop.compile(compiler);
+    let mut ceilings = build_folder.compile(compiler);
     ceilings.args(compiler.openmp_flags()).args([
         "-O2",
         native,
@@ -180,7 +180,7 @@ fn build(workshop: &Workshop, compiler: &Compiler, steps: &Steps) -> anyhow::Res
     );
     child::run(ceilings.args(["-lm", "-o", "ceilings"]), steps.watch)?;
     child::run(
-        workshop
+        build_folder
             .compile(compiler)
             .args("-O2 kernels/ceilings/blas.c -ldl -lm -o blas".split(' ')),
         steps.watch,
@@ -190,7 +190,7 @@ fn build(workshop: &Workshop, compiler: &Compiler, steps: &Steps) -> anyhow::Res
 impl Test<'_> {
     fn command(
         &self,
-        workshop: &Workshop,
+        build_folder: &BuildFolder,
         compiler: &Compiler,
         repeats: u32,
     ) -> anyhow::Result<Command> {
@@ -199,24 +199,24 @@ impl Test<'_> {
             What::Latency(sizes) => (LATENCY, &sizes[..]),
             What::Peak => (PEAK, &[][..]),
             What::Blas { library, routine } => {
-                let file = &self.seat.node.blas[*library];
+                let file = &self.pinning.node.blas[*library];
                 // MKL loads its kernels and its OpenMP runtime from its own folder.
                 let mut folders = Vec::from_iter(env::split_paths(
                     &compiler.variable("LD_LIBRARY_PATH").unwrap_or_default(),
                 ));
                 folders.extend(file.parent().map(Path::to_owned));
                 folders.retain(|folder| folder.is_absolute());
-                let mut command = compiler.run(&workshop.path("blas"));
+                let mut command = compiler.run(&build_folder.path("blas"));
                 command
                     .arg(routine)
                     .arg(repeats.min(MOST_BLAS_REPEATS).to_string())
                     .arg(file);
                 command.env("LD_LIBRARY_PATH", env::join_paths(folders)?);
-                command.envs(THREAD_VARIABLES.map(|name| (name, self.seat.threads.to_string())));
+                command.envs(THREAD_VARIABLES.map(|name| (name, self.pinning.threads.to_string())));
                 return Ok(command);
             }
         };
-        let mut command = compiler.run(&workshop.path("ceilings"));
+        let mut command = compiler.run(&build_folder.path("ceilings"));
         command
             .arg(test)
             .arg(repeats.to_string())
@@ -227,8 +227,8 @@ impl Test<'_> {
 
 impl fmt::Display for Test<'_> {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let memory = &self.seat.memory.name;
-        let threads = counted(self.seat.threads as usize, "thread");
+        let memory = &self.pinning.memory.name;
+        let threads = counted(self.pinning.threads as usize, "thread");
         match self.what {
             What::Bandwidth(_) => write!(out, "the bandwidth of {memory} on {threads}"),
             What::Latency(_) => write!(out, "the latency of {memory}"),

@@ -33,12 +33,17 @@ impl<'a> Sheet<'a> {
         }
     }
 
-    pub fn add(&mut self, Test { what, seat }: &Test, figures: Vec<Figure>, placement: &Placement) {
-        let memory = seat.memory.name.as_str();
-        let count = seat.threads.to_string();
-        let threads = counted(seat.threads as usize, "thread");
-        let is_all = Some(seat.threads) == self.plan.threads;
-        let seated = [(MEMORY, memory), (THREADS, &count)];
+    pub fn add(
+        &mut self,
+        Test { what, pinning }: &Test,
+        figures: Vec<Figure>,
+        placement: &Placement,
+    ) {
+        let memory = pinning.memory.name.as_str();
+        let count = pinning.threads.to_string();
+        let threads = counted(pinning.threads as usize, "thread");
+        let is_all = Some(pinning.threads) == self.plan.threads;
+        let pinned = [(MEMORY, memory), (THREADS, &count)];
         for (name, x, value) in &figures {
             let mut put =
                 |mut series: Series, x_name: &str, labels: &[(&str, &str)], point: Point| {
@@ -52,7 +57,7 @@ impl<'a> Sheet<'a> {
                     self.series(series).points.push(point);
                 };
             let point = Point::new(*x, *value);
-            let by_threads = Point::new(f64::from(seat.threads), *value);
+            let by_threads = Point::new(f64::from(pinning.threads), *value);
             match what {
                 What::Bandwidth(sizes) => {
                     if sizes.len() > 1 {
@@ -62,7 +67,7 @@ impl<'a> Sheet<'a> {
                             "Bandwidth",
                             GB_PER_S,
                         );
-                        put(series, WORKING_SET, &seated, point);
+                        put(series, WORKING_SET, &pinned, point);
                     }
                     if sizes.last() == Some(&(*x as u64)) {
                         let series = blank(
@@ -72,7 +77,7 @@ impl<'a> Sheet<'a> {
                             GB_PER_S,
                         );
                         let point = Point {
-                            suspect: cache_doubt(seat.node, *x),
+                            suspect: cache_doubt(pinning.node, *x),
                             ..by_threads
                         };
                         put(
@@ -86,11 +91,11 @@ impl<'a> Sheet<'a> {
                 What::Latency(_) => put(
                     blank(name, memory, "Load latency", "ns"),
                     WORKING_SET,
-                    &seated,
+                    &pinned,
                     point,
                 ),
                 What::Peak => {
-                    if seat.threads == 1 || is_all {
+                    if pinning.threads == 1 || is_all {
                         let series = blank(
                             calibration::PEAK,
                             &format!("{name}, {threads}"),
@@ -109,7 +114,7 @@ impl<'a> Sheet<'a> {
                         put(
                             series,
                             "width",
-                            &[(PRECISION, name), seated[1]],
+                            &[(PRECISION, name), pinned[1]],
                             Point::new(width.as_str(), *value),
                         );
                     }
@@ -146,7 +151,7 @@ impl<'a> Sheet<'a> {
                         (PRECISION, precision),
                         ("blas_kernels", name),
                     ];
-                    let all = [&seated[..], options, &own].concat();
+                    let all = [&pinned[..], options, &own].concat();
                     put(
                         series,
                         "size",

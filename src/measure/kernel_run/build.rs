@@ -3,9 +3,9 @@
 use super::Bench;
 use crate::{
     measure::{
+        build_folder::{SOURCE_FOLDER, SOURCES},
         child,
         node::Compiler,
-        workshop::{SOURCE_FOLDER, SOURCES},
     },
     model::kernels::Kernel,
 };
@@ -35,7 +35,7 @@ impl Bench<'_> {
             SOURCE_FOLDER.into()
         };
         let folder = self
-            .workshop
+            .build_folder
             .path("programs")
             .join(&compiler.name)
             .join(flag_set)
@@ -70,7 +70,7 @@ impl Bench<'_> {
 
     /// Each compiler builds its own, because OpenMP runtimes do not mix.
     fn harness(&self, kernel: &Kernel, compiler: &Compiler) -> anyhow::Result<Vec<PathBuf>> {
-        let folder = self.workshop.path("objects").join(&compiler.name);
+        let folder = self.build_folder.path("objects").join(&compiler.name);
         fs::create_dir_all(folder.join("harness/cases"))?;
         let common = SOURCES
             .get_dir(HARNESS_FOLDER)
@@ -115,7 +115,7 @@ impl Bench<'_> {
     }
 
     fn command(&self, compiler: &Compiler) -> Command {
-        let mut command = self.workshop.compile(compiler);
+        let mut command = self.build_folder.compile(compiler);
         command.args(compiler.openmp_flags());
         command
     }

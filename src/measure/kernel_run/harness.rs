@@ -4,8 +4,8 @@ use super::{Bench, Configuration};
 use crate::binary::Recording;
 use crate::measure::{
     memory::{self, Placement},
+    pinning::Pinning,
     sampling::{self, Unavailable},
-    seat::Seat,
 };
 use serde::Deserialize;
 use std::{process::Command, time::Duration};
@@ -59,14 +59,14 @@ impl Bench<'_> {
             .arg(free_bytes.to_string())
             .arg(WINDOW.as_secs_f64().to_string());
         // What a flag makes a program write, such as a profile, stays in the build folder.
-        command.current_dir(self.workshop.path("."));
-        let seat = Seat {
+        command.current_dir(self.build_folder.path("."));
+        let pinning = Pinning {
             node: self.node,
             threads: self.threads,
             memory,
         };
         let spawn = |command: &mut Command| sampling::spawn(command, SAMPLING_PERIOD);
-        let (report, placement, recorder) = seat.run(&mut command, spawn, self.steps.watch)?;
+        let (report, placement, recorder) = pinning.run(&mut command, spawn, self.steps.watch)?;
         Ok(Trial {
             report,
             placement,

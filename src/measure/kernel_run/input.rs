@@ -1,6 +1,6 @@
 //! The matrix of a measurement, and whether the kernels and the free memory can take it.
 
-use crate::measure::workshop::Workshop;
+use crate::measure::build_folder::BuildFolder;
 use crate::{
     measure::{
         Watch,
@@ -28,7 +28,7 @@ impl Input {
         plan: &Plan,
         kernels: &[&Kernel],
         node: &Node,
-        workshop: &Workshop,
+        build_folder: &BuildFolder,
         watch: &dyn Watch,
     ) -> anyhow::Result<Self> {
         let Some(name) = &plan.matrix else {
@@ -81,7 +81,7 @@ impl Input {
             matrix.columns,
             matrix.entries()
         ));
-        let converted = workshop.path("matrix");
+        let converted = build_folder.path("matrix");
         File::create(&converted)
             .and_then(|file| {
                 matrix.write_rows(plan.index_bits.unwrap_or(64), &mut BufWriter::new(file))

@@ -5,7 +5,7 @@ mod harness;
 mod input;
 mod results;
 
-use super::{node::Compiler, node::Node, watch::Steps, workshop::Workshop};
+use super::{build_folder::BuildFolder, node::Compiler, node::Node, watch::Steps};
 use crate::model::{
     Run,
     figures::seconds,
@@ -35,9 +35,9 @@ pub fn run(plan: &Plan, node: &Node, steps: &Steps) -> anyhow::Result<Vec<Run>> 
         .iter()
         .map(|name| kernels::named(name).with_context(|| format!("no kernel {name:?}")));
     let kernels: Vec<_> = kernels.collect::<anyhow::Result<_>>()?;
-    let workshop = Workshop::new()?;
+    let build_folder = BuildFolder::new()?;
     steps.show("preparing the matrix");
-    let input = Input::prepare(plan, &kernels, node, &workshop, steps.watch)?;
+    let input = Input::prepare(plan, &kernels, node, &build_folder, steps.watch)?;
     let batch = hex::encode(rand::random::<[u8; 8]>());
     let bench = Bench {
         plan,
@@ -45,7 +45,7 @@ pub fn run(plan: &Plan, node: &Node, steps: &Steps) -> anyhow::Result<Vec<Run>> 
         threads,
         repeats,
         index_bits,
-        workshop,
+        build_folder,
         input,
         batch,
         steps,
@@ -70,7 +70,7 @@ struct Bench<'a> {
     threads: u32,
     repeats: u32,
     index_bits: u32,
-    workshop: Workshop,
+    build_folder: BuildFolder,
     input: Input,
     batch: String,
     steps: &'a Steps<'a>,
@@ -158,13 +158,8 @@ impl<'a> Bench<'a> {
             configurations,
             self.repeats,
             |it| &it.name,
-            |configuration| {
-                let trial = self.trial(configuration)?;
-                Ok((
-                    format!("{} a call", seconds(trial.report.call_s(), 0.0)),
-                    trial,
-                ))
-            },
+            |it| self.trial(it),
+            |trial| format!("{} a call", seconds(trial.report.call_s(), 0.0)),
         )?;
         configurations
             .iter()

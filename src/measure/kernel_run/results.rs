@@ -5,9 +5,11 @@ use super::{
     build::is_kernel_source,
     harness::{Report, Trial},
 };
+
 use crate::{
     binary::{Profile, SampledRepeat},
-    model::{Labels, Run, figures::bytes, kernels::IN_CACHE, labels, timing::median},
+    model::{Labels, Run, WarningKind, figures::bytes, kernels::IN_CACHE, labels, timing::median},
+measure::build_folder::shorten_paths,
 };
 use anyhow::Context;
 
@@ -42,15 +44,12 @@ impl Bench<'_> {
         run.labels.extend(
             conversion.map(|calls| (labels::CONVERSION_COST.to_owned(), format!("{calls:.1}"))),
         );
-        let of_placement = trials
-            .iter()
-            .filter_map(|trial| trial.placement.warning())
-            .take(1);
-        run.warnings.extend(
-            self.cache_warning(&first.report)
-                .into_iter()
-                .chain(of_placement),
-        );
+        if let Some(text) = self.cache_warning(&first.report) {
+            run.warn(WarningKind::InCache.saying(text));
+        }
+        if let Some(text) = trials.iter().find_map(|trial| trial.placement.warning()) {
+            run.warn(WarningKind::Placement.saying(text));
+        }
         self.add_profile(&mut run, trials);
         Ok(run)
     }
@@ -61,7 +60,7 @@ impl Bench<'_> {
             (labels::COMPILER, configuration.compiler.name.clone()),
             (
                 labels::COMPILER_VERSION,
-                configuration.compiler.version.clone(),
+                configuration.compiler.release.text.clone(),
             ),
             (labels::FLAG_SET, configuration.flag_set.to_owned()),
             (labels::FLAGS, configuration.flags.join(" ")),
@@ -112,12 +111,8 @@ impl Bench<'_> {
             Ok(repeats) => Profile::of(&repeats, self.node.inventory.vector_bits).fill(run),
             Err(why) => run.warn(why.warning()),
         }
+shorten_paths(&mut run.loops, self.build_folder.root());
         for asm in &mut run.loops {
-            let files = asm
-                .file
-                .iter_mut()
-                .chain(asm.regions.iter_mut().map(|region| &mut region.file));
-            files.for_each(|file| self.workshop.shorten(file));
             if run.gflops.is_some() && asm.file.as_deref().is_some_and(is_kernel_source) {
                 asm.gflops = run.gflops;
                 asm.gflops_derived = true;

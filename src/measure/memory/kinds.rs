@@ -24,8 +24,14 @@ const SLOW_RATIO: f64 = 0.9;
 const HOW_TO_NAME: &str =
     "The node's owner can name kinds by NUMA node in node.toml, as in [memory] HBM = [2, 3]";
 
-/// A name and the evidence for it, or why a node gets none.
-type Verdict = Result<(String, String), String>;
+/// Which kind a NUMA node holds, and how that is known.
+struct Identified {
+    name: String,
+    evidence: String,
+}
+
+/// The error says why a NUMA node is left out.
+type Identification = Result<Identified, String>;
 
 /// The HBM on one package, of processors that show it in different ways or not at all.
 fn hbm_per_socket(processor: &Processor) -> Option<u64> {
@@ -38,7 +44,7 @@ fn hbm_per_socket(processor: &Processor) -> Option<u64> {
     [("Max", 64 << 30), ("Phi", 16 << 30)]
         .into_iter()
         .find(|(line, _)| has("Xeon") && has(line))
-        .map(|line| line.1)
+        .map(|(_, bytes)| bytes)
 }
 
 struct Machine<'a> {
@@ -80,16 +86,16 @@ impl Topology {
         let mut kinds = Vec::new();
         let mut left_out = BTreeMap::<String, Vec<u32>>::new();
         for node in nodes {
-            match machine.judge(node) {
-                Ok((name, evidence)) => add(&mut kinds, node, name, evidence),
+            match machine.identify_if_allowed(node) {
+                Ok(identified) => add(&mut kinds, node, identified),
                 Err(why) => left_out.entry(why).or_default().push(node.id),
             }
         }
         let lacks_hbm = !kinds.iter().any(|kind| kind.name.eq_ignore_ascii_case(HBM));
         let is_hbm_barred = self.with_memory().any(|node| {
             machine
-                .verdict(node)
-                .is_ok_and(|(name, _)| name.eq_ignore_ascii_case(HBM))
+                .identify(node)
+                .is_ok_and(|it| it.name.eq_ignore_ascii_case(HBM))
         });
         notes.extend(
             left_out
@@ -114,7 +120,8 @@ impl Topology {
     }
 }
 
-fn add(kinds: &mut Vec<MemoryKind>, node: &NumaNode, name: String, evidence: String) {
+fn add(kinds: &mut Vec<MemoryKind>, node: &NumaNode, identified: Identified) {
+    let Identified { name, evidence } = identified;
     let Some(kind) = kinds.iter_mut().find(|kind| kind.name == name) else {
         return kinds.push(MemoryKind {
             name,
@@ -130,42 +137,46 @@ fn add(kinds: &mut Vec<MemoryKind>, node: &NumaNode, name: String, evidence: Str
     }
 }
 
-fn called(name: &str, evidence: impl Into<String>) -> Verdict {
-    Ok((name.to_owned(), evidence.into()))
+fn called(name: &str, evidence: impl Into<String>) -> Identification {
+    Ok(Identified {
+        name: name.to_owned(),
+        evidence: evidence.into(),
+    })
 }
 
 impl Machine<'_> {
-    fn judge(&self, node: &NumaNode) -> Verdict {
-        let (name, evidence) = self.verdict(node)?;
+    fn identify_if_allowed(&self, node: &NumaNode) -> Identification {
+        let identified = self.identify(node)?;
         if node.is_allowed {
-            Ok((name, evidence))
+            Ok(identified)
         } else {
-            Err(format!("it is {name}, but outside the cpuset"))
+            Err(format!("it is {}, but outside the cpuset", identified.name))
         }
     }
 
-    fn verdict(&self, node: &NumaNode) -> Verdict {
+    fn identify(&self, node: &NumaNode) -> Identification {
         if let Some((name, _)) = self.named.iter().find(|(_, ids)| ids.contains(&node.id)) {
             return called(name, "named by the node's owner");
         }
-        let (name, evidence) = if node.cpus.is_empty() {
+        let identified = if node.cpus.is_empty() {
             self.without_cpus(node)
         } else {
             self.with_cpus(node)
         }?;
+        let name = &identified.name;
         if self
             .named
             .keys()
-            .any(|named| named.eq_ignore_ascii_case(&name))
+            .any(|named| named.eq_ignore_ascii_case(name))
         {
             return Err(format!(
                 "the configuration gives the name {name} to other nodes"
             ));
         }
-        Ok((name, evidence))
+        Ok(identified)
     }
 
-    fn with_cpus(&self, node: &NumaNode) -> Verdict {
+    fn with_cpus(&self, node: &NumaNode) -> Identification {
         if self.processor.name.contains("A64FX") {
             called(HBM, "an A64FX has no other memory")
         } else if node.has_side_cache {
@@ -194,7 +205,7 @@ impl Machine<'_> {
         }
     }
 
-    fn without_cpus(&self, node: &NumaNode) -> Verdict {
+    fn without_cpus(&self, node: &NumaNode) -> Identification {
         let rated = |ratio: f64| {
             format!(
                 "rated at {} the bandwidth of the CPUs' own memory",
@@ -272,7 +283,7 @@ impl Machine<'_> {
     }
 
     fn why_no_hbm(&self) -> String {
-        let is_cached = |node| matches!(self.verdict(node), Ok((name, _)) if name == CACHED);
+        let is_cached = |node| self.identify(node).is_ok_and(|it| it.name == CACHED);
         if self.topology.with_memory().any(is_cached) {
             "The fast memory is in cache mode, so nothing can be bound to it"
         } else if self.has_offline_memory() {

@@ -3,13 +3,13 @@
 mod binding;
 mod free;
 mod kinds;
-mod lookout;
+mod monitor;
 mod placement;
 mod topology;
 
 pub use binding::{Binding, bind, bind_under};
 pub use free::{free_bytes, free_bytes_under};
-pub use lookout::Lookout;
+pub use monitor::PlacementMonitor;
 pub use placement::{Placement, Stray};
 pub(super) use topology::Topology;
 

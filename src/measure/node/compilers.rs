@@ -1,11 +1,14 @@
 //! The C compilers of a node, each proved on a small OpenMP program.
 
-use super::{
-    child::{Environment, probe},
-    config::CompilerConfig,
-    words,
+use super::{Environment, config::CompilerConfig, words};
+use crate::{
+    measure::{child::probe, files},
+    model::{
+        compiler::{Family, Programs, Release},
+        figures::printable,
+        node::{Inventory, NoteKind},
+    },
 };
-use crate::{measure::files, model::figures::printable};
 use anyhow::{Context, ensure};
 use std::{
     cmp::Reverse,
@@ -18,7 +21,6 @@ use std::{
     thread,
 };
 
-const FAMILIES: [&str; 3] = ["gcc", "clang", "icx"];
 const OPENMP_PROGRAM: &str = "#include <omp.h>
 #ifndef _OPENMP
 #error OpenMP is not turned on
@@ -34,11 +36,13 @@ int main(void) {
 #[derive(Debug, Clone)]
 pub struct Compiler {
     pub name: String,
-    /// The first line of `--version`.
-    pub version: String,
+    pub release: Release,
+    /// The C compiler.
     pub path: PathBuf,
-    /// For C++ and Fortran.
-    siblings: [PathBuf; 2],
+    /// These two need not exist: a build that wants one should fail, not go on with another
+    /// family's.
+    pub cxx: PathBuf,
+    pub fortran: PathBuf,
     openmp: Vec<String>,
     building: Environment,
     running: Environment,
@@ -60,25 +64,9 @@ impl Compiler {
         self.running.get(name)
     }
 
-    /// What a workload's lines get: the compilers and flags as Makefiles and MPI's wrappers read them.
-    pub fn workload_environment(&self, flags: &[String]) -> Environment {
-        let mut environment = self.running.clone();
-        let [cxx, fortran] = &self.siblings;
-        let programs = [
-            (["CC", "OMPI_CC", "MPICH_CC", "I_MPI_CC"], &self.path),
-            (["CXX", "OMPI_CXX", "MPICH_CXX", "I_MPI_CXX"], cxx),
-            (["FC", "OMPI_FC", "MPICH_FC", "I_MPI_FC"], fortran),
-        ];
-        for (names, program) in programs {
-            names
-                .into_iter()
-                .for_each(|name| environment.set(name, program));
-        }
-        for name in ["CFLAGS", "CXXFLAGS", "FFLAGS"] {
-            environment.set(name, flags.join(" ") + " -g");
-        }
-        environment.set("OPENMP", self.openmp.join(" "));
-        environment
+    /// The environment of the programs that it has built.
+    pub fn environment(&self) -> &Environment {
+        &self.running
     }
 
     pub fn openmp_flags(&self) -> &[String] {
@@ -86,12 +74,10 @@ impl Compiler {
     }
 
     fn prove(name: &str, config: &CompilerConfig) -> anyhow::Result<Self> {
-        let setup = config
-            .setup
-            .as_deref()
-            .map(|line| Environment::default().after(line))
-            .transpose();
-        let building = setup.context("its set-up line failed")?.unwrap_or_default();
+        let mut building = Environment::default();
+        if let Some(line) = &config.setup {
+            building = building.after(line).context("its set-up line failed")?;
+        }
         let program = config.path.as_deref().unwrap_or(Path::new(name));
         let path = which::which_in(
             program,
@@ -100,27 +86,20 @@ impl Compiler {
         )
         .ok();
         let path = path.with_context(|| format!("there is no program {}", program.display()))?;
-        let version = probe(building.command(&path).arg("--version"))
-            .context("it does not tell its version")?;
-        let version = printable(
-            String::from_utf8_lossy(&version)
-                .trim()
-                .lines()
-                .next()
-                .unwrap_or_default(),
-        );
-        let usual_flag = if version.contains("Intel") {
-            "-qopenmp"
-        } else {
-            "-fopenmp"
-        };
+        let release = release_of(&path, &building).context("it does not tell its version")?;
+        let usual_flag = family_or_gcc(&release).openmp_flag();
         let openmp = words(config.openmp.as_deref().unwrap_or(usual_flag));
-        let siblings = siblings(&path, config);
+        let sibling = |key, configured: &Option<String>, pick| match configured {
+            Some(program) => PathBuf::from(program),
+            None => beside(&path, pick)
+                .unwrap_or_else(|| format!("set-{key}-in-the-node-configuration").into()),
+        };
         let mut compiler = Self {
             name: name.to_owned(),
-            version,
+            release,
+            cxx: sibling("cxx", &config.cxx, |programs| programs.cxx),
+            fortran: sibling("fortran", &config.fortran, |programs| programs.fortran),
             path,
-            siblings,
             openmp,
             running: building.clone(),
             building,
@@ -150,11 +129,7 @@ impl Compiler {
 
     /// A compiler outside the system's folders links to libraries of its own, which the loader does not look for.
     fn find_runtime(&mut self) -> anyhow::Result<()> {
-        let libraries: &[&str] = match &self.version {
-            version if version.contains("Intel") => &["libiomp5.so", "libimf.so"],
-            version if version.contains("clang") => &["libomp.so"],
-            _ => &["libgomp.so.1"],
-        };
+        let libraries = family_or_gcc(&self.release).runtime_libraries();
         let mut folders: Vec<PathBuf> = libraries
             .iter()
             .filter_map(|library| self.folder_of(library))
@@ -192,24 +167,23 @@ impl Compiler {
     }
 }
 
-/// They need not exist: a build that wants one should fail, not go on with another family's.
-fn siblings(c_compiler: &Path, config: &CompilerConfig) -> [PathBuf; 2] {
-    const NAMES: [(&str, [&str; 2]); 3] = [
-        ("clang", ["clang++", "flang"]),
-        ("gcc", ["g++", "gfortran"]),
-        ("icx", ["icpx", "ifx"]),
-    ];
-    let name = c_compiler.file_name().unwrap_or_default().to_string_lossy();
-    let family = NAMES.iter().find(|(family, _)| name.contains(family));
-    [(0, "cxx", &config.cxx), (1, "fortran", &config.fortran)].map(
-        |(index, key, configured)| match (configured, family) {
-            (Some(configured), _) => configured.into(),
-            (None, Some((family, others))) => {
-                c_compiler.with_file_name(name.replace(family, others[index]))
-            }
-            (None, None) => format!("set-{key}-in-the-node-configuration").into(),
-        },
-    )
+/// Asks a compiler for its version.
+pub fn release_of(program: &Path, environment: &Environment) -> anyhow::Result<Release> {
+    let printed = probe(environment.command(program).arg("--version"))?;
+    Ok(Release::read(&String::from_utf8_lossy(&printed)))
+}
+
+/// Compilers that we do not know mostly imitate gcc.
+fn family_or_gcc(release: &Release) -> Family {
+    release.family.unwrap_or(Family::Gcc)
+}
+
+/// The family's compiler for another language: `g++-12` beside `gcc-12`.
+fn beside(c_compiler: &Path, pick: fn(Programs) -> &'static str) -> Option<PathBuf> {
+    let name = c_compiler.file_name()?.to_string_lossy();
+    let families = Family::DISCOVERED.map(Family::programs);
+    let programs = families.into_iter().find(|it| name.contains(it.c))?;
+    Some(c_compiler.with_file_name(name.replace(programs.c, pick(programs))))
 }
 
 /// To put such a folder first would hide the libraries of the user's modules.
@@ -229,7 +203,7 @@ pub fn configured(configs: &BTreeMap<String, CompilerConfig>) -> anyhow::Result<
         .iter()
         .map(|(name, config)| (name.as_str(), config))
         .collect();
-    configs.sort_by_key(|(name, _)| !name.starts_with("gcc"));
+    configs.sort_by_key(|(name, _)| !name.starts_with(Family::Gcc.name()));
     let proved = configs.iter().zip(prove_all(&configs));
     proved
         .map(|((name, _), proof)| {
@@ -239,22 +213,23 @@ pub fn configured(configs: &BTreeMap<String, CompilerConfig>) -> anyhow::Result<
 }
 
 /// The compilers on PATH that work, with a note on each of the others.
-pub fn discover(notes: &mut Vec<String>) -> Vec<Compiler> {
-    let names = names_on_path();
+pub fn discover(inventory: &mut Inventory) -> Vec<Compiler> {
+    let found = on_path();
     let unconfigured = CompilerConfig::default();
-    let configs: Vec<_> = names
+    let configs: Vec<_> = found
         .iter()
-        .map(|(_, name)| (name.as_str(), &unconfigured))
+        .map(|it| (it.name.as_str(), &unconfigured))
         .collect();
     let mut compilers: Vec<Compiler> = Vec::new();
-    for ((family, name), proof) in names.iter().zip(prove_all(&configs)) {
+    for (Found { family, name, .. }, proof) in found.iter().zip(prove_all(&configs)) {
         match proof {
             Ok(compiler) => {
-                let has_plain_name = names.iter().any(|(_, name)| name == family)
-                    || compilers.iter().any(|compiler| compiler.name == *family);
+                let plain = family.name();
+                let has_plain_name = found.iter().any(|other| other.name == plain)
+                    || compilers.iter().any(|compiler| compiler.name == plain);
                 if !has_plain_name {
                     compilers.push(Compiler {
-                        name: (*family).to_owned(),
+                        name: plain.to_owned(),
                         ..compiler.clone()
                     });
                 }
@@ -262,43 +237,48 @@ pub fn discover(notes: &mut Vec<String>) -> Vec<Compiler> {
             }
             Err(why) => {
                 let why = printable(format!("{why:#}").lines().next().unwrap_or_default());
-                notes.push(format!(
-                    "The compiler {name} is left out: {}",
-                    why.trim_end_matches('.')
-                ));
+                let why = why.trim_end_matches('.');
+                let note = format!("The compiler {name} is left out: {why}");
+                inventory.note(NoteKind::Compiler, note);
             }
         }
     }
     compilers
 }
 
-/// Families and names: within a family the plain name, then the versioned ones from the newest.
-fn names_on_path() -> Vec<(&'static str, String)> {
-    let place = |file: PathBuf| {
+/// Ordered by family; within it the plain name, then the versioned ones from the newest.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Found {
+    family: Family,
+    version: Reverse<Vec<u32>>,
+    name: String,
+}
+
+impl Found {
+    fn at(file: PathBuf) -> Option<Self> {
         let name = file.file_name()?.to_str()?;
-        let (family, version) = name
-            .split_once('-')
-            .map_or((name, None), |(family, rest)| (family, Some(rest)));
-        let family = FAMILIES.iter().position(|known| *known == family)?;
-        let version: Vec<u32> = match version {
-            Some(version) => version
-                .split('.')
-                .map(|part| part.parse().ok())
-                .collect::<Option<_>>()?,
-            None => vec![u32::MAX],
+        let mut families = Family::DISCOVERED.into_iter();
+        let family = families.find(|family| name.starts_with(family.name()))?;
+        let version = match name.strip_prefix(family.name())? {
+            "" => vec![u32::MAX],
+            suffix => {
+                let parts = suffix.strip_prefix('-')?.split('.');
+                parts.map(|part| part.parse().ok()).collect::<Option<_>>()?
+            }
         };
-        which::which(&file)
-            .is_ok()
-            .then(|| (family, Reverse(version), name.to_owned()))
-    };
+        which::which(&file).is_ok().then(|| Self {
+            family,
+            version: Reverse(version),
+            name: name.to_owned(),
+        })
+    }
+}
+
+fn on_path() -> BTreeSet<Found> {
     let path = env::var_os("PATH").unwrap_or_default();
-    let found: BTreeSet<_> = env::split_paths(&path)
+    env::split_paths(&path)
         .flat_map(files::entries)
-        .filter_map(place)
-        .collect();
-    found
-        .into_iter()
-        .map(|(family, _, name)| (FAMILIES[family], name))
+        .filter_map(Found::at)
         .collect()
 }
 

@@ -54,6 +54,9 @@ pub struct WorkloadConfig {
     pub run: String,
     #[serde(default)]
     pub collect: Collect,
+    /// Sources that are meant to be built by another compiler or with other flags.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub exempt: Vec<PathBuf>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -106,32 +109,34 @@ impl Config {
         let mut config: Self = toml::from_str(&fs::read_to_string(file)?)?;
         config.check()?;
         let file = path::absolute(file)?;
-        let programs = config
-            .compilers
-            .values_mut()
-            .filter_map(|compiler| compiler.path.as_mut());
-        let folders = config
-            .workloads
-            .values_mut()
-            .filter_map(|workload| workload.folder.as_mut());
-        let folders = folders.chain(
-            config
-                .slurm
-                .iter_mut()
-                .flat_map(|slurm| slurm.folder.iter_mut().chain(&mut slurm.program)),
-        );
-        let files = config.matrices.values_mut().chain(config.blas.values_mut());
-        for path in programs
-            .filter(|path| path.components().count() > 1)
-            .chain(files)
-            .chain(folders)
-        {
+        for path in config.paths() {
             *path = match (path.strip_prefix("~"), env::home_dir()) {
                 (Ok(rest), Some(home)) => home.join(rest),
                 _ => file.with_file_name(&path),
             };
         }
         Ok(config)
+    }
+
+    fn paths(&mut self) -> Vec<&mut PathBuf> {
+        let mut paths = Vec::from_iter(self.matrices.values_mut().chain(self.blas.values_mut()));
+        for compiler in self.compilers.values_mut() {
+            // A bare name is looked for on PATH.
+            paths.extend(
+                compiler
+                    .path
+                    .as_mut()
+                    .filter(|path| path.components().count() > 1),
+            );
+        }
+        for workload in self.workloads.values_mut() {
+            paths.extend(&mut workload.folder);
+        }
+        if let Some(slurm) = &mut self.slurm {
+            paths.extend(&mut slurm.folder);
+            paths.extend(&mut slurm.program);
+        }
+        paths
     }
 
     pub(super) fn check(&self) -> anyhow::Result<()> {

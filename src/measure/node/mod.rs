@@ -1,18 +1,19 @@
 //! This machine as a place to measure: what it has, and the paths and flags behind the names that jobs use.
 
 mod blas;
-mod child;
+
 mod compilers;
 mod config;
 mod cpu;
+mod environment;
 
-pub use child::{DEFINE_MODULE, Environment, command, probe};
-pub use compilers::Compiler;
+pub use compilers::{Compiler, release_of};
 pub use config::{Collect, CompilerConfig, Config, SlurmConfig, WorkloadConfig};
 pub(super) use cpu::Processor;
+pub use environment::{DEFINE_MODULE, Environment, quoted};
 
 use super::memory::Topology;
-use crate::model::node::{Inventory, MemoryKind, Tool, Workload};
+use crate::model::node::{Inventory, MemoryKind, NoteKind, Tool, Workload};
 use anyhow::{Context, ensure};
 use std::{
     collections::BTreeMap,
@@ -25,11 +26,17 @@ pub struct Node {
     pub config: Config,
     pub inventory: Inventory,
     compilers: Vec<Compiler>,
-    flag_sets: Vec<(String, Vec<String>)>,
+    flag_sets: Vec<FlagSet>,
     /// Each BLAS library by name.
     pub blas: BTreeMap<String, PathBuf>,
     processor: Processor,
     topology: Topology,
+}
+
+#[derive(Debug, Clone)]
+struct FlagSet {
+    name: String,
+    flags: Vec<String>,
 }
 
 impl Node {
@@ -43,15 +50,7 @@ impl Node {
         let root = Path::new("/");
         let config = Config::load(config)?;
         let processor = Processor::read(root);
-        let mut notes = Vec::new();
-        let memory = Topology::read(root).kinds(&processor, &config.memory, &mut notes)?;
-        Ok(Inventory {
-            cpu: processor.name,
-            vector_bits: processor.vector_bits,
-            memory,
-            notes,
-            ..Inventory::default()
-        })
+        hardware(&processor, &Topology::read(root), &config)
     }
 
     pub fn with(config: Config) -> anyhow::Result<Self> {
@@ -67,10 +66,9 @@ impl Node {
             !processor.cores.is_empty(),
             "neither /proc nor /sys says which CPUs may be used"
         );
-        let mut notes = Vec::new();
-        let memory = topology.kinds(&processor, &config.memory, &mut notes)?;
+        let mut inventory = hardware(&processor, &topology, &config)?;
         let compilers = if config.compilers.is_empty() {
-            compilers::discover(&mut notes)
+            compilers::discover(&mut inventory)
         } else {
             compilers::configured(&config.compilers)?
         };
@@ -84,27 +82,23 @@ impl Node {
             name: name.to_owned(),
             detail: detail.to_owned(),
         };
-        let inventory = Inventory {
-            cpu: processor.name.clone(),
-            architecture: ARCH.to_owned(),
-            cpus: processor.cores.iter().flatten().count() as u32,
-            cores: processor.cores.len() as u32,
-            vector_bits: processor.vector_bits,
-            caches: processor.caches.clone(),
-            memory,
-            compilers: compilers
-                .iter()
-                .map(|compiler| tool(&compiler.name, &compiler.version))
-                .collect(),
-            flag_sets: flag_sets
-                .iter()
-                .map(|(name, flags)| tool(name, &flags.join(" ")))
-                .collect(),
-            matrices: present("matrix", &config.matrices, &mut notes),
-            blas: present("BLAS library", &blas, &mut notes),
-            workloads: config.workloads.iter().map(offered).collect(),
-            notes,
-        };
+        for compiler in &compilers {
+            inventory
+                .compilers
+                .push(tool(&compiler.name, &compiler.release.text));
+        }
+        for set in &flag_sets {
+            inventory
+                .flag_sets
+                .push(tool(&set.name, &set.flags.join(" ")));
+        }
+        inventory.matrices = present(&config.matrices, |name| {
+            inventory.note(NoteKind::Matrix, missing("matrix", name));
+        });
+        inventory.blas = present(&blas, |name| {
+            inventory.note(NoteKind::Blas, missing("BLAS library", name));
+        });
+        inventory.workloads = config.workloads.iter().map(offered).collect();
         Ok(Self {
             config,
             inventory,
@@ -122,9 +116,9 @@ impl Node {
     }
 
     pub fn flags(&self, set: &str) -> anyhow::Result<&[String]> {
-        let found = self.flag_sets.iter().find(|(name, _)| name == set);
+        let found = self.flag_sets.iter().find(|known| known.name == set);
         found
-            .map(|(_, flags)| flags.as_slice())
+            .map(|known| known.flags.as_slice())
             .with_context(|| format!("the node has no flag set named {set:?}"))
     }
 
@@ -144,28 +138,61 @@ impl Node {
     /// An allowed CPU for each thread, as far as they go: idle cores before SMT siblings, then those near the memory,
     /// in equal shares of the NUMA nodes. Neighbouring threads, which share data, get neighbouring CPUs.
     pub fn cpus_for(&self, threads: u32, memory: &MemoryKind) -> Vec<usize> {
+        struct Candidate {
+            cpu: u32,
+            core: usize,
+            /// Its number among the hardware threads of its core.
+            sibling: usize,
+            numa_node: Option<u32>,
+            is_far: bool,
+            /// How many like it its NUMA node has offered before.
+            turn: usize,
+        }
         let near = self.topology.nearest_with_cpus(&memory.numa_nodes);
         let mut turns: BTreeMap<_, usize> = BTreeMap::new();
         let mut candidates = Vec::new();
         for (core, cpus) in self.processor.cores.iter().enumerate() {
             for (sibling, &cpu) in cpus.iter().enumerate() {
-                let home = self.topology.node_of(cpu);
-                let turn = turns
-                    .entry((home, sibling))
-                    .and_modify(|turn| *turn += 1)
-                    .or_default();
-                let is_far = !home.is_some_and(|home| near.contains(&home));
-                candidates.push(((sibling, is_far, *turn), (home, core, cpu)));
+                let numa_node = self.topology.node_of(cpu);
+                let is_far = !numa_node.is_some_and(|id| near.contains(&id));
+                let turn = turns.entry((numa_node, sibling)).or_default();
+                candidates.push(Candidate {
+                    cpu,
+                    core,
+                    sibling,
+                    numa_node,
+                    is_far,
+                    turn: *turn,
+                });
+                *turn += 1;
             }
         }
-        candidates.sort();
+        candidates.sort_by_key(|it| (it.sibling, it.is_far, it.turn, it.numa_node));
         candidates.truncate(threads as usize);
-        candidates.sort_by_key(|&(_, place)| place);
-        candidates
-            .into_iter()
-            .map(|(_, (_, _, cpu))| cpu as usize)
-            .collect()
+        candidates.sort_by_key(|it| (it.numa_node, it.core, it.cpu));
+        candidates.iter().map(|it| it.cpu as usize).collect()
     }
+}
+
+fn hardware(
+    processor: &Processor,
+    topology: &Topology,
+    config: &Config,
+) -> anyhow::Result<Inventory> {
+    let mut notes = Vec::new();
+    let memory = topology.kinds(processor, &config.memory, &mut notes)?;
+    Ok(Inventory {
+        cpu: processor.name.clone(),
+        architecture: ARCH.to_owned(),
+        cpus: processor.cores.iter().flatten().count() as u32,
+        cores: processor.cores.len() as u32,
+        vector_bits: processor.vector_bits,
+        caches: processor.caches.clone(),
+        memory,
+        note_kinds: vec![NoteKind::Memory; notes.len()],
+        notes,
+        ..Inventory::default()
+    })
 }
 
 fn offered((name, config): (&String, &WorkloadConfig)) -> Workload {
@@ -180,38 +207,42 @@ fn words(line: &str) -> Vec<String> {
     line.split_whitespace().map(str::to_owned).collect()
 }
 
-fn flag_sets(configured: &BTreeMap<String, String>) -> Vec<(String, Vec<String>)> {
+fn flag_sets(configured: &BTreeMap<String, String>) -> Vec<FlagSet> {
     let native = match ARCH {
         "x86_64" | "x86" | "s390x" | "loongarch64" => "-O3 -march=native -ffast-math",
         "aarch64" | "arm" | "powerpc64" => "-O3 -mcpu=native -ffast-math",
         _ => "-O3 -ffast-math",
     };
-    let mut sets = vec![
-        ("native".to_owned(), words(native)),
-        ("O2".to_owned(), words("-O2")),
-    ];
+    let set = |name: &str, flags: &str| FlagSet {
+        name: name.to_owned(),
+        flags: words(flags),
+    };
+    let mut sets = vec![set("native", native), set("O2", "-O2")];
     for (name, flags) in configured {
         match sets
             .iter_mut()
-            .find(|(other, _)| other.eq_ignore_ascii_case(name))
+            .find(|usual| usual.name.eq_ignore_ascii_case(name))
         {
-            Some((_, usual)) => *usual = words(flags),
-            None => sets.push((name.clone(), words(flags))),
+            Some(usual) => usual.flags = words(flags),
+            None => sets.push(set(name, flags)),
         }
     }
     sets
 }
 
 /// Scratch file systems get purged, which should not keep the node from other work.
-fn present(what: &str, files: &BTreeMap<String, PathBuf>, notes: &mut Vec<String>) -> Vec<String> {
-    let (present, missing): (Vec<_>, Vec<_>) = files
-        .keys()
-        .cloned()
-        .partition(|name| files[name].is_file());
-    notes.extend(
-        missing
-            .iter()
-            .map(|name| format!("The {what} {name} is left out: its file is missing")),
-    );
-    present
+fn present(files: &BTreeMap<String, PathBuf>, mut on_missing: impl FnMut(&str)) -> Vec<String> {
+    let mut names = Vec::new();
+    for (name, file) in files {
+        if file.is_file() {
+            names.push(name.clone());
+        } else {
+            on_missing(name);
+        }
+    }
+    names
+}
+
+fn missing(what: &str, name: &str) -> String {
+    format!("The {what} {name} is left out: its file is missing")
 }

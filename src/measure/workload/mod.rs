@@ -1,17 +1,27 @@
 //! Builds and runs the programs that a node's owner has allowed, in turns.
 
+mod build_check;
+mod compiler_log;
+mod flags;
 mod imported;
-mod site;
+mod observed;
+mod toolchain;
+mod working_copy;
 
 use super::{
-    node::{Collect, Compiler, Node, WorkloadConfig},
+    node::{Collect, Node, WorkloadConfig},
     program::{self, Execution},
+build_folder::shorten_paths,
     watch::Steps,
 };
-use crate::binary::compiler_family;
-use crate::model::{Document, Labels, Run, figures::seconds, labels, node::MemoryKind, plan::Plan};
-use anyhow::Context;
-use site::Site;
+use crate::model::{
+    Document, Labels, Run, WarningKind, compiler::Release, figures::seconds, labels,
+    node::MemoryKind, plan::Plan,
+};
+use anyhow::{Context, ensure};
+use build_check::{BuildCheck, BuildFacts};
+use toolchain::Toolchain;
+use working_copy::{Trial, WorkingCopy};
 
 /// One build of a workload.
 pub struct Recipe<'a> {
@@ -21,47 +31,33 @@ pub struct Recipe<'a> {
     toolchain: Option<Toolchain<'a>>,
 }
 
-#[derive(Clone, Copy)]
-struct Toolchain<'a> {
-    compiler: &'a Compiler,
-    flag_set: &'a str,
-    flags: &'a [String],
-}
-
 struct Configuration<'a> {
     name: String,
-    site: &'a Site<'a>,
+    copy: &'a WorkingCopy<'a>,
     memory: &'a MemoryKind,
 }
 
 pub fn recipes<'a>(plan: &'a Plan, node: &'a Node) -> anyhow::Result<Vec<Recipe<'a>>> {
     let mut recipes = Vec::new();
     for name in &plan.workloads {
-        let config = node
-            .config
-            .workloads
-            .get(name)
-            .with_context(|| format!("the node has no workload {name:?}"))?;
+        let config = node.config.workloads.get(name);
+        let config = config.with_context(|| format!("the node has no workload {name:?}"))?;
+        let recipe = |toolchain| Recipe {
+            name,
+            config,
+            toolchain,
+        };
         if config.build.is_none() {
-            recipes.push(Recipe {
-                name,
-                config,
-                toolchain: None,
-            });
+            recipes.push(recipe(None));
             continue;
         }
         for compiler in &plan.compilers {
             for flag_set in &plan.flag_sets {
-                let toolchain = Toolchain {
+                recipes.push(recipe(Some(Toolchain {
                     compiler: node.compiler(compiler)?,
                     flag_set,
                     flags: node.flags(flag_set)?,
-                };
-                recipes.push(Recipe {
-                    name,
-                    config,
-                    toolchain: Some(toolchain),
-                });
+                })));
             }
         }
     }
@@ -78,158 +74,160 @@ pub fn run(
     node: &Node,
     steps: &Steps,
 ) -> anyhow::Result<Document> {
-    let (threads, repeats) = plan
-        .threads
-        .zip(plan.repeats)
-        .context("the plan is not settled")?;
-    // Everything is built first, so that a compile error wastes no measurement.
-    let build = |recipe| {
-        steps.take(&format!("building {}", title(recipe, None, plan)), || {
-            Site::build(recipe, threads, steps.watch)
-        })
-    };
-    let sites: Vec<Site> = recipes.iter().map(build).collect::<anyhow::Result<_>>()?;
+    let repeats = plan.repeats.context("the plan is not settled")?;
+    let copies = build_all(recipes, plan, steps)?;
     let mut document = Document::default();
     let batch = hex::encode(rand::random::<[u8; 8]>());
-    for sites in sites.chunk_by(|a, b| a.recipe.name == b.recipe.name) {
+    for copies in copies.chunk_by(|a, b| a.recipe.name == b.recipe.name) {
         let mut configurations = Vec::new();
-        for (site, kind) in sites
-            .iter()
-            .flat_map(|site| plan.memory.iter().map(move |kind| (site, kind)))
-        {
-            let memory = node
-                .inventory
-                .memory_kind(kind)
-                .context("the node lost a memory kind")?;
-            configurations.push(Configuration {
-                name: title(site.recipe, Some(memory), plan),
-                site,
-                memory,
-            });
+        for copy in copies {
+            for kind in &plan.memory {
+                let memory = node.inventory.memory_kind(kind);
+                let memory = memory.context("the node lost a memory kind")?;
+                let name = title(copy.recipe, Some(memory), plan);
+                configurations.push(Configuration { name, copy, memory });
+            }
         }
         let trials = steps.in_turns(
             &configurations,
             repeats,
             |it| &it.name,
-            |Configuration { site, memory, .. }| {
-                let (execution, imported) = site.execute(memory, steps.watch)?;
-                Ok((seconds(execution.elapsed_s, 0.0), (execution, imported)))
-            },
+            |it| it.copy.execute(it.memory, steps.watch),
+            |trial| seconds(trial.execution.elapsed_s, 0.0),
         )?;
         for (configuration, trials) in configurations.iter().zip(trials) {
-            let (executions, imported): (Vec<_>, Vec<_>) = trials.into_iter().unzip();
-            let mut part = match configuration.site.recipe.config.collect {
-                Collect::Profile => {
-                    Document::of_runs(vec![configuration.profile(&executions, node)?])
-                }
-                _ => imported::merged(imported, &configuration.name),
-            };
-            part.warnings.extend(
-                executions
-                    .iter()
-                    .filter_map(|it| it.placement.as_ref()?.warning())
-                    .take(1),
-            );
-            let own = configuration.labels();
-            for run in &mut part.runs {
-                run.batch = Some(batch.clone());
-                // An imported run may hold one, but a workload's lines stay on the node.
-                run.command.clear();
-                run.labels.extend(own.clone());
-            }
-            part.series
-                .iter_mut()
-                .for_each(|series| series.labels.extend(own.clone()));
-            document.append(part);
+            let result = configuration.result(trials, node);
+            document.append(result.with_context(|| configuration.name.clone())?);
         }
+    }
+    for run in &mut document.runs {
+        run.batch = Some(batch.clone());
+// An imported run may hold one, but a workload's lines stay on the node.
+run.command.clear();
     }
     document.warnings.sort();
     document.warnings.dedup();
     Ok(document)
 }
 
+/// Everything is built first, so that a bad build wastes no measurement. One that is not as asked
+/// fails the job, as a compile error does: the rest would be a comparison with a side missing.
+fn build_all<'a>(
+    recipes: &'a [Recipe],
+    plan: &Plan,
+    steps: &Steps,
+) -> anyhow::Result<Vec<WorkingCopy<'a>>> {
+    let threads = plan.threads.context("the plan is not settled")?;
+    let mut copies = Vec::new();
+    let mut refusals = Vec::new();
+    for recipe in recipes {
+        let title = title(recipe, None, plan);
+        let build = || WorkingCopy::build(recipe, threads, steps.watch);
+        let copy = steps.take(&format!("building {title}"), build)?;
+        // A profile will show whether the sources that deviate are part of what runs.
+        let can_wait = |check: &BuildCheck| {
+            recipe.config.collect == Collect::Profile && check.is_partly_as_asked()
+        };
+        if let Some(check) = copy.check.as_ref().filter(|check| !can_wait(check))
+            && let Err(why) = check.verify(&[])
+        {
+            refusals.push(format!("{title}: {why}"));
+        }
+        copies.push(copy);
+    }
+    ensure!(refusals.is_empty(), "{}", refusals.join("\n"));
+    Ok(copies)
+}
+
 /// Like a kernel's run: `cg gcc DDR`.
 fn title(recipe: &Recipe, memory: Option<&MemoryKind>, plan: &Plan) -> String {
-    let compiler = recipe
-        .toolchain
-        .map(|toolchain| toolchain.compiler.name.as_str());
-    let flag_set = recipe
-        .toolchain
-        .map(|toolchain| toolchain.flag_set)
-        .filter(|_| plan.flag_sets.len() > 1);
-    let words = [
-        Some(recipe.name),
-        compiler,
-        memory.map(|kind| kind.name.as_str()),
-        flag_set,
-    ];
-    Vec::from_iter(words.into_iter().flatten()).join(" ")
+    let mut words = vec![recipe.name];
+    words.extend(recipe.toolchain.map(|it| it.compiler.name.as_str()));
+    words.extend(memory.map(|kind| kind.name.as_str()));
+    if plan.flag_sets.len() > 1 {
+        words.extend(recipe.toolchain.map(|it| it.flag_set));
+    }
+    words.join(" ")
 }
 
 impl Configuration<'_> {
-    fn labels(&self) -> Labels {
-        let recipe = self.site.recipe;
-        let mut own = vec![
-            (labels::WORKLOAD, recipe.name),
-            (labels::MEMORY, &self.memory.name),
-        ];
-        if let Some(Toolchain {
-            compiler, flag_set, ..
-        }) = recipe.toolchain
-        {
-            own.extend([
-                (labels::COMPILER, compiler.name.as_str()),
-                (labels::FLAG_SET, flag_set),
-            ]);
+    fn result(&self, trials: Vec<Trial>, node: &Node) -> anyhow::Result<Document> {
+        let mut executions = Vec::new();
+        let mut imports = Vec::new();
+        let mut build = BuildFacts::default();
+        for trial in trials {
+            executions.push(trial.execution);
+            imports.push(trial.imported);
+            build = trial.build;
         }
-        own.into_iter()
-            .map(|(key, value)| (key.to_owned(), value.to_owned()))
-            .collect()
+        let mut document = match self.copy.recipe.config.collect {
+            Collect::Profile => {
+                Document::of_runs(vec![self.profile(&executions, &mut build, node)?])
+            }
+            Collect::Output | Collect::Files => imported::merged(imports, &self.name),
+        };
+        let mut placements = executions.iter().filter_map(|it| it.placement.as_ref());
+        let unplaced = placements.find_map(|placement| placement.warning());
+        let mut own = Labels::from([
+            (labels::WORKLOAD.into(), self.copy.recipe.name.into()),
+            (labels::MEMORY.into(), self.memory.name.clone()),
+        ]);
+        own.extend(build.labels);
+        for run in &mut document.runs {
+            run.labels.extend(own.clone());
+            for text in &build.warnings {
+                run.warn(WarningKind::Build.saying(text));
+            }
+            if let Some(text) = &unplaced {
+                run.warn(WarningKind::Placement.saying(text));
+            }
+        }
+        for series in &mut document.series {
+            series.labels.extend(own.clone());
+            series
+                .warnings
+                .extend(build.warnings.iter().chain(&unplaced).cloned());
+        }
+        document.warnings.extend(unplaced);
+        Ok(document)
     }
 
-    fn profile(&self, executions: &[Execution], node: &Node) -> anyhow::Result<Run> {
+    fn profile(
+        &self,
+        executions: &[Execution],
+        build: &mut BuildFacts,
+        node: &Node,
+    ) -> anyhow::Result<Run> {
         let mut run = Run::default();
-        let program = program::fill(&mut run, executions, &node.inventory);
+let program = program::fill(&mut run, executions, &node.inventory);
         run.name.clone_from(&self.name);
-        if let Some(Toolchain {
-            compiler, flags, ..
-        }) = self.site.recipe.toolchain
-        {
-            program
-                .iter()
-                .try_for_each(|program| self.site.require_rebuilt(program))?;
-            let found = run.labels.get(labels::COMPILER_VERSION);
-            if let Some(found) = found.filter(|found| !is_same_maker(found, &compiler.version)) {
-                run.warnings.push(format!(
-                    "Most of its time is in code built by {found}, not by {}. The build line must use $CC, $CXX or $FC.",
-                    compiler.name
-                ));
+        if let Some(check) = &self.copy.check {
+            if let Some(program) = program {
+                self.copy.require_rebuilt(program)?;
             }
-            // What the binary records is surer than what was asked for.
-            run.labels
-                .entry(labels::FLAGS.to_owned())
-                .or_insert_with(|| flags.join(" "));
+            reconcile(&mut run, build, check)?;
         }
-        for asm in &mut run.loops {
-            let files = asm
-                .file
-                .iter_mut()
-                .chain(asm.regions.iter_mut().map(|region| &mut region.file));
-            files.for_each(|file| self.site.shorten(file));
-        }
+        shorten_paths(&mut run.loops, &self.copy.folder);
         Ok(run)
     }
 }
 
-/// Unknown compilers get the benefit of the doubt.
-fn is_same_maker(one: &str, other: &str) -> bool {
-    let maker = |version| match compiler_family(version) {
-        Some("gfortran") => Some("gcc"),
-        Some("flang") => Some("clang"),
-        Some("ifx") => Some("icx"),
-        family => family,
+/// A profile comes with the compiler and flags that the debug information of its hottest code
+/// names. That code may be a library's, so what the build was seen to do comes first.
+fn reconcile(run: &mut Run, build: &mut BuildFacts, check: &BuildCheck) -> anyhow::Result<()> {
+    run.labels.remove(labels::FLAGS);
+    let Some(version) = run.labels.get(labels::COMPILER_VERSION) else {
+        return Ok(());
     };
-    maker(one)
-        .zip(maker(other))
-        .is_none_or(|(one, other)| one == other)
+    let hottest = Release::read(version);
+    if check.is_asked_compiler(&hottest) {
+        build.labels.remove(labels::COMPILER_VERSION);
+    } else if build.labels.contains_key(labels::COMPILER) {
+        build.warnings.push(format!(
+            "Most of its time is in code that {version} compiled, for which the labels do not hold."
+        ));
+    } else {
+        return Err(check.other_compiler(&hottest));
+    }
+    Ok(())
 }

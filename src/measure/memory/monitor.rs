@@ -1,17 +1,17 @@
 //! Sees where the pages of any program lie while it runs, since it may change the policy that it inherited.
 
 use super::{Binding, Placement, Stray};
-use crate::measure::child::family;
+use crate::measure::child::with_descendants;
 use std::time::{Duration, Instant};
 
-pub struct Lookout {
+pub struct PlacementMonitor {
     binding: Binding,
     began: Instant,
     next: Duration,
     seen: Result<Placement, Stray>,
 }
 
-impl Lookout {
+impl PlacementMonitor {
     pub fn new(binding: Binding) -> Self {
         Self {
             seen: Ok(binding.unverified()),
@@ -26,17 +26,16 @@ impl Lookout {
         if self.began.elapsed() < self.next {
             return;
         }
-        for process in family(pid) {
-            match (
-                &mut self.seen,
-                self.binding
-                    .verify(process)
-                    .map_err(|error| error.downcast::<Stray>()),
-            ) {
-                (Ok(seen), Ok(placement)) => seen.bytes.extend(placement.bytes),
-                (Ok(_), Err(Ok(stray))) => self.seen = Err(stray),
-                // The process has just ended, or a stray page is known already.
-                _ => (),
+        for process in with_descendants(pid) {
+            let Ok(seen) = &mut self.seen else { break };
+            match self.binding.verify(process) {
+                Ok(placement) => seen.bytes.extend(placement.bytes),
+                // Any other error means that the process has just ended.
+                Err(error) => {
+                    if let Ok(stray) = error.downcast::<Stray>() {
+                        self.seen = Err(stray);
+                    }
+                }
             }
         }
         self.next = self.began.elapsed() * 2;

@@ -1,6 +1,7 @@
 //! A temporary folder with the C sources that are compiled into the binary.
 
 use super::node::Compiler;
+use crate::model::Loop;
 use anyhow::Context;
 use include_dir::{Dir, include_dir};
 use std::{
@@ -13,13 +14,13 @@ use tempfile::TempDir;
 pub static SOURCES: Dir = include_dir!("$CARGO_MANIFEST_DIR/kernels");
 pub const SOURCE_FOLDER: &str = "kernels";
 
-pub struct Workshop {
+pub struct BuildFolder {
     /// Without symbolic links, as compilers record it.
     root: PathBuf,
     _removed_on_drop: TempDir,
 }
 
-impl Workshop {
+impl BuildFolder {
     pub fn new() -> anyhow::Result<Self> {
         let folder = tempfile::Builder::new()
             .prefix("looplens-")
@@ -47,19 +48,21 @@ impl Workshop {
         command
     }
 
-    /// Turns a path in a program's debug information into one like `kernels/spmv.c`.
-    pub fn shorten(&self, file: &mut String) {
-        shorten(file, &self.root);
+    pub fn root(&self) -> &Path {
+        &self.root
     }
 }
 
-/// Takes a temporary folder out of a path in a program's debug information.
-pub fn shorten(file: &mut String, folder: &Path) {
-    if let Ok(inside) = Path::new(file).strip_prefix(folder) {
-        *file = inside
-            .components()
-            .collect::<PathBuf>()
-            .display()
-            .to_string();
+/// Takes a temporary folder out of the paths from debug information, leaving `kernels/spmv.c`.
+pub fn shorten_paths(loops: &mut [Loop], folder: &Path) {
+    for asm in loops {
+        let of_regions = asm.regions.iter_mut().map(|region| &mut region.file);
+        for file in asm.file.iter_mut().chain(of_regions) {
+            if let Ok(inside) = Path::new(file).strip_prefix(folder) {
+                *file = PathBuf::from_iter(inside.components())
+                    .display()
+                    .to_string();
+            }
+        }
     }
 }

@@ -25,13 +25,13 @@ const PLACEMENT_VARIABLES: [&str; 6] = [
 ];
 
 #[derive(Clone, Copy)]
-pub struct Seat<'a> {
+pub struct Pinning<'a> {
     pub node: &'a Node,
     pub threads: u32,
     pub memory: &'a MemoryKind,
 }
 
-impl Seat<'_> {
+impl Pinning<'_> {
     /// The program gets its CPUs as its last arguments, prints a line of JSON, and waits for stdin to close.
     pub fn run<Report: DeserializeOwned + Send + 'static, T>(
         self,
@@ -54,7 +54,7 @@ impl Seat<'_> {
             command.env_remove(variable);
         }
         let binding = memory::bind(command, self.memory)?;
-        let (mut running, rest) = Running::start(command, spawn)?;
+        let (mut running, rest) = Running::start_with(command, spawn)?;
         let report = running.report(|line| serde_json::from_str(line).ok(), watch)?;
         let verified = report.map(|report| (report, binding.verify(running.id())));
         running.finish(watch)?;

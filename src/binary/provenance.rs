@@ -1,0 +1,79 @@
+//! What an ELF file says of how it was built.
+
+use super::{
+    elf::map,
+    producer::{Producer, for_each_unit},
+};
+use crate::model::{base_name, compiler::Release};
+use object::{Object, ObjectKind, ObjectSection, ObjectSymbol, SymbolKind};
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+};
+
+pub struct Provenance {
+    /// Not a program or a shared library.
+    pub is_object: bool,
+    /// The base names of its sources. A stripped file has none.
+    pub source_names: BTreeSet<String>,
+    /// From its debug information, which is not read for an object.
+    pub units: Vec<CompileUnit>,
+    /// From `.comment`. A linked file also names what built the C runtime's objects.
+    pub compilers: Vec<Release>,
+}
+
+pub struct CompileUnit {
+    /// Where the compiler ran.
+    pub folder: PathBuf,
+    pub source: PathBuf,
+    pub producer: Producer,
+}
+
+impl Provenance {
+    /// `None` for what is not an ELF file.
+    pub fn read(path: &Path) -> Option<Self> {
+        let bytes = map(path).ok()?;
+        let elf = object::File::parse(&*bytes).ok()?;
+        let is_object = elf.kind() == ObjectKind::Relocatable;
+        // Its strings would have to be relocated first.
+        let units = if is_object { Vec::new() } else { units(&bytes) };
+        let files = elf.symbols().filter(|it| it.kind() == SymbolKind::File);
+        let names = files.filter_map(|symbol| symbol.name().ok());
+        let names = names.chain(units.iter().filter_map(|unit| unit.source.to_str()));
+        let names = names.map(base_name).filter(|name| !name.is_empty());
+        let comment = elf.section_by_name(".comment");
+        let comment = comment.and_then(|it| it.data().ok()).unwrap_or_default();
+        let compilers = String::from_utf8_lossy(comment)
+            .split('\0')
+            .map(Release::read)
+            .filter(|release| release.family.is_some())
+            .collect();
+        Some(Self {
+            is_object,
+            source_names: names.map(str::to_owned).collect(),
+            units,
+            compilers,
+        })
+    }
+}
+
+/// As far as the debug information can be read.
+fn units(file: &[u8]) -> Vec<CompileUnit> {
+    let mut units = Vec::new();
+    let read = for_each_unit(file, |unit, producer| {
+        let text = |it: Option<&[u8]>| String::from_utf8_lossy(it.unwrap_or_default()).into_owned();
+        let folder = PathBuf::from(text(unit.comp_dir.map(|it| it.slice())));
+        let name = text(unit.name.map(|it| it.slice()));
+        // Link-time optimisation adds units that have no source.
+        if !name.is_empty() && name != "<artificial>" {
+            units.push(CompileUnit {
+                source: folder.join(name),
+                folder,
+                producer: Producer::read(producer),
+            });
+        }
+        Ok(())
+    });
+    read.ok();
+    units
+}

@@ -1,0 +1,239 @@
+//! A copy of a workload's folder, in which its lines run.
+
+use super::{
+    Recipe,
+    build_check::{BuildCheck, BuildFacts},
+    compiler_log::CompilerLog,
+    observed::Observer,
+};
+use crate::{
+    import::{self, File, MAX_UPLOAD_BYTES},
+    measure::{
+        Stopped, Watch,
+        child::{self, Running},
+        memory::{self, PlacementMonitor},
+        node::{Collect, Environment},
+        program::Execution,
+        sampling,
+    },
+    model::{Document, Ending, node::MemoryKind},
+};
+use anyhow::{Context, ensure};
+use std::{
+    fs,
+    io::{Read, Seek, SeekFrom},
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
+    time::{Duration, Instant, SystemTime},
+};
+use tempfile::TempDir;
+
+const SAMPLING_PERIOD: Duration = Duration::from_millis(1);
+const LAST_WORDS_BYTES: u64 = 2000;
+
+pub struct WorkingCopy<'a> {
+    pub recipe: &'a Recipe<'a>,
+    /// Without symbolic links, as compilers record it.
+    pub folder: PathBuf,
+    /// `None` for a workload without a build line.
+    pub check: Option<BuildCheck<'a>>,
+    environment: Environment,
+    /// By the clock of its file system.
+    copied: SystemTime,
+    scratch: TempDir,
+}
+
+/// One repeat.
+pub struct Trial {
+    pub execution: Execution,
+    /// Empty where the workload is profiled.
+    pub imported: Document,
+    pub build: BuildFacts,
+}
+
+impl<'a> WorkingCopy<'a> {
+    pub fn build(recipe: &'a Recipe<'a>, threads: u32, watch: &dyn Watch) -> anyhow::Result<Self> {
+        let scratch = tempfile::Builder::new()
+            .prefix("looplens-")
+            .tempdir()
+            .context("cannot create a build folder")?;
+        let root = scratch.path().canonicalize()?;
+        let folder = root.join(recipe.name);
+        fs::create_dir(&folder)?;
+        let copied = folder.metadata()?.modified()?;
+        let original = recipe.config.folder.as_ref();
+        if let Some(original) = original {
+            copy_folder(original, &folder, watch)
+                .with_context(|| format!("cannot copy {}", original.display()))?;
+        }
+        // No workload's name begins with a dot.
+        let log = CompilerLog::create(root.join(".compilers"))?;
+        let mut environment = match recipe.toolchain {
+            Some(toolchain) => toolchain.environment(&log)?,
+            None => Environment::default(),
+        };
+        environment.set("OMP_NUM_THREADS", threads.to_string());
+        environment.set("THREADS", threads.to_string());
+        if let Some(line) = &recipe.config.setup {
+            environment = environment.after(line).context("its set-up line failed")?;
+        }
+        let mut check = None;
+        if let Some(line) = &recipe.config.build
+            && let Some(toolchain) = recipe.toolchain
+        {
+            let mut printed = tempfile::tempfile()?;
+            let mut command = shell(line, &folder, &log.covering_path(&environment)?, &printed)?;
+            Running::start(&mut command)?
+                .finish(watch)
+                .map_err(|error| with_last_words(error, &mut printed))?;
+            let releases = toolchain.releases();
+            let observer = Observer {
+                toolchain,
+                releases: &releases,
+                environment: &environment,
+                folder: &folder,
+                original: original.and_then(|folder| folder.canonicalize().ok()),
+                began: copied,
+            };
+            check = Some(BuildCheck {
+                toolchain,
+                observed: observer.observe(&log.calls()?),
+                releases,
+                exempt: &recipe.config.exempt,
+                scratch: root,
+            });
+        }
+        Ok(Self {
+            recipe,
+            folder,
+            check,
+            environment,
+            copied,
+            scratch,
+        })
+    }
+
+    pub fn execute(&self, memory: &MemoryKind, watch: &dyn Watch) -> anyhow::Result<Trial> {
+        let config = self.recipe.config;
+        let mut printed = tempfile::tempfile()?;
+        let scratch = tempfile::tempdir_in(&self.scratch)?;
+        // Importers name things after their folder.
+        let results = scratch.path().join(self.recipe.name);
+        fs::create_dir(&results)?;
+        let mut command = shell(&config.run, &self.folder, &self.environment, &printed)?;
+        command.env("RESULTS", &results);
+        let mut monitor = PlacementMonitor::new(memory::bind(&mut command, memory)?);
+        let (running, recorder) = Running::start_with(&mut command, |command| {
+            if config.collect != Collect::Profile {
+                return Ok((command.spawn()?, None));
+            }
+            let (child, recorder) = sampling::spawn(command, SAMPLING_PERIOD)?;
+            Ok((child, Some(recorder)))
+        })?;
+        let began = Instant::now();
+        let pid = running.id();
+        let ended = running
+            .finish_looking(watch, || monitor.look(pid))
+            .map_err(|error| with_last_words(error, &mut printed))?;
+        let recording = match recorder {
+            Some(recorder) => recorder.map(|recorder| recorder.finish()),
+            None => Ok(Default::default()),
+        };
+        let loaded = recording.as_ref().map_or(&[][..], |it| &it.modules);
+        let build = self.check.as_ref().map(|check| check.verify(loaded));
+        Ok(Trial {
+            build: build.transpose()?.unwrap_or_default(),
+            execution: Execution {
+                elapsed_s: (ended - began).as_secs_f64(),
+// Any other ending has failed the job.
+ending: Ending { status: Some(0), signal: None },
+                recording,
+                placement: Some(monitor.placement()?),
+            },
+            imported: self.import(&results, &mut printed)?,
+        })
+    }
+
+    fn import(&self, results: &Path, printed: &mut fs::File) -> anyhow::Result<Document> {
+        let files = match self.recipe.config.collect {
+            Collect::Profile => return Ok(Document::default()),
+            Collect::Files => {
+                import::read_path(results).context("cannot import what it left in $RESULTS")?
+            }
+            Collect::Output => {
+                ensure!(
+                    printed.metadata()?.len() <= MAX_UPLOAD_BYTES as u64,
+                    "it printed more than an import may hold"
+                );
+                vec![File {
+                    path: self.recipe.name.to_owned(),
+                    bytes: tail(printed, u64::MAX)?,
+                }]
+            }
+        };
+        let import = import::read(files).context("cannot import its results")?;
+        Ok(import.document)
+    }
+
+    /// Otherwise every compiler's run would measure one old binary.
+    pub fn require_rebuilt(&self, program: &Path) -> anyhow::Result<()> {
+        let is_old = program
+            .metadata()
+            .and_then(|about| about.modified())
+            .is_ok_and(|built| built < self.copied);
+        let shown = program
+            .strip_prefix(&self.folder)
+            .unwrap_or(program)
+            .display();
+        ensure!(
+            !(is_old && program.starts_with(&self.folder)),
+            "the build line of {} did not build {shown} again; begin it with `make clean` or use `make -B`",
+            self.recipe.name
+        );
+        Ok(())
+    }
+}
+
+fn shell(
+    line: &str,
+    folder: &Path,
+    environment: &Environment,
+    printed: &fs::File,
+) -> anyhow::Result<Command> {
+    let mut command = environment.command("bash");
+    command
+        .args(["-e", "-o", "pipefail", "-c", line])
+        .current_dir(folder)
+        .env("PWD", folder)
+        .stdin(Stdio::null())
+        .stdout(printed.try_clone()?);
+    Ok(command)
+}
+
+/// With the files' times, which build systems read, but without objects, which would be linked as
+/// they are.
+fn copy_folder(original: &Path, folder: &Path, watch: &dyn Watch) -> anyhow::Result<()> {
+    let mut command = child::command("cp");
+    command.args(["-R", "--preserve=timestamps,mode", "--"]);
+    child::run(command.arg(original.join(".")).arg(folder), watch)?;
+    for entry in walkdir::WalkDir::new(folder).into_iter().flatten() {
+        if entry.file_type().is_file() && entry.path().extension() == Some("o".as_ref()) {
+            fs::remove_file(entry.path())?;
+        }
+    }
+    Ok(())
+}
+
+fn tail(file: &mut fs::File, most: u64) -> std::io::Result<Vec<u8>> {
+    file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(most)))?;
+    let mut bytes = Vec::new();
+    file.read_to_end(&mut bytes).map(|_| bytes)
+}
+
+/// Many programs complain on stdout.
+fn with_last_words(error: anyhow::Error, printed: &mut fs::File) -> anyhow::Error {
+    match String::from_utf8_lossy(&tail(printed, LAST_WORDS_BYTES).unwrap_or_default()).trim() {
+        words if words.is_empty() || error.is::<Stopped>() => error,
+        words => anyhow::anyhow!("{error:#}\nIts output ended with:\n{words}"),
+    }
+}

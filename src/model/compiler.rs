@@ -1,0 +1,193 @@
+//! Which compiler a version text speaks of, and what follows from that.
+
+/// Its name is the `compiler` label of a profiled run.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Family {
+    Gcc,
+    Gfortran,
+    Clang,
+    Flang,
+    Icx,
+    Ifx,
+    Icc,
+    Aocc,
+    Cray,
+}
+
+/// The first that fits counts, since most of them mention clang.
+const MARKS: [(&str, Family); 11] = [
+    ("Intel(R) Fortran", Family::Ifx),
+    ("oneAPI", Family::Icx),
+    ("Intel(R) C", Family::Icc),
+    ("AOCC", Family::Aocc),
+    ("Cray", Family::Cray),
+    ("flang", Family::Flang),
+    ("clang", Family::Clang),
+    ("GNU Fortran", Family::Gfortran),
+    ("GNU ", Family::Gcc),
+    ("gcc", Family::Gcc),
+    ("GCC: ", Family::Gcc),
+];
+
+/// The names of a family's programs.
+#[derive(Debug, Clone, Copy)]
+pub struct Programs {
+    pub c: &'static str,
+    pub cxx: &'static str,
+    pub fortran: &'static str,
+}
+
+impl Family {
+    /// Those that a node finds on PATH, in the order in which it offers them.
+    pub const DISCOVERED: [Self; 3] = [Self::Gcc, Self::Clang, Self::Icx];
+
+    /// From the first line of `--version`, from debug information, or from `.comment`.
+    pub fn of_version(text: &str) -> Option<Self> {
+        let (_, family) = MARKS.iter().find(|(mark, _)| text.contains(mark))?;
+        Some(*family)
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Gcc => "gcc",
+            Self::Gfortran => "gfortran",
+            Self::Clang => "clang",
+            Self::Flang => "flang",
+            Self::Icx => "icx",
+            Self::Ifx => "ifx",
+            Self::Icc => "icc",
+            Self::Aocc => "aocc",
+            Self::Cray => "cray",
+        }
+    }
+
+    /// The C compiler that it comes with.
+    pub fn suite(self) -> Self {
+        match self {
+            Self::Gfortran => Self::Gcc,
+            Self::Flang => Self::Clang,
+            Self::Ifx => Self::Icx,
+            other => other,
+        }
+    }
+
+    pub fn programs(self) -> Programs {
+        let [c, cxx, fortran] = match self {
+            Self::Gcc | Self::Gfortran => ["gcc", "g++", "gfortran"],
+            Self::Clang | Self::Flang | Self::Aocc => ["clang", "clang++", "flang"],
+            Self::Icx | Self::Ifx => ["icx", "icpx", "ifx"],
+            Self::Icc => ["icc", "icpc", "ifort"],
+            Self::Cray => ["craycc", "crayCC", "crayftn"],
+        };
+        Programs { c, cxx, fortran }
+    }
+
+    pub fn openmp_flag(self) -> &'static str {
+        match self {
+            Self::Icx | Self::Ifx | Self::Icc => "-qopenmp",
+            _ => "-fopenmp",
+        }
+    }
+
+    /// The libraries that come with the compiler, and that its OpenMP programs load.
+    pub fn runtime_libraries(self) -> &'static [&'static str] {
+        match self {
+            Self::Gcc | Self::Gfortran => &["libgomp.so.1"],
+            Self::Clang | Self::Flang | Self::Aocc | Self::Cray => &["libomp.so"],
+            Self::Icx | Self::Ifx | Self::Icc => &["libiomp5.so", "libimf.so"],
+        }
+    }
+}
+
+/// Whether a file name is a compiler's, as `cc`, `gcc-12` and `x86_64-linux-gnu-g++` are.
+pub fn is_compiler_name(name: &str) -> bool {
+    const GENERIC: [&str; 4] = ["cc", "c++", "f77", "f95"];
+    let is_version = |part: &&str| part.starts_with(|first: char| first.is_ascii_digit());
+    let Some(stem) = name.rsplit('-').find(|part| !is_version(part)) else {
+        return false;
+    };
+    let is_of = |family: Family| {
+        let Programs { c, cxx, fortran } = family.programs();
+        [c, cxx, fortran].contains(&stem)
+    };
+    GENERIC.contains(&stem) || MARKS.iter().any(|(_, family)| is_of(*family))
+}
+
+/// One version of one compiler, as it names itself.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Release {
+    /// One line.
+    pub text: String,
+    pub family: Option<Family>,
+}
+
+impl Release {
+    /// From all that `--version` prints, from debug information, or from `.comment`.
+    pub fn read(printed: &str) -> Self {
+        let text = super::figures::printable(printed.trim().lines().next().unwrap_or_default());
+        // Called as `cc` or `g++`, gcc gives itself away only by its copyright line.
+        let is_gnu = printed.contains("Free Software Foundation");
+        let family = Family::of_version(&text).or(is_gnu.then_some(Family::Gcc));
+        Self { text, family }
+    }
+
+    /// Whether both are of one suite and version, as gcc 12.2.0 and gfortran 12.2.0 are.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        // Their debug information has an internal number in place of the product's.
+        let has_own_numbers = |it: &Self| matches!(it.family, Some(Family::Ifx | Family::Icc));
+        self.family.map(Family::suite) == other.family.map(Family::suite)
+            && (self.number() == other.number() || has_own_numbers(self) || has_own_numbers(other))
+    }
+
+    /// The first dotted number outside brackets, which hold the packager's version.
+    fn number(&self) -> Option<&str> {
+        let outside = self
+            .text
+            .split(')')
+            .filter_map(|part| part.split('(').next());
+        outside.flat_map(str::split_whitespace).find_map(|word| {
+            let mut parts = word.split(|letter: char| !letter.is_ascii_digit() && letter != '.');
+            parts.next().filter(|start| start.contains('.'))
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_release_is_known_again_however_it_names_itself() {
+        let groups: [&[&str]; 4] = [
+            &[
+                "gcc (Debian 12.2.0-14+deb12u1) 12.2.0",
+                "c++ (GCC) 12.2.0 20221121 (Red Hat 12.2.0-7)\n(C) Free Software Foundation",
+                "GNU Fortran2008 12.2.0",
+                "GCC: (Debian 12.2.0-14+deb12u1) 12.2.0",
+            ],
+            &["gcc-11 (Debian 11.3.0-12) 11.3.0", "GNU C17 11.3.0"],
+            &[
+                "Debian clang version 12.2.0-6",
+                "clang version 12.2.0 (15~deb12u1)",
+            ],
+            &[
+                "Intel(R) oneAPI DPC++/C++ Compiler 2025.3.2 (2025.3.2.20260112)",
+                "clang based Intel(R) oneAPI DPC++/C++ Compiler 2025.3.2",
+            ],
+        ];
+        for group in groups {
+            for other in groups.concat() {
+                let is_same = Release::read(group[0]).is_same_as(&Release::read(other));
+                assert_eq!(is_same, group.contains(&other), "{}, {other}", group[0]);
+            }
+        }
+    }
+
+    #[test]
+    fn compilers_are_told_from_their_tools_by_name() {
+        let compilers = ["cc", "gcc-12", "x86_64-linux-gnu-g++-11", "clang++-16.0"];
+        assert!(compilers.into_iter().all(is_compiler_name));
+        let tools = ["gcc-ar-12", "clang-format", "c++filt", "mpicc", "7z"];
+        assert!(!tools.into_iter().any(is_compiler_name));
+    }
+}
