@@ -1,4 +1,5 @@
-//! A calibration's bandwidth and peak beside the matching kernels of likwid-bench, in alternating rounds.
+//! A calibration's bandwidth and peak beside the matching kernels of likwid-bench, in alternating
+//! rounds.
 
 mod common;
 
@@ -68,7 +69,8 @@ fn main() -> anyhow::Result<()> {
         }
     }
     println!(
-        "| Kernel of likwid-bench | Threads | Working set | looplens | likwid-bench | Ratio |\n|---|---:|---:|---:|---:|---:|"
+        "| Kernel of likwid-bench | Threads | Working set | looplens | likwid-bench | Ratio \
+         |\n|---|---:|---:|---:|---:|---:|"
     );
     for ((kernel, threads, size), [ours, theirs]) in &best {
         println!(

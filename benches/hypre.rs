@@ -1,4 +1,5 @@
-//! A stand-in has to behave like its original: the reference `spmv` beside Debian's hypre, on one thread.
+//! A stand-in has to behave like its original: the reference `spmv` beside Debian's hypre, on one
+//! thread.
 
 mod common;
 
@@ -52,7 +53,8 @@ fn main() -> anyhow::Result<()> {
     };
     let ratio = median_of(|[ours, theirs]| ours / theirs)?;
     println!(
-        "spmv, 27-point Laplacian on {GRID}³, 32-bit indices, one thread, medians of {ROUNDS} rounds"
+        "spmv, 27-point Laplacian on {GRID}³, 32-bit indices, one thread, medians of {ROUNDS} \
+         rounds"
     );
     println!("looplens  {}", seconds(median_of(|pair| pair[0])?, 0.0));
     println!("hypre     {}", seconds(median_of(|pair| pair[1])?, 0.0));

@@ -19,9 +19,11 @@ const OTHERS: [&str; 5] = [
     "power-law",
 ];
 const ROUNDS: &str = "16";
-const SOURCES: &str = "benches/tuned.c benches/patterns.c kernels/tuned/packed-spmv.c kernels/tuned/pack.c \
-    kernels/harness/inputs.c kernels/harness/memory.c kernels/harness/check.c";
-const FLAGS: &str = "-O3 -march=native -Wall -Wextra -fopenmp -DINDEX_BITS=32 -isystem /usr/include/hypre -lHYPRE -lm";
+const SOURCES: &str = "benches/tuned.c benches/patterns.c kernels/tuned/packed-spmv.c \
+    kernels/tuned/pack.c kernels/harness/inputs.c kernels/harness/memory.c \
+    kernels/harness/check.c";
+const FLAGS: &str = "-O3 -march=native -Wall -Wextra -fopenmp -DINDEX_BITS=32 -isystem \
+    /usr/include/hypre -lHYPRE -lm";
 
 fn main() -> anyhow::Result<()> {
     let mkl = PathBuf::from(
@@ -33,7 +35,8 @@ fn main() -> anyhow::Result<()> {
     build(&mkl, &program)?;
 
     println!(
-        "| Pattern | Threads | Tuned | × MKL | × hypre | Share of the limit | Conversion, in calls |"
+        "| Pattern | Threads | Tuned | × MKL | × hypre | Share of the limit | Conversion, in \
+         calls |"
     );
     println!("|---|---:|---:|---:|---:|---:|---:|");
     let mut shortfalls = Vec::new();

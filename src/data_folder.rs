@@ -52,7 +52,8 @@ pub fn make_private(folder: &Path) -> anyhow::Result<()> {
         .with_context(|| format!("cannot make {}", folder.display()))
 }
 
-/// The address of the server that runs on this folder now. A stale address could belong to another user by now.
+/// The address of the server that runs on this folder now. A stale address could belong to another
+/// user by now.
 pub fn running_server(folder: &Path) -> Option<String> {
     let is_held = crate::folder_lock::is_held_here(folder);
     fs::read_to_string(folder.join(URL))

@@ -1,4 +1,5 @@
-//! One process a folder, also where a network file system's locks end at the machine or do not exist.
+//! One process a folder, also where a network file system's locks end at the machine or do not
+//! exist.
 
 use crate::data_folder::{host_name, make_private};
 use anyhow::Context;
@@ -15,7 +16,8 @@ const LOCK: &str = "lock";
 /// The holder touches the file this often, and is taken for dead after `STALE`.
 const TOUCH: Duration = Duration::from_secs(15);
 const STALE: Duration = Duration::from_secs(90);
-/// The numbers by which statfs tells NFS, Lustre, GPFS, BeeGFS, Ceph, PanFS, Weka, AFS, SMB (three), 9p and FUSE.
+/// The numbers by which statfs tells NFS, Lustre, GPFS, BeeGFS, Ceph, PanFS, Weka, AFS, SMB
+/// (three), 9p and FUSE.
 const NETWORK_FILE_SYSTEMS: [u32; 13] = [
     0x6969,
     0x0BD0_0BD0,
@@ -140,7 +142,8 @@ fn is_alive(pid: u32) -> bool {
     fs::exists(format!("/proc/{pid}")).unwrap_or(true)
 }
 
-/// A process that stood still and was taken for dead ends at once, since even a clean stop would write.
+/// A process that stood still and was taken for dead ends at once, since even a clean stop would
+/// write.
 fn keep_fresh(file: &Weak<File>, path: &Path, own: &Holder) {
     while let Some(held) = file.upgrade() {
         if let Some(other) = holder(path).filter(|holder| holder != own) {

@@ -38,7 +38,7 @@ pub struct Agent {
     pub switch: Arc<Switch>,
 }
 
-/// Where an agent's jobs run.
+/// What runs an agent's jobs.
 pub enum Executor {
     Here(Box<Node>),
     Slurm(Box<slurm::Partition>),
@@ -56,7 +56,8 @@ impl Switch {
         self.stopping.load(SeqCst)
     }
 
-    /// Returns once no job is held. An idle agent may still be waiting on the server, which does no harm.
+    /// Returns once no job is held. An idle agent may still be waiting on the server, which does no
+    /// harm.
     pub fn stop(&self) {
         self.stopping.store(true, SeqCst);
         let start = Instant::now();
@@ -149,11 +150,9 @@ impl Agent {
             CLAIM_PATIENCE,
         )?;
         // A server that is stopping answers at once.
-        std::thread::sleep(if assignment.is_none() {
-            TICK.saturating_sub(start.elapsed())
-        } else {
-            Duration::ZERO
-        });
+        if assignment.is_none() {
+            std::thread::sleep(TICK.saturating_sub(start.elapsed()));
+        }
         Ok(assignment)
     }
 
@@ -194,19 +193,18 @@ impl Agent {
         };
         if let Err(error) = spool.keep(assignment.id, &report) {
             tracing::warn!("{error:#}; sending the result without a copy");
-            return Ok(self
-                .client
-                .post(&format!("/jobs/{}/result", assignment.id), &report)?);
+            return Ok(self.send_result(assignment.id, &report)?);
         }
         self.deliver(spool)
     }
 
+    fn send_result(&self, id: JobId, report: &Report) -> Result<(), ClientError> {
+        self.client.post(&format!("/jobs/{id}/result"), report)
+    }
+
     fn deliver(&self, spool: &Spool) -> anyhow::Result<()> {
         for (id, report) in spool.results()? {
-            match self
-                .client
-                .post::<()>(&format!("/jobs/{id}/result"), &report)
-            {
+            match self.send_result(id, &report) {
                 Ok(()) => (),
                 // The job is gone, or the result can never be accepted.
                 Err(ClientError::Refused {
@@ -215,9 +213,7 @@ impl Agent {
                 }) => {
                     let outcome =
                         Outcome::Failed(format!("the node's result was refused: {detail}"));
-                    self.client
-                        .post::<()>(&format!("/jobs/{id}/result"), &Report { outcome, ..report })
-                        .ok();
+                    self.send_result(id, &Report { outcome, ..report }).ok();
                     tracing::warn!(
                         "job {id}: {detail}; its result stays in {}",
                         spool.set_aside(id)?.display()
@@ -235,6 +231,7 @@ impl Agent {
     }
 }
 
+/// Whether it is worth registering again.
 fn is_temporary(error: &anyhow::Error) -> bool {
     error.downcast_ref().is_some_and(ClientError::is_temporary)
         || error

@@ -31,7 +31,8 @@ impl Spool {
         let folder = state_folder.join(format!("{}@{place}-{}", welcome.name, welcome.server));
         let Some(lock) = FolderLock::take(&folder, None)? else {
             bail!(
-                "another agent already serves as {} on {place}, and two would spoil each other's timings",
+                "another agent already serves as {} on {place}, and two would spoil each \
+                 other's timings",
                 welcome.name
             );
         };

@@ -77,7 +77,8 @@ impl Working<'_> {
         self.news.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Says whether it arrived. Without the server the work goes on, and its result is delivered later.
+    /// Says whether it arrived. Without the server the work goes on, and its result is delivered
+    /// later.
     fn beat(&self, client: &Client, assignment: &Assignment) -> bool {
         let mut beat = self.news().clone();
         beat.log.truncate(MOST_LINES_A_BEAT);

@@ -126,7 +126,8 @@ mod tests {
     fn a_producer_gives_its_family_and_the_flags_that_shape_code() {
         for (text, family, flags) in [
             (
-                "GNU C17 12.2.0 -march=znver3 -mmmx -mno-xop --param=l1-cache-size=32 --param=l2-cache-size=512 -g -O3",
+                "GNU C17 12.2.0 -march=znver3 -mmmx -mno-xop --param=l1-cache-size=32 \
+                 --param=l2-cache-size=512 -g -O3",
                 "gcc",
                 Some("-march=znver3 -g -O3"),
             ),

@@ -17,7 +17,8 @@ pub struct Args {
     /// The node's name [default: that of its configuration, of its token, or of this host]
     #[arg(long)]
     name: Option<String>,
-    /// The node's compilers, flag sets, memory kinds, workloads and Slurm partition [default: ~/.config/looplens/node.toml]
+    /// The node's compilers, flag sets, memory kinds, workloads and Slurm partition [default:
+    /// ~/.config/looplens/node.toml]
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
     #[command(flatten)]

@@ -17,7 +17,8 @@ use std::{
     },
 };
 
-/// The bar disappears when this is dropped. Where stderr is no terminal, the log's lines take its place.
+/// The bar disappears when this is dropped. Where stderr is no terminal, the log's lines take its
+/// place.
 pub struct Terminal {
     bar: ProgressBar,
     is_interrupted: Arc<AtomicBool>,

@@ -106,7 +106,8 @@ impl Client {
         Self::new(url, Some(token), false)
     }
 
-    /// The server of `LOOPLENS_URL`, or else the one that this user runs here on the default data folder.
+    /// The server of `LOOPLENS_URL`, or else the one that this user runs here on the default data
+    /// folder.
     pub fn from_environment() -> anyhow::Result<Self> {
         let given = match (variable(TOKEN_VARIABLE), variable(TOKEN_FILE_VARIABLE)) {
             (Some(token), _) => Some(token),
@@ -267,7 +268,8 @@ impl Client {
         let problem = body
             .ok()
             .and_then(|body| serde_json::from_slice::<Problem>(&body).ok());
-        // Some proxies answer so while the server restarts, and an agent would take its job for gone.
+        // Some proxies answer so while the server restarts, and an agent would take its job for
+        // gone.
         if status == 404 && problem.is_none() {
             return Err(self.unreachable(format!("something else there answered {status}")));
         }
@@ -277,7 +279,8 @@ impl Client {
         );
         if status == 401 {
             detail += &format!(
-                "; set {TOKEN_VARIABLE}, or put the token in the file that {TOKEN_FILE_VARIABLE} names"
+                "; set {TOKEN_VARIABLE}, or put the token in the file that \
+                 {TOKEN_FILE_VARIABLE} names"
             );
         }
         Err(ClientError::Refused {

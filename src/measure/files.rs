@@ -20,7 +20,7 @@ pub fn field<'a>(text: &'a str, key: &str) -> Option<&'a str> {
     text.lines()
         .filter_map(|line| line.split_once(':'))
         .find(|(name, _)| name.trim() == key)
-        .map(|line| line.1.trim())
+        .map(|(_, value)| value.trim())
 }
 
 /// A size in /proc/meminfo, or in a NUMA node's, whose lines start with the node.

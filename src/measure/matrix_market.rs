@@ -35,6 +35,12 @@ struct Entry {
     value: f64,
 }
 
+struct SizeLine {
+    rows: u32,
+    columns: u32,
+    entries: u64,
+}
+
 struct Banner {
     has_values: bool,
     /// The factor of each entry's mirror image, where the file holds one triangle.
@@ -63,11 +69,14 @@ impl Matrix {
         admit: impl Fn(Size) -> anyhow::Result<()>,
     ) -> anyhow::Result<Self> {
         let banner = Banner::parse(&lines.next()?.unwrap_or_default())?;
-        let (rows, columns, promised) = parse_size(
-            &lines
-                .next_data()?
-                .context("the file ends before its size line")?,
-        )?;
+        let size_line = lines
+            .next_data()?
+            .context("the file ends before its size line")?;
+        let SizeLine {
+            rows,
+            columns,
+            entries: promised,
+        } = parse_size(&size_line)?;
         ensure!(
             banner.mirror.is_none() || rows == columns,
             "a matrix of {rows} × {columns} cannot be symmetric"
@@ -96,17 +105,17 @@ impl Matrix {
 
     fn add(&mut self, line: &str, banner: &Banner) -> anyhow::Result<()> {
         let mut words = line.split_ascii_whitespace();
-        let (Some(row), Some(column), value, None) =
-            (words.next(), words.next(), words.next(), words.next())
-        else {
-            bail!(banner.entry_form());
-        };
+        let row = words.next().context(banner.entry_form())?;
+        let column = words.next().context(banner.entry_form())?;
+        let value = words.next();
+        ensure!(words.next().is_none(), banner.entry_form());
         let row = parse_index("row", row, self.rows)?;
         let column = parse_index("column", column, self.columns)?;
         let value = match (value, banner.has_values) {
             (Some(word), true) => parse_value(word)?,
             // With these signs every connection of a pattern is strong, as in a graph's Laplacian.
-            (None, false) => [-1.0, 1.0][usize::from(row == column)],
+            (None, false) if row == column => 1.0,
+            (None, false) => -1.0,
             _ => bail!(banner.entry_form()),
         };
         self.entries.push(Entry { row, column, value });
@@ -194,7 +203,8 @@ impl Banner {
             line.split_whitespace().collect::<Vec<_>>()[..]
         else {
             bail!(
-                "a Matrix Market file begins with a line like \"%%MatrixMarket matrix coordinate real general\""
+                "a Matrix Market file begins with a line like \"%%MatrixMarket matrix \
+                 coordinate real general\""
             );
         };
         ensure!(
@@ -213,7 +223,8 @@ impl Banner {
             "symmetric" => Some(1.0),
             "skew-symmetric" => Some(-1.0),
             _ => bail!(
-                "the symmetry is {symmetry:?}; the kernels take general, symmetric and skew-symmetric matrices"
+                "the symmetry is {symmetry:?}; the kernels take general, symmetric and \
+                 skew-symmetric matrices"
             ),
         };
         Ok(Self { has_values, mirror })
@@ -228,7 +239,7 @@ impl Banner {
     }
 }
 
-fn parse_size(line: &str) -> anyhow::Result<(u32, u32, u64)> {
+fn parse_size(line: &str) -> anyhow::Result<SizeLine> {
     let numbers: Option<Vec<u64>> = line
         .split_whitespace()
         .map(|word| word.parse().ok())
@@ -242,7 +253,11 @@ fn parse_size(line: &str) -> anyhow::Result<(u32, u32, u64)> {
         "the limit for rows and columns is {}",
         i32::MAX - 1
     );
-    Ok((rows as u32, columns as u32, entries))
+    Ok(SizeLine {
+        rows: rows as u32,
+        columns: columns as u32,
+        entries,
+    })
 }
 
 fn parse_index(what: &str, word: &str, count: u32) -> anyhow::Result<u32> {

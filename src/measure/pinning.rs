@@ -1,4 +1,5 @@
-//! Runs one of our own C programs on chosen CPUs and one kind of memory, and sees that it stayed there.
+//! Runs one of our own C programs on chosen CPUs and one kind of memory, and sees that it stayed
+//! there.
 
 use super::{
     Watch,
@@ -14,7 +15,8 @@ use std::{
     process::{Child, Command, Stdio},
 };
 
-/// The programs count and pin their threads themselves. With these set, the OpenMP runtime would do so too.
+/// The programs count and pin their threads themselves. With these set, the OpenMP runtime would do
+/// so too.
 const PLACEMENT_VARIABLES: [&str; 6] = [
     "OMP_PROC_BIND",
     "OMP_PLACES",
@@ -31,14 +33,22 @@ pub struct Pinning<'a> {
     pub memory: &'a MemoryKind,
 }
 
+pub struct Finished<Report, T> {
+    pub report: Report,
+    pub placement: Placement,
+    /// What `spawn` gave with the child.
+    pub extra: T,
+}
+
 impl Pinning<'_> {
-    /// The program gets its CPUs as its last arguments, prints a line of JSON, and waits for stdin to close.
+    /// The program gets its CPUs as its last arguments, prints a line of JSON, and waits for stdin
+    /// to close.
     pub fn run<Report: DeserializeOwned + Send + 'static, T>(
         self,
         command: &mut Command,
         spawn: impl FnOnce(&mut Command) -> io::Result<(Child, T)>,
         watch: &dyn Watch,
-    ) -> anyhow::Result<(Report, Placement, T)> {
+    ) -> anyhow::Result<Finished<Report, T>> {
         let cpus = self.node.cpus_for(self.threads, self.memory);
         ensure!(
             cpus.len() == self.threads as usize,
@@ -54,11 +64,15 @@ impl Pinning<'_> {
             command.env_remove(variable);
         }
         let binding = memory::bind(command, self.memory)?;
-        let (mut running, rest) = Running::start_with(command, spawn)?;
+        let (mut running, extra) = Running::start_with(command, spawn)?;
         let report = running.report(|line| serde_json::from_str(line).ok(), watch)?;
         let verified = report.map(|report| (report, binding.verify(running.id())));
         running.finish(watch)?;
         let (report, placement) = verified.context("the program ended without a report")?;
-        Ok((report, placement?, rest))
+        Ok(Finished {
+            report,
+            placement: placement?,
+            extra,
+        })
     }
 }

@@ -9,7 +9,8 @@ pub trait Watch: Sync {
     fn progress(&self, progress: Progress);
     /// A line for the job's log.
     fn log(&self, line: &str);
-    /// Asked several times a second, also while a child runs. Once true, the child's process group is killed.
+    /// Asked several times a second, also while a child runs. Once true, the child's process group
+    /// is killed.
     fn should_stop(&self) -> bool;
 }
 

@@ -164,7 +164,8 @@ pub struct Registration {
 #[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 pub struct Welcome {
     pub name: String,
-    /// Tells this data folder from another at the same address, whose job ids would mean other jobs.
+    /// Tells this data folder from another at the same address, whose job ids would mean other
+    /// jobs.
     pub server: String,
 }
 
@@ -173,7 +174,8 @@ pub struct Welcome {
 pub struct Claim {
     /// The `server` of the agent's registration.
     pub server: String,
-    /// Stays the same when the agent restarts, so that its lost job need not wait for the lease to end.
+    /// Stays the same when the agent restarts, so that its lost job need not wait for the lease to
+    /// end.
     pub agent: String,
     /// The jobs that the agent is still working on.
     #[serde(default)]

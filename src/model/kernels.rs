@@ -10,7 +10,8 @@ pub struct Kernel {
     pub stands_for: &'static [(&'static str, u32)],
     /// In AMG and in today's hypre, without the prefix `hypre_` and the suffix `Host`.
     functions: &'static [&'static str],
-    /// Its peak memory, in copies of the input matrix: measured on the Laplacian with 64-bit indices, and rounded up.
+    /// Its peak memory, in copies of the input matrix: measured on the Laplacian with 64-bit
+    /// indices, and rounded up.
     pub footprint: f64,
     pub needs: Needs,
 }
@@ -115,20 +116,44 @@ pub const TUNED: [&str; 3] = ["spmv", "residual", "l1-jacobi"];
 /// The words by which a run's warning says that it did not measure the memory.
 pub const IN_CACHE: &str = "fits in the last-level cache";
 
-/// Bytes and flops of one row of 27 entries, with AMG's 64-bit indices. The other kernels' depend on the hierarchy.
-const ROW_WORK: [(&str, f64, f64); 4] = [
-    ("l1-jacobi", 488.0, 57.0),
-    ("residual", 464.0, 54.0),
-    ("spmv", 456.0, 54.0),
-    ("l1-norms", 232.0, 27.0),
+/// Bytes and flops of one row of 27 entries, with AMG's 64-bit indices. The other kernels' depend
+/// on the hierarchy.
+struct RowWork {
+    kernel: &'static str,
+    bytes: f64,
+    flops: f64,
+}
+
+const ROW_WORK: [RowWork; 4] = [
+    RowWork {
+        kernel: "l1-jacobi",
+        bytes: 488.0,
+        flops: 57.0,
+    },
+    RowWork {
+        kernel: "residual",
+        bytes: 464.0,
+        flops: 54.0,
+    },
+    RowWork {
+        kernel: "spmv",
+        bytes: 456.0,
+        flops: 54.0,
+    },
+    RowWork {
+        kernel: "l1-norms",
+        bytes: 232.0,
+        flops: 27.0,
+    },
 ];
 
-/// The bytes for each flop of a profiled loop, if it works as the kernel that stands for it does on AMG's own problem.
+/// The bytes for each flop of a profiled loop, if it works as the kernel that stands for it does on
+/// AMG's own problem.
 pub fn bytes_per_flop(standing: &[&Kernel]) -> Option<(&'static str, f64)> {
-    let (name, bytes, flops) = ROW_WORK
+    let work = ROW_WORK
         .iter()
-        .find(|(name, ..)| standing.iter().any(|kernel| kernel.name == *name))?;
-    Some((name, bytes / flops))
+        .find(|work| standing.iter().any(|kernel| kernel.name == work.kernel))?;
+    Some((work.kernel, work.bytes / work.flops))
 }
 
 /// Compilers place a loop's head a few lines apart.
@@ -138,7 +163,8 @@ pub fn named(name: &str) -> Option<&'static Kernel> {
     KERNELS.iter().find(|kernel| kernel.name == name)
 }
 
-/// The kernels that stand for a profiled loop. Lines differ between versions, so a function's name decides where there is one.
+/// The kernels that stand for a profiled loop. Lines differ between versions, so a function's name
+/// decides where there is one.
 pub fn standing_for(
     file: Option<&str>,
     line: Option<u32>,

@@ -23,15 +23,18 @@ const USABLE_MEMORY: f64 = 0.9;
 pub const STENCIL_POINTS: f64 = 27.0;
 pub const TUNED: &str = "tuned";
 pub const VARIANTS: [&str; 2] = ["reference", TUNED];
-/// A tuned kernel keeps a converted copy of the matrix, which the gaps in its slots can make this much larger.
+/// A tuned kernel keeps a converted copy of the matrix, which the gaps in its slots can make this
+/// much larger.
 const TUNED_FOOTPRINT: f64 = 1.2;
 
-/// Every kernel and workload is measured under every combination of the lists. What is left out takes the node's default.
+/// Every kernel and workload is measured under every combination of the lists. What is left out
+/// takes the node's default.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, clap::Args)]
 #[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 #[serde(default)]
 pub struct Plan {
-    /// spmv, residual, l1-jacobi, spmv-transpose, spgemm, pmis, strength, strength-second or l1-norms
+    /// spmv, residual, l1-jacobi, spmv-transpose, spgemm, pmis, strength, strength-second or
+    /// l1-norms
     #[arg(long = "kernel", value_name = "K", num_args = 1.., value_delimiter = ',')]
     #[arg(required_unless_present_any = ["calibrate", "workloads"])]
     pub kernels: Vec<String>,
@@ -66,7 +69,8 @@ pub struct Plan {
     /// The width of the indices, 32 or 64 [default: 64, as in AMG]
     #[arg(long, value_name = "BITS")]
     pub index_bits: Option<u32>,
-    /// Timed repeats of each configuration, each in a fresh process [default: 10; 5 with a workload]
+    /// Timed repeats of each configuration, each in a fresh process [default: 10; 5 with a
+    /// workload]
     #[arg(long, value_name = "N")]
     pub repeats: Option<u32>,
 }

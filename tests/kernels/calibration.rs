@@ -1,4 +1,5 @@
-//! `measure --calibrate`. Its figures are checked by their shape alone, since tests share the machine.
+//! `measure --calibrate`. Its figures are checked by their shape alone, since tests share the
+//! machine.
 
 use super::{
     basics::{self, Finish, Scratch, program},

@@ -4,7 +4,7 @@ use crate::{basics::*, *};
 use rustix::process::{Pid, Signal, kill_process};
 use std::process::Stdio;
 
-/// Each replaces a piece of a kernel's source.
+/// A kernel, a piece of its source, and what replaces that.
 const MISTAKES: &[(&str, &str, &str)] = &[
     ("spmv", "y[i] = sum;", "y[i] = (float)sum;"),
     ("spmv", "y[i] = sum;", "if (i != 100) y[i] = sum;"),
@@ -50,7 +50,7 @@ fn a_wrong_answer_fails_every_kernel() {
     assert!(
         KERNELS
             .iter()
-            .all(|kernel| MISTAKES.iter().any(|mistake| mistake.0 == kernel.name))
+            .all(|kernel| MISTAKES.iter().any(|(name, ..)| *name == kernel.name))
     );
     for (kernel, right, wrong) in MISTAKES {
         let messages = measure_edited(&Scratch::new(), kernel, right, wrong).fails(1);
@@ -102,7 +102,8 @@ fn what_the_node_cannot_do_is_refused_before_anything_is_built() {
     }
 }
 
-/// Signals looplens once a process of its own has written its id to `pid`, and waits for that process to go.
+/// Signals looplens once a process of its own has written its id to `pid`, and waits for that
+/// process to go.
 fn interrupt(scratch: &Scratch, command: &mut Command, signal: Signal) -> String {
     fs::create_dir(scratch.path("tmp")).unwrap();
     let running = command

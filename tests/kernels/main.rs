@@ -2,6 +2,7 @@
 
 #[path = "../it/support/basics.rs"]
 mod basics;
+mod builds;
 mod calibration;
 mod failures;
 mod matrices;
@@ -58,12 +59,16 @@ fn two_threads() -> usize {
     std::thread::available_parallelism().map_or(1, |cpus| cpus.get().min(2))
 }
 
-/// A configuration whose one compiler is gcc, which runs these lines of shell before it compiles each file of a kernel.
-/// It gives fast math to the harness too, as some compilers do by default.
+/// A configuration whose one compiler is gcc, which runs these lines of shell before it compiles
+/// each file of a kernel. It gives fast math to the harness too, as some compilers do by default.
 fn gcc_behind(scratch: &Scratch, lines: &str) -> PathBuf {
     let script = scratch.write(
         "cc",
-        format!("#!/bin/sh\ncase \"$*\" in *-DINDEX_BITS*) {lines};; esac\nexec gcc \"$@\" -ffast-math\n"),
+        format!(
+            "#!/bin/sh\n\
+             case \"$*\" in *-DINDEX_BITS*) {lines};; esac\n\
+             exec gcc \"$@\" -ffast-math\n"
+        ),
     );
     fs::set_permissions(script, fs::Permissions::from_mode(0o755)).unwrap();
     scratch.write("node.toml", "[compilers.wrapped]\npath = \"./cc\"\n")

@@ -42,7 +42,8 @@ fn each_kind_of_file_gives_its_entries() {
     }
 }
 
-/// Unsymmetric and shuffled, with values of both signs and many sizes, rows with only a diagonal, and a few long rows.
+/// Unsymmetric and shuffled, with values of both signs and many sizes, rows with only a diagonal,
+/// and a few long rows.
 fn ragged(seed: u64) -> String {
     const ROWS: usize = 1500;
     let mut random = StdRng::seed_from_u64(seed);

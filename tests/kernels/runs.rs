@@ -9,9 +9,8 @@ fn entries(grid: u64) -> u64 {
 }
 
 fn every_kernel_passes(index_bits: u64, threads: usize) {
-    let (Some(_), Some(_)) = (program("gcc"), clang()) else {
-        return;
-    };
+    let Some(_) = program("gcc") else { return };
+    let Some(_) = clang() else { return };
     let options =
         format!("--compiler gcc,clang --grid 11 --index-bits {index_bits} --threads {threads}");
     let runs = runs(&mut measure(&format!(
@@ -70,9 +69,8 @@ fn every_kernel_passes_with_wide_indices() {
 
 #[test]
 fn the_c_is_free_of_warnings() {
-    let (Some(gcc), Some(clang)) = (program("gcc"), clang()) else {
-        return;
-    };
+    let Some(gcc) = program("gcc") else { return };
+    let Some(clang) = clang() else { return };
     let files = ["kernels", "examples"]
         .into_iter()
         .flat_map(|folder| walkdir::WalkDir::new(repository(folder)))
@@ -147,9 +145,8 @@ fn repeats_take_turns_and_every_sample_is_kept() {
 
 #[test]
 fn both_compilers_put_the_hot_loop_on_its_source_lines() {
-    let (Some(_), Some(_)) = (program("gcc"), clang()) else {
-        return;
-    };
+    let Some(_) = program("gcc") else { return };
+    let Some(_) = clang() else { return };
     let source = fs::read_to_string(repository("kernels/spmv.c")).unwrap();
     let body = 1 + source
         .lines()

@@ -1,4 +1,5 @@
-//! The tuned kernels. The harness holds every result against its own reference, so a run is a right answer.
+//! The tuned kernels. The harness holds every result against its own reference, so a run is a right
+//! answer.
 
 use crate::{
     basics::{Finish, Scratch, skip},
@@ -9,7 +10,8 @@ use std::path::{Path, PathBuf};
 
 const ALL: &str = "--kernel spmv,residual,l1-jacobi --variant tuned";
 
-/// Broken diagonals, scattered entries, rows far longer than a piece, and columns too far apart for 16 bits.
+/// Broken diagonals, scattered entries, rows far longer than a piece, and columns too far apart for
+/// 16 bits.
 fn awkward_matrix(scratch: &Scratch) -> PathBuf {
     const ROWS: u32 = 70_003;
     let mut random = StdRng::seed_from_u64(7);
@@ -92,7 +94,13 @@ fn the_portable_and_the_avx_512_paths_are_right() {
         return skip("SIMDe's headers");
     }
     let scratch = Scratch::new();
-    let emulation = scratch.write("emulate.h", "#define SIMDE_ENABLE_NATIVE_ALIASES\n#include <simde/x86/avx512.h>\n#define __AVX512F__\n#define _IMMINTRIN_H_INCLUDED\n");
+    let emulation = scratch.write(
+        "emulate.h",
+        "#define SIMDE_ENABLE_NATIVE_ALIASES\n\
+         #include <simde/x86/avx512.h>\n\
+         #define __AVX512F__\n\
+         #define _IMMINTRIN_H_INCLUDED\n",
+    );
     let strict = "-O2 -march=x86-64 -Wall -Wextra -Werror";
     let config = format!(
         "[flags]\nportable = \"{strict}\"\nwide = \"{strict} -Wno-psabi -include {}\"\n",

@@ -4,11 +4,10 @@ use super::{
     basics::{self, Finish, Scratch, eventually, program, repository},
     clang, measure, runs,
 };
+use looplens::model::WarningKind;
 use std::{fs, process::Command};
 
-const SPIN: &str = "int main(void) {\n  for (volatile long i = 0; i < 100000000; i++) {\n  }\n}\n";
-
-fn workload(scratch: &Scratch, lines: &str, options: &str) -> Command {
+pub fn workload(scratch: &Scratch, lines: &str, options: &str) -> Command {
     let mut command = measure(&format!("--workload w {options} --config"));
     command.arg(scratch.write("node.toml", format!("[workloads.w]\n{lines}")));
     command
@@ -16,9 +15,9 @@ fn workload(scratch: &Scratch, lines: &str, options: &str) -> Command {
 
 #[test]
 fn the_example_is_built_and_profiled_under_gcc_and_clang_in_turns() {
-    let (Some(_), Some(_), Some(_)) = (program("gcc"), clang(), program("make")) else {
-        return;
-    };
+    let Some(_) = program("gcc") else { return };
+    let Some(_) = clang() else { return };
+    let Some(_) = program("make") else { return };
     let mut command = measure("--workload cg --compiler gcc,clang --repeats 2 --config");
     let runs = runs(command.arg(repository("examples/cg/node.toml")));
     assert_eq!(
@@ -36,39 +35,10 @@ fn the_example_is_built_and_profiled_under_gcc_and_clang_in_turns() {
             (run.samples_s.len(), run.loops[0].file.as_deref()),
             (2, Some("cg.c"))
         );
-        assert!(!run.warnings.iter().any(|warning| warning.contains("$CC")));
+        assert!(!run.has_warning(WarningKind::Build), "{:?}", run.warnings);
     }
+    assert_eq!(runs[0].labels["flags"], runs[1].labels["flags"]);
     assert!(!repository("examples/cg/cg").exists());
-}
-
-#[test]
-fn a_build_that_ignores_the_chosen_compiler_is_found_out() {
-    let (Some(gcc), Some(_), Some(_)) = (program("gcc"), clang(), program("make")) else {
-        return;
-    };
-    let scratch = Scratch::new();
-    Command::new(gcc)
-        .arg(scratch.write("source/spin.c", SPIN))
-        .arg("-o")
-        .arg(scratch.path("source/spin"))
-        .succeeds();
-    let lines = |build| format!("folder = 'source'\nbuild = '{build}'\nrun = './spin'");
-    assert!(
-        workload(&scratch, &lines("make spin"), "")
-            .fails(1)
-            .contains("did not build spin again")
-    );
-    let fixed = runs(&mut workload(
-        &scratch,
-        &lines("gcc $CFLAGS spin.c -o spin"),
-        "--compiler clang",
-    ));
-    assert!(
-        fixed[0]
-            .warnings
-            .iter()
-            .any(|warning| warning.contains("built by GNU C") && warning.contains("not by clang"))
-    );
 }
 
 #[test]
@@ -104,8 +74,11 @@ fn what_a_workload_prints_is_imported_for_each_repeat() {
 #[test]
 fn the_profiles_that_repeats_write_become_one_run_with_samples() {
     let scratch = Scratch::new();
-    scratch.write("source/template", r#"{"format": "looplens/1", "runs": [{"name": "r", "wall_time_s": N0, "loops": [{"asm_id": "7", "wall_time_s": N}]}]}"#);
-    let lines = "folder = 'source'\ncollect = 'files'\nrun = 'echo >> count; sed s/N/$(wc -l < count)/g template > $RESULTS/p.json'";
+    let template = r#"{"format": "looplens/1", "runs": [{"name": "r", "wall_time_s": N0,
+        "loops": [{"asm_id": "7", "wall_time_s": N}]}]}"#;
+    scratch.write("source/template", template);
+    let lines = "folder = 'source'\ncollect = 'files'\n\
+        run = 'echo >> count; sed s/N/$(wc -l < count)/g template > $RESULTS/p.json'";
     let runs = runs(&mut workload(&scratch, lines, "--repeats 3"));
     assert_eq!(
         (runs.len(), &runs[0].samples_s, runs[0].wall_time_s),

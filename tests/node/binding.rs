@@ -52,7 +52,8 @@ fn made_up(nodes: &[u32]) -> MemoryKind {
     }
 }
 
-/// Runs on a thread for which `set_mempolicy` fails with this error, as under a container's seccomp profile.
+/// Runs on a thread for which `set_mempolicy` fails with this error, as under a container's seccomp
+/// profile.
 fn with_failing_policy(error: i32, test: impl FnOnce() + Send) {
     let step = |code: u32, jf, k| libc::sock_filter {
         code: code as u16,
@@ -141,9 +142,11 @@ fn nodes_that_the_machine_lacks_are_refused() {
 fn one_page_on_another_kind_is_an_error_but_a_librarys_page_is_not() {
     let machine = Machine::new("", 1, &[8], &[]);
     let binding = bind_under(&machine.root(), &mut holder(), &made_up(&[0])).unwrap();
-    let maps = "400000 bind:0 file=/usr/lib/N1\\0759.so anon=1 mapped=300 N0=1 N1=299 kernelpagesize_kB=4\n\
+    let maps = "400000 bind:0 file=/usr/lib/N1\\0759.so anon=1 mapped=300 N0=1 N1=299 \
+        kernelpagesize_kB=4\n\
                 500000 bind:0 heap anon=512 dirty=512 N0=512 kernelpagesize_kB=4\n\
-                600000 bind:0 file=/anon_hugepage\\040(deleted) huge anon=3 dirty=3 N0=3 kernelpagesize_kB=2048\n\
+                600000 bind:0 file=/anon_hugepage\\040(deleted) huge anon=3 dirty=3 N0=3 \
+                kernelpagesize_kB=2048\n\
                 700000 bind:0\n";
     machine.write("proc/7/numa_maps", maps);
     assert_eq!(binding.verify(7).unwrap().bytes, [(0, 8 << 20)].into());

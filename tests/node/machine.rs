@@ -14,8 +14,8 @@ const NODES: &str = "sys/devices/system/node";
 pub struct Machine(Scratch);
 
 impl Machine {
-    /// NUMA nodes of these sizes in GiB, the first ones with four cores each. As on Intel machines, the second
-    /// threads of all cores are numbered after the first.
+    /// NUMA nodes of these sizes in GiB, the first ones with four cores each. As on Intel machines,
+    /// the second threads of all cores are numbered after the first.
     pub fn new(cpuinfo: &str, sockets: u32, with_cpus: &[u64], without_cpus: &[u64]) -> Self {
         let machine = Self(Scratch::new());
         let cores = with_cpus.len() as u32 * CORES_PER_NODE;

@@ -6,7 +6,8 @@ use crate::{
 };
 use looplens::measure::memory::free_bytes_under;
 
-const XEON: &str = "model\t\t: 143\nmodel name\t: Intel(R) Xeon(R) Platinum 8480+\nflags\t\t: sse2 avx avx2 avx512f";
+const XEON: &str = "model\t\t: 143\nmodel name\t: Intel(R) Xeon(R) Platinum 8480+\n\
+    flags\t\t: sse2 avx avx2 avx512f";
 const XEON_MAX: &str =
     "model name\t: Intel (R) Xeon (R) CPU Max 9480\nflags\t\t: sse2 avx avx2 avx512f";
 const KNIGHTS_LANDING: &str = "model name\t: Intel(R) Xeon Phi(TM) CPU 7250 @ 1.40GHz";
@@ -227,7 +228,8 @@ fn the_owners_names_come_before_ours() {
     assert_eq!(
         half.inventory.notes,
         [
-            "The memory of NUMA node 3 is left out: the configuration gives the name HBM to other nodes"
+            "The memory of NUMA node 3 is left out: the configuration gives the name HBM to \
+             other nodes"
         ]
     );
 

@@ -53,7 +53,8 @@ pub fn write(folder: &Path, name: &str, content: &impl Serialize) -> anyhow::Res
     write_private(folder, name, &serde_json::to_string(content)?)
 }
 
-/// Succeeds once there is a result, whatever it says. A signal leaves none, since Slurm may run the job again.
+/// Succeeds once there is a result, whatever it says. A signal leaves none, since Slurm may run the
+/// job again.
 pub fn run(folder: &Path) -> anyhow::Result<()> {
     if folder.join(RESULT).exists() {
         return Ok(());
@@ -71,7 +72,7 @@ pub fn run(folder: &Path) -> anyhow::Result<()> {
     let limit_s = assignment
         .as_ref()
         .map_or(u32::MAX, |assignment| assignment.time_limit_s);
-    let watch = Files {
+    let watch = FileWatch {
         folder,
         is_signalled: Arc::default(),
         deadline: Instant::now() + Duration::from_secs(limit_s.into()),
@@ -111,29 +112,27 @@ pub fn run(folder: &Path) -> anyhow::Result<()> {
     let outcome = match measured {
         Ok(document) => Outcome::Done(document),
         Err(error) => {
-            std::thread::sleep(if error.is::<Stopped>() {
-                Duration::ZERO
-            } else {
-                SIGNAL_LAG
-            });
-            ensure!(!watch.is_signalled.load(SeqCst), "Slurm stopped the job");
-            Outcome::Failed(if error.is::<Stopped>() {
+            let why = if error.is::<Stopped>() {
                 out_of_time(limit_s)
             } else {
+                std::thread::sleep(SIGNAL_LAG);
                 format!("{error:#}")
-            })
+            };
+            ensure!(!watch.is_signalled.load(SeqCst), "Slurm stopped the job");
+            Outcome::Failed(why)
         }
     };
     write(folder, RESULT, &Findings { inventory, outcome })
 }
 
-struct Files<'a> {
+/// Reports through files, since there may be no network.
+struct FileWatch<'a> {
     folder: &'a Path,
     is_signalled: Arc<AtomicBool>,
     deadline: Instant,
 }
 
-impl Watch for Files<'_> {
+impl Watch for FileWatch<'_> {
     fn progress(&self, progress: Progress) {
         write(self.folder, PROGRESS, &progress)
             .unwrap_or_else(|error| self.log(&format!("{error:#}")));

@@ -1,4 +1,5 @@
-//! sbatch, squeue and scancel. Jobs are known by their names, which are chosen before Slurm gives an id.
+//! sbatch, squeue and scancel. Jobs are known by their names, which are chosen before Slurm gives
+//! an id.
 
 use crate::measure::{
     child::{NoAnswer, command, probe},
@@ -72,16 +73,14 @@ pub fn list(names: &[&str]) -> anyhow::Result<HashMap<String, Listed>> {
         "--format=%j|%i|%T|%r",
     ]);
     let printed = probe(squeue.arg(format!("--name={}", names.join(","))))?;
-    let read = |line: &str| match <[String; 4]>::try_from(Vec::from_iter(
-        line.splitn(4, '|').map(|field| field.trim().to_owned()),
-    )) {
-        Ok([name, id, state, reason]) => Some((name, Listed { id, state, reason })),
-        Err(_) => None,
-    };
-    Ok(String::from_utf8_lossy(&printed)
-        .lines()
-        .filter_map(read)
-        .collect())
+    let mut jobs = HashMap::new();
+    for line in String::from_utf8_lossy(&printed).lines() {
+        let fields = Vec::from_iter(line.splitn(4, '|').map(|field| field.trim().to_owned()));
+        if let Ok([name, id, state, reason]) = <[String; 4]>::try_from(fields) {
+            jobs.insert(name, Listed { id, state, reason });
+        }
+    }
+    Ok(jobs)
 }
 
 pub fn cancel(name: &str) -> anyhow::Result<()> {

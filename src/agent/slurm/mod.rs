@@ -6,11 +6,12 @@ mod submission;
 
 use super::{Agent, TICK, log_end, spool::Spool, working::PATIENCE};
 use crate::{
+    client::ClientError,
     data_folder::host_name,
     measure::node::{Config, SlurmConfig},
     model::{
         JobId,
-        job::{Orders, Outcome, Report, Welcome},
+        job::{Assignment, Orders, Outcome, Report, Welcome},
         node::{Inventory, NoteKind},
     },
 };
@@ -42,7 +43,7 @@ pub struct Partition {
 }
 
 /// The jobs that an agent has in Slurm.
-struct Held<'a> {
+struct HeldJobs<'a> {
     partition: &'a Partition,
     jobs: Vec<Submission>,
     next_poll: Instant,
@@ -61,7 +62,8 @@ impl Partition {
             .any(|option| option.starts_with("-M") || option.starts_with("--clusters"))
         {
             bail!(
-                "[slurm] options name a cluster, which squeue and scancel would miss; set SLURM_CLUSTERS for the agent instead"
+                "[slurm] options name a cluster, which squeue and scancel would miss; set \
+                 SLURM_CLUSTERS for the agent instead"
             );
         }
         for program in ["sbatch", "squeue", "scancel"] {
@@ -94,16 +96,7 @@ impl Partition {
         };
         let (welcome, spool) = agent.register(&inventory)?;
         let prefix = format!("looplens-{}-", spool.agent_id);
-        let folders = fs::read_dir(&self.folder)?
-            .flatten()
-            .filter(|entry| entry.file_name().to_string_lossy().starts_with(&prefix));
-        let mut held = Held {
-            partition: self,
-            jobs: folders
-                .filter_map(|entry| Submission::open(entry.path()))
-                .collect(),
-            next_poll: Instant::now(),
-        };
+        let mut held = HeldJobs::new(self, self.submissions(&prefix)?);
         while !agent.switch.is_stopping() {
             let began = Instant::now();
             held.poll_if_due();
@@ -117,43 +110,40 @@ impl Partition {
             }
             let has_room =
                 held.jobs.len() < self.slurm.jobs_at_once.map_or(JOBS_AT_ONCE, usize::from);
-            match if has_room {
-                agent.claim(&welcome, &spool, held.ids())?
-            } else {
-                None
-            } {
-                Some(assignment) => {
-                    let id = assignment.id;
-                    let attempt = assignment.attempt;
-                    match Submission::create(
-                        self,
-                        self.folder.join(format!("{prefix}{id}.{attempt}")),
-                        Some(assignment),
-                    ) {
-                        Ok(job) => held.add(job),
-                        Err(error) => {
-                            let outcome = Outcome::Failed(format!(
-                                "cannot write the job for Slurm: {error:#}"
-                            ));
-                            agent.client.post::<()>(
-                                &format!("/jobs/{id}/result"),
-                                &Report {
-                                    server: welcome.server.clone(),
-                                    attempt,
-                                    outcome,
-                                },
-                            )?;
-                        }
+            if has_room && let Some(assignment) = agent.claim(&welcome, &spool, held.ids())? {
+                let id = assignment.id;
+                let attempt = assignment.attempt;
+                let folder = self.folder.join(format!("{prefix}{id}.{attempt}"));
+                match Submission::create(self, folder, Some(assignment)) {
+                    Ok(job) => held.add(job),
+                    Err(error) => {
+                        let why = format!("cannot write the job for Slurm: {error:#}");
+                        let report = Report {
+                            server: welcome.server.clone(),
+                            attempt,
+                            outcome: Outcome::Failed(why),
+                        };
+                        agent.send_result(id, &report)?;
                     }
                 }
-                None if held.jobs.is_empty() => (),
-                None => std::thread::sleep(held.round().saturating_sub(began.elapsed())),
+            } else if !held.jobs.is_empty() {
+                std::thread::sleep(held.round().saturating_sub(began.elapsed()));
             }
         }
         Ok(())
     }
 
-    /// Named so that a change of the configuration or of looplens has the hardware discovered again.
+    /// Those that an earlier start of the agent left behind.
+    fn submissions(&self, prefix: &str) -> anyhow::Result<Vec<Submission>> {
+        let entries = fs::read_dir(&self.folder)?.flatten();
+        let own = entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(prefix));
+        Ok(own
+            .filter_map(|entry| Submission::open(entry.path()))
+            .collect())
+    }
+
+    /// Named so that a change of the configuration or of looplens has the hardware discovered
+    /// again.
     fn inventory_file(&self, agent: &Agent) -> anyhow::Result<String> {
         let key = serde_json::to_vec(&(
             &self.config,
@@ -167,39 +157,23 @@ impl Partition {
         ))
     }
 
-    /// What a compute node last reported, or else what a short job finds. `None` if the agent is stopped meanwhile.
+    /// What a compute node last reported, or else what a short job finds. `None` if the agent is
+    /// stopped meanwhile.
     fn discover(&self, agent: &Agent, known: &str) -> anyhow::Result<Option<Inventory>> {
         if let found @ Some(_) = batch_job::read(&self.folder, known) {
             return Ok(found);
         }
-        let mut held = Held {
-            partition: self,
-            jobs: Vec::new(),
-            next_poll: Instant::now(),
-        };
-        let taken_up = fs::read_dir(&self.folder)?
-            .flatten()
-            .map(|entry| entry.path());
         let prefix = format!("looplens-{}-", known.trim_end_matches(".json"));
-        let is_its = |path: &PathBuf| {
-            path.file_name()
-                .is_some_and(|name| name.to_string_lossy().starts_with(&prefix))
+        let job = match self.submissions(&prefix)?.pop() {
+            Some(taken_up) => taken_up,
+            None => {
+                // A fresh name each time, since Slurm still lists a job that has just failed.
+                let name = format!("{prefix}{}", rand::random::<u16>());
+                Submission::create(self, self.folder.join(name), None)?
+            }
         };
-        // A fresh name each time, since Slurm still lists a job that has just failed.
-        let fresh = || {
-            Submission::create(
-                self,
-                self.folder
-                    .join(format!("{prefix}{}", rand::random::<u16>())),
-                None,
-            )
-        };
-        held.add(
-            taken_up
-                .filter(is_its)
-                .find_map(Submission::open)
-                .map_or_else(fresh, Ok)?,
-        );
+        let mut held = HeldJobs::new(self, Vec::new());
+        held.add(job);
         tracing::info!("a short job is discovering the partition's hardware");
         let mut next_word = Instant::now() + SHORT_WAIT;
         while !agent.switch.is_stopping() {
@@ -229,7 +203,15 @@ impl Partition {
     }
 }
 
-impl Held<'_> {
+impl<'a> HeldJobs<'a> {
+    fn new(partition: &'a Partition, jobs: Vec<Submission>) -> Self {
+        Self {
+            partition,
+            jobs,
+            next_poll: Instant::now(),
+        }
+    }
+
     fn add(&mut self, job: Submission) {
         let soon = Instant::now() + FIRST_POLL.min(self.poll_period());
         self.next_poll = if self.jobs.is_empty() {
@@ -257,6 +239,7 @@ impl Held<'_> {
         )
     }
 
+    /// The time between two heartbeats.
     fn round(&self) -> Duration {
         let leases = self
             .jobs
@@ -271,23 +254,19 @@ impl Held<'_> {
         if self.jobs.is_empty() || Instant::now() < self.next_poll {
             return;
         }
-        match commands::list(&Vec::from_iter(
-            self.jobs.iter().map(|job| job.name.as_str()),
-        )) {
-            Ok(mut listed) => self
-                .jobs
-                .iter_mut()
-                .for_each(|job| job.observe(listed.remove(&job.name), self.partition)),
-            Err(error) => self
-                .jobs
-                .iter_mut()
-                .for_each(|job| job.trouble = Some(format!("{error:#}"))),
+        let names = Vec::from_iter(self.jobs.iter().map(|job| job.name.as_str()));
+        let mut listed = commands::list(&names);
+        for job in &mut self.jobs {
+            match &mut listed {
+                Ok(listed) => job.observe(listed.remove(&job.name), self.partition),
+                Err(error) => job.trouble = Some(format!("{error:#}")),
+            }
         }
         self.next_poll = Instant::now() + self.poll_period();
     }
 
-    /// Tells the server of each job, hands in those that have ended, and cancels those that it no longer wants.
-    /// Gives the hardware that one of them saw.
+    /// Tells the server of each job, hands in those that have ended, and cancels those that it no
+    /// longer wants. Gives the hardware that one of them saw.
     fn tend(
         &mut self,
         agent: &Agent,
@@ -296,7 +275,7 @@ impl Held<'_> {
     ) -> anyhow::Result<Option<Inventory>> {
         let mut seen = None;
         for mut job in std::mem::take(&mut self.jobs) {
-            let Some((id, attempt)) = job.assignment.as_ref().map(|it| (it.id, it.attempt)) else {
+            let Some(Assignment { id, attempt, .. }) = job.assignment else {
                 continue;
             };
             let findings = job.findings();
@@ -310,7 +289,7 @@ impl Held<'_> {
                 &beat,
                 PATIENCE,
             ) {
-                Err(crate::client::ClientError::Refused { status: 404, .. }) => false,
+                Err(ClientError::Refused { status: 404, .. }) => false,
                 orders => orders?.proceed,
             };
             job.lines_sent += beat.log.len();

@@ -1,4 +1,5 @@
-//! One job in Slurm, as its folder and the last look at the queue show it. The folder outlives the agent.
+//! One job in Slurm, as its folder and the last look at the queue show it. The folder outlives the
+//! agent.
 
 use super::{
     Partition,
@@ -62,7 +63,9 @@ impl Submission {
         let program = quoted(&partition.program);
         let place = quoted(&folder);
         let script = format!(
-            "#!/bin/bash\n{{ {DEFINE_MODULE}; }} >/dev/null 2>&1\n{setup}exec {program} batch-job {place}"
+            "#!/bin/bash\n\
+             {{ {DEFINE_MODULE}; }} >/dev/null 2>&1\n\
+             {setup}exec {program} batch-job {place}"
         );
         write_private(&folder, SCRIPT, &script)?;
         batch_job::write(
@@ -123,7 +126,8 @@ impl Submission {
         }
     }
 
-    /// Takes in what squeue said. A job that never reached Slurm is submitted now, so none is submitted twice.
+    /// Takes in what squeue said. A job that never reached Slurm is submitted now, so none is
+    /// submitted twice.
     pub fn observe(&mut self, listed: Option<Listed>, partition: &Partition) {
         self.trouble = None;
         self.listed = listed.clone();
@@ -233,7 +237,8 @@ impl Submission {
     }
 
     pub fn remove(self) {
-        // The job file goes first: on NFS a folder stays for as long as a dying job holds a file in it.
+        // The job file goes first: on NFS a folder stays for as long as a dying job holds a file in
+        // it.
         fs::remove_file(self.folder.join(ORDER))
             .and_then(|()| fs::remove_dir_all(&self.folder))
             .ok();

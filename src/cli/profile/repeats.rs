@@ -3,9 +3,8 @@
 use super::signals::StopSignals;
 use crate::{
     measure::{
-        child::await_end,
+        child::{self, await_end},
         memory::{self, PlacementMonitor, Stray},
-        node,
         program::Execution,
         sampling,
     },

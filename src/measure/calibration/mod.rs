@@ -13,7 +13,7 @@ use crate::model::{
     plan::{ASSUMED_CACHE_BYTES, BEYOND_CACHE, Plan},
 };
 use anyhow::Context;
-use series::Sheet;
+use series::Results;
 use std::{collections::BTreeSet, env, fmt, path::Path, process::Command};
 
 const SMALLEST_BYTES: u64 = 16 << 10;
@@ -28,16 +28,23 @@ const THREAD_VARIABLES: [&str; 4] = [
     "BLIS_NUM_THREADS",
     "MKL_NUM_THREADS",
 ];
-const CEILINGS_SOURCES: &str = "ceilings/main.c ceilings/bandwidth.c ceilings/latency.c ceilings/peak.c \
-    harness/threads.c harness/memory.c harness/inputs.c";
+const CEILINGS_SOURCES: [&str; 7] = [
+    "ceilings/main.c",
+    "ceilings/bandwidth.c",
+    "ceilings/latency.c",
+    "ceilings/peak.c",
+    "harness/threads.c",
+    "harness/memory.c",
+    "harness/inputs.c",
+];
 
 /// One process.
 pub struct Test<'a> {
-    what: What<'a>,
+    subject: Subject<'a>,
     pinning: Pinning<'a>,
 }
 
-enum What<'a> {
+enum Subject<'a> {
     /// At these working sets, of which the last is the largest.
     Bandwidth(Vec<u64>),
     Latency(Vec<u64>),
@@ -48,8 +55,13 @@ enum What<'a> {
     },
 }
 
-/// A name, an x and a value.
-type Figure = (String, f64, f64);
+/// The programs print it as a list of these three.
+#[derive(serde::Deserialize)]
+struct Figure {
+    name: String,
+    x: f64,
+    value: f64,
+}
 
 pub fn tests<'a>(plan: &Plan, node: &'a Node) -> anyhow::Result<Vec<Test<'a>>> {
     let all = plan.threads.context("the plan is not settled")?;
@@ -60,9 +72,9 @@ pub fn tests<'a>(plan: &Plan, node: &'a Node) -> anyhow::Result<Vec<Test<'a>>> {
             .inventory
             .memory_kind(kind)
             .context("the node lost a memory kind")?;
-        let mut add = |threads: u32, what: What<'a>| {
+        let mut add = |threads: u32, subject: Subject<'a>| {
             tests.push(Test {
-                what,
+                subject,
                 pinning: Pinning {
                     node,
                     threads,
@@ -93,19 +105,19 @@ pub fn tests<'a>(plan: &Plan, node: &'a Node) -> anyhow::Result<Vec<Test<'a>>> {
                 } else {
                     vec![1 << largest.ilog2()]
                 };
-                add(threads, What::Bandwidth(swept));
+                add(threads, Subject::Bandwidth(swept));
             }
             if has(PEAK) && index == 0 {
-                add(threads, What::Peak);
+                add(threads, Subject::Peak);
             }
         }
         if has(LATENCY) {
-            add(1, What::Latency(sizes(1)));
+            add(1, Subject::Latency(sizes(1)));
         }
         for library in node.inventory.blas.iter().filter(|_| has(BLAS)) {
             ROUTINES
                 .into_iter()
-                .for_each(|routine| add(all, What::Blas { library, routine }));
+                .for_each(|routine| add(all, Subject::Blas { library, routine }));
         }
     }
     Ok(tests)
@@ -127,7 +139,7 @@ pub fn run(tests: &[Test], plan: &Plan, node: &Node, steps: &Steps) -> anyhow::R
     let build_folder = BuildFolder::new()?;
     steps.show("building the calibration");
     build(&build_folder, compiler, steps).context("building the calibration")?;
-    let mut sheet = Sheet::new(plan, node);
+    let mut results = Results::new(plan, node);
     for test in tests {
         let measured = steps.take(&format!("measuring {test}"), || {
             let mut command = test.command(&build_folder, compiler, repeats)?;
@@ -138,18 +150,18 @@ pub fn run(tests: &[Test], plan: &Plan, node: &Node, steps: &Steps) -> anyhow::R
             )
         });
         match measured {
-            Ok((figures, placement, ())) => {
+            Ok(finished) => {
                 steps.watch.log(&format!("measured {test}"));
-                sheet.add(test, figures, &placement);
+                results.add(test, &finished.report, &finished.placement);
             }
             // A library that was merely found and does not load should not cost the other ceilings.
             Err(error)
-                if matches!(test.what, What::Blas { .. })
+                if matches!(test.subject, Subject::Blas { .. })
                     && plan.calibrate.len() > 1
                     && !error.is::<Stopped>() =>
             {
                 steps.watch.log(&format!("{error:#}"));
-                sheet
+                results
                     .document
                     .warnings
                     .push(format!("Left out, after an error in {error:#}"));
@@ -157,7 +169,7 @@ pub fn run(tests: &[Test], plan: &Plan, node: &Node, steps: &Steps) -> anyhow::R
             Err(error) => return Err(error),
         }
     }
-    Ok(sheet.document)
+    Ok(results.document)
 }
 
 fn build(build_folder: &BuildFolder, compiler: &Compiler, steps: &Steps) -> anyhow::Result<()> {
@@ -173,11 +185,7 @@ fn build(build_folder: &BuildFolder, compiler: &Compiler, steps: &Steps) -> anyh
         "-ffp-contract=fast",
         "-DINDEX_BITS=64",
     ]);
-    ceilings.args(
-        CEILINGS_SOURCES
-            .split_whitespace()
-            .map(|source| Path::new("kernels").join(source)),
-    );
+    ceilings.args(CEILINGS_SOURCES.map(|source| Path::new("kernels").join(source)));
     child::run(ceilings.args(["-lm", "-o", "ceilings"]), steps.watch)?;
     child::run(
         build_folder
@@ -194,11 +202,11 @@ impl Test<'_> {
         compiler: &Compiler,
         repeats: u32,
     ) -> anyhow::Result<Command> {
-        let (test, sizes) = match &self.what {
-            What::Bandwidth(sizes) => (BANDWIDTH, &sizes[..]),
-            What::Latency(sizes) => (LATENCY, &sizes[..]),
-            What::Peak => (PEAK, &[][..]),
-            What::Blas { library, routine } => {
+        let (test, sizes) = match &self.subject {
+            Subject::Bandwidth(sizes) => (BANDWIDTH, &sizes[..]),
+            Subject::Latency(sizes) => (LATENCY, &sizes[..]),
+            Subject::Peak => (PEAK, &[][..]),
+            Subject::Blas { library, routine } => {
                 let file = &self.pinning.node.blas[*library];
                 // MKL loads its kernels and its OpenMP runtime from its own folder.
                 let mut folders = Vec::from_iter(env::split_paths(
@@ -229,11 +237,11 @@ impl fmt::Display for Test<'_> {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let memory = &self.pinning.memory.name;
         let threads = counted(self.pinning.threads as usize, "thread");
-        match self.what {
-            What::Bandwidth(_) => write!(out, "the bandwidth of {memory} on {threads}"),
-            What::Latency(_) => write!(out, "the latency of {memory}"),
-            What::Peak => write!(out, "the peak on {threads}"),
-            What::Blas { library, routine } => write!(out, "{routine} of {library} in {memory}"),
+        match self.subject {
+            Subject::Bandwidth(_) => write!(out, "the bandwidth of {memory} on {threads}"),
+            Subject::Latency(_) => write!(out, "the latency of {memory}"),
+            Subject::Peak => write!(out, "the peak on {threads}"),
+            Subject::Blas { library, routine } => write!(out, "{routine} of {library} in {memory}"),
         }
     }
 }

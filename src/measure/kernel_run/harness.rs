@@ -66,11 +66,11 @@ impl Bench<'_> {
             memory,
         };
         let spawn = |command: &mut Command| sampling::spawn(command, SAMPLING_PERIOD);
-        let (report, placement, recorder) = pinning.run(&mut command, spawn, self.steps.watch)?;
+        let finished = pinning.run(&mut command, spawn, self.steps.watch)?;
         Ok(Trial {
-            report,
-            placement,
-            recording: recorder.map(|recorder| recorder.finish()),
+            report: finished.report,
+            placement: finished.placement,
+            recording: finished.extra.map(|recorder| recorder.finish()),
         })
     }
 }

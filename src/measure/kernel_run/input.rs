@@ -1,9 +1,9 @@
 //! The matrix of a measurement, and whether the kernels and the free memory can take it.
 
-use crate::measure::build_folder::BuildFolder;
 use crate::{
     measure::{
         Watch,
+        build_folder::BuildFolder,
         matrix_market::{Matrix, Size},
         memory,
         node::Node,
@@ -46,11 +46,12 @@ impl Input {
         let path = node
             .matrix(name)
             .with_context(|| format!("the node has no matrix named {name:?}"))?;
-        let admit = |Size {
-                         rows,
-                         columns,
-                         most_entries,
-                     }| {
+        let admit = |size: Size| {
+            let Size {
+                rows,
+                columns,
+                most_entries,
+            } = size;
             if let Some(kernel) = kernels
                 .iter()
                 .find(|kernel| kernel.needs != Needs::AnyShape)

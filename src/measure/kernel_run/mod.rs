@@ -23,13 +23,12 @@ pub fn count_steps(plan: &Plan) -> usize {
     builds * (1 + plan.memory.len() * plan.repeats.unwrap_or(0) as usize)
 }
 
-/// One run for each kernel, compiler, flag set, variant and memory kind of a settled plan, in that order.
+/// One run for each kernel, compiler, flag set, variant and memory kind of a settled plan, in that
+/// order.
 pub fn run(plan: &Plan, node: &Node, steps: &Steps) -> anyhow::Result<Vec<Run>> {
-    let (Some(threads), Some(index_bits), Some(repeats)) =
-        (plan.threads, plan.index_bits, plan.repeats)
-    else {
-        anyhow::bail!("the plan is not settled");
-    };
+    let threads = plan.threads.context("the plan is not settled")?;
+    let index_bits = plan.index_bits.context("the plan is not settled")?;
+    let repeats = plan.repeats.context("the plan is not settled")?;
     let kernels = plan
         .kernels
         .iter()
@@ -93,14 +92,15 @@ impl<'a> Bench<'a> {
         let mut configurations = Vec::new();
         for compiler in &self.plan.compilers {
             let compiler = self.node.compiler(compiler)?;
-            let flavours = self
+            let choices = self
                 .plan
                 .flag_sets
                 .iter()
                 .flat_map(|set| self.plan.variants.iter().map(move |variant| (set, variant)));
-            for (flag_set, variant) in flavours {
+            for (flag_set, variant) in choices {
                 let is_tuned = variant == TUNED;
-                // A tuned kernel takes the node's widest vectors under any flag set that does not say otherwise.
+                // A tuned kernel takes the node's widest vectors under any flag set that does not
+                // say otherwise.
                 let mut flags = self.node.flags(flag_set)?.to_vec();
                 if is_tuned
                     && cfg!(target_arch = "x86_64")

@@ -8,8 +8,8 @@ use super::{
 
 use crate::{
     binary::{Profile, SampledRepeat},
+    measure::build_folder::shorten_paths,
     model::{Labels, Run, WarningKind, figures::bytes, kernels::IN_CACHE, labels, timing::median},
-measure::build_folder::shorten_paths,
 };
 use anyhow::Context;
 
@@ -111,7 +111,7 @@ impl Bench<'_> {
             Ok(repeats) => Profile::of(&repeats, self.node.inventory.vector_bits).fill(run),
             Err(why) => run.warn(why.warning()),
         }
-shorten_paths(&mut run.loops, self.build_folder.root());
+        shorten_paths(&mut run.loops, self.build_folder.root());
         for asm in &mut run.loops {
             if run.gflops.is_some() && asm.file.as_deref().is_some_and(is_kernel_source) {
                 asm.gflops = run.gflops;

@@ -1,4 +1,5 @@
-//! Strict binding of a child's memory. The policy outlives `exec`, so the program need not know of it.
+//! Strict binding of a child's memory. The policy outlives `exec`, so the program need not know of
+//! it.
 
 use super::{Placement, Topology, numa_nodes};
 use crate::model::node::MemoryKind;
@@ -67,7 +68,8 @@ pub fn bind_under(
         .expect("a system call does not panic");
     let refusal = match trial {
         Ok(()) => {
-            // SAFETY: between fork and exec the closure makes one system call, and neither allocates nor locks.
+            // SAFETY: between fork and exec the closure makes one system call, and neither
+            // allocates nor locks.
             unsafe { command.pre_exec(move || set_policy(&mask)) };
             None
         }
@@ -127,7 +129,8 @@ fn mask(nodes: &[u32]) -> Mask {
 }
 
 fn set_policy(mask: &Mask) -> io::Result<()> {
-    // SAFETY: the kernel reads one bit fewer than it is told, which is the whole mask, and keeps no pointer.
+    // SAFETY: the kernel reads one bit fewer than it is told, which is the whole mask, and keeps no
+    // pointer.
     let status = unsafe {
         libc::syscall(
             libc::SYS_set_mempolicy,

@@ -1,4 +1,5 @@
-//! How much memory a process could have now. One that is bound to a full node is killed, so this is asked first.
+//! How much memory a process could have now. One that is bound to a full node is killed, so this is
+//! asked first.
 
 use super::topology::NODES;
 use crate::{measure::files, model::node::MemoryKind};
@@ -91,7 +92,7 @@ impl Version {
         let lines = statistics.lines().filter_map(|line| line.split_once(' '));
         let cache: u64 = lines
             .filter(|(key, _)| self.cache.contains(key))
-            .flat_map(|line| line.1.parse::<u64>())
+            .flat_map(|(_, value)| value.parse::<u64>())
             .sum();
         Some(Cgroup {
             limit,

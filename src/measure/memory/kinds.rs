@@ -1,5 +1,6 @@
-//! Which NUMA nodes hold which kind of memory. Neither distance nor a lack of CPUs shows HBM, so a name needs the
-//! owner's word, a driver's, the firmware's ratings, or a processor that is known to carry it.
+//! Which NUMA nodes hold which kind of memory. Neither distance nor a lack of CPUs shows HBM, so a
+//! name needs the owner's word, a driver's, the firmware's ratings, or a processor that is known to
+//! carry it.
 
 use super::{
     numa_nodes,
@@ -18,7 +19,8 @@ use std::collections::BTreeMap;
 const HBM: &str = "HBM";
 /// Not `DDR`, because its speed is that of the cache for as long as the data fit.
 const CACHED: &str = "DDR-cached";
-/// Rated bandwidth against that of the CPUs' own memory: HBM has more than the first, a slow tier less than the second.
+/// Rated bandwidth against that of the CPUs' own memory: HBM has more than the first, a slow tier
+/// less than the second.
 const HBM_RATIO: f64 = 2.0;
 const SLOW_RATIO: f64 = 0.9;
 const HOW_TO_NAME: &str =
@@ -54,7 +56,8 @@ struct Machine<'a> {
 }
 
 impl Topology {
-    /// The kinds that this process may use, the CPUs' own memory first. `named` is the owner's word.
+    /// The kinds that this process may use, the CPUs' own memory first. `named` is the owner's
+    /// word.
     pub(in crate::measure) fn kinds(
         &self,
         processor: &Processor,
@@ -287,7 +290,8 @@ impl Machine<'_> {
         if self.topology.with_memory().any(is_cached) {
             "The fast memory is in cache mode, so nothing can be bound to it"
         } else if self.has_offline_memory() {
-            "Special-purpose memory, which may be HBM, is a DAX device until an administrator brings it online"
+            "Special-purpose memory, which may be HBM, is a DAX device until an administrator \
+             brings it online"
         } else {
             "No tier of memory was found that is rated at over twice the bandwidth of the CPUs' own"
         }

@@ -1,4 +1,5 @@
-//! Sees where the pages of any program lie while it runs, since it may change the policy that it inherited.
+//! Sees where the pages of any program lie while it runs, since it may change the policy that it
+//! inherited.
 
 use super::{Binding, Placement, Stray};
 use crate::measure::child::with_descendants;

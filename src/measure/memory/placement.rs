@@ -84,8 +84,8 @@ impl fmt::Display for Placement {
     }
 }
 
-/// One mapping's bytes by node. Cached pages of a file lie where its first reader put them, so a mapping of a file
-/// counts only if all its pages are private copies.
+/// One mapping's bytes by node. Cached pages of a file lie where its first reader put them, so a
+/// mapping of a file counts only if all its pages are private copies.
 fn anonymous_bytes(mapping: &str) -> Vec<(u32, u64)> {
     let fields: BTreeMap<&str, &str> = mapping
         .split(' ')

@@ -106,23 +106,18 @@ impl Topology {
 impl NumaNode {
     fn read(id: u32, folder: &Path, ids: &[u32]) -> Self {
         let has_cpus = |node: &Path| !files::text(node.join("cpulist")).trim().is_empty();
-        // Class 0 may rate a GPU's view of the memory. Class 1 counts only CPUs, but older kernels lack it.
-        let access = ["access1/initiators", "access0/initiators"]
-            .into_iter()
-            .find_map(|class| {
-                let initiators = files::numbered(folder.join(class), "node").into_iter();
-                let initiators: Vec<u32> = initiators
-                    .filter(|(_, node)| has_cpus(node))
-                    .map(|(id, _)| id)
-                    .collect();
-                (!initiators.is_empty()).then(|| {
-                    (
-                        initiators,
-                        files::number(folder.join(class).join("read_bandwidth")),
-                    )
-                })
-            });
-        let (initiators, bandwidth) = access.unwrap_or_default();
+        // Class 0 may rate a GPU's view of the memory. Class 1 counts only CPUs, but older kernels
+        // lack it.
+        let mut initiators = Vec::new();
+        let mut bandwidth = None;
+        for class in ["access1/initiators", "access0/initiators"] {
+            let nodes = files::numbered(folder.join(class), "node").into_iter();
+            initiators.extend(nodes.filter(|(_, node)| has_cpus(node)).map(|(id, _)| id));
+            if !initiators.is_empty() {
+                bandwidth = files::number(folder.join(class).join("read_bandwidth"));
+                break;
+            }
+        }
         let distances = files::text(folder.join("distance"));
         Self {
             id,
@@ -163,14 +158,14 @@ fn dax_devices(root: &Path) -> impl Iterator<Item = (u32, Device)> {
                 .iter()
                 .any(|part| part.to_string_lossy().starts_with(parent))
         };
-        let buses = [("ndbus", Device::Persistent), ("decoder", Device::Cxl)];
-        Some((
-            node,
-            buses
-                .into_iter()
-                .find(|(parent, _)| is_under(parent))
-                .map_or(Device::SpecialPurpose, |bus| bus.1),
-        ))
+        let device = if is_under("ndbus") {
+            Device::Persistent
+        } else if is_under("decoder") {
+            Device::Cxl
+        } else {
+            Device::SpecialPurpose
+        };
+        Some((node, device))
     })
 }
 

@@ -127,7 +127,8 @@ impl Compiler {
         Ok(())
     }
 
-    /// A compiler outside the system's folders links to libraries of its own, which the loader does not look for.
+    /// A compiler outside the system's folders links to libraries of its own, which the loader does
+    /// not look for.
     fn find_runtime(&mut self) -> anyhow::Result<()> {
         let libraries = family_or_gcc(&self.release).runtime_libraries();
         let mut folders: Vec<PathBuf> = libraries

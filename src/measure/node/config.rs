@@ -1,4 +1,5 @@
-//! What a node's owner has written down. Paths, flags and shell lines come from here, never from a request.
+//! What a node's owner has written down. Paths, flags and shell lines come from here, never from a
+//! request.
 
 use crate::data_folder;
 use anyhow::{Context, ensure};
@@ -157,7 +158,8 @@ impl Config {
     }
 }
 
-/// Names go into labels, file names and comma-separated options. A job may spell them in either case.
+/// Names go into labels, file names and comma-separated options. A job may spell them in either
+/// case.
 fn check_names<'a>(section: &str, names: impl Iterator<Item = &'a String>) -> anyhow::Result<()> {
     let mut seen = BTreeSet::new();
     for name in names {
@@ -167,8 +169,8 @@ fn check_names<'a>(section: &str, names: impl Iterator<Item = &'a String>) -> an
                 .all(|letter| letter.is_ascii_alphanumeric() || "._+-".contains(letter));
         ensure!(
             is_plain && name.len() <= LONGEST_NAME,
-            "[{section}] has the name {name:?}; a name is a letter or digit, then letters, digits and . _ + -, \
-             up to {LONGEST_NAME} in all"
+            "[{section}] has the name {name:?}; a name is a letter or digit, then letters, \
+             digits and . _ + -, up to {LONGEST_NAME} in all"
         );
         ensure!(
             seen.insert(name.to_ascii_lowercase()),

@@ -6,16 +6,6 @@ use std::{
     path::{Path, PathBuf},
 };
 
-/// Arm's /proc/cpuinfo has no model name, only these numbers.
-const ARM_PARTS: [(&str, &str, &str); 6] = [
-    ("0x46", "0x001", "Fujitsu A64FX"),
-    ("0x41", "0xd0c", "Arm Neoverse N1"),
-    ("0x41", "0xd40", "Arm Neoverse V1"),
-    ("0x41", "0xd49", "Arm Neoverse N2"),
-    ("0x41", "0xd4f", "Arm Neoverse V2"),
-    ("0x43", "0x0af", "Marvell ThunderX2"),
-];
-
 #[derive(Debug, Clone)]
 pub struct Processor {
     pub name: String,
@@ -71,24 +61,28 @@ fn allowed_cpus(root: &Path) -> BTreeSet<u32> {
 }
 
 fn name(info: &str) -> String {
-    let arm = files::field(info, "CPU implementer")
-        .zip(files::field(info, "CPU part"))
-        .map(|(maker, part)| {
-            let known = ARM_PARTS
-                .iter()
-                .find(|known| (known.0, known.1) == (maker, part));
-            known.map_or_else(
-                || format!("Arm part {part} of implementer {maker}"),
-                |known| known.2.to_owned(),
-            )
-        });
+    if let Some(maker) = files::field(info, "CPU implementer")
+        && let Some(part) = files::field(info, "CPU part")
+    {
+        return match arm_name(maker, part) {
+            Some(name) => name.to_owned(),
+            None => format!("Arm part {part} of implementer {maker}"),
+        };
+    }
     let stated = files::field(info, "model name").or_else(|| files::field(info, "cpu"));
-    arm.unwrap_or_else(|| {
-        stated
-            .unwrap_or("unknown")
-            .split_whitespace()
-            .collect::<Vec<_>>()
-            .join(" ")
+    Vec::from_iter(stated.unwrap_or("unknown").split_whitespace()).join(" ")
+}
+
+/// Arm's /proc/cpuinfo has no model name, only these numbers.
+fn arm_name(maker: &str, part: &str) -> Option<&'static str> {
+    Some(match (maker, part) {
+        ("0x46", "0x001") => "Fujitsu A64FX",
+        ("0x41", "0xd0c") => "Arm Neoverse N1",
+        ("0x41", "0xd40") => "Arm Neoverse V1",
+        ("0x41", "0xd49") => "Arm Neoverse N2",
+        ("0x41", "0xd4f") => "Arm Neoverse V2",
+        ("0x43", "0x0af") => "Marvell ThunderX2",
+        _ => return None,
     })
 }
 

@@ -1,4 +1,5 @@
-//! This machine as a place to measure: what it has, and the paths and flags behind the names that jobs use.
+//! This machine as a place to measure: what it has, and the paths and flags behind the names that
+//! jobs use.
 
 mod blas;
 
@@ -135,8 +136,9 @@ impl Node {
         self.config.matrices.insert(name, path.into());
     }
 
-    /// An allowed CPU for each thread, as far as they go: idle cores before SMT siblings, then those near the memory,
-    /// in equal shares of the NUMA nodes. Neighbouring threads, which share data, get neighbouring CPUs.
+    /// An allowed CPU for each thread, as far as they go: idle cores before SMT siblings, then
+    /// those near the memory, in equal shares of the NUMA nodes. Neighbouring threads, which share
+    /// data, get neighbouring CPUs.
     pub fn cpus_for(&self, threads: u32, memory: &MemoryKind) -> Vec<usize> {
         struct Candidate {
             cpu: u32,

@@ -25,9 +25,6 @@ pub fn check(period: Duration) -> Result<(), Unavailable> {
 }
 
 /// Starts the command. If this machine allows it, samples it and its descendants from `exec` on.
-///
-/// The child's parent is the recorder's thread. So a child that asked for `PR_SET_PDEATHSIG` gets
-/// that signal when the recorder is finished or dropped.
 pub fn spawn(
     command: &mut Command,
     period: Duration,

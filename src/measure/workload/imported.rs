@@ -2,7 +2,8 @@
 
 use crate::model::{Document, Loop, Run, labels, timing::median};
 
-/// Series stay one a repeat, as in a log with several runs. Runs become one with samples, where each repeat gave one.
+/// Series stay one a repeat, as in a log with several runs. Runs become one with samples, where
+/// each repeat gave one.
 pub fn merged(repeats: Vec<Document>, name: &str) -> Document {
     let count = repeats.len();
     let is_one_each = repeats
@@ -43,7 +44,8 @@ pub fn merged(repeats: Vec<Document>, name: &str) -> Document {
     document
 }
 
-/// The repeat of middle length, with the times of all. Its loops are found again by id, since the binary is the same.
+/// The repeat of middle length, with the times of all. Its loops are found again by id, since the
+/// binary is the same.
 fn with_samples(repeats: &[Run]) -> Run {
     let length = |run: &&Run| run.wall_time_s.or(run.profiled_time_s).unwrap_or(0.0);
     let mut by_length = Vec::from_iter(repeats);

@@ -9,9 +9,9 @@ mod toolchain;
 mod working_copy;
 
 use super::{
+    build_folder::shorten_paths,
     node::{Collect, Node, WorkloadConfig},
     program::{self, Execution},
-build_folder::shorten_paths,
     watch::Steps,
 };
 use crate::model::{
@@ -102,8 +102,8 @@ pub fn run(
     }
     for run in &mut document.runs {
         run.batch = Some(batch.clone());
-// An imported run may hold one, but a workload's lines stay on the node.
-run.command.clear();
+        // An imported run may hold one, but a workload's lines stay on the node.
+        run.command.clear();
     }
     document.warnings.sort();
     document.warnings.dedup();
@@ -199,7 +199,7 @@ impl Configuration<'_> {
         node: &Node,
     ) -> anyhow::Result<Run> {
         let mut run = Run::default();
-let program = program::fill(&mut run, executions, &node.inventory);
+        let program = program::fill(&mut run, executions, &node.inventory);
         run.name.clone_from(&self.name);
         if let Some(check) = &self.copy.check {
             if let Some(program) = program {

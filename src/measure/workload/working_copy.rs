@@ -145,8 +145,11 @@ impl<'a> WorkingCopy<'a> {
             build: build.transpose()?.unwrap_or_default(),
             execution: Execution {
                 elapsed_s: (ended - began).as_secs_f64(),
-// Any other ending has failed the job.
-ending: Ending { status: Some(0), signal: None },
+                // Any other ending has failed the job.
+                ending: Ending {
+                    status: Some(0),
+                    signal: None,
+                },
                 recording,
                 placement: Some(monitor.placement()?),
             },
@@ -187,7 +190,8 @@ ending: Ending { status: Some(0), signal: None },
             .display();
         ensure!(
             !(is_old && program.starts_with(&self.folder)),
-            "the build line of {} did not build {shown} again; begin it with `make clean` or use `make -B`",
+            "the build line of {} did not build {shown} again; begin it with `make clean` or \
+             use `make -B`",
             self.recipe.name
         );
         Ok(())
