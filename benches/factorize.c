@@ -2,7 +2,8 @@
 #include <stdlib.h>
 
 enum { N = 500 };
-void dgesvd_(const char *, const char *, int *, int *, double *, int *, double *, double *, int *, double *, int *,
+void dgesvd_(const char *, const char *, int *, int *, double *, int *, double *, double *, int *,
+    double *, int *,
              double *, int *, int *, size_t, size_t);
 
 int main(void) {

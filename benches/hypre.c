@@ -1,4 +1,5 @@
-/* Times our spmv and hypre's in turns, on the same arrays. Prints the seconds of each, a pair a line. */
+/* Times our spmv and hypre's in turns, on the same arrays. Prints the seconds of each, a pair a
+   line. */
 #include "../kernels/harness/harness.h"
 
 #include <seq_mv.h>
@@ -23,7 +24,8 @@ int main(int count, char **arguments) {
     omp_set_num_threads(1);
     HYPRE_Init();
     const Csr a = load_matrix((Source){NULL, atoi(arguments[1])}, EQUAL_ENTRIES);
-    double *x = seeded_by_column(&a, EQUAL_ENTRIES, 1), *y = allocate_by_row(&a, EQUAL_ENTRIES, sizeof(double));
+    double *x = seeded_by_column(&a, EQUAL_ENTRIES, 1);
+    double *y = allocate_by_row(&a, EQUAL_ENTRIES, sizeof(double));
     hypre_CSRMatrix *their_a = hypre_CSRMatrixCreate(a.rows, a.columns, a.start[a.rows]);
     hypre_CSRMatrixI(their_a) = a.start;
     hypre_CSRMatrixJ(their_a) = a.column;

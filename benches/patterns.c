@@ -11,7 +11,8 @@ static Index random_below(uint64_t seed, Index i, Index limit) {
     return (Index)(seeded(seed, i) * limit);
 }
 
-/* The points of a grid of `side`^3 within a squared distance, and within one step unless that is larger. */
+/* The points of a grid of `side`^3 within a squared distance, and within one step unless that
+   is larger. */
 static int neighbours(Index point, Index side, int reach, Index *column) {
     const int steps = reach > 3 ? 2 : 1;
     const Index x = point % side, y = point / side % side, z = point / side / side;
@@ -19,7 +20,8 @@ static int neighbours(Index point, Index side, int reach, Index *column) {
     for (int dz = -steps; dz <= steps; dz++)
         for (int dy = -steps; dy <= steps; dy++)
             for (int dx = -steps; dx <= steps; dx++) {
-                const int is_inside = x + dx >= 0 && x + dx < side && y + dy >= 0 && y + dy < side && z + dz >= 0 && z + dz < side;
+                const int is_inside = x + dx >= 0 && x + dx < side && y + dy >= 0 &&
+                    y + dy < side && z + dz >= 0 && z + dz < side;
                 if (is_inside && dx * dx + dy * dy + dz * dz <= reach)
                     column[count++] = point + dx + side * (dy + side * dz);
             }
@@ -46,7 +48,8 @@ static int blocks(Index i, Index rows, Index *column) {
     return 3 * count;
 }
 
-/* As on a coarse level: a random half of a grid's points, numbered in order, each tied to those near it. */
+/* As on a coarse level: a random half of a grid's points, numbered in order, each tied to those
+   near it. */
 static Index *coarse_point, *coarse_number, fine_side;
 
 static Index coarsen(Index side) {

@@ -23,8 +23,10 @@ static hypre_Vector *as_hypre(double *data, Index length) {
 }
 
 static void prepare_peers(void) {
-    if (mkl_sparse_d_create_csr(&mkl_a, SPARSE_INDEX_BASE_ZERO, a.rows, a.columns, a.start, a.start + 1, a.column, a.value) ||
-        mkl_sparse_set_mv_hint(mkl_a, SPARSE_OPERATION_NON_TRANSPOSE, GENERAL, EXPECTED_CALLS) || mkl_sparse_optimize(mkl_a))
+    if (mkl_sparse_d_create_csr(&mkl_a, SPARSE_INDEX_BASE_ZERO, a.rows, a.columns, a.start,
+            a.start + 1, a.column, a.value) ||
+        mkl_sparse_set_mv_hint(mkl_a, SPARSE_OPERATION_NON_TRANSPOSE, GENERAL, EXPECTED_CALLS) ||
+        mkl_sparse_optimize(mkl_a))
         fail("MKL refused the matrix");
     HYPRE_Init();
     hypre_a = hypre_CSRMatrixCreate(a.rows, a.columns, a.start[a.rows]);
@@ -48,7 +50,8 @@ static void read_values(void) {
         for (const double *line = first; line < first + length; line += LINE)
 #pragma omp simd
             for (int k = 0; k < LINE; k++)
-                sums[k] += (line[k] + line[length + k]) + (line[2 * length + k] + line[3 * length + k]);
+                sums[k] += (line[k] + line[length + k]) +
+                    (line[2 * length + k] + line[3 * length + k]);
         for (int k = 0; k < LINE; k++)
             total += sums[k];
     }
@@ -93,7 +96,8 @@ int main(int count, char **arguments) {
             const int contender = (round / 2 + (round % 2 ? turn : CONTENDERS - turn)) % CONTENDERS;
             seconds[contender] = time_once(contender);
         }
-        printf("%.9f %.9f %.9f %.9f\n", seconds[TUNED], seconds[MKL], seconds[HYPRE], seconds[LIMIT]);
+        printf("%.9f %.9f %.9f %.9f\n", seconds[TUNED], seconds[MKL], seconds[HYPRE],
+            seconds[LIMIT]);
     }
     return 0;
 }

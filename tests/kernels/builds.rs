@@ -181,6 +181,37 @@ fn a_build_tool_may_be_built_otherwise_if_it_is_seen_not_to_run_or_is_exempt() {
 }
 
 #[test]
+fn time_in_a_library_that_the_build_did_not_write_is_found_out() {
+    let Some(project) = Project::new() else {
+        return;
+    };
+    project.0.write(
+        "source/main.c",
+        "int spin(void);\nint main(void) { spin(); }\n",
+    );
+    let library = "-shared -fPIC -Dmain=spin spin.c -o";
+    project.prepare(&format!(
+        "mkdir ../installed; gcc {library} ../installed/libspin.so"
+    ));
+    let installed = project.0.path("installed").display().to_string();
+    let link = format!("$CC $CFLAGS main.c -o spin -L{installed} -Wl,-rpath,{installed} -lspin");
+    assert!(
+        project
+            .run("clang", &link, PROFILED)
+            .has_warning(WarningKind::Build)
+    );
+
+    let both = format!("$CC $CFLAGS {library} libspin.so; {link}");
+    let parts = [
+        "installed/libspin.so, not in the build's own",
+        "LD_LIBRARY_PATH",
+    ];
+    assert_refused(project.measure("clang", &both, PROFILED), &parts);
+    let cured = project.run("clang", &both, "run = 'LD_LIBRARY_PATH=$PWD ./spin'");
+    assert_built(&cured, "clang", "-O1 -fno-tree-vectorize -g");
+}
+
+#[test]
 fn mpi_wrappers_and_fortran_are_observed() {
     let Some(project) = Project::new() else {
         return;

@@ -6,7 +6,7 @@ use super::{
     toolchain::Toolchain,
 };
 use crate::model::{
-    Labels,
+    Labels, base_name,
     check::MAX_LABEL_CHARS,
     compiler::Release,
     figures::{listed, shortened},
@@ -15,7 +15,7 @@ use crate::model::{
 use anyhow::bail;
 use std::{
     collections::{BTreeMap, BTreeSet},
-    path::PathBuf,
+    path::{Path, PathBuf},
 };
 
 const MOST_FILES_NAMED: usize = 3;
@@ -97,6 +97,28 @@ impl BuildCheck<'_> {
             "{asked}, but the code that ran was compiled by {}.\n{CURE_COMPILER}",
             compiler.text
         )
+    }
+
+    /// The warning for a run that spends its time in a file which the build did not write. It is
+    /// an error if the loader took that file in place of the build's own library.
+    pub fn unbuilt_module(&self, module: &Path) -> anyhow::Result<String> {
+        let module = module.to_string_lossy();
+        let name = base_name(&module);
+        let is_its_twin = |path: &Path| {
+            let stem = library_stem(name);
+            stem.is_some() && library_stem(base_name(&path.to_string_lossy())) == stem
+        };
+        if self.observed.linked.iter().any(|it| is_its_twin(&it.path)) {
+            bail!(
+                "{}, but most of the time is in {module}, not in the build's own copy of that \
+                 library.\nPut the folder of that copy first in LD_LIBRARY_PATH, in the run line.",
+                self.asked()
+            );
+        }
+        Ok(format!(
+            "Most of its time is in {name}, which the build did not compile, so the labels do \
+             not hold for it."
+        ))
     }
 
     fn compilations_behind(&self, loaded: &[PathBuf]) -> Vec<&Compilation> {
@@ -255,6 +277,11 @@ impl BuildFacts {
                 .insert(key.to_owned(), shortened(value, MAX_LABEL_CHARS / 2));
         }
     }
+}
+
+/// `libz.so.1.2` gives `libz`.
+fn library_stem(name: &str) -> Option<&str> {
+    name.split_once(".so").map(|(stem, _)| stem)
 }
 
 /// "a.c, b.c, c.c and 4 more".

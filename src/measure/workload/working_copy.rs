@@ -7,6 +7,7 @@ use super::{
     observed::Observer,
 };
 use crate::{
+    binary::Recording,
     import::{self, File, MAX_UPLOAD_BYTES},
     measure::{
         Stopped, Watch,
@@ -20,6 +21,7 @@ use crate::{
 };
 use anyhow::{Context, ensure};
 use std::{
+    collections::HashMap,
     fs,
     io::{Read, Seek, SeekFrom},
     path::{Path, PathBuf},
@@ -139,10 +141,18 @@ impl<'a> WorkingCopy<'a> {
             Some(recorder) => recorder.map(|recorder| recorder.finish()),
             None => Ok(Default::default()),
         };
-        let loaded = recording.as_ref().map_or(&[][..], |it| &it.modules);
-        let build = self.check.as_ref().map(|check| check.verify(loaded));
+        let mut build = BuildFacts::default();
+        if let Some(check) = &self.check {
+            let recording = recording.as_ref().ok();
+            build = check.verify(recording.map_or(&[], |it| &it.modules))?;
+            if let Some(module) = recording.and_then(dominant_module)
+                && self.is_older_than_build(module)
+            {
+                build.warnings.push(check.unbuilt_module(module)?);
+            }
+        }
         Ok(Trial {
-            build: build.transpose()?.unwrap_or_default(),
+            build,
             execution: Execution {
                 elapsed_s: (ended - began).as_secs_f64(),
                 // Any other ending has failed the job.
@@ -178,12 +188,14 @@ impl<'a> WorkingCopy<'a> {
         Ok(import.document)
     }
 
+    fn is_older_than_build(&self, file: &Path) -> bool {
+        let modified = file.metadata().and_then(|about| about.modified());
+        modified.is_ok_and(|time| time < self.copied)
+    }
+
     /// Otherwise every compiler's run would measure one old binary.
     pub fn require_rebuilt(&self, program: &Path) -> anyhow::Result<()> {
-        let is_old = program
-            .metadata()
-            .and_then(|about| about.modified())
-            .is_ok_and(|built| built < self.copied);
+        let is_old = self.is_older_than_build(program);
         let shown = program
             .strip_prefix(&self.folder)
             .unwrap_or(program)
@@ -196,6 +208,17 @@ impl<'a> WorkingCopy<'a> {
         );
         Ok(())
     }
+}
+
+/// The program or library with more than half of the samples.
+fn dominant_module(recording: &Recording) -> Option<&Path> {
+    let mut counts: HashMap<u32, usize> = HashMap::new();
+    for sample in &recording.samples {
+        *counts.entry(sample.module).or_default() += 1;
+    }
+    let half = recording.samples.len() / 2;
+    let (module, _) = counts.into_iter().find(|(_, count)| *count > half)?;
+    recording.module_path(module)
 }
 
 fn shell(
