@@ -1,7 +1,6 @@
 //! What DWARF says about an address.
 
-use super::source_text::SourceText;
-use addr2line::Loader;
+use super::{dwarf::Dwarf, source_text::SourceText};
 use std::{
     cell::RefCell,
     collections::HashMap,
@@ -10,7 +9,7 @@ use std::{
 };
 
 pub struct DebugInfo {
-    loader: Loader,
+    pub dwarf: Dwarf,
     texts: RefCell<HashMap<String, Option<Rc<SourceText>>>>,
 }
 
@@ -24,20 +23,20 @@ pub struct SourceFrame<'a> {
 }
 
 impl DebugInfo {
-    pub fn open(path: &Path) -> Option<Self> {
-        Some(Self {
-            loader: Loader::new(path).ok()?,
+    pub fn new(dwarf: Dwarf) -> Self {
+        Self {
+            dwarf,
             texts: RefCell::default(),
-        })
+        }
     }
 
     pub fn covers(&self, address: u64) -> bool {
-        matches!(self.loader.find_location(address), Ok(Some(_)))
+        matches!(self.dwarf.find_location(address), Ok(Some(_)))
     }
 
     /// The function first, then what was inlined into it, and so on inwards.
     pub fn frames(&self, address: u64) -> Vec<SourceFrame<'_>> {
-        let Ok(mut found) = self.loader.find_frames(address) else {
+        let Ok(mut found) = self.dwarf.find_frames(address) else {
             return Vec::new();
         };
         let mut frames = Vec::new();

@@ -1,24 +1,23 @@
 //! An ELF file: its bytes by address, its functions, and where its debug information lies.
 
 use super::{
+    HeldBinary,
+    debug_files::{DebugFile, DebugFiles},
     debug_info::DebugInfo,
+    dwarf::Dwarf,
     instruction::Instruction,
     processor::{self, Decode},
+    producer_records,
     symbols::{Symbol, Symbols},
 };
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use memmap2::Mmap;
 use object::{Object, ObjectSegment};
 use std::{
-    cell::OnceCell,
-    ffi::OsStr,
-    fs::File,
+    cell::{Cell, OnceCell},
     ops::Range,
-    os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
 };
-
-const SYSTEM_DEBUG_FOLDER: &str = "/usr/lib/debug";
 
 pub struct Binary {
     path: PathBuf,
@@ -26,7 +25,11 @@ pub struct Binary {
     decode: Option<Decode>,
     segments: Vec<LoadSegment>,
     symbols: Symbols,
-    debug_path: Option<PathBuf>,
+    /// The file with the debug information, until that is loaded.
+    debug_file: Cell<Option<DebugFile>>,
+    debug_files: DebugFiles,
+    /// A separate debug file that has the right name, but belongs to another build.
+    stale_debug_file: Option<PathBuf>,
     debug_info: OnceCell<Option<DebugInfo>>,
 }
 
@@ -37,15 +40,14 @@ struct LoadSegment {
     size: u64,
 }
 
-/// Debug information in a file of its own.
-struct DebugFile {
-    path: PathBuf,
-    bytes: Mmap,
-}
-
 impl Binary {
     pub fn open(path: &Path) -> Result<Self> {
-        let bytes = map(path)?;
+        Self::read(&HeldBinary::open(path)?)
+    }
+
+    pub fn read(held: &HeldBinary) -> Result<Self> {
+        let path = &held.path;
+        let bytes = held.bytes()?;
         let elf = object::File::parse(&*bytes)?;
         let segments = elf.segments().map(|segment| {
             let (offset, size) = segment.file_range();
@@ -56,23 +58,32 @@ impl Binary {
             }
         });
         let separate = if elf.has_debug_symbols() {
-            None
+            Ok(None)
         } else {
-            separate_debug_file(path, &elf)
+            held.debug_files.separate(path, &elf)
         };
+        let stale_debug_file = separate.as_ref().err().cloned();
+        let separate = separate.ok().flatten();
         let debug_elf = separate
             .as_ref()
             .and_then(|file| object::File::parse(&*file.bytes).ok());
+        let symbols = Symbols::of(&elf, debug_elf.as_ref());
+        let debug_file = if elf.has_debug_symbols() {
+            Some(DebugFile {
+                path: path.clone(),
+                bytes: held.bytes()?,
+            })
+        } else {
+            separate
+        };
         Ok(Self {
             path: path.to_owned(),
             decode: processor::decoder(elf.architecture()),
             segments: segments.collect(),
-            symbols: Symbols::of(&elf, debug_elf.as_ref()),
-            debug_path: if elf.has_debug_symbols() {
-                Some(path.to_owned())
-            } else {
-                separate.map(|file| file.path)
-            },
+            symbols,
+            debug_file: Cell::new(debug_file),
+            debug_files: held.debug_files.clone(),
+            stale_debug_file,
             debug_info: OnceCell::new(),
             bytes,
         })
@@ -150,38 +161,23 @@ impl Binary {
 
     /// What the debug information says of the compiler at each of these addresses.
     pub fn producers(&self, addresses: &[u64]) -> Vec<Option<String>> {
-        let read = |path: &PathBuf| super::producer::producers(&map(path).ok()?, addresses).ok();
-        self.debug_path.as_ref().and_then(read).unwrap_or_default()
+        let of = |debug: &DebugInfo| producer_records::at(&debug.dwarf, addresses);
+        self.debug_info().map(of).unwrap_or_default()
+    }
+
+    /// The debug files that were needed so far, and are gone or belong to another build.
+    pub fn missing_debug_files(&self) -> Vec<PathBuf> {
+        match self.debug_info() {
+            Some(debug) => debug.dwarf.missing_files(),
+            None => Vec::from_iter(self.stale_debug_file.clone()),
+        }
     }
 
     pub(super) fn debug_info(&self) -> Option<&DebugInfo> {
-        self.debug_info
-            .get_or_init(|| DebugInfo::open(self.debug_path.as_ref()?))
-            .as_ref()
+        let load = || {
+            let file = self.debug_file.take()?;
+            Dwarf::load(&self.path, file, self.debug_files.clone()).map(DebugInfo::new)
+        };
+        self.debug_info.get_or_init(load).as_ref()
     }
-}
-
-pub(super) fn map(path: &Path) -> Result<Mmap> {
-    ensure!(path.metadata()?.is_file(), "it is not a regular file");
-    // SAFETY: the mapping is only read, and linkers replace a file rather than write into it.
-    Ok(unsafe { Mmap::map(&File::open(path)?) }?)
-}
-
-/// Where debuggers look: by build id, then by the name in `.gnu_debuglink`. The ids must agree.
-fn separate_debug_file(path: &Path, elf: &object::File) -> Option<DebugFile> {
-    let build_id = elf.build_id().ok()??;
-    let (first, rest) = build_id.split_first()?;
-    let by_id = format!(".build-id/{first:02x}/{}.debug", hex::encode(rest));
-    let mut candidates = vec![Path::new(SYSTEM_DEBUG_FOLDER).join(by_id)];
-    if let Ok(Some((name, _))) = elf.gnu_debuglink()
-        && let Some(folder) = path.parent()
-    {
-        let name = OsStr::from_bytes(name);
-        candidates.extend([folder.join(name), folder.join(".debug").join(name)]);
-    }
-    candidates.into_iter().find_map(|path| {
-        let bytes = map(&path).ok()?;
-        let is_same_build = object::File::parse(&*bytes).ok()?.build_id().ok()?? == build_id;
-        is_same_build.then_some(DebugFile { path, bytes })
-    })
 }

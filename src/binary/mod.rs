@@ -3,15 +3,23 @@
 //! Whoever has samples fills a [`Trace`], resolves it to a [`Recording`], and gets a [`Profile`].
 //! This part knows only the model, and only `x86` knows a processor.
 
+mod address_spaces;
 mod assembly;
+mod builds;
+mod debug_files;
 mod debug_info;
+mod dwarf;
 mod elf;
 mod flow;
 mod instruction;
 mod loops;
+mod module;
 mod nest;
+mod open_files;
+mod perf_map;
 mod processor;
 mod producer;
+mod producer_records;
 mod profile;
 mod provenance;
 mod recording;
@@ -25,6 +33,8 @@ mod x86;
 
 pub use elf::Binary;
 pub use loops::FunctionLoops;
+pub use module::{Backing, FileId, HeldBinary, Module};
+pub use perf_map::PerfMap;
 pub use producer::Producer;
 pub use profile::{Profile, SampledRepeat};
 pub use provenance::{CompileUnit, Provenance};

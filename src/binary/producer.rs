@@ -1,15 +1,11 @@
 //! The compiler and flags that DWARF records for each source file.
 
 use crate::model::compiler::Family;
-use gimli::{DwAt, DwarfSections, EndianSlice, RunTimeEndian, UnitRef};
-use object::{Object, ObjectSection};
 use regex::Regex;
 use std::sync::LazyLock;
 
-/// Where Intel's compilers keep their command line.
-const INTEL_FLAGS: DwAt = DwAt(0x3b01);
 /// Options that say where files are, and nothing of the code.
-const ABOUT_FILES: [&str; 12] = [
+const ABOUT_FILES: [&str; 13] = [
     "-o",
     "-c",
     "-I",
@@ -21,6 +17,7 @@ const ABOUT_FILES: [&str; 12] = [
     "--driver-mode",
     "--intel",
     "-dumpdir",
+    "-gsplit-dwarf",
     "-fintrinsic-modules-path",
 ];
 /// gcc spells `-march=native` out in a hundred options.
@@ -41,10 +38,12 @@ pub struct Producer {
 impl Producer {
     pub fn read(text: &str) -> Self {
         let is_native = NATIVE.is_match(text);
-        let text = NATIVE.replace(text, "$1");
+        let text = NATIVE.replace(without_disguise(text), "$1");
         let mut words = text.split_whitespace().peekable();
         let mut version = Vec::new();
-        while let Some(word) = words.next_if(|word| !word.starts_with(['-', '/'])) {
+        // Classic Flang has a dash in its version.
+        let is_of_version = |word: &&str| *word == "-" || !word.starts_with(['-', '/']);
+        while let Some(word) = words.next_if(is_of_version) {
             version.push(word);
         }
         let mut flags = Vec::new();
@@ -68,54 +67,10 @@ impl Producer {
     }
 }
 
-/// The addresses are sorted.
-pub fn producers(file: &[u8], addresses: &[u64]) -> anyhow::Result<Vec<Option<String>>> {
-    let mut found = vec![None; addresses.len()];
-    for_each_unit(file, |unit, producer| {
-        let mut ranges = unit.unit_ranges()?;
-        while let Some(range) = ranges.next()? {
-            let first = addresses.partition_point(|address| *address < range.begin);
-            let end = addresses.partition_point(|address| *address < range.end);
-            found[first..end.max(first)].fill(Some(producer.to_owned()));
-        }
-        Ok(())
-    })?;
-    Ok(found)
-}
-
-/// Visits each unit that a compiler wrote, with the text that `Producer::read` takes.
-pub(super) fn for_each_unit(
-    file: &[u8],
-    mut visit: impl FnMut(UnitRef<EndianSlice<RunTimeEndian>>, &str) -> anyhow::Result<()>,
-) -> anyhow::Result<()> {
-    let elf = object::File::parse(file)?;
-    let load = |id: gimli::SectionId| match elf.section_by_name(id.name()) {
-        Some(section) => section.uncompressed_data(),
-        None => Ok(Default::default()),
-    };
-    let sections = DwarfSections::load(load)?;
-    let endian = if elf.is_little_endian() {
-        RunTimeEndian::Little
-    } else {
-        RunTimeEndian::Big
-    };
-    let dwarf = sections.borrow(|bytes| EndianSlice::new(bytes, endian));
-    let mut units = dwarf.units();
-    while let Some(header) = units.next()? {
-        let unit = dwarf.unit(header)?;
-        let root = unit.entry(unit.header.root_offset())?;
-        let text = |name| {
-            let value = dwarf.attr_string(&unit, root.attr_value(name)?).ok()?;
-            Some(value.to_string_lossy())
-        };
-        if let Some(producer) = text(gimli::DW_AT_producer)
-            && !producer.starts_with("GNU AS")
-        {
-            let whole = format!("{producer} {}", text(INTEL_FLAGS).unwrap_or_default());
-            visit(unit.unit_ref(&dwarf), &whole)?;
-        }
-    }
-    Ok(())
+/// For the sake of debuggers, rustc writes `clang LLVM (rustc version …)`.
+fn without_disguise(text: &str) -> &str {
+    let inner = text.trim().strip_prefix("clang LLVM (");
+    inner.and_then(|it| it.strip_suffix(')')).unwrap_or(text)
 }
 
 #[cfg(test)]
@@ -137,6 +92,8 @@ mod tests {
                 Some("-g -O2"),
             ),
             ("Debian clang version 16.0.6 (15~deb12u1)", "clang", None),
+            ("Debian flang version 19.1.7", "flang", None),
+            (" F90 Flang - 1.5 2017-05-01", "flang", None),
             (
                 "clang version 16.0.6 /opt/bin/clang -Ofast -D N=4 -I inc a.c -o a -lm",
                 "clang",

@@ -1,9 +1,6 @@
 //! What an ELF file says of how it was built.
 
-use super::{
-    elf::map,
-    producer::{Producer, for_each_unit},
-};
+use super::{Binary, Producer, open_files, producer_records};
 use crate::model::{base_name, compiler::Release};
 use object::{Object, ObjectKind, ObjectSection, ObjectSymbol, SymbolKind};
 use std::{
@@ -32,11 +29,11 @@ pub struct CompileUnit {
 impl Provenance {
     /// `None` for what is not an ELF file.
     pub fn read(path: &Path) -> Option<Self> {
-        let bytes = map(path).ok()?;
+        let bytes = open_files::map(&open_files::open_regular(path).ok()?).ok()?;
         let elf = object::File::parse(&*bytes).ok()?;
         let is_object = elf.kind() == ObjectKind::Relocatable;
         // Its strings would have to be relocated first.
-        let units = if is_object { Vec::new() } else { units(&bytes) };
+        let units = if is_object { Vec::new() } else { units(path) };
         let files = elf.symbols().filter(|it| it.kind() == SymbolKind::File);
         let names = files.filter_map(|symbol| symbol.name().ok());
         let names = names.chain(units.iter().filter_map(|unit| unit.source.to_str()));
@@ -58,21 +55,27 @@ impl Provenance {
 }
 
 /// As far as the debug information can be read.
-fn units(file: &[u8]) -> Vec<CompileUnit> {
+fn units(path: &Path) -> Vec<CompileUnit> {
     let mut units = Vec::new();
-    let read = for_each_unit(file, |unit, producer| {
+    let binary = Binary::open(path);
+    let Some(debug) = binary.as_ref().ok().and_then(Binary::debug_info) else {
+        return units;
+    };
+    let read = debug.dwarf.for_each_unit(|unit| {
         let text = |it: Option<&[u8]>| String::from_utf8_lossy(it.unwrap_or_default()).into_owned();
         let folder = PathBuf::from(text(unit.comp_dir.map(|it| it.slice())));
         let name = text(unit.name.map(|it| it.slice()));
         // Link-time optimisation adds units that have no source.
-        if !name.is_empty() && name != "<artificial>" {
+        if !name.is_empty()
+            && name != "<artificial>"
+            && let Some(record) = producer_records::of_unit(unit)
+        {
             units.push(CompileUnit {
                 source: folder.join(name),
                 folder,
-                producer: Producer::read(producer),
+                producer: Producer::read(&record),
             });
         }
-        Ok(())
     });
     read.ok();
     units

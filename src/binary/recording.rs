@@ -1,11 +1,7 @@
 //! What was sampled, with each address turned into an offset in a file.
 
-use std::{
-    collections::HashMap,
-    ops::Range,
-    path::{Path, PathBuf},
-    time::Duration,
-};
+use super::{Module, PerfMap};
+use std::{collections::HashMap, ops::Range, time::Duration};
 
 #[derive(Debug, Clone, Default)]
 pub struct Recording {
@@ -13,10 +9,12 @@ pub struct Recording {
     pub period: Duration,
     /// In order of time.
     pub samples: Vec<Sample>,
-    /// What was mapped as code: files, and the kernel's names such as `[vdso]` and `//anon`.
-    pub modules: Vec<PathBuf>,
+    /// What was mapped as code. Two builds of one file are two modules.
+    pub modules: Vec<Module>,
     /// The modules of each process, as it last had them. The kernel maps its executable first.
     pub processes: HashMap<u32, Vec<u32>>,
+    /// Of the processes that ran code from memory and left such a file, or why it was not read.
+    pub perf_maps: HashMap<u32, Result<PerfMap, String>>,
     /// At least this many records did not fit into the buffers.
     pub lost: u64,
     /// The kernel paused sampling, because the rate is above `perf_event_max_sample_rate`.
@@ -32,7 +30,7 @@ pub struct Sample {
     pub cpu: u32,
     /// An index into the recording's modules, or `NO_MODULE`.
     pub module: u32,
-    /// Of the instruction, in the module's file.
+    /// Of the instruction, in the module's file, or in the process if the module is only there.
     pub offset: u64,
 }
 
@@ -55,15 +53,15 @@ impl Recording {
             .unwrap_or_default()
     }
 
-    pub fn modules_of(&self, process: u32) -> impl Iterator<Item = &Path> {
+    pub fn modules_of(&self, process: u32) -> impl Iterator<Item = &Module> {
         self.processes
             .get(&process)
             .into_iter()
             .flatten()
-            .filter_map(|module| self.module_path(*module))
+            .filter_map(|module| self.module(*module))
     }
 
-    pub fn module_path(&self, module: u32) -> Option<&Path> {
-        self.modules.get(module as usize).map(PathBuf::as_path)
+    pub fn module(&self, index: u32) -> Option<&Module> {
+        self.modules.get(index as usize)
     }
 }

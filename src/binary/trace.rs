@@ -1,7 +1,7 @@
 //! What a sampler reports: addresses in processes, and the code that was mapped there over time.
 
-use super::{Recording, Sample};
-use std::{collections::HashMap, ops::Range, path::PathBuf, time::Duration};
+use super::{Module, Recording, Sample, address_spaces::AddressSpaces};
+use std::{collections::HashMap, ops::Range, time::Duration};
 
 /// Samples and events may come in any order, but are timed by one clock.
 #[derive(Debug, Default)]
@@ -24,7 +24,7 @@ pub struct RawSample {
     pub address: u64,
 }
 
-/// Something that changed which code lies where in a process.
+/// Something that changed, or shows, which code lies where in a process.
 #[derive(Debug)]
 pub struct MappingEvent {
     pub time_ns: u64,
@@ -35,11 +35,20 @@ pub struct MappingEvent {
 #[derive(Debug)]
 pub enum MappingChange {
     /// The process began, with its parent's mappings.
-    Fork { parent: u32 },
+    Fork {
+        parent: u32,
+    },
     /// The process dropped all its mappings.
     Exec,
-    /// `path` is a file, or one of the kernel's names such as `[vdso]` and `//anon`.
-    Map { path: PathBuf, mapping: Mapping },
+    Map {
+        module: Module,
+        mapping: Mapping,
+    },
+    /// The process had these bytes in its memory.
+    Glimpse {
+        address: u64,
+        bytes: Vec<u8>,
+    },
 }
 
 #[derive(Debug, Clone)]
@@ -57,87 +66,41 @@ impl Trace {
         self.events.sort_by_key(|event| event.time_ns);
         let mut events = self.events.into_iter().peekable();
         let mut spaces = AddressSpaces::default();
-        let resolve = |sample: RawSample| {
-            while let Some(event) = events.next_if(|event| event.time_ns <= sample.time_ns) {
+        let mut maybe_copied = Vec::new();
+        let resolve = |(index, raw): (usize, RawSample)| {
+            while let Some(event) = events.next_if(|event| event.time_ns <= raw.time_ns) {
                 spaces.apply(event);
             }
-            spaces.resolve(sample)
+            if let Some(original) = spaces.original(raw.process, raw.address) {
+                maybe_copied.push((index, original));
+            }
+            let position = spaces.position(raw.process, raw.address);
+            Sample {
+                time_ns: raw.time_ns,
+                process: raw.process,
+                thread: raw.thread,
+                cpu: raw.cpu,
+                module: position.map_or(Sample::NO_MODULE, |position| position.module),
+                offset: position.map_or(0, |position| position.offset),
+            }
         };
-        let samples = self.samples.into_iter().map(resolve).collect();
-        let mut processes = HashMap::new();
-        for (process, mapped) in spaces.by_process {
-            processes.insert(process, mapped.iter().map(|code| code.module).collect());
+        let mut samples: Vec<_> = self.samples.into_iter().enumerate().map(resolve).collect();
+        let processes = spaces.processes();
+        events.for_each(|event| spaces.apply(event));
+        for (index, original) in maybe_copied {
+            if let Some(position) = spaces.confirmed(&original) {
+                samples[index].module = position.module;
+                samples[index].offset = position.offset;
+            }
         }
         Recording {
             period,
             samples,
             modules: spaces.modules,
             processes,
+            perf_maps: HashMap::new(),
             lost: self.lost,
             throttled: self.throttled,
-        }
-    }
-}
-
-#[derive(Clone)]
-struct MappedCode {
-    mapping: Mapping,
-    module: u32,
-}
-
-#[derive(Default)]
-struct AddressSpaces {
-    /// Oldest first: unmapping leaves no record, so a later mapping hides an earlier one.
-    by_process: HashMap<u32, Vec<MappedCode>>,
-    modules: Vec<PathBuf>,
-    module_by_path: HashMap<PathBuf, u32>,
-}
-
-impl AddressSpaces {
-    fn apply(&mut self, event: MappingEvent) {
-        match event.change {
-            MappingChange::Fork { parent } => {
-                let inherited = self.by_process.get(&parent).cloned().unwrap_or_default();
-                self.by_process.insert(event.process, inherited);
-            }
-            MappingChange::Exec => {
-                self.by_process.remove(&event.process);
-            }
-            MappingChange::Map { path, mapping } => {
-                let module = self.module(path);
-                let is_hidden = |old: &Mapping| {
-                    mapping.addresses.start <= old.addresses.start
-                        && old.addresses.end <= mapping.addresses.end
-                };
-                let mapped = self.by_process.entry(event.process).or_default();
-                mapped.retain(|old| !is_hidden(&old.mapping));
-                mapped.push(MappedCode { mapping, module });
-            }
-        }
-    }
-
-    fn module(&mut self, path: PathBuf) -> u32 {
-        *self.module_by_path.entry(path).or_insert_with_key(|path| {
-            self.modules.push(path.clone());
-            self.modules.len() as u32 - 1
-        })
-    }
-
-    fn resolve(&self, raw: RawSample) -> Sample {
-        let holds_it = |code: &&MappedCode| code.mapping.addresses.contains(&raw.address);
-        let mapped = self.by_process.get(&raw.process);
-        let code = mapped.and_then(|mapped| mapped.iter().rfind(holds_it));
-        let offset = |MappedCode { mapping, .. }: &MappedCode| {
-            let within = raw.address - mapping.addresses.start;
-            mapping.file_offset.wrapping_add(within)
-        };
-        Sample {
-            time_ns: raw.time_ns,
-            process: raw.process,
-            thread: raw.thread,
-            cpu: raw.cpu,
-            module: code.map_or(Sample::NO_MODULE, |code| code.module),
-            offset: code.map_or(0, offset),
         }
     }
 }

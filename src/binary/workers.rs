@@ -1,17 +1,14 @@
 //! Who did the work in a recording: which program, and how many threads and ranks at once.
 
-use super::{Recording, Sample};
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    path::Path,
-};
+use super::{Module, Recording, Sample};
+use std::collections::{BTreeMap, BTreeSet};
 
 /// A thread with less than this share of the busiest one's samples is a runtime's helper.
 const WORKING_SHARE: f64 = 0.02;
 
 impl Recording {
     /// The executable of the process with the most samples.
-    pub fn program(&self) -> Option<&Path> {
+    pub fn program(&self) -> Option<&Module> {
         self.modules_of(self.busiest_process()?).next()
     }
 
@@ -42,8 +39,9 @@ impl Recording {
     }
 }
 
-fn is_mpi_library(module: &Path) -> bool {
+fn is_mpi_library(module: &Module) -> bool {
     module
+        .path
         .file_name()
         .is_some_and(|name| name.as_encoded_bytes().starts_with(b"libmpi"))
 }

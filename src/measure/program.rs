@@ -4,11 +4,18 @@ use super::{memory::Placement, sampling::Unavailable};
 use crate::{
     binary::{Producer, Profile, Recording, SampledRepeat},
     model::{
-        Ending, Run, WarningKind, check::MAX_LABEL_CHARS, figures::shortened, labels,
-        node::Inventory, timing::median,
+        Ending, Run, WarningKind,
+        check::MAX_LABEL_CHARS,
+        figures::{listed, shortened},
+        labels,
+        node::Inventory,
+        timing::median,
     },
 };
-use std::{collections::BTreeSet, path::Path};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::Path,
+};
 
 pub struct Execution {
     pub elapsed_s: f64,
@@ -19,12 +26,13 @@ pub struct Execution {
 }
 
 /// Gives a run all that its executions show, and returns the executable that did most of the work.
-/// The executions must have ended alike, and their binaries must still exist.
+/// The executions must have ended alike.
 pub fn fill<'a>(
     run: &mut Run,
     executions: &'a [Execution],
     hardware: &Inventory,
 ) -> Option<&'a Path> {
+    let executions = of_one_build(run, executions);
     run.samples_s = executions
         .iter()
         .map(|execution| execution.elapsed_s)
@@ -43,12 +51,39 @@ pub fn fill<'a>(
             run.warn(WarningKind::Placement.saying(warning));
         }
     }
-    let repeats: Result<Vec<_>, _> = executions.iter().map(Execution::sampled).collect();
+    let repeats: Result<Vec<_>, _> = executions.iter().map(|it| it.sampled()).collect();
     match repeats {
         Ok(repeats) => add_profile(run, &repeats, hardware),
         Err(why) => run.warn(why.warning()),
     }
     executions.first()?.program()
+}
+
+/// Leaves out those that ran other binaries than the first did.
+fn of_one_build<'a>(run: &mut Run, executions: &'a [Execution]) -> Vec<&'a Execution> {
+    let mut kept = Vec::from_iter(executions.first());
+    let mut left_out: BTreeMap<&Path, Vec<String>> = BTreeMap::new();
+    for (index, execution) in executions.iter().enumerate().skip(1) {
+        if let (Ok(first), Ok(own)) = (&executions[0].recording, &execution.recording)
+            && let Some(binary) = own.replacement_since(first)
+        {
+            let numbers = left_out.entry(&binary.path).or_default();
+            numbers.push((index + 1).to_string());
+        } else {
+            kept.push(execution);
+        }
+    }
+    for (path, numbers) in left_out {
+        let which = match &numbers[..] {
+            [only] => format!("Repeat {only} is left out: it"),
+            _ => format!("Repeats {} are left out: they", listed(numbers)),
+        };
+        run.warn(WarningKind::RepeatLeftOut.saying(format!(
+            "{which} ran a build of {} that the first repeat did not.",
+            path.display()
+        )));
+    }
+    kept
 }
 
 impl Execution {
@@ -60,7 +95,7 @@ impl Execution {
     }
 
     fn program(&self) -> Option<&Path> {
-        self.recording.as_ref().ok()?.program()
+        Some(&self.recording.as_ref().ok()?.program()?.path)
     }
 }
 

@@ -12,16 +12,19 @@ pub enum Family {
     Icc,
     Aocc,
     Cray,
+    Rustc,
 }
 
 /// The first that fits counts, since most of them mention clang.
-const MARKS: [(&str, Family); 11] = [
+const MARKS: [(&str, Family); 13] = [
     ("Intel(R) Fortran", Family::Ifx),
     ("oneAPI", Family::Icx),
     ("Intel(R) C", Family::Icc),
     ("AOCC", Family::Aocc),
     ("Cray", Family::Cray),
+    ("rustc ", Family::Rustc),
     ("flang", Family::Flang),
+    ("F90 Flang", Family::Flang),
     ("clang", Family::Clang),
     ("GNU Fortran", Family::Gfortran),
     ("GNU ", Family::Gcc),
@@ -58,6 +61,7 @@ impl Family {
             Self::Icc => "icc",
             Self::Aocc => "aocc",
             Self::Cray => "cray",
+            Self::Rustc => "rustc",
         }
     }
 
@@ -78,6 +82,8 @@ impl Family {
             Self::Icx | Self::Ifx => ["icx", "icpx", "ifx"],
             Self::Icc => ["icc", "icpc", "ifort"],
             Self::Cray => ["craycc", "crayCC", "crayftn"],
+            // It leaves these languages to the system.
+            Self::Rustc => ["cc", "c++", "f95"],
         };
         Programs { c, cxx, fortran }
     }
@@ -95,6 +101,7 @@ impl Family {
             Self::Gcc | Self::Gfortran => &["libgomp.so.1"],
             Self::Clang | Self::Flang | Self::Aocc | Self::Cray => &["libomp.so"],
             Self::Icx | Self::Ifx | Self::Icc => &["libiomp5.so", "libimf.so"],
+            Self::Rustc => &[],
         }
     }
 }
@@ -103,7 +110,9 @@ impl Family {
 pub fn is_compiler_name(name: &str) -> bool {
     const GENERIC: [&str; 4] = ["cc", "c++", "f77", "f95"];
     let is_version = |part: &&str| part.starts_with(|first: char| first.is_ascii_digit());
-    let Some(stem) = name.rsplit('-').find(|part| !is_version(part)) else {
+    // Until version 20, LLVM's Flang was `flang-new`.
+    let is_stem = |part: &&str| !is_version(part) && *part != "new";
+    let Some(stem) = name.rsplit('-').find(is_stem) else {
         return false;
     };
     let is_of = |family: Family| {
@@ -187,6 +196,7 @@ mod tests {
     fn compilers_are_told_from_their_tools_by_name() {
         let compilers = ["cc", "gcc-12", "x86_64-linux-gnu-g++-11", "clang++-16.0"];
         assert!(compilers.into_iter().all(is_compiler_name));
+        assert!(is_compiler_name("flang-new-19"));
         let tools = ["gcc-ar-12", "clang-format", "c++filt", "mpicc", "7z"];
         assert!(!tools.into_iter().any(is_compiler_name));
     }

@@ -5,12 +5,15 @@
 mod basics;
 mod command;
 mod control_flow;
+mod debug_formats;
 mod endings;
 mod layers;
 mod lines;
 mod measured;
+mod moved_code;
 mod processes;
 mod profiles;
+mod rebuilt;
 mod times;
 mod vectors;
 

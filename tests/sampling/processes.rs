@@ -105,7 +105,7 @@ fn a_recording_outgrows_the_kernels_buffers() {
         recording
             .samples
             .iter()
-            .all(|sample| sample.process == id && recording.module_path(sample.module).is_some())
+            .all(|sample| sample.process == id && recording.module(sample.module).is_some())
     );
 }
 

@@ -2,7 +2,7 @@
 
 use crate::{Scratch, assert_near, assert_warns, build, fixture, function, marked, sample};
 use looplens::{
-    binary::{Profile, SampledRepeat},
+    binary::{HeldBinary, Module, Profile, SampledRepeat},
     model::{
         Level,
         WarningKind::{Idle, UnreadCode},
@@ -88,12 +88,12 @@ fn without_debug_information_or_symbols_loops_have_no_lines() {
 }
 
 #[test]
-fn a_foreign_or_vanished_binary_gives_what_can_be_had() {
+fn a_foreign_binary_has_functions_but_no_loops() {
     let scratch = Scratch::new();
     let Some(program) = build("gcc -O1 -g", &fixture("shares.c"), scratch.path("shares")) else {
         return;
     };
-    let Some(sampled) = sample(&mut Command::new(&program)) else {
+    let Some(mut sampled) = sample(&mut Command::new(&program)) else {
         return;
     };
 
@@ -101,16 +101,10 @@ fn a_foreign_or_vanished_binary_gives_what_can_be_had() {
     let machine_field = 18;
     let aarch64 = 183;
     bytes[machine_field] = aarch64;
-    std::fs::remove_file(&program).unwrap();
-    let vanished = sampled.profile();
-    assert_near(
-        function(&vanished, "shares", "[unknown]").coverage_pct,
-        100.0,
-        5.0,
-    );
-    assert_warns(&vanished, UnreadCode, "shares could not be read");
-
-    scratch.write("shares", bytes);
+    let foreign = HeldBinary::open(&scratch.write("foreign/shares", bytes)).unwrap();
+    let modules = &mut sampled.recording.modules;
+    let own = modules.iter().position(|module| module.path == program);
+    modules[own.unwrap()] = Module::of_file(foreign);
     let foreign = sampled.profile();
     assert_near(function(&foreign, "shares", "flat").coverage_pct, 60.0, 7.0);
     assert!(

@@ -3,8 +3,8 @@
 use crate::{Scratch, assert_near, assert_warns, build, function};
 use looplens::{
     binary::{
-        Binary, Mapping, MappingChange, MappingEvent, Profile, RawSample, Recording, Sample,
-        SampledRepeat, Trace,
+        Backing, Binary, HeldBinary, Mapping, MappingChange, MappingEvent, Module, Profile,
+        RawSample, Recording, Sample, SampledRepeat, Trace,
     },
     model::{
         Run,
@@ -17,6 +17,13 @@ const MILLISECOND: Duration = Duration::from_millis(1);
 /// The modules `[a]` and `[b]`.
 const A: u32 = 0;
 const B: u32 = 1;
+
+fn module(name: &str) -> Module {
+    Module {
+        path: name.into(),
+        backing: Backing::Kernel,
+    }
+}
 
 /// A thread that runs on the CPU of the same number.
 fn stint(thread: u32, module: u32, span_ms: Range<u64>) -> Vec<Sample> {
@@ -37,7 +44,7 @@ fn recording(stints: &[Vec<Sample>]) -> Recording {
     Recording {
         period: MILLISECOND,
         samples,
-        modules: vec!["[a]".into(), "[b]".into()],
+        modules: vec![module("[a]"), module("[b]")],
         ..Recording::default()
     }
 }
@@ -120,7 +127,7 @@ fn a_loop_has_a_time_for_each_repeat_and_their_median() {
         stint(1, B, 1000..2800),
         stint(1, A, 2800..3000),
     ]);
-    recording.modules[A as usize] = library;
+    recording.modules[A as usize] = Module::of_file(HeldBinary::open(&library).unwrap());
     for sample in &mut recording.samples {
         sample.offset = offset.unwrap();
     }
@@ -149,7 +156,7 @@ fn a_trace_in_any_order_is_credited_to_what_was_mapped_at_the_time() {
         time_ns,
         process: 1,
         change: MappingChange::Map {
-            path: name.into(),
+            module: module(name),
             mapping: Mapping {
                 addresses: 0x1000..0x2000,
                 file_offset: 0x400,

@@ -1,20 +1,20 @@
 //! Which compiler built the sampled code.
 
 use super::modules::SampledModule;
-use crate::binary::{Binary, Producer};
-use std::{collections::BTreeMap, path::Path};
+use crate::binary::{Binary, Module, Producer};
+use std::collections::BTreeMap;
 
 /// The record with the most samples outside the system's folders, or else that of `main`.
-pub fn producer(modules: &[SampledModule], program: Option<&Path>) -> Option<Producer> {
+pub fn producer(modules: &[SampledModule], program: Option<&Module>) -> Option<Producer> {
     let record = most_sampled(modules, program).or_else(|| record_of_main(program?))?;
     Some(Producer::read(&record))
 }
 
-fn most_sampled(modules: &[SampledModule], program: Option<&Path>) -> Option<String> {
+fn most_sampled(modules: &[SampledModule], program: Option<&Module>) -> Option<String> {
     let mut samples: BTreeMap<Option<String>, u64> = BTreeMap::new();
     for module in modules.iter().filter(|module| !module.is_system()) {
         let records = samples_by_record(module);
-        if records.is_empty() && module.path == program {
+        if records.is_empty() && module.is(program) {
             // A program that records no compiler must not get that of a minor library.
             let all = module.by_offset.values().map(|tally| tally.total());
             samples.insert(None, all.sum());
@@ -47,8 +47,8 @@ fn samples_by_record(module: &SampledModule) -> BTreeMap<String, u64> {
 }
 
 /// For a program that leaves all its work to the system's libraries.
-fn record_of_main(program: &Path) -> Option<String> {
-    let binary = Binary::open(program).ok()?;
+fn record_of_main(program: &Module) -> Option<String> {
+    let binary = Binary::read(program.file()?).ok()?;
     let main = binary
         .functions()
         .iter()

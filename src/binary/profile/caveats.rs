@@ -105,7 +105,7 @@ pub fn of_module(module: &SampledModule, without_lines_pct: f64) -> Option<Warni
     let text = match module.opened.as_ref()? {
         Err(error) => format!(
             "{} could not be read ({error}), so its functions and loops are missing.",
-            module.path?.display()
+            module.module?.path.display()
         ),
         Ok(binary) if binary.can_be_decoded() => {
             let cure = cure_for_missing_lines(module, without_lines_pct)?;

@@ -5,6 +5,7 @@ mod built_by;
 mod caveats;
 mod modules;
 mod times;
+mod unread_code;
 
 use super::{Producer, Recording, Sample};
 use crate::model::{Function, Loop, Run, Warning, timing};
@@ -66,7 +67,7 @@ pub struct Profile {
 }
 
 impl Profile {
-    /// The binaries that ran must still exist. `vector_bits` is the machine's vector length.
+    /// `vector_bits` is the machine's vector length.
     pub fn of(repeats: &[SampledRepeat], vector_bits: Option<u32>) -> Self {
         let activities = Vec::from_iter(repeats.iter().map(Activity::of));
         let mut profile = Self {
@@ -83,6 +84,8 @@ impl Profile {
             profile.credit(module, &scale, vector_bits);
         }
         profile.producer = built_by::producer(&modules, repeats[0].recording.program());
+        let unread = unread_code::warnings(&modules, &scale);
+        profile.warnings.extend(unread);
         sort_hottest_first(&mut profile.loops, |asm| asm.coverage_pct);
         sort_hottest_first(&mut profile.functions, |function| function.coverage_pct);
         profile

@@ -4,75 +4,128 @@ use super::{
     SampledRepeat,
     times::{Tally, ThreadOfRepeat},
 };
-use crate::binary::{Binary, FunctionLoops, Symbol};
-use std::{collections::BTreeMap, path::Path};
-
-const SYSTEM_FOLDERS: [&str; 5] = ["/usr/bin", "/usr/lib", "/usr/lib64", "/lib", "/lib64"];
+use crate::binary::{Backing, Binary, FunctionLoops, Module, Recording, Symbol};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 pub struct SampledModule<'a> {
     /// `None` for samples in no known mapping.
-    pub path: Option<&'a Path>,
+    pub module: Option<&'a Module>,
     /// `None` for code that is not in a file.
     pub opened: Option<anyhow::Result<Binary>>,
     pub by_offset: BTreeMap<u64, Tally>,
+    /// The rest of its samples: those in code made at run time that its process has named.
+    pub by_name: BTreeMap<&'a str, Tally>,
+    /// Why the names of some processes were not read.
+    pub unread_names: BTreeSet<&'a str>,
 }
 
 /// A function, or all of a module that lies in no known function.
 pub struct SampledFunction<'a> {
     binary: Option<&'a Binary>,
     symbol: Option<&'a Symbol>,
+    /// What its process calls it, if it was made at run time.
+    given_name: Option<&'a str>,
     /// Where an address is not known, the offset in the module stands in for it.
     pub by_address: Vec<(u64, &'a Tally)>,
 }
 
+/// In the order of their paths. The repeats share a module if they ran the same build of it.
 pub fn sampled_in<'a>(repeats: &'a [SampledRepeat]) -> Vec<SampledModule<'a>> {
-    let mut by_path: BTreeMap<Option<&Path>, BTreeMap<u64, Tally>> = BTreeMap::new();
+    let mut modules = Vec::new();
     for (index, repeat) in repeats.iter().enumerate() {
-        // Counted by the module's number first, since comparing paths for every sample is slow.
         let mut counts: BTreeMap<_, u64> = BTreeMap::new();
         for sample in repeat.samples() {
-            *counts
-                .entry((sample.module, sample.offset, sample.thread))
-                .or_default() += 1;
+            let key = (sample.module, sample.offset, sample.process, sample.thread);
+            *counts.entry(key).or_default() += 1;
         }
-        for ((module, offset, thread), samples) in counts {
-            let path = repeat.recording.module_path(module);
-            let tally = by_path.entry(path).or_default().entry(offset).or_default();
+        let mut positions = HashMap::new();
+        for ((module, offset, process, thread), samples) in counts {
+            let position = *positions
+                .entry(module)
+                .or_insert_with(|| find_or_add(&mut modules, repeat.recording.module(module)));
             let thread = ThreadOfRepeat {
                 repeat: index,
                 thread,
             };
-            tally.count(thread, samples);
+            modules[position]
+                .tally_at(repeat.recording, process, offset)
+                .count(thread, samples);
         }
     }
-    by_path
-        .into_iter()
-        .map(|(path, by_offset)| SampledModule {
-            path,
-            opened: path.filter(|path| is_file_name(path)).map(Binary::open),
-            by_offset,
-        })
-        .collect()
+    modules.sort_by_key(|sampled| sampled.module.map(|module| &module.path));
+    modules
 }
 
-/// The kernel calls other mappings `[vdso]`, `//anon` and the like.
-fn is_file_name(path: &Path) -> bool {
-    path.is_absolute() && !path.as_os_str().as_encoded_bytes().starts_with(b"//")
+fn find_or_add<'a>(modules: &mut Vec<SampledModule<'a>>, module: Option<&'a Module>) -> usize {
+    let Some(position) = modules.iter().position(|sampled| sampled.is(module)) else {
+        modules.push(SampledModule::new(module));
+        return modules.len() - 1;
+    };
+    // One copy of a build may still be there when another is not.
+    if let Some(Err(_)) = modules[position].opened {
+        modules[position].opened = module.and_then(open);
+    }
+    position
 }
 
-impl SampledModule<'_> {
+fn open(module: &Module) -> Option<anyhow::Result<Binary>> {
+    match &module.backing {
+        Backing::File(file) => Some(Binary::read(file)),
+        Backing::Lost { reason, .. } => Some(Err(anyhow::anyhow!("{reason}"))),
+        Backing::Memory | Backing::Kernel => None,
+    }
+}
+
+impl<'a> SampledModule<'a> {
+    fn new(module: Option<&'a Module>) -> Self {
+        Self {
+            module,
+            opened: module.and_then(open),
+            by_offset: BTreeMap::new(),
+            by_name: BTreeMap::new(),
+            unread_names: BTreeSet::new(),
+        }
+    }
+
+    fn tally_at(&mut self, recording: &'a Recording, process: u32, offset: u64) -> &mut Tally {
+        if self.is_made_at_run_time() {
+            match recording.perf_maps.get(&process) {
+                Some(Ok(map)) => {
+                    if let Some(name) = map.name_at(offset) {
+                        return self.by_name.entry(name).or_default();
+                    }
+                }
+                Some(Err(why)) => self.unread_names.extend([why.as_str()]),
+                None => {}
+            }
+        }
+        self.by_offset.entry(offset).or_default()
+    }
+
+    /// Whether it is this build of this file.
+    pub fn is(&self, module: Option<&Module>) -> bool {
+        match (self.module, module) {
+            (Some(own), Some(other)) => own.path == other.path && own.is_same_build(other),
+            (own, other) => own == other,
+        }
+    }
+
+    pub fn is_made_at_run_time(&self) -> bool {
+        self.module
+            .is_some_and(|module| module.backing == Backing::Memory)
+    }
+
     pub fn binary(&self) -> Option<&Binary> {
         self.opened.as_ref()?.as_ref().ok()
     }
 
     pub fn is_system(&self) -> bool {
-        self.path
-            .is_some_and(|path| SYSTEM_FOLDERS.iter().any(|folder| path.starts_with(folder)))
+        self.module.is_some_and(Module::is_system)
     }
 
     /// What is not a file is named in brackets.
     pub fn name(&self) -> Option<String> {
-        let name = self.path?.file_name()?.to_string_lossy();
+        let name = self.module?.path.file_name()?.to_string_lossy();
         if self.opened.is_some() || name.starts_with('[') {
             Some(name.into_owned())
         } else {
@@ -90,20 +143,29 @@ impl SampledModule<'_> {
             let function = by_start.entry(start).or_insert(SampledFunction {
                 binary,
                 symbol,
+                given_name: None,
                 by_address: Vec::new(),
             });
             function
                 .by_address
                 .push((address.unwrap_or(*offset), tally));
         }
-        by_start.into_values()
+        let named = self.by_name.iter().map(|(name, tally)| SampledFunction {
+            binary: None,
+            symbol: None,
+            given_name: Some(name),
+            by_address: vec![(0, tally)],
+        });
+        by_start.into_values().chain(named)
     }
 }
 
 impl SampledFunction<'_> {
     pub fn name(&self) -> String {
-        self.symbol
-            .map_or_else(|| "[unknown]".to_owned(), Symbol::name)
+        match self.symbol {
+            Some(symbol) => symbol.name(),
+            None => self.given_name.unwrap_or("[unknown]").to_owned(),
+        }
     }
 
     pub fn tally(&self) -> Tally {

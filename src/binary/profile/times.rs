@@ -79,6 +79,13 @@ impl<'a> TimeScale<'a> {
         }
     }
 
+    /// Of all these together.
+    pub fn total_coverage_pct<'t>(&self, tallies: impl Iterator<Item = &'t Tally>) -> f64 {
+        let mut whole = Tally::default();
+        tallies.for_each(|tally| whole.add(tally));
+        self.coverage_pct(&self.spent(&whole))
+    }
+
     pub fn timed(&self, asm: Loop, tally: &Tally) -> Loop {
         let spent = self.spent(tally);
         Loop {

@@ -1,5 +1,8 @@
 //! Samples where a program spends its time in user space, with the kernel's CPU clock.
 
+mod glimpses;
+mod mapped_files;
+mod perf_maps;
 mod records;
 mod ring;
 mod unavailable;
@@ -7,17 +10,23 @@ mod unavailable;
 pub use unavailable::Unavailable;
 
 use crate::binary::{Recording, Trace};
+use glimpses::Glimpses;
+use mapped_files::MappedFiles;
 use ring::Ring;
 use std::{
     io::{self, PipeReader, PipeWriter, Write},
     process::{Child, Command},
     sync::mpsc,
     thread::{self, JoinHandle},
-    time::Duration,
+    time::{Duration, SystemTime},
 };
 
 /// The kernel's timer goes no faster, whatever it is asked.
 const SHORTEST_PERIOD: Duration = Duration::from_micros(10);
+/// The kernel wakes us for no mapping, so we look: soon while code is being mapped, and ever more
+/// seldom once it is not, because each look takes a CPU from the program.
+const SHORTEST_SLEEP: Duration = Duration::from_millis(2);
+const LONGEST_SLEEP: Duration = Duration::from_millis(100);
 
 /// Whether this machine allows sampling.
 pub fn check(period: Duration) -> Result<(), Unavailable> {
@@ -55,6 +64,7 @@ pub fn spawn(
         thread: Some(thread),
         stop,
         period,
+        began: SystemTime::now(),
     };
     lend_command
         .send(std::mem::replace(command, Command::new("")))
@@ -64,18 +74,21 @@ pub fn spawn(
     Ok((child?, Ok(recorder)))
 }
 
-/// Collects samples on a thread of its own, which sleeps until a buffer is filling up.
+/// Collects samples on a thread of its own, which also holds on to the files that are mapped.
 #[derive(Debug)]
 pub struct Recorder {
     thread: Option<JoinHandle<Option<Trace>>>,
     stop: PipeWriter,
     period: Duration,
+    began: SystemTime,
 }
 
 impl Recorder {
     /// Call it after the child has exited. Descendants that still run are sampled no further.
     pub fn finish(mut self) -> Recording {
-        self.stop().unwrap_or_default().resolve(self.period)
+        let mut recording = self.stop().unwrap_or_default().resolve(self.period);
+        perf_maps::add_to(&mut recording, self.began);
+        recording
     }
 
     fn stop(&mut self) -> Option<Trace> {
@@ -96,16 +109,26 @@ impl Drop for Recorder {
 fn drain_until(stopped: &PipeReader, mut rings: Vec<Ring>) -> Trace {
     let mut trace = Trace::default();
     let mut bytes = Vec::new();
+    let mut files = MappedFiles::default();
+    let mut glimpses = Glimpses::default();
+    let mut sleep = SHORTEST_SLEEP;
     loop {
-        let is_last = ring::wait(&mut rings, stopped);
+        let is_last = ring::wait(&mut rings, stopped, sleep);
+        let events_before = trace.events.len();
         for ring in &mut rings {
             let was_full = ring.take(&mut bytes);
-            records::read(&bytes, ring.cpu, &mut trace);
+            records::read(&bytes, ring.cpu, &mut files, &mut trace);
             // The kernel tells of a loss only with the next record that fits, and none may come.
             trace.lost += u64::from(was_full && trace.lost == 0);
         }
+        glimpses.take(&mut trace);
         if is_last {
             return trace;
         }
+        sleep = if trace.events.len() > events_before {
+            SHORTEST_SLEEP
+        } else {
+            LONGEST_SLEEP.min(2 * sleep)
+        };
     }
 }

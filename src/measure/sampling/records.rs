@@ -1,25 +1,25 @@
 //! Reads the kernel's records, in the layout that `ring::attributes` asks for.
 
-use crate::binary::{Mapping, MappingChange, MappingEvent, RawSample, Trace};
+use super::mapped_files::{MappedFiles, Report};
+use crate::binary::{FileId, Mapping, MappingChange, MappingEvent, RawSample, Trace};
 use perf_event_open_sys::bindings as perf;
-use std::{ffi::OsStr, os::unix::ffi::OsStrExt};
 
 /// Each record begins with its type (32 bits), flags (16) and size (16).
 const HEADER_BYTES: usize = 8;
 
 /// Adds the whole records of one CPU's buffer to a trace.
-pub fn read(mut bytes: &[u8], cpu: u32, trace: &mut Trace) {
+pub fn read(mut bytes: &[u8], cpu: u32, files: &mut MappedFiles, trace: &mut Trace) {
     while let Some(size) = field(bytes, 6).map(u16::from_ne_bytes)
         && usize::from(size) >= HEADER_BYTES
         && let Some((record, rest)) = bytes.split_at_checked(size.into())
     {
-        read_one(record, cpu, trace);
+        read_one(record, cpu, files, trace);
         bytes = rest;
     }
 }
 
 /// `None` if the record is too short for its type.
-fn read_one(record: &[u8], cpu: u32, trace: &mut Trace) -> Option<()> {
+fn read_one(record: &[u8], cpu: u32, files: &mut MappedFiles, trace: &mut Trace) -> Option<()> {
     let u32_at = |at| field(record, at).map(u32::from_ne_bytes);
     let u64_at = |at| field(record, at).map(u64::from_ne_bytes);
     let flags = u32::from(u16::from_ne_bytes(field(record, 4)?));
@@ -39,18 +39,32 @@ fn read_one(record: &[u8], cpu: u32, trace: &mut Trace) -> Option<()> {
             thread: u32_at(20)?,
             cpu,
         }),
-        perf::PERF_RECORD_MMAP => {
+        perf::PERF_RECORD_MMAP2 => {
             let start = u64_at(16)?;
             let length = u64_at(24)?;
             let mapping = Mapping {
                 addresses: start..start.saturating_add(length),
                 file_offset: u64_at(32)?,
             };
-            let name = record.get(40..)?.split(|byte| *byte == 0).next()?;
-            let path = OsStr::from_bytes(name).into();
+            let id = if flags & perf::PERF_RECORD_MISC_MMAP_BUILD_ID != 0 {
+                let length = usize::from(*record.get(40)?);
+                FileId::Build(record.get(44..44 + length)?.to_vec())
+            } else {
+                FileId::Inode {
+                    device: rustix::fs::makedev(u32_at(40)?, u32_at(44)?),
+                    number: u64_at(48)?,
+                }
+            };
+            let module = files.module(&Report {
+                process: u32_at(8)?,
+                time_ns,
+                addresses: mapping.addresses.clone(),
+                name: record.get(72..)?.split(|byte| *byte == 0).next()?,
+                id,
+            });
             trace
                 .events
-                .push(event(MappingChange::Map { path, mapping })?);
+                .push(event(MappingChange::Map { module, mapping })?);
         }
         perf::PERF_RECORD_FORK => {
             let process = u32_at(8)?;

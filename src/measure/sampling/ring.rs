@@ -74,6 +74,8 @@ fn attributes(period: Duration, size: usize) -> perf_event_attr {
     attr.set_exclude_kernel(1);
     attr.set_exclude_hv(1);
     attr.set_mmap(1);
+    attr.set_mmap2(1);
+    attr.set_build_id(1);
     attr.set_task(1);
     attr.set_comm(1);
     attr.set_comm_exec(1);
@@ -81,18 +83,39 @@ fn attributes(period: Duration, size: usize) -> perf_event_attr {
     attr
 }
 
+fn open_event(attr: &mut perf_event_attr, cpu: u32) -> io::Result<OwnedFd> {
+    let flags = perf::PERF_FLAG_FD_CLOEXEC.into();
+    // SAFETY: `attr` is initialised, states its own size and outlives the call.
+    let descriptor =
+        unsafe { perf_event_open_sys::perf_event_open(attr, 0, cpu as i32, -1, flags) };
+    if descriptor < 0 {
+        return Err(io::Error::last_os_error());
+    }
+    // SAFETY: the descriptor is new, and nothing else owns it.
+    Ok(unsafe { OwnedFd::from_raw_fd(descriptor) })
+}
+
+/// On the clock of the records.
+pub fn now_ns() -> u64 {
+    let mut now = libc::timespec::default();
+    // SAFETY: `now` outlives the call, which cannot fail for this clock.
+    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut now) };
+    now.tv_sec as u64 * 1_000_000_000 + now.tv_nsec as u64
+}
+
 impl Ring {
     fn open(cpu: u32, period: Duration, size: usize) -> Result<Self, Unavailable> {
         let mut attr = attributes(period, size);
-        let flags = perf::PERF_FLAG_FD_CLOEXEC.into();
-        // SAFETY: `attr` is initialised, states its own size and outlives the call.
-        let descriptor =
-            unsafe { perf_event_open_sys::perf_event_open(&mut attr, 0, cpu as i32, -1, flags) };
-        if descriptor < 0 {
-            return Err(Unavailable::of_refusal(io::Error::last_os_error()));
-        }
-        // SAFETY: the descriptor is new, and nothing else owns it.
-        let event = unsafe { OwnedFd::from_raw_fd(descriptor) };
+        let event = open_event(&mut attr, cpu)
+            .or_else(|error| {
+                if error.raw_os_error() != Some(libc::EINVAL) {
+                    return Err(error);
+                }
+                // Before Linux 5.12, a mapped file is told only by its inode.
+                attr.set_build_id(0);
+                open_event(&mut attr, cpu)
+            })
+            .map_err(Unavailable::of_refusal)?;
         let map = MmapOptions::new()
             .len(rustix::param::page_size() + size)
             .map_raw(&event);
@@ -135,8 +158,9 @@ impl Ring {
     }
 }
 
-/// Sleeps until a buffer is a quarter full or `stop` can be read. True for the latter.
-pub fn wait(rings: &mut [Ring], stop: &PipeReader) -> bool {
+/// Sleeps for `longest`, or until a buffer is a quarter full or `stop` can be read.
+/// True for the last.
+pub fn wait(rings: &mut [Ring], stop: &PipeReader, longest: Duration) -> bool {
     // poll skips a negative descriptor. One that has hung up would wake it for ever.
     let events = rings.iter().map(|ring| {
         if ring.hung_up {
@@ -153,9 +177,16 @@ pub fn wait(rings: &mut [Ring], stop: &PipeReader) -> bool {
             revents: 0,
         })
         .collect();
+    let timeout_ms = longest.as_millis() as i32;
     // SAFETY: the pointer and the length are those of `watched`.
     // After an interruption no `revents` is set.
-    unsafe { libc::poll(watched.as_mut_ptr(), watched.len() as libc::nfds_t, -1) };
+    unsafe {
+        libc::poll(
+            watched.as_mut_ptr(),
+            watched.len() as libc::nfds_t,
+            timeout_ms,
+        )
+    };
     for (ring, outcome) in rings.iter_mut().zip(&watched) {
         ring.hung_up |= outcome.revents & !libc::POLLIN != 0;
     }

@@ -144,7 +144,8 @@ impl<'a> WorkingCopy<'a> {
         let mut build = BuildFacts::default();
         if let Some(check) = &self.check {
             let recording = recording.as_ref().ok();
-            build = check.verify(recording.map_or(&[], |it| &it.modules))?;
+            let modules = recording.iter().flat_map(|it| &it.modules);
+            build = check.verify(&Vec::from_iter(modules.map(|it| it.path.clone())))?;
             if let Some(module) = recording.and_then(dominant_module)
                 && self.is_older_than_build(module)
             {
@@ -218,7 +219,7 @@ fn dominant_module(recording: &Recording) -> Option<&Path> {
     }
     let half = recording.samples.len() / 2;
     let (module, _) = counts.into_iter().find(|(_, count)| *count > half)?;
-    recording.module_path(module)
+    Some(&recording.module(module)?.path)
 }
 
 fn shell(
