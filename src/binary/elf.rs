@@ -17,11 +17,13 @@ use std::{
     cell::{Cell, OnceCell},
     ops::Range,
     path::{Path, PathBuf},
+    time::SystemTime,
 };
 
 pub struct Binary {
     path: PathBuf,
     bytes: Mmap,
+    modified: Option<SystemTime>,
     decode: Option<Decode>,
     segments: Vec<LoadSegment>,
     symbols: Symbols,
@@ -78,6 +80,7 @@ impl Binary {
         };
         Ok(Self {
             path: path.to_owned(),
+            modified: held.modified(),
             decode: processor::decoder(elf.architecture()),
             segments: segments.collect(),
             symbols,
@@ -176,7 +179,8 @@ impl Binary {
     pub(super) fn debug_info(&self) -> Option<&DebugInfo> {
         let load = || {
             let file = self.debug_file.take()?;
-            Dwarf::load(&self.path, file, self.debug_files.clone()).map(DebugInfo::new)
+            let dwarf = Dwarf::load(&self.path, file, self.debug_files.clone())?;
+            Some(DebugInfo::new(dwarf, self.modified))
         };
         self.debug_info.get_or_init(load).as_ref()
     }

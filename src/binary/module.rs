@@ -125,6 +125,10 @@ impl Stamp {
 }
 
 impl HeldBinary {
+    pub(super) fn modified(&self) -> Option<SystemTime> {
+        self.stamp.modified
+    }
+
     pub fn open(path: &Path) -> Result<Self> {
         Self::open_as(path, path)
     }

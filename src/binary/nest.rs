@@ -55,13 +55,22 @@ impl Nest {
 
     pub fn level(&self, index: usize) -> Level {
         let is_nested = self.loops[index].parent.is_some();
-        let has_nested = self.loops.iter().any(|other| other.parent == Some(index));
+        let has_nested = self.directly_inside(index).next().is_some();
         match (is_nested, has_nested) {
             (false, false) => Level::Single,
             (true, false) => Level::Innermost,
             (true, true) => Level::InBetween,
             (false, true) => Level::Outermost,
         }
+    }
+
+    /// The loops around one, the nearest first.
+    pub fn around(&self, index: usize) -> impl Iterator<Item = usize> {
+        std::iter::successors(self.loops[index].parent, |outer| self.loops[*outer].parent)
+    }
+
+    pub fn directly_inside(&self, index: usize) -> impl Iterator<Item = usize> {
+        (index + 1..self.loops.len()).filter(move |other| self.loops[*other].parent == Some(index))
     }
 
     /// The blocks that belong to no nested loop, by address.

@@ -16,3 +16,8 @@ pub fn decoder(architecture: Architecture) -> Option<Decode> {
         _ => None,
     }
 }
+
+/// Where `code`, which lies at `start` and can be decoded, first names the function at `target`.
+pub fn reference(code: &[u8], start: u64, target: u64) -> Option<u64> {
+    x86::reference(code, start, target)
+}

@@ -46,6 +46,9 @@ fn demangle(name: &str) -> String {
     {
         return format!("{module}::{procedure}");
     }
+    if let Some(path) = super::function_names::rust_path(name) {
+        return path;
+    }
     // Without the prefix, a C function named `f` would be read as the type `float`.
     let cpp = name
         .starts_with("_Z")

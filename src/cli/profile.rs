@@ -59,6 +59,9 @@ pub struct Args {
     #[arg(long, value_name = "HZ", default_value_t = 250)]
     #[arg(value_parser = clap::value_parser!(u32).range(1..=20_000))]
     rate: u32,
+    /// Keep a fingerprint of each loop's source, but none of its text
+    #[arg(long)]
+    no_source: bool,
     /// Also send the profile to the server
     #[arg(long)]
     upload: bool,
@@ -151,6 +154,9 @@ impl Args {
                 .insert(labels::MEMORY.to_owned(), kind.name.clone());
         } else {
             run.labels.remove(labels::PLACEMENT);
+        }
+        if self.no_source {
+            run.drop_source();
         }
         run.labels.extend(self.labels.clone());
         let program = program.unwrap_or(Path::new(&self.command[0]));

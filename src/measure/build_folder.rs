@@ -57,7 +57,7 @@ impl BuildFolder {
 pub fn shorten_paths(loops: &mut [Loop], folder: &Path) {
     for asm in loops {
         let of_regions = asm.regions.iter_mut().map(|region| &mut region.file);
-        for file in asm.file.iter_mut().chain(of_regions) {
+        for file in asm.file.iter_mut().chain(&mut asm.via).chain(of_regions) {
             if let Ok(inside) = Path::new(file).strip_prefix(folder) {
                 *file = PathBuf::from_iter(inside.components())
                     .display()

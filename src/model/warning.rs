@@ -32,6 +32,8 @@ pub enum WarningKind {
     Idle,
     /// Some code has no loops, names or source lines.
     UnreadCode,
+    /// Some loops are named without their source, which is gone or has changed.
+    UnreadSource,
     /// What built the code could not be observed, or is mixed.
     Build,
     /// The run's figures contradict each other.

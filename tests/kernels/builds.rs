@@ -69,6 +69,21 @@ fn assert_built(run: &Run, compiler: &str, flags: &str) {
 }
 
 #[test]
+fn a_workload_keeps_its_source_unless_told_not_to() {
+    let Some(project) = Project::new() else {
+        return;
+    };
+    let build = "$CC $CFLAGS spin.c -o spin";
+    let with = project.run("gcc", build, PROFILED);
+    let without = project.run("gcc", build, &format!("{PROFILED}\nno_source = true"));
+    let source = with.loops[0].source.as_ref().unwrap();
+    assert!(source.first == 2 && source.text.starts_with("  for (volatile"));
+    assert!(without.loops.iter().all(|asm| asm.source.is_none()));
+    assert!(with.loops[0].fingerprint.is_some());
+    assert_eq!(without.loops[0].fingerprint, with.loops[0].fingerprint);
+}
+
+#[test]
 fn a_makefile_that_sets_its_compiler_passes_only_for_that_compiler() {
     let Some(project) = Project::new() else {
         return;

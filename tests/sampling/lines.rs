@@ -65,9 +65,10 @@ fn without_the_source_every_inner_loop_still_lies_within_its_lines() {
         let mut loops = loops_in(&library, |_| true, None);
         loops.retain(|one| !one.level.unwrap().has_nested_loops());
         let found = ranges(&loops, "shapes.c");
-        // gcc gives the head of an OpenMP loop no instruction, so one line may be missing.
-        let fits =
-            |(a, b): &(u32, u32), (first, last): &(u32, u32)| a.abs_diff(*first) <= 1 && b == last;
+        // gcc gives the head of an OpenMP loop no instruction, and a closing brace has none.
+        let fits = |(a, b): &(u32, u32), (first, last): &(u32, u32)| {
+            a.abs_diff(*first) <= 1 && (last - 1..=*last).contains(b)
+        };
         assert!(
             found
                 .iter()
@@ -119,14 +120,7 @@ fn fortran_loops_have_their_lines_and_module() {
             &loops_in(&library, |name| name == "grid::smooth", None),
             "grid.f90",
         );
-        let last = marked("grid.f90", "end of points");
-        assert_eq!(
-            found,
-            ["columns", "points"]
-                .map(|mark| (marked("grid.f90", mark), last))
-                .into(),
-            "{line}"
-        );
+        assert_eq!(found, written("grid.f90", &["columns", "points"]), "{line}");
     }
 }
 

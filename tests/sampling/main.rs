@@ -11,9 +11,11 @@ mod layers;
 mod lines;
 mod measured;
 mod moved_code;
+mod names;
 mod processes;
 mod profiles;
 mod rebuilt;
+mod sources;
 mod times;
 mod vectors;
 
@@ -68,11 +70,12 @@ fn loops_in(binary: &Path, wanted: impl Fn(&str) -> bool, vector_bits: Option<u3
             continue;
         }
         let found = binary.loops(function);
-        let whole = |index| Loop {
-            assembly: Some(found.assembly(index)),
-            ..found.describe(index, vector_bits)
-        };
-        loops.extend((0..found.count()).map(whole));
+        for described in found.describe(0..found.count(), vector_bits) {
+            loops.push(Loop {
+                assembly: Some(found.assembly(described.index)),
+                ..described.asm
+            });
+        }
     }
     loops
 }

@@ -29,7 +29,7 @@ fn time_lands_in_the_loops_that_spend_it() {
         for (mark, name, level, share) in [
             ("flat", "flat", Level::Single, 60.0),
             ("inner", "nested", Level::Innermost, 30.0),
-            ("inlined", "main", Level::Innermost, 10.0),
+            ("inlined", "inlined", Level::Innermost, 10.0),
         ] {
             let at_mark: Vec<_> = profile
                 .loops
@@ -38,10 +38,10 @@ fn time_lands_in_the_loops_that_spend_it() {
                 .collect();
             assert_near(at_mark.iter().map(|one| one.coverage_pct).sum(), share, 7.0);
             let hottest = at_mark[0];
-            assert!(
-                hottest.function.as_ref().unwrap().starts_with(name),
-                "{line}: {hottest:#?}"
-            );
+            assert_eq!(hottest.function.as_deref(), Some(name), "{line}");
+            let symbol = hottest.symbol.as_deref().unwrap_or(name);
+            assert_eq!(symbol == "main", name == "inlined", "{line}: {symbol}");
+            function(&profile, "shares", symbol);
             assert_eq!(hottest.level, Some(level), "{line}: {hottest:#?}");
             assert_eq!(hottest.threads, Some(1), "{line}: {hottest:#?}");
             assert_eq!(hottest.module.as_deref(), Some("shares"));

@@ -4,18 +4,19 @@ mod activity;
 mod built_by;
 mod caveats;
 mod modules;
+mod timed_loops;
 mod times;
 mod unread_code;
+mod unread_source;
 
 use super::{Producer, Recording, Sample};
 use crate::model::{Function, Loop, Run, Warning, timing};
 use activity::Activity;
-use modules::{SampledFunction, SampledModule};
-use std::{collections::BTreeMap, ops::Range};
-use times::{Tally, TimeScale};
-
-/// From this coverage on, a loop keeps its assembly.
-const HOT_COVERAGE_PCT: f64 = 1.0;
+use modules::SampledModule;
+use std::ops::Range;
+use timed_loops::TimedLoop;
+use times::TimeScale;
+use unread_source::UnreadSources;
 
 /// One timed stretch of one execution of the program.
 #[derive(Debug, Clone)]
@@ -80,9 +81,13 @@ impl Profile {
         };
         profile.profiled_time_s = Some(scale.profiled_time_s);
         let modules = modules::sampled_in(repeats);
+        let mut loops = Vec::new();
         for module in &modules {
-            profile.credit(module, &scale, vector_bits);
+            loops.extend(profile.credit(module, &scale, vector_bits));
         }
+        let mut unread_sources = UnreadSources::default();
+        profile.loops = timed_loops::with_text_if_hot(loops, &mut unread_sources);
+        profile.warnings.extend(unread_sources.warning());
         profile.producer = built_by::producer(&modules, repeats[0].recording.program());
         let unread = unread_code::warnings(&modules, &scale);
         profile.warnings.extend(unread);
@@ -102,42 +107,26 @@ impl Profile {
         }
     }
 
-    fn credit(&mut self, module: &SampledModule, scale: &TimeScale, vector_bits: Option<u32>) {
+    /// Adds the module's functions, and gives its loops.
+    fn credit(
+        &mut self,
+        module: &SampledModule,
+        scale: &TimeScale,
+        vector_bits: Option<u32>,
+    ) -> Vec<TimedLoop> {
         let mut without_lines_pct = 0.0;
+        let mut loops = Vec::new();
         for sampled in module.functions() {
             let function = scale.function(sampled.name(), module.name(), &sampled.tally());
             if !sampled.has_lines() {
                 without_lines_pct += function.coverage_pct.unwrap_or(0.0);
             }
             self.functions.push(function);
-            self.credit_loops(&sampled, scale, vector_bits);
+            loops.extend(timed_loops::of(module, &sampled, scale, vector_bits));
         }
         self.warnings
             .extend(caveats::of_module(module, without_lines_pct));
-    }
-
-    fn credit_loops(
-        &mut self,
-        sampled: &SampledFunction,
-        scale: &TimeScale,
-        vector_bits: Option<u32>,
-    ) {
-        let Some(loops) = sampled.loops() else {
-            return;
-        };
-        let mut tallies: BTreeMap<usize, Tally> = BTreeMap::new();
-        for (address, tally) in &sampled.by_address {
-            if let Some(index) = loops.at(*address) {
-                tallies.entry(index).or_default().add(tally);
-            }
-        }
-        for (index, tally) in tallies {
-            let mut asm = scale.timed(loops.describe(index, vector_bits), &tally);
-            if asm.coverage_pct >= Some(HOT_COVERAGE_PCT) {
-                asm.assembly = Some(loops.assembly(index));
-            }
-            self.loops.push(asm);
-        }
+        loops
     }
 }
 

@@ -4,7 +4,10 @@ mod decoder;
 mod jump_table;
 mod lanes;
 mod operation;
+mod references;
 mod work;
+
+pub use references::reference;
 
 use super::{
     Binary,

@@ -58,6 +58,9 @@ pub struct WorkloadConfig {
     /// Sources that are meant to be built by another compiler or with other flags.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub exempt: Vec<PathBuf>,
+    /// Its runs keep a fingerprint of each loop's source, but none of its text.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub no_source: bool,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]

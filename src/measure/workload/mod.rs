@@ -208,6 +208,9 @@ impl Configuration<'_> {
             reconcile(&mut run, build, check)?;
         }
         shorten_paths(&mut run.loops, &self.copy.folder);
+        if self.copy.recipe.config.no_source {
+            run.drop_source();
+        }
         Ok(run)
     }
 }

@@ -1,0 +1,78 @@
+//! Gives the loops of a function their samples, and decides which of them keep their text.
+
+use super::{
+    modules::{SampledFunction, SampledModule},
+    times::{Tally, TimeScale},
+    unread_source::UnreadSources,
+};
+use crate::{binary::Unread, model::Loop};
+use std::collections::{BTreeMap, HashMap};
+
+/// From this coverage on, a loop keeps its assembly.
+const ASSEMBLY_COVERAGE_PCT: f64 = 1.0;
+/// From this coverage of a source loop on, with the loops inside it, it keeps its text.
+const TEXT_COVERAGE_PCT: f64 = 0.5;
+
+pub struct TimedLoop {
+    asm: Loop,
+    /// Nested loops included.
+    whole_pct: f64,
+    /// Why it is named without its source, where the user can be expected to have that.
+    unread: Option<Unread>,
+}
+
+/// The loops that have samples, and those around them.
+pub fn of(
+    module: &SampledModule,
+    function: &SampledFunction,
+    scale: &TimeScale,
+    vector_bits: Option<u32>,
+) -> Vec<TimedLoop> {
+    let Some(loops) = function.loops() else {
+        return Vec::new();
+    };
+    let mut tallies: BTreeMap<usize, Tally> = BTreeMap::new();
+    for (address, tally) in &function.by_address {
+        if let Some(index) = loops.at(*address) {
+            tallies.entry(index).or_default().add(tally);
+        }
+    }
+    let mut timed = Vec::new();
+    let mut inside_pct: HashMap<Option<String>, f64> = HashMap::new();
+    let described = loops.describe(tallies.keys().copied(), vector_bits);
+    // Backwards, so that each loop comes before the one around it.
+    for described in described.into_iter().rev() {
+        let tally = tallies.remove(&described.index).unwrap_or_default();
+        let mut asm = scale.timed(described.asm, &tally);
+        let own_pct = asm.coverage_pct.unwrap_or(0.0);
+        if own_pct >= ASSEMBLY_COVERAGE_PCT {
+            asm.assembly = Some(loops.assembly(described.index));
+        }
+        let whole_pct = own_pct + inside_pct.remove(&asm.asm_id).unwrap_or(0.0);
+        *inside_pct.entry(asm.within.clone()).or_default() += whole_pct;
+        timed.push(TimedLoop {
+            asm,
+            whole_pct,
+            unread: described.unread.filter(|_| !module.is_system()),
+        });
+    }
+    timed.reverse();
+    timed
+}
+
+/// A source loop may be hot though none of its copies and remainders is.
+pub fn with_text_if_hot(loops: Vec<TimedLoop>, unread: &mut UnreadSources) -> Vec<Loop> {
+    let mut by_location: HashMap<Option<String>, f64> = HashMap::new();
+    for timed in &loops {
+        *by_location.entry(timed.asm.location()).or_default() += timed.whole_pct;
+    }
+    let finished = |mut timed: TimedLoop| {
+        if by_location[&timed.asm.location()] < TEXT_COVERAGE_PCT {
+            timed.asm.source = None;
+        } else if let Some((file, why)) = timed.asm.file.as_ref().zip(timed.unread) {
+            unread.note(file, why);
+        }
+        timed.asm
+    };
+    loops.into_iter().map(finished).collect()
+}
