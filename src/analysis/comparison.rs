@@ -1,15 +1,12 @@
 //! The result of comparing runs, as the API gives it.
 
-use super::{Clock, Finding, Judgement, OutsideModule, PairedBy, Verdict};
+use super::{Cell, Cells, Clock, Figure, Finding, Judgement, OutsideModule, ReasonKind};
 use crate::model::{
-    Labels, Loop, RunId, base_name, figures::shortened, location, symbols::source_function,
+    Ending, Labels, RunId, base_name, configuration::Configuration, link::Link, metric::Metric,
 };
 use serde::Serialize;
 use std::collections::BTreeSet;
 use utoipa::ToSchema;
-
-/// C++ names run to hundreds of characters.
-const LONGEST_NAME: usize = 80;
 
 #[derive(Debug, Serialize, ToSchema)]
 pub struct Comparison<'a> {
@@ -20,11 +17,11 @@ pub struct Comparison<'a> {
     pub rows: Vec<Row<'a>>,
     /// Empty where no run lists its functions.
     pub outside_loops: Vec<OutsideModule>,
+    /// The project's links that changed nothing in any of these runs.
+    #[schema(value_type = Vec<Link>)]
+    pub unused_links: Vec<&'a Link>,
     #[serde(skip)]
     pub baseline_index: usize,
-    /// For each run, the time that its loops are a share of, or failing that their sum.
-    #[serde(skip)]
-    pub(super) totals_s: Vec<f64>,
 }
 
 /// A whole run, and its verdict against the baseline.
@@ -37,12 +34,21 @@ pub struct ComparedRun {
     pub title: String,
     #[schema(value_type = std::collections::BTreeMap<String, String>)]
     pub labels: Labels,
-    pub wall_time_s: Option<f64>,
-    pub profiled_time_s: Option<f64>,
+    /// Left out for readers who are not signed in.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub command: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ending: Option<Ending>,
+    pub(super) wall_time_s: Option<f64>,
+    pub(super) profiled_time_s: Option<f64>,
+    /// It may have done only a part of its work, so its times must not be ranked or drawn.
+    pub(super) fragment: bool,
     /// The profiled time that no listed loop accounts for.
     pub unlisted_time_s: Option<f64>,
     /// The share of the profiled time that the listed loops account for.
     pub listed_pct: Option<f64>,
+    /// The time in loops that could not be judged against the baseline; `null` for the baseline.
+    pub unjudged: Option<Unjudged>,
     pub gflops: Option<f64>,
     pub repeats: usize,
     #[serde(flatten)]
@@ -53,6 +59,24 @@ pub struct ComparedRun {
     pub project: Option<String>,
     #[serde(skip)]
     pub time_step_s: f64,
+    /// The time that its loops are a share of, or failing that their sum.
+    #[serde(skip)]
+    pub total_s: f64,
+    #[serde(skip)]
+    pub configuration: Configuration,
+}
+
+/// Shares of a run's time, in percent.
+#[derive(Debug, Clone, Copy, Default, Serialize, ToSchema)]
+pub struct Unjudged {
+    /// Of this run, in loops that the baseline does not list.
+    pub new_pct: f64,
+    /// Of the baseline, in loops that this run does not list.
+    pub gone_pct: f64,
+    /// In loops that are not comparable or whose pair is ambiguous: the larger of the two runs' shares.
+    pub not_comparable_pct: f64,
+    /// All of these in one run: the larger of the two runs' shares.
+    pub total_pct: f64,
 }
 
 /// One source loop across the runs.
@@ -60,44 +84,50 @@ pub struct ComparedRun {
 pub struct Row<'a> {
     /// Opaque, and unique within the comparison.
     pub key: String,
-    pub file: Option<String>,
+    /// What people call it, such as `ams.c:3672`. No two rows of a comparison read alike.
+    pub title: String,
+    pub file: Option<&'a str>,
     pub line: Option<u32>,
-    pub function: Option<String>,
-    pub module: Option<String>,
+    pub function: Option<&'a str>,
+    pub module: Option<&'a str>,
+    /// The loop in a header or library that the user's code runs through.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub via: Option<&'a str>,
     /// It holds other loops, whose time is not counted here.
     pub outer: bool,
     /// One for each run, in the order asked.
-    pub cells: Vec<Cell<'a>>,
+    #[schema(value_type = Vec<Cell>)]
+    pub cells: Cells<'a>,
     /// Its place in the study that it came from.
     #[serde(skip)]
-    pub(super) pairing: usize,
+    pub(super) index: usize,
 }
 
-#[derive(Debug, Serialize, ToSchema)]
-pub struct Cell<'a> {
-    pub run: RunId,
-    pub wall_time_s: Option<f64>,
-    /// A sum over `loops`, so an upper bound where there are several.
-    pub max_time_s: Option<f64>,
-    pub coverage_pct: Option<f64>,
-    /// This and the next two are weighted by time, and `null` where the cell may hold only a part of the loop.
-    pub vec_ratio_pct: Option<f64>,
-    pub vec_len_use_pct: Option<f64>,
-    pub gflops: Option<f64>,
-    #[serde(flatten)]
-    pub judgement: Judgement,
-    pub paired_by: Option<PairedBy>,
-    /// The assembly loops, hottest first.
-    #[schema(value_type = Vec<Loop>)]
-    pub loops: Vec<&'a Loop>,
-    /// It may hold only a part of the loop, so its time must not be ranked or drawn.
-    #[serde(skip)]
-    pub is_fragment: bool,
+/// A loop's time in the baseline and in another run, as they were judged.
+#[derive(Debug, Clone, Copy)]
+pub struct JudgedTimes {
+    pub before_s: f64,
+    pub after_s: f64,
 }
 
-impl Comparison<'_> {
+impl<'a> Comparison<'a> {
     pub fn baseline(&self) -> &ComparedRun {
         &self.runs[self.baseline_index]
+    }
+
+    /// The runs but the baseline, with their indices.
+    pub fn others(&self) -> impl Iterator<Item = (usize, &ComparedRun)> {
+        self.runs
+            .iter()
+            .enumerate()
+            .filter(|(index, _)| *index != self.baseline_index)
+    }
+
+    /// The indices of the runs, the baseline's first.
+    pub fn baseline_first(&self) -> impl Iterator<Item = usize> {
+        [self.baseline_index]
+            .into_iter()
+            .chain(self.others().map(|(index, _)| index))
     }
 
     pub fn projects(&self) -> String {
@@ -109,15 +139,68 @@ impl Comparison<'_> {
         names.into_iter().collect::<Vec<_>>().join(", ")
     }
 
-    pub fn total_s(&self, run: usize) -> f64 {
-        self.totals_s[run]
+    /// For each run, the rows in which it has loops.
+    pub fn rows_by_run(&self) -> Vec<Vec<&Row<'a>>> {
+        let mut by_run = vec![Vec::new(); self.runs.len()];
+        for row in &self.rows {
+            for (run, _) in row.cells.listed() {
+                by_run[run].push(row);
+            }
+        }
+        by_run
+    }
+
+    /// The row with this key. A key follows the baseline's first line, so any run's first line is
+    /// accepted too.
+    pub fn row(&self, key: &str) -> Option<&Row<'a>> {
+        let spot = key
+            .rsplit_once(':')
+            .and_then(|(file, line)| Some((file, line.parse::<u32>().ok()?)));
+        let begins_there = |row: &&Row| {
+            let mut heads = row.cells.loops().filter_map(|asm| asm.head());
+            heads.any(|(file, line)| Some((base_name(file), line)) == spot)
+        };
+        self.rows
+            .iter()
+            .find(|row| row.key == key)
+            .or_else(|| self.rows.iter().find(begins_there))
     }
 
     /// A row's coverage, or its share of the run's time where no coverage is stated.
     pub fn share_pct(&self, row: &Row, run: usize) -> Option<f64> {
-        row.cells[run]
-            .coverage_pct
-            .or_else(|| Some(row.cells[run].wall_time_s? / self.totals_s[run] * 100.0))
+        let cell = &row.cells[run];
+        let by_time = || Some(cell.time().even_if_fragment()? / self.runs[run].total_s * 100.0);
+        cell.figure(Metric::COVERAGE)
+            .even_if_fragment()
+            .or_else(by_time)
+    }
+
+    /// The clock that most of the runs state.
+    pub fn common_clock(&self) -> Clock {
+        let count = |clock| {
+            self.runs
+                .iter()
+                .filter(|run| run.time(clock) != Figure::Absent)
+                .count()
+        };
+        if count(Clock::WallTime) >= count(Clock::ProfiledTime) {
+            Clock::WallTime
+        } else {
+            Clock::ProfiledTime
+        }
+    }
+
+    /// A run's time in one row, or as a whole.
+    pub fn time(&self, row: Option<&Row>, run: usize) -> Figure {
+        match row {
+            Some(row) => row.cells[run].time(),
+            None => self.runs[run].time(self.common_clock()),
+        }
+    }
+
+    /// A run's verdict against the baseline in one row, or as a whole.
+    pub fn judgement<'c>(&'c self, row: Option<&'c Row>, run: usize) -> &'c Judgement {
+        row.map_or(&self.runs[run].judgement, |row| &row.cells[run].judgement)
     }
 
     /// How much more a run spends outside loops than the baseline, by module, the largest change first.
@@ -127,33 +210,38 @@ impl Comparison<'_> {
                 .iter()
                 .any(|module| module.times_s[run].is_some())
         };
+        if !lists_functions(run) || !lists_functions(self.baseline_index) {
+            return Vec::new();
+        }
         let change = |module: &OutsideModule| {
             module.times_s[run].unwrap_or(0.0) - module.times_s[self.baseline_index].unwrap_or(0.0)
         };
-        let modules = self
+        let mut changes: Vec<_> = self
             .outside_loops
             .iter()
-            .filter(|_| lists_functions(run) && lists_functions(self.baseline_index));
-        let mut changes: Vec<_> = modules.map(|module| (module, change(module))).collect();
-        changes.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
+            .map(|module| (module, change(module)))
+            .collect();
+        changes.sort_by(|(_, a), (_, b)| b.abs().total_cmp(&a.abs()));
         changes
-    }
-
-    /// The runs but the baseline, with their indices.
-    pub fn others(&self) -> impl Iterator<Item = (usize, &ComparedRun)> {
-        self.runs
-            .iter()
-            .enumerate()
-            .filter(|(index, _)| *index != self.baseline_index)
     }
 }
 
 impl ComparedRun {
-    pub fn time_by(&self, clock: Clock) -> Option<f64> {
-        match clock {
+    pub fn time(&self, clock: Clock) -> Figure {
+        let time_s = match clock {
             Clock::WallTime => self.wall_time_s,
             Clock::ProfiledTime => self.profiled_time_s,
-        }
+        };
+        Figure::new(time_s, self.fragment)
+    }
+
+    /// The two whole times behind its verdict.
+    pub fn judged_times(&self, baseline: &Self) -> Option<JudgedTimes> {
+        let clock = self.judged_by?;
+        Some(JudgedTimes {
+            before_s: baseline.time(clock).even_if_fragment()?,
+            after_s: self.time(clock).even_if_fragment()?,
+        })
     }
 
     pub fn seconds(&self, time: f64) -> String {
@@ -162,47 +250,16 @@ impl ComparedRun {
 }
 
 impl Row<'_> {
-    /// What people call it: `ams.c:3672`.
-    pub fn title(&self) -> String {
-        match (&self.file, self.line, &self.function) {
-            (Some(file), Some(line), _) => location(base_name(file), Some(line)),
-            // Such as `[unnamed at 0x1f780]`, which alone does not tell a runtime's waiting from the program's work.
-            (_, _, Some(function))
-                if function.starts_with('[')
-                    && let Some(module) = &self.module =>
-            {
-                format!(
-                    "loops in {} {}",
-                    base_name(module),
-                    shortened(function, LONGEST_NAME)
-                )
-            }
-            (_, _, Some(function)) => format!(
-                "loops in {}",
-                shortened(source_function(function), LONGEST_NAME)
-            ),
-            (file, ..) => {
-                let id = self
-                    .cells
-                    .iter()
-                    .flat_map(|cell| &cell.loops)
-                    .find_map(|asm| asm.asm_id.as_deref());
-                let place = file.as_deref().map_or("no source line".into(), |file| {
-                    format!("in {}", base_name(file))
-                });
-                format!(
-                    "loop {}({place})",
-                    id.map(|id| format!("{id} ")).unwrap_or_default()
-                )
-            }
-        }
-    }
-
     pub fn long_title(&self) -> String {
+        let says_so = self.title.ends_with(super::titles::OUTER);
         format!(
             "{}{}",
-            self.title(),
-            if self.outer { " (outer)" } else { "" }
+            self.title,
+            if self.outer && !says_so {
+                super::titles::OUTER
+            } else {
+                ""
+            }
         )
     }
 
@@ -211,32 +268,48 @@ impl Row<'_> {
         self.line.is_some() || self.function.is_some()
     }
 
-    /// The seconds that a run saves on the baseline, where the two can be compared.
-    pub fn saved_s(&self, baseline: usize, run: usize) -> Option<f64> {
-        let comparable = !matches!(
-            self.cells[run].judgement.verdict,
-            Verdict::NotComparable | Verdict::Absent
-        );
-        comparable.then_some(self.cells[baseline].wall_time_s? - self.cells[run].wall_time_s?)
+    /// Whether it is worth a row of a short table: it can pair, or has this coverage.
+    pub fn is_notable(&self, coverage_pct: f64) -> bool {
+        let mut shares = self
+            .cells
+            .listed()
+            .filter_map(|(_, cell)| cell.figure(Metric::COVERAGE).even_if_fragment());
+        self.is_placed() || shares.all(|share| share >= coverage_pct)
+    }
+
+    /// `None` where a run's cell cannot be held against the baseline's. Two cells that compare are
+    /// alike in extent, even where a third run shows both to be fragments.
+    pub fn judged_times(&self, baseline: usize, run: usize) -> Option<JudgedTimes> {
+        let cell: &Cell = &self.cells[run];
+        if let Some(nest) = cell.nest {
+            return Some(JudgedTimes {
+                before_s: nest.baseline_s,
+                after_s: nest.time_s,
+            });
+        }
+        if cell.judgement.is_refused()
+            || cell.judgement.reason_kind == Some(ReasonKind::AmbiguousPair)
+        {
+            return None;
+        }
+        Some(JudgedTimes {
+            before_s: self.cells[baseline].time().even_if_fragment()?,
+            after_s: cell.time().even_if_fragment()?,
+        })
     }
 }
 
-impl Cell<'_> {
-    pub fn is_listed(&self) -> bool {
-        !self.loops.is_empty()
+impl JudgedTimes {
+    pub fn saved_s(self) -> f64 {
+        self.before_s - self.after_s
     }
 
-    /// The seconds that MAQAO expects to be saved if `estimate` came true for each of the loops that it analysed.
-    pub fn estimated_saving_s(&self, estimate: fn(&Loop) -> Option<f64>) -> Option<f64> {
-        let saving = |asm: &Loop| Some(asm.wall_time_s? * (1.0 - 1.0 / estimate(asm)?.max(1.0)));
-        self.loops
-            .iter()
-            .copied()
-            .filter_map(saving)
-            .reduce(|a, b| a + b)
-    }
-
-    pub fn whole_time_s(&self) -> Option<f64> {
-        self.wall_time_s.filter(|_| !self.is_fragment)
+    /// "19.9 s → 12.5 s".
+    pub fn text(self, baseline: &ComparedRun, run: &ComparedRun) -> String {
+        format!(
+            "{} → {}",
+            baseline.seconds(self.before_s),
+            run.seconds(self.after_s)
+        )
     }
 }

@@ -1,22 +1,27 @@
 //! The time outside loops, by module and function.
 
-use super::profile::Profile;
-use crate::model::{
-    Function,
-    symbols::{library, source_function},
-    timing::significant,
-};
+use super::studied_run::StudiedRun;
+use crate::model::{Function, function_names, symbols::library, timing::significant};
 use serde::Serialize;
-use std::collections::{BTreeMap, HashMap};
+use std::{
+    borrow::Cow,
+    collections::{BTreeMap, HashMap},
+};
 
 const THE_PROGRAM: &str = "the program";
+/// The share of a run that may lie in loops of no known function.
+const NEGLIGIBLE: f64 = 0.02;
+/// Each function has a time for each run, so with many runs only each run's longest are listed.
+const MOST_TIMES: usize = 200_000;
 
 /// A library, or the executable under whatever name each run has it.
 #[derive(Debug, Serialize, utoipa::ToSchema)]
 pub struct OutsideModule {
     pub module: String,
-    /// One for each run. `null` where the run lists no function here, or cannot tell a function's loops from its rest.
+    /// One for each run. `null` where the run lists no function here, or cannot tell a function's
+    /// loops from its rest.
     pub times_s: Vec<Option<f64>>,
+    /// The longest first. Among very many, the shortest are left out here and kept in `times_s`.
     pub functions: Vec<OutsideFunction>,
 }
 
@@ -26,65 +31,73 @@ pub struct OutsideFunction {
     pub times_s: Vec<Option<f64>>,
 }
 
-type Key<'a> = (&'a str, &'a str);
+#[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
+struct Key<'a> {
+    module: &'a str,
+    function: Cow<'a, str>,
+}
 
-fn key<'a>(module: Option<&'a str>, function: &'a str) -> Key<'a> {
-    (
-        module.and_then(library).unwrap_or(THE_PROGRAM),
-        source_function(function),
-    )
+impl<'a> Key<'a> {
+    fn new(module: Option<&'a str>, symbol: &'a str) -> Self {
+        Self {
+            module: module.and_then(library).unwrap_or(THE_PROGRAM),
+            function: function_names::plain(symbol),
+        }
+    }
+}
+
+fn longest(times_s: &[Option<f64>]) -> f64 {
+    times_s.iter().flatten().copied().fold(0.0, f64::max)
 }
 
 /// The largest first.
-pub fn split(profiles: &[Profile]) -> Vec<OutsideModule> {
-    let mut table: BTreeMap<&str, BTreeMap<&str, Vec<Option<f64>>>> = BTreeMap::new();
-    for (run, profile) in profiles.iter().enumerate() {
-        for ((module, function), time) in outside_loops(profile) {
-            table
-                .entry(module)
-                .or_default()
-                .entry(function)
-                .or_insert_with(|| vec![None; profiles.len()])[run] = Some(time);
+pub fn split(runs: &[StudiedRun]) -> Vec<OutsideModule> {
+    let by_run: Vec<HashMap<Key, f64>> = runs.iter().map(outside_loops).collect();
+    let mut longest_s: HashMap<&Key, f64> = HashMap::new();
+    for (key, time_s) in by_run.iter().flatten().filter(|(_, time_s)| **time_s > 0.0) {
+        longest_s
+            .entry(key)
+            .and_modify(|known| *known = known.max(*time_s))
+            .or_insert(*time_s);
+    }
+    let mut listed = Vec::from_iter(longest_s);
+    listed.sort_by(|(a, a_s), (b, b_s)| b_s.total_cmp(a_s).then(a.cmp(b)));
+    listed.truncate(MOST_TIMES / runs.len().max(1));
+
+    let mut modules: BTreeMap<&str, OutsideModule> = BTreeMap::new();
+    for (key, _) in listed {
+        let module = modules.entry(key.module).or_insert_with(|| OutsideModule {
+            module: key.module.to_owned(),
+            times_s: vec![None; runs.len()],
+            functions: Vec::new(),
+        });
+        let times_s = by_run.iter().map(|times| times.get(key).copied()).collect();
+        module.functions.push(OutsideFunction {
+            function: key.function.to_string(),
+            times_s,
+        });
+    }
+    for (run, times) in by_run.iter().enumerate() {
+        for (key, time_s) in times {
+            if let Some(module) = modules.get_mut(key.module) {
+                *module.times_s[run].get_or_insert(0.0) += time_s;
+            }
         }
     }
-    let largest = |times: &[Option<f64>]| times.iter().flatten().copied().fold(0.0, f64::max);
-    let module = |(module, functions): (&str, BTreeMap<&str, Vec<Option<f64>>>)| {
-        let sum = |run: usize| {
-            functions
-                .values()
-                .filter_map(|times| times[run])
-                .reduce(|a, b| a + b)
-                .map(|sum| significant(sum, 6))
-        };
-        let times_s = (0..profiles.len()).map(sum).collect();
-        let functions = functions
-            .into_iter()
-            .map(|(name, times_s)| OutsideFunction {
-                function: name.to_owned(),
-                times_s,
-            });
-        let mut functions: Vec<_> = functions
-            .filter(|function| largest(&function.times_s) > 0.0)
-            .collect();
-        functions.sort_by(|a, b| largest(&b.times_s).total_cmp(&largest(&a.times_s)));
-        OutsideModule {
-            module: module.to_owned(),
-            times_s,
-            functions,
-        }
-    };
-    let mut modules: Vec<_> = table
-        .into_iter()
-        .map(module)
-        .filter(|module| !module.functions.is_empty())
-        .collect();
-    modules.sort_by(|a, b| largest(&b.times_s).total_cmp(&largest(&a.times_s)));
+    let mut modules = Vec::from_iter(modules.into_values());
+    for time_s in modules
+        .iter_mut()
+        .flat_map(|module| module.times_s.iter_mut().flatten())
+    {
+        *time_s = significant(*time_s, 6);
+    }
+    modules.sort_by(|a, b| longest(&b.times_s).total_cmp(&longest(&a.times_s)));
     modules
 }
 
 /// Each function's time less that of its listed loops.
-fn outside_loops<'a>(profile: &Profile<'a>) -> HashMap<Key<'a>, f64> {
-    let run = profile.run;
+fn outside_loops<'a>(studied: &StudiedRun<'a>) -> HashMap<Key<'a>, f64> {
+    let run = studied.run;
     let mut times: HashMap<Key, f64> = HashMap::new();
     if run.functions.is_empty() {
         return times;
@@ -97,32 +110,31 @@ fn outside_loops<'a>(profile: &Profile<'a>) -> HashMap<Key<'a>, f64> {
     for function in &run.functions {
         if let Some(time) = time(function) {
             *times
-                .entry(key(function.module.as_deref(), &function.name))
+                .entry(Key::new(function.module.as_deref(), &function.name))
                 .or_default() += time;
         }
     }
-    let mut homeless_s = 0.0;
+    let mut in_no_function_s = 0.0;
     for asm in &run.loops {
-        let home = asm
-            .function
-            .as_deref()
-            .and_then(|function| times.get_mut(&key(asm.module.as_deref(), function)));
-        *home.unwrap_or(&mut homeless_s) -= profile.time(asm).unwrap_or(0.0);
+        let time_s = studied.totals.time(asm).unwrap_or(0.0);
+        let symbol = asm.symbol.as_deref().or(asm.function.as_deref());
+        match symbol.and_then(|symbol| times.get_mut(&Key::new(asm.module.as_deref(), symbol))) {
+            Some(function_s) => *function_s -= time_s,
+            None => in_no_function_s += time_s,
+        }
     }
-    // Loops of no known function could lie in any that is long enough to hold them, so none can be stood behind.
+    // Such loops could lie in any function that is long enough, so no function's time is sure.
     let total: f64 = run.functions.iter().filter_map(time).sum();
-    if -homeless_s > NEGLIGIBLE * total {
+    if in_no_function_s > NEGLIGIBLE * total {
         times.clear();
     }
-    // What is left of a function that is all loops is rounding.
-    times.values_mut().for_each(|time| {
+    for time in times.values_mut() {
+        // What is left of a function that is all loops is rounding.
         *time = if *time > total * 1e-6 {
             significant(*time, 6)
         } else {
             0.0
-        }
-    });
+        };
+    }
     times
 }
-
-const NEGLIGIBLE: f64 = 0.02;

@@ -1,12 +1,13 @@
 //! Kernel runs under the measured roofs of their node, memory kind and thread count.
 
 use crate::model::{
-    Labels, Run, Series,
+    Labels, Run, Series, WarningKind,
     api::Stored,
     calibration::{BANDWIDTH_BY_THREADS, PEAK_BY_THREADS, READ, TEST},
     figures::{bandwidth, counted, three_digits},
-    kernels::IN_CACHE,
-    labels::{BYTES_PER_CALL, CPU, DEVICE, MATRIX, MEMORY, METRIC, NODE, PRECISION, THREADS},
+    labels::{
+        BYTES_PER_CALL, CPU, DEVICE, INDEX_BITS, MATRIX, MEMORY, METRIC, NODE, PRECISION, THREADS,
+    },
     units::{GB_PER_S, GFLOPS, Unit},
 };
 use std::collections::BTreeMap;
@@ -15,7 +16,7 @@ use std::collections::BTreeMap;
 const ABOVE_ROOF: f64 = 1.05;
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Place {
+pub struct Conditions {
     pub node: Option<String>,
     pub cpu: String,
     pub memory: String,
@@ -23,12 +24,12 @@ pub struct Place {
 }
 
 pub struct Roofline {
-    pub place: Place,
+    pub conditions: Conditions,
     /// In GB/s.
     pub bandwidth: Option<Roof>,
     /// In GFLOP/s of double precision.
     pub peak: Option<Roof>,
-    pub kernels: Vec<Placed>,
+    pub kernels: Vec<KernelPoint>,
 }
 
 pub struct Roof {
@@ -38,7 +39,7 @@ pub struct Roof {
     pub source: String,
 }
 
-pub struct Placed {
+pub struct KernelPoint {
     pub run: i64,
     pub name: String,
     pub input: String,
@@ -57,29 +58,29 @@ pub fn rooflines(
     calibrations: &[Stored<Series>],
     chosen: &[Stored<Series>],
 ) -> Vec<Roofline> {
-    let mut places: BTreeMap<Place, Vec<Placed>> = BTreeMap::new();
-    for (place, kernel) in runs.iter().filter_map(Placed::of) {
-        places.entry(place).or_default().push(kernel);
+    let mut by_conditions: BTreeMap<Conditions, Vec<KernelPoint>> = BTreeMap::new();
+    for (conditions, kernel) in runs.iter().filter_map(KernelPoint::of) {
+        by_conditions.entry(conditions).or_default().push(kernel);
     }
     let calibrated = calibrations
         .iter()
         .filter(|it| is_read_sweep(&it.item))
-        .filter_map(|it| Place::calibrated(&it.item));
-    for place in calibrated {
-        let is_shown = |other: &Place| {
-            Place {
-                threads: place.threads,
+        .filter_map(|it| Conditions::calibrated(&it.item));
+    for conditions in calibrated {
+        let is_shown = |other: &Conditions| {
+            Conditions {
+                threads: conditions.threads,
                 ..other.clone()
-            } == place
+            } == conditions
         };
-        if !places.keys().any(is_shown) {
-            places.insert(place, Vec::new());
+        if !by_conditions.keys().any(is_shown) {
+            by_conditions.insert(conditions, Vec::new());
         }
     }
-    let roofline = |(place, mut kernels): (Place, Vec<Placed>)| {
+    let roofline = |(conditions, mut kernels): (Conditions, Vec<KernelPoint>)| {
         let roof = |unit: &str, is_it: &dyn Fn(&Series) -> bool| {
             let fits = |it: &&Stored<Series>| {
-                label(&it.item.labels, MEMORY).is_none_or(|kind| kind == place.memory)
+                label(&it.item.labels, MEMORY).is_none_or(|kind| kind == conditions.memory)
             };
             let imported = chosen
                 .iter()
@@ -88,18 +89,18 @@ pub fn rooflines(
             let own = calibrations
                 .iter()
                 .filter(fits)
-                .filter(|it| place.is_where(&it.item) && is_it(&it.item));
-            imported.or_else(|| Roof::measured(&Vec::from_iter(own), place.threads))
+                .filter(|it| conditions.is_where(&it.item) && is_it(&it.item));
+            imported.or_else(|| Roof::measured(&Vec::from_iter(own), conditions.threads))
         };
         kernels.sort_by_key(|kernel| kernel.run);
         Roofline {
             bandwidth: roof(GB_PER_S, &is_read_sweep),
             peak: roof(GFLOPS, &is_peak_sweep),
-            place,
+            conditions,
             kernels,
         }
     };
-    places.into_iter().map(roofline).collect()
+    by_conditions.into_iter().map(roofline).collect()
 }
 
 fn is_read_sweep(series: &Series) -> bool {
@@ -123,7 +124,7 @@ fn trusted(series: &Series) -> impl Iterator<Item = (&crate::model::X, f64)> {
     })
 }
 
-impl Place {
+impl Conditions {
     fn calibrated(series: &Series) -> Option<Self> {
         Some(Self {
             node: series.labels.get(NODE).cloned(),
@@ -172,29 +173,26 @@ impl Roof {
     }
 }
 
-impl Placed {
-    fn of(Stored { id, item: run }: &Stored<Run>) -> Option<(Place, Self)> {
+impl KernelPoint {
+    fn of(Stored { id, item: run }: &Stored<Run>) -> Option<(Conditions, Self)> {
         let text = |key| run.labels.get(key).cloned();
-        let place = Place {
+        let conditions = Conditions {
             node: text(NODE),
             cpu: text(CPU)?,
             memory: text(MEMORY)?,
             threads: text(THREADS)?.parse().ok()?,
         };
         let gb_per_s = text(BYTES_PER_CALL)?.parse::<f64>().ok()? / run.wall_time_s? * 1e-9;
-        let indices = text("index_bits").map(|bits| format!("{bits}-bit indices"));
-        let placed = Self {
+        let indices = text(INDEX_BITS).map(|bits| format!("{bits}-bit indices"));
+        let point = Self {
             run: *id,
             name: run.name.clone(),
             input: Vec::from_iter([text(MATRIX), indices].into_iter().flatten()).join(", "),
             gflops: run.gflops.filter(|rate| *rate > 0.0),
             gb_per_s,
-            is_in_cache: run
-                .warnings
-                .iter()
-                .any(|warning| warning.contains(IN_CACHE)),
+            is_in_cache: run.has_warning(WarningKind::InCache),
         };
-        (gb_per_s.is_finite() && gb_per_s > 0.0).then_some((place, placed))
+        (gb_per_s.is_finite() && gb_per_s > 0.0).then_some((conditions, point))
     }
 
     pub fn flops_per_byte(&self) -> Option<f64> {
@@ -204,7 +202,7 @@ impl Placed {
 
 impl Roofline {
     /// None for a kernel in cache, which the memory does not limit.
-    pub fn share(&self, kernel: &Placed) -> Option<f64> {
+    pub fn share(&self, kernel: &KernelPoint) -> Option<f64> {
         Some(
             kernel.gb_per_s
                 / self
@@ -215,7 +213,7 @@ impl Roofline {
         )
     }
 
-    pub fn sentence(&self, kernel: &Placed) -> String {
+    pub fn sentence(&self, kernel: &KernelPoint) -> String {
         let rate = bandwidth(kernel.gb_per_s);
         let (Some(share), Some(roof)) = (self.share(kernel), &self.bandwidth) else {
             return match kernel.is_in_cache {

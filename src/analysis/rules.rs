@@ -1,24 +1,30 @@
-//! Every threshold behind a pairing or a verdict. `docs/comparing.md` gives the reason for each.
+//! The thresholds behind a verdict. `docs/comparing.md` gives the reason for each.
 
-/// Two inner loops of a run are one source loop when they share this much of the smaller one's lines.
+/// Two inner loops of a run are one source loop when they share this much of the smaller one's
+/// lines.
 pub const MERGE_OVERLAP: f64 = 0.5;
-/// Loops without a common line still pair when they lie this close.
-pub const NEAR_LINES: u32 = 5;
+/// Two compilers place one loop up to this many lines apart.
+pub const NEAR_LINES: i64 = 5;
 
 /// A change counts once its whole interval lies beyond this ratio.
 pub const CHANGE: f64 = 1.03;
 /// Without interleaved repeats, an interval within this ratio is "the same".
 pub const WIDE_BAND: f64 = 1.15;
+/// So is an interval within this ratio, if the two times themselves agree within `CHANGE`.
+pub const AGREEING_BAND: f64 = 1.25;
 /// Max time agrees when it shows this share of the change, on a log scale, or passes `WIDE_BAND`.
 pub const MAX_TIME_SHARE: f64 = 0.5;
 
 /// How far a run drifts from an identical one at another time.
 pub const DRIFT: f64 = 0.02;
-/// The period of MAQAO's sampler, which sets the counting noise of a single run.
-pub const SAMPLE_PERIOD_S: f64 = 0.005;
+/// The period of MAQAO's sampler, for runs that state none.
+pub const USUAL_SAMPLE_PERIOD_S: f64 = 0.005;
 pub const SINGLE_RUN_SIGMAS: f64 = 2.5;
-/// The chance of any false verdict between two runs with repeats.
+/// With repeats, the chance that a whole run's interval misses, and that any of its loops' does.
 pub const ALPHA: f64 = 0.05;
+/// Repeats refute the noise that is assumed of a single run when they scatter more than it would
+/// with this chance.
+pub const REFUTING_CHANCE: f64 = 0.002;
 pub const FEWEST_REPEATS: usize = 2;
 /// The share of repeats dropped at each end, once there are `FEWEST_TO_TRIM`.
 pub const TRIM: f64 = 0.2;
@@ -26,9 +32,10 @@ pub const FEWEST_TO_TRIM: usize = 8;
 
 /// Cells whose flop counts differ this much hold different work.
 pub const WORK_RATIO: f64 = 3.0;
-/// A part stands for its whole, such as the loops with a flop rate for their cell, from this share of the time on.
+/// A part stands for its whole, such as the loops with a flop rate for their cell, from this share
+/// of the time on.
 pub const NEARLY_ALL: f64 = 0.9;
-/// A loop's time has moved out of the list when it falls this much, …
+/// A loop's time has moved out of the list when it falls this much more than its workers explain, …
 pub const MOVED_RATIO: f64 = 3.0;
 /// … the loop held this share of its run, …
 pub const MOVED_COVERAGE: f64 = 0.005;
@@ -39,5 +46,8 @@ pub const MOVED_SHARE_OF_RUN: f64 = 0.05;
 pub const IMPLAUSIBLE_RATIO: f64 = 20.0;
 pub const WELL_LISTED: f64 = 0.5;
 
-/// Below this many rounding steps, coverage × profiled time is the finer measure of a loop's time.
-pub const COARSE_STEPS: f64 = 5.0;
+/// Inner loops that only one run has are judged with the loop around them from this share of
+/// their common time on.
+pub const NOTABLE_IN_NEST: f64 = 0.02;
+/// From this coverage on a loop can trip a gate, and is a finding when it is new.
+pub const HOT_COVERAGE_PCT: f64 = 5.0;

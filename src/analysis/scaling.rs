@@ -1,15 +1,47 @@
 //! Speedup and efficiency over the threads and ranks that were asked for.
 
-use super::{Comparison, Row, Study, Verdict, differences, factors::time_of};
-use crate::model::{Labels, labels};
+use super::{ComparedRun, Comparison, Judgement, Problem, Row, Study};
+use crate::model::{
+    configuration::Configuration,
+    figures::listed,
+    labels::{self, Aspect},
+};
 
-/// Runs that differ only in their workers, fewest first.
+/// Runs that differ from the baseline only in their workers, and perhaps in their input.
 pub struct Scaling {
-    /// A run's index and its workers.
-    pub steps: Vec<(usize, f64)>,
-    /// "threads", "ranks" or "ranks × threads": whichever varies.
-    pub counting: &'static str,
-    pub left_out: Vec<usize>,
+    /// The fewest workers first.
+    pub steps: Vec<Step>,
+    pub counting: Counting,
+    pub problem: Problem,
+    pub left_out: Vec<LeftOut>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Step {
+    pub run: usize,
+    pub workers: f64,
+}
+
+pub struct LeftOut {
+    pub run: usize,
+    /// As a predicate: "has no threads label".
+    pub why: String,
+}
+
+/// Whichever varies.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Counting {
+    Threads,
+    Ranks,
+    Both,
+}
+
+/// One step of a curve.
+pub struct Point {
+    /// Against the first step, as comparing the two runs gives it.
+    pub judgement: Judgement,
+    /// `None` where the two cannot be compared.
+    pub scaled: Option<Scaled>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -19,99 +51,179 @@ pub struct Scaled {
     pub efficiency_pct: f64,
 }
 
-fn count(labels: &Labels, key: &str) -> Option<f64> {
-    labels
-        .get(key)?
-        .parse::<u32>()
-        .ok()
-        .filter(|count| *count > 0)
-        .map(f64::from)
+impl Counting {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Threads => labels::THREADS,
+            Self::Ranks => labels::RANKS,
+            Self::Both => "ranks × threads",
+        }
+    }
+
+    fn workers(self, configuration: &Configuration) -> Option<f64> {
+        let threads = configuration.threads.map(f64::from);
+        let ranks = configuration.ranks.map(f64::from);
+        match self {
+            Self::Threads => threads,
+            Self::Ranks => ranks,
+            Self::Both => Some(threads? * ranks?),
+        }
+    }
 }
 
 impl Scaling {
-    /// `None` where no two runs like the baseline differ in their workers.
-    pub fn of(comparison: &Comparison) -> Option<Self> {
+    /// The error says why these runs are no scaling study.
+    pub fn of(comparison: &Comparison, problem: Problem) -> Result<Self, String> {
         let runs = &comparison.runs;
-        let base = &comparison.baseline().labels;
-        // The input may grow with the workers, which is weak scaling.
-        let is_alike = |run: &usize| {
-            differences::changes(base, &runs[*run].labels)
-                .iter()
-                .all(|change| [differences::PARALLELISM, differences::INPUT].contains(change))
-        };
-        let alike: Vec<usize> = [comparison.baseline_index]
-            .into_iter()
-            .chain(comparison.others().map(|(index, _)| index))
-            .filter(is_alike)
-            .collect();
-        let varies = |key: &str| {
+        let mut alike = Vec::new();
+        let mut left_out = Vec::new();
+        for run in comparison.baseline_first() {
+            match other_changes(comparison.baseline(), &runs[run]) {
+                Some(why) => left_out.push(LeftOut { run, why }),
+                None => alike.push(run),
+            }
+        }
+        let varies = |count: fn(&Configuration) -> Option<u32>| {
             let mut counts = alike
                 .iter()
-                .filter_map(|run| count(&runs[*run].labels, key));
+                .filter_map(|run| count(&runs[*run].configuration));
             counts
                 .next()
                 .is_some_and(|first| counts.any(|other| other != first))
         };
-        let (counting, keys): (_, &[&str]) = match (varies(labels::RANKS), varies(labels::THREADS))
-        {
-            (true, true) => ("ranks × threads", &[labels::RANKS, labels::THREADS]),
-            (true, false) => (labels::RANKS, &[labels::RANKS]),
-            (false, true) => (labels::THREADS, &[labels::THREADS]),
-            (false, false) => return None,
+        let counting = match (varies(|it| it.ranks), varies(|it| it.threads)) {
+            (true, true) => Counting::Both,
+            (true, false) => Counting::Ranks,
+            (false, _) => Counting::Threads,
         };
-        let workers = |run: &usize| {
-            Some((
-                *run,
-                keys.iter()
-                    .map(|key| count(&runs[*run].labels, key))
-                    .product::<Option<f64>>()?,
-            ))
-        };
-        let mut steps: Vec<(usize, f64)> = alike.iter().filter_map(workers).collect();
-        steps.sort_by(|a, b| a.1.total_cmp(&b.1));
-        steps.dedup_by(|later, first| later.1 == first.1);
-        let left_out = (0..runs.len())
-            .filter(|run| steps.iter().all(|(step, _)| step != run))
-            .collect();
-        (steps.len() > 1).then_some(Self {
+        // Where a count comes twice, a run that can be compared takes the place.
+        alike.sort_by_key(|run| problem == Problem::Fixed && runs[*run].judgement.is_refused());
+        let mut steps: Vec<Step> = Vec::new();
+        for run in alike {
+            let why = match counting.workers(&runs[run].configuration) {
+                None => format!("has no {} label", counting.name()),
+                Some(_) if runs[run].configuration.ending.was_stopped() => {
+                    runs[run].configuration.ending.to_string()
+                }
+                Some(workers) => match steps.iter().find(|step| step.workers == workers) {
+                    Some(step) => format!(
+                        "has as many {} as {}",
+                        counting.name(),
+                        runs[step.run].title
+                    ),
+                    None => {
+                        steps.push(Step { run, workers });
+                        continue;
+                    }
+                },
+            };
+            left_out.push(LeftOut { run, why });
+        }
+        steps.sort_by(|a, b| a.workers.total_cmp(&b.workers));
+        let scaling = Self {
             steps,
             counting,
+            problem,
             left_out,
+        };
+        if scaling.steps.len() < 2 {
+            let reasons = scaling.reasons(comparison);
+            let rule = "Scaling needs runs that differ in their threads or ranks label, and otherwise at most in their input.";
+            return Err([rule.to_owned()]
+                .into_iter()
+                .chain(reasons.into_iter().take(3))
+                .collect::<Vec<_>>()
+                .join(" "));
+        }
+        Ok(scaling)
+    }
+
+    /// A sentence for each run that is left out.
+    pub fn reasons(&self, comparison: &Comparison) -> Vec<String> {
+        self.left_out
+            .iter()
+            .map(|it| format!("{} {}.", comparison.runs[it.run].title, it.why))
+            .collect()
+    }
+
+    fn configurations<'c>(
+        &self,
+        comparison: &'c Comparison,
+    ) -> impl Iterator<Item = &'c Configuration> {
+        self.steps
+            .iter()
+            .map(|step| &comparison.runs[step.run].configuration)
+    }
+
+    pub fn has_guessed_counts(&self, comparison: &Comparison) -> bool {
+        let mut settings = self
+            .configurations(comparison)
+            .flat_map(Configuration::settings);
+        settings.any(|setting| setting.aspect == Aspect::Parallelism && setting.is_guess)
+    }
+
+    /// By their labels or their arguments.
+    pub fn has_other_inputs(&self, comparison: &Comparison) -> bool {
+        let first = &comparison.runs[self.steps[0].run].configuration;
+        self.configurations(comparison).any(|it| {
+            first.has_other_arguments_than(it)
+                || first
+                    .differences(it)
+                    .any(|it| it.before.aspect == Aspect::Input)
         })
     }
 
-    /// Against the first step. In weak scaling the work grows with the workers, so an unchanged time is ideal.
-    pub fn curve(
-        &self,
-        study: &Study,
-        comparison: &Comparison,
-        row: Option<&Row>,
-        is_weak: bool,
-    ) -> Vec<Option<Scaled>> {
-        let (first, fewest) = self.steps[0];
-        let time = |run: usize| {
-            if is_weak {
-                row.map_or(time_of(comparison, None, run), |row| {
-                    row.cells[run].wall_time_s
-                })
-            } else {
-                time_of(comparison, row, run)
-            }
+    /// Against the first step. Where the work grows with the workers, an unchanged time is ideal.
+    pub fn curve(&self, study: &Study, comparison: &Comparison, row: Option<&Row>) -> Vec<Point> {
+        let first = self.steps[0];
+        let point = |step: &Step| {
+            let ruling = study.ruling(row, first.run, step.run, self.problem);
+            let time_s = match row {
+                Some(row) => ruling
+                    .nest
+                    .map(|nest| nest.time_s)
+                    .or(study.stated_time_s(row, step.run)),
+                None => comparison.runs[step.run]
+                    .time(ruling.clock.unwrap_or(comparison.common_clock()))
+                    .even_if_fragment(),
+            };
+            let ideal = step.workers / first.workers;
+            // A ruling has a ratio only if its two times hold the same work.
+            let scaled = time_s.zip(ruling.judgement.speedup).map(|(time_s, ratio)| {
+                let speedup = if self.problem == Problem::Fixed {
+                    ratio
+                } else {
+                    ratio * ideal
+                };
+                Scaled {
+                    time_s,
+                    speedup,
+                    efficiency_pct: speedup / ideal * 100.0,
+                }
+            });
+            (
+                ruling.fragments.base,
+                Point {
+                    judgement: ruling.judgement,
+                    scaled,
+                },
+            )
         };
-        let scaled = |&(run, workers): &(usize, f64)| {
-            let before = time(first).filter(|time| *time > 0.0)?;
-            let time_s = time(run).filter(|time| *time > 0.0)?;
-            let ratio = before / time_s;
-            let ideal = workers / fewest;
-            let speedup = if is_weak { ratio * ideal } else { ratio };
-            let is_comparable =
-                is_weak || study.judge(row, first, run).verdict != Verdict::NotComparable;
-            is_comparable.then_some(Scaled {
-                time_s,
-                speedup,
-                efficiency_pct: speedup / ideal * 100.0,
-            })
-        };
-        self.steps.iter().map(scaled).collect()
+        let (outweighs_first, mut points): (Vec<bool>, Vec<Point>) =
+            self.steps.iter().map(point).unzip();
+        if outweighs_first.contains(&true) {
+            // The first step is a fragment, and so is whatever compares with it.
+            points.iter_mut().for_each(|point| point.scaled = None);
+        }
+        points
     }
+}
+
+/// What sets a run apart from the baseline besides its workers and its input.
+fn other_changes(baseline: &ComparedRun, run: &ComparedRun) -> Option<String> {
+    let differences = baseline.configuration.differences(&run.configuration);
+    let others =
+        differences.filter(|it| !matches!(it.before.aspect, Aspect::Parallelism | Aspect::Input));
+    let what = listed(others.map(|difference| difference.describe()));
+    (!what.is_empty()).then(|| format!("also differs from {} in {what}", baseline.title))
 }

@@ -1,11 +1,15 @@
 //! The interval on a ratio of two times, with and without repeats.
 
 use super::rules::{
-    ALPHA, DRIFT, FEWEST_REPEATS, FEWEST_TO_TRIM, SAMPLE_PERIOD_S, SINGLE_RUN_SIGMAS, TRIM,
+    ALPHA, DRIFT, FEWEST_REPEATS, FEWEST_TO_TRIM, REFUTING_CHANCE, SINGLE_RUN_SIGMAS, TRIM,
+    USUAL_SAMPLE_PERIOD_S,
 };
 use crate::model::timing::Interval;
 use serde::Serialize;
-use statrs::distribution::{ContinuousCDF, StudentsT};
+use statrs::distribution::{ChiSquared, ContinuousCDF, StudentsT};
+
+/// Even the coldest loop is allowed this part of `ALPHA`.
+const LEAST_SHARE: f64 = 1e-5;
 
 /// What an interval rests on.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, utoipa::ToSchema)]
@@ -24,9 +28,16 @@ pub struct Timing<'a> {
     /// How far rounding may have moved it.
     pub error_s: f64,
     pub samples_s: &'a [f64],
-    /// Its share of the run: 1 for a whole run, which has no counting noise.
+    /// Its share of the run: 1 for a whole run, which is timed and not sampled.
     pub share: f64,
     pub threads: f64,
+    pub sample_period_s: Option<f64>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Ratio {
+    pub interval: Interval,
+    pub evidence: Evidence,
 }
 
 impl Timing<'_> {
@@ -34,68 +45,109 @@ impl Timing<'_> {
         Interval::around(self.time_s, self.error_s)
     }
 
-    /// The relative variance of counting samples.
-    fn counting_variance(&self) -> f64 {
-        SAMPLE_PERIOD_S * (1.0 - self.share).max(0.0)
-            / ((self.time_s + self.error_s) * self.threads).max(1e-300)
+    fn samples(&self, period_s: f64) -> f64 {
+        ((self.time_s + self.error_s) * self.threads / period_s).max(1e-300)
+    }
+
+    /// The relative variance that is assumed of one run: its drift, and the noise of counting samples.
+    fn assumed_variance(&self) -> f64 {
+        let samples = self.samples(self.sample_period_s.unwrap_or(USUAL_SAMPLE_PERIOD_S));
+        DRIFT * DRIFT + (1.0 - self.share).max(0.0) / samples
+    }
+
+    /// Repeats of a few samples each can agree exactly, and still each be off by a sample.
+    fn least_variance(&self) -> f64 {
+        let period_s = self.sample_period_s.filter(|_| self.share < 1.0);
+        period_s.map_or(0.0, |period_s| {
+            self.samples(period_s).max(1.0).powi(-2) / 4.0
+        })
     }
 }
 
-/// The interval on `base ÷ other`. `tests` is the number of such ratios between the two runs.
-pub fn ratio(base: Timing, other: Timing, interleaved: bool, tests: usize) -> (Interval, Evidence) {
+/// The interval on `base ÷ other`.
+pub fn ratio(base: Timing, other: Timing, is_interleaved: bool) -> Ratio {
     let rounded = base.rounded().divided_by(other.rounded());
-    let a = Repeats::of(base.samples_s);
-    let b = Repeats::of(other.samples_s);
-    let (Some(a), Some(b)) = (a, b) else {
-        // Repeats on one side still show how much one run can stray.
-        let seen = a.or(b).map_or(0.0, |repeats| {
-            2.0 * repeats.relative_variance * repeats.kept
-        });
-        let expected = 2.0 * DRIFT * DRIFT + base.counting_variance() + other.counting_variance();
-        return (
-            rounded.widened(SINGLE_RUN_SIGMAS * expected.max(seen).sqrt()),
-            Evidence::SingleRun,
-        );
+    let repeats = [base, other].map(Repeats::of);
+    let assumed = base.assumed_variance() + other.assumed_variance();
+    let of_one_run =
+        rounded.widened(SINGLE_RUN_SIGMAS * variance_of_one_run(assumed, repeats).sqrt());
+    let [Some(a), Some(b)] = repeats else {
+        return Ratio {
+            interval: of_one_run,
+            evidence: Evidence::SingleRun,
+        };
     };
-    let variance = a.relative_variance + b.relative_variance;
+    // Each loop gets the part of ALPHA that it has of the time, so that many cold loops cannot
+    // blunt the test of a hot one (weighted Bonferroni).
+    let share = ((base.share + other.share) / 2.0).clamp(LEAST_SHARE, 1.0);
+    let variance = a.variance_of_mean + b.variance_of_mean;
     let freedom = variance.powi(2)
         / [a, b]
             .iter()
-            .map(|r| r.relative_variance.powi(2) / (r.kept - 1.0))
+            .map(|it| it.variance_of_mean.powi(2) / (it.kept - 1.0))
             .sum::<f64>();
-    let level = 1.0 - ALPHA / 2.0 / tests.max(1) as f64;
-    let spread =
-        StudentsT::new(0.0, 1.0, freedom).map_or(0.0, |t| t.inverse_cdf(level) * variance.sqrt());
+    let quantile =
+        StudentsT::new(0.0, 1.0, freedom).map(|t| t.inverse_cdf(1.0 - ALPHA * share / 2.0));
     let centre =
         Interval::around(a.mean, base.error_s).divided_by(Interval::around(b.mean, other.error_s));
-    let found = centre.widened(spread);
+    let of_means = centre.widened(quantile.unwrap_or(0.0) * variance.sqrt());
     // The speedup that is shown is a ratio of medians, and must lie in its own interval.
     let found = Interval {
-        low: found.low.min(rounded.low),
-        high: found.high.max(rounded.high),
+        low: of_means.low.min(rounded.low),
+        high: of_means.high.max(rounded.high),
     };
-    if interleaved {
-        (found, Evidence::InterleavedRepeats)
+    let found = if is_interleaved {
+        found
     } else {
-        (found.widened(2.0 * DRIFT), Evidence::Repeats)
+        found.widened(2.0 * DRIFT)
+    };
+    // Two or three repeats estimate their own scatter so poorly that one run's interval is narrower.
+    let is_wider =
+        found.high * of_one_run.low > of_one_run.high * found.low || found.high.is_infinite();
+    Ratio {
+        interval: if is_wider { of_one_run } else { found },
+        evidence: if is_interleaved {
+            Evidence::InterleavedRepeats
+        } else {
+            Evidence::Repeats
+        },
     }
 }
 
-/// A trimmed mean and its variance (Yuen 1974), because one descheduled repeat would drag a plain mean.
+/// The relative variance of a ratio of two single runs: as assumed, unless repeats refute that.
+fn variance_of_one_run(assumed: f64, repeats: [Option<Repeats>; 2]) -> f64 {
+    let known = || repeats.iter().flatten();
+    let seen = 2.0 * known().map(|it| it.variance_of_mean * it.kept).sum::<f64>()
+        / known().count().max(1) as f64;
+    if seen <= assumed {
+        return assumed;
+    }
+    let freedom: f64 = known().map(|it| it.kept - 1.0).sum();
+    let chance = ChiSquared::new(freedom).map_or(0.0, |it| it.sf(freedom * seen / assumed));
+    if chance < REFUTING_CHANCE {
+        seen
+    } else {
+        assumed
+    }
+}
+
+/// A trimmed mean and its variance (Yuen 1974), because one descheduled repeat would drag a plain
+/// mean.
 #[derive(Clone, Copy)]
 struct Repeats {
     mean: f64,
-    relative_variance: f64,
+    /// Relative to the mean.
+    variance_of_mean: f64,
     kept: f64,
 }
 
 impl Repeats {
-    fn of(samples: &[f64]) -> Option<Self> {
-        let count = samples.len();
+    fn of(timing: Timing) -> Option<Self> {
+        let count = timing.samples_s.len();
         if count < FEWEST_REPEATS {
             return None;
         }
-        let mut sorted = samples.to_vec();
+        let mut sorted = timing.samples_s.to_vec();
         sorted.sort_by(f64::total_cmp);
         let cut = if count < FEWEST_TO_TRIM {
             0
@@ -110,9 +162,10 @@ impl Repeats {
             .map(|sample| sample.clamp(middle[0], middle[middle.len() - 1]));
         let centre = winsorized.clone().sum::<f64>() / count as f64;
         let squares: f64 = winsorized.map(|sample| (sample - centre).powi(2)).sum();
-        (mean > 0.0).then(|| Self {
+        let variance = (squares / (kept - 1.0) / (mean * mean)).max(timing.least_variance());
+        (mean > 0.0).then_some(Self {
             mean,
-            relative_variance: squares / (kept * (kept - 1.0)) / (mean * mean),
+            variance_of_mean: variance / kept,
             kept,
         })
     }
@@ -122,37 +175,73 @@ impl Repeats {
 mod tests {
     use super::*;
 
-    fn timing(time_s: f64, samples_s: &[f64]) -> Timing<'_> {
+    fn whole_run(time_s: f64, samples_s: &[f64]) -> Timing<'_> {
         Timing {
             time_s,
             error_s: 0.0,
             samples_s,
-            share: 0.5,
+            share: 1.0,
             threads: 1.0,
+            sample_period_s: None,
         }
+    }
+
+    fn half_of_a_run(time_s: f64, samples_s: &[f64], sample_period_s: Option<f64>) -> Timing<'_> {
+        Timing {
+            share: 0.5,
+            sample_period_s,
+            ..whole_run(time_s, samples_s)
+        }
+    }
+
+    fn width(ratio: Ratio) -> f64 {
+        (ratio.interval.high / ratio.interval.low).ln() / 2.0
     }
 
     #[test]
     fn few_repeats_give_welchs_interval() {
         // Each mean has a relative variance of 0.01 / 3, and t(0.975; 4) is 2.7764.
-        let (interval, evidence) = ratio(
-            timing(2.0, &[1.8, 2.0, 2.2]),
-            timing(1.0, &[0.9, 1.0, 1.1]),
+        let found = ratio(
+            whole_run(2.0, &[1.8, 2.0, 2.2]),
+            whole_run(1.0, &[0.9, 1.0, 1.1]),
             true,
-            1,
         );
-        assert_eq!(evidence, Evidence::InterleavedRepeats);
+        assert_eq!(found.evidence, Evidence::InterleavedRepeats);
         assert!(
-            (interval.high - 2.0 * (2.7764 * (0.02f64 / 3.0).sqrt()).exp()).abs() < 1e-3,
-            "{interval:?}"
+            (width(found) - 2.7764 * (0.02f64 / 3.0).sqrt()).abs() < 1e-4,
+            "{found:?}"
         );
     }
 
     #[test]
-    fn single_runs_allow_for_drift_and_counting_noise() {
-        let (interval, evidence) = ratio(timing(1.0, &[]), timing(1.0, &[]), false, 1);
-        assert_eq!(evidence, Evidence::SingleRun);
-        assert!((interval.high.ln() - 2.5 * (0.0008f64 + 0.005).sqrt()).abs() < 1e-12);
+    fn single_runs_allow_for_drift_and_for_counting_at_their_own_rate() {
+        for (period_s, counting) in [(None, 0.005), (Some(0.001), 0.001), (Some(0.1), 0.1)] {
+            let side = half_of_a_run(1.0, &[], period_s);
+            let found = ratio(side, side, false);
+            assert_eq!(found.evidence, Evidence::SingleRun);
+            assert!((width(found) - 2.5 * (0.0008f64 + counting).sqrt()).abs() < 1e-12);
+        }
+    }
+
+    #[test]
+    fn two_quiet_repeats_are_no_worse_than_one_run() {
+        let single = ratio(whole_run(1.0, &[]), whole_run(1.0, &[]), false);
+        let twice = whole_run(1.0, &[0.98, 1.02]);
+        assert!(width(ratio(twice, twice, false)) <= width(single) + 1e-12);
+    }
+
+    #[test]
+    fn repeats_that_scatter_widely_refute_the_assumed_noise() {
+        let noisy = whole_run(1.0, &[0.7, 1.3]);
+        assert!(width(ratio(noisy, noisy, true)) > 1.0);
+        assert!(width(ratio(noisy, whole_run(1.0, &[]), false)) > 1.0);
+    }
+
+    #[test]
+    fn repeats_of_a_few_samples_prove_nothing_by_agreeing() {
+        let three = half_of_a_run(0.012, &[0.012, 0.012], Some(0.004));
+        let four = half_of_a_run(0.016, &[0.016, 0.016], Some(0.004));
+        assert!(ratio(three, four, true).interval.high > 1.0);
     }
 
     #[test]
@@ -160,8 +249,8 @@ mod tests {
         let base = [1.1, 1.11, 1.09, 1.1, 1.1, 1.11, 1.09, 1.1, 1.1, 1.1];
         let other = [1.0, 1.01, 0.99, 1.0, 9.0, 1.01, 0.99, 1.0, 1.0, 1.0];
         assert!(
-            ratio(timing(1.1, &base), timing(1.0, &other), true, 5)
-                .0
+            ratio(whole_run(1.1, &base), whole_run(1.0, &other), true)
+                .interval
                 .low
                 > 1.05
         );

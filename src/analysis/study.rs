@@ -1,316 +1,244 @@
-//! Runs with their loops gathered, summed and paired: what a comparison and every other view is read from.
+//! Runs, each held against the baseline: what a comparison and its other views are read from.
 
 use super::{
-    Cell, ComparedRun, Comparison, Judgement, PairedBy, Row, Verdict, View, findings,
-    frame::{self, Sums},
-    nest::Nests,
+    ComparedRun, Comparison, Judgement, Problem, ReasonKind, Row, Unjudged, Verdict, View,
+    findings, judge,
+    judge::Ruling,
+    matchup::Matchup,
     outside,
-    pairing::{self, Slots},
-    profile::Profile,
-    source_loop::{self, Place, SourceLoop},
-    threads,
-    verdict::{self, Side},
+    rows::{self, Members, RowMaker},
+    studied_run::StudiedRun,
+    threads, titles,
 };
-use crate::model::{Run, RunId, api::Stored, link::Link, timing::significant};
-use std::collections::HashMap;
+use crate::model::{Run, api::Stored, link::Link, timing::significant};
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex, PoisonError},
+};
 
-/// Every list but `slots` goes by the run's index.
+/// Its lists go by the run's index, but for `rows`.
 pub struct Study<'a> {
-    runs: &'a [Stored<Run>],
+    runs: Vec<StudiedRun<'a>>,
     baseline: usize,
-    profiles: Vec<Profile<'a>>,
-    sources: Vec<Vec<SourceLoop<'a>>>,
-    sums: Vec<Vec<Sums>>,
-    nests: Vec<Nests<'a>>,
-    slots: Vec<Slots>,
-    /// One test for the whole run, and one for each loop that it shares with the baseline.
-    tests: Vec<usize>,
+    /// `None` for the baseline itself.
+    with_baseline: Vec<Option<Matchup>>,
+    rows: Vec<Members>,
+    /// Those that a view has asked for, by base run, other run and problem.
+    further: Mutex<HashMap<(usize, usize, Problem), Arc<Matchup>>>,
 }
 
 impl<'a> Study<'a> {
-    pub fn new(
-        runs: &'a [Stored<Run>],
-        baseline: usize,
-        links: &'a [Link],
-    ) -> anyhow::Result<Self> {
-        Self::keeping(|_| true, runs, baseline, links)
-    }
-
-    /// Without the loops that cannot pair, each of which would be a row across all runs.
-    pub(super) fn of_placed_loops(
-        runs: &'a [Stored<Run>],
-        baseline: usize,
-        links: &'a [Link],
-    ) -> anyhow::Result<Self> {
-        Self::keeping(
-            |source| source.place != Place::Unknown,
-            runs,
-            baseline,
-            links,
-        )
-    }
-
-    fn keeping(
-        is_kept: fn(&SourceLoop) -> bool,
-        runs: &'a [Stored<Run>],
-        baseline: usize,
-        links: &'a [Link],
-    ) -> anyhow::Result<Self> {
-        anyhow::ensure!(baseline < runs.len(), "there is no run to compare");
+    /// `baseline` indexes `runs`.
+    pub fn new(stored: &'a [Stored<Run>], baseline: usize, links: &'a [Link]) -> Self {
         let mut namesakes: HashMap<&str, usize> = HashMap::new();
-        runs.iter()
-            .for_each(|run| *namesakes.entry(&run.item.name).or_default() += 1);
-        let profile = |Stored { id, item: run }: &'a Stored<Run>| {
-            Profile::of(
-                run,
-                if namesakes[run.name.as_str()] > 1 {
-                    format!("{} #{id}", run.name)
-                } else {
-                    run.name.clone()
-                },
-            )
-        };
-        let read = threads::each(runs.len(), |run| {
-            let mut sources = source_loop::gather(&runs[run].item.loops, links);
-            sources.retain(is_kept);
-            (profile(&runs[run]), sources)
+        for run in stored {
+            *namesakes.entry(&run.item.name).or_default() += 1;
+        }
+        let runs = threads::each(stored.len(), |index| {
+            let Stored {
+                id,
+                item: Run { name, .. },
+            } = &stored[index];
+            let title = if namesakes[name.as_str()] > 1 {
+                format!("{name} #{id}")
+            } else {
+                name.clone()
+            };
+            StudiedRun::of(&stored[index], title, links)
         });
-        let (profiles, sources): (Vec<_>, Vec<_>) = read.into_iter().unzip();
-        let sums = frame::sums(&profiles, &sources)?;
-        let slots = pairing::pair(&sources, &sums, baseline);
-        let shared = |run: usize| {
-            slots
-                .iter()
-                .filter(|row| row[baseline].is_some() && row[run].is_some())
-                .count()
-        };
-        let tests = (0..runs.len()).map(|run| 1 + shared(run)).collect();
-        let nests = sources.iter().map(|sources| Nests::of(sources)).collect();
-        Ok(Self {
+        let with_baseline = threads::each(runs.len(), |run| {
+            (run != baseline).then(|| Matchup::of(&runs[baseline], &runs[run], Problem::Fixed))
+        });
+        let rows = rows::members(&runs, baseline, &with_baseline);
+        Self {
             runs,
             baseline,
-            profiles,
-            sources,
-            sums,
-            nests,
-            slots,
-            tests,
-        })
+            with_baseline,
+            rows,
+            further: Mutex::default(),
+        }
     }
 
+    /// The rows come hottest first.
     pub fn comparison(&self) -> Comparison<'a> {
-        let mut comparison = self.table();
-        comparison.outside_loops = outside::split(&self.profiles);
+        let maker = RowMaker::new(&self.runs, self.baseline, &self.with_baseline);
+        let links = self.runs[self.baseline].links.iter().enumerate();
+        let unused =
+            links.filter(|(index, _)| !self.runs.iter().any(|run| run.applied_links[*index]));
+        let mut comparison = Comparison {
+            baseline: self.runs[self.baseline].id,
+            runs: self.compared_runs(),
+            findings: Vec::new(),
+            rows: threads::each(self.rows.len(), |index| maker.row(index, &self.rows[index])),
+            outside_loops: outside::split(&self.runs),
+            unused_links: unused.map(|(_, link)| link).collect(),
+            baseline_index: self.baseline,
+        };
+        View::default().apply(&mut comparison);
+        titles::tell_apart(&mut comparison.rows);
+        self.add_unjudged_shares(&mut comparison);
         comparison.findings = findings::find(self, &comparison);
         comparison
     }
 
-    /// The runs and the rows alone, hottest first.
-    pub(super) fn table(&self) -> Comparison<'a> {
-        let mut comparison = Comparison {
-            baseline: RunId(self.runs[self.baseline].id),
-            runs: (0..self.runs.len()).map(|run| self.column(run)).collect(),
-            findings: Vec::new(),
-            rows: threads::each(self.slots.len(), |pairing| self.row(pairing))
-                .into_iter()
-                .flatten()
-                .collect(),
-            outside_loops: Vec::new(),
-            baseline_index: self.baseline,
-            totals_s: self
-                .profiles
-                .iter()
-                .map(|it| {
-                    it.run
-                        .profiled_time_s
-                        .or(it.run.wall_time_s)
-                        .unwrap_or(it.listed_s)
-                })
-                .collect(),
-        };
-        View::default().apply(&mut comparison);
-        let mut seen: HashMap<String, usize> = HashMap::with_capacity(comparison.rows.len());
-        for row in &mut comparison.rows {
-            let count = seen
-                .entry(row.key.clone())
-                .and_modify(|count| *count += 1)
-                .or_insert(1);
-            if *count > 1 {
-                row.key = format!("{}~{count}", row.key);
-            }
-        }
-        comparison
-    }
-
-    /// Holds any run against any other, in one row or as a whole.
+    /// Holds any run against any other, in one row or as a whole, as comparing the two alone would.
     pub fn judge(&self, row: Option<&Row>, base: usize, other: usize) -> Judgement {
-        match row {
-            _ if base == other => Judgement::baseline(),
-            Some(row) => self.judge_loop(&self.slots[row.pairing], base, other).0,
-            None => {
-                verdict::judge_run(
-                    &self.profiles[base],
-                    &self.profiles[other],
-                    self.tests[base].min(self.tests[other]),
-                )
-                .0
-            }
-        }
+        self.ruling(row, base, other, Problem::Fixed).judgement
     }
 
-    /// Also says whether it is `base` that holds only a fragment of the loop.
-    fn judge_loop(&self, slots: &Slots, base: usize, other: usize) -> (Judgement, bool) {
-        let absent = |lacking: usize| {
-            let reason = format!(
-                "{} lists no such loop, which does not mean zero seconds.",
-                self.profiles[lacking].title
-            );
-            (Judgement::without_ratio(Verdict::Absent, reason), false)
+    pub(super) fn ruling(
+        &self,
+        row: Option<&Row>,
+        base: usize,
+        other: usize,
+        problem: Problem,
+    ) -> Ruling {
+        let (before, after) = (&self.runs[base], &self.runs[other]);
+        let Some(row) = row else {
+            return if base == other {
+                Judgement::baseline().into()
+            } else {
+                judge::runs(before, after, problem)
+            };
         };
-        match (slots[base], slots[other]) {
-            (Some(_), _) if base == other => (Judgement::baseline(), false),
-            (Some((a, _)), Some((b, _))) => verdict::judge_loop(
-                self.side(base, a),
-                self.side(other, b),
-                self.tests[base].min(self.tests[other]),
-            ),
-            (_, None) => absent(other),
-            (None, _) => absent(base),
+        let source_in = |run: usize| self.rows[row.index].source_in(run);
+        let (Some(old), Some(new)) = (source_in(base), source_in(other)) else {
+            return rows::not_listed_in(if source_in(other).is_none() {
+                after
+            } else {
+                before
+            })
+            .into();
+        };
+        if base == other {
+            return Judgement::baseline().into();
         }
-    }
-
-    fn side(&self, run: usize, source: usize) -> Side<'_> {
-        let profile = &self.profiles[run];
-        let sources = &self.sources[run];
-        let sums = &self.sums[run];
-        Side {
-            profile,
-            sums: &sums[source],
-            suspect: sums[source].suspect.as_deref(),
-            rest_of_nest_s: self.nests[run].rest_s(&sources[source], sources, sums),
-        }
-    }
-
-    fn column(&self, index: usize) -> ComparedRun {
-        let profile = &self.profiles[index];
-        let (judgement, judged_by) = if index == self.baseline {
-            (Judgement::baseline(), None)
-        } else {
-            verdict::judge_run(&self.profiles[self.baseline], profile, self.tests[index])
+        let ruling = |matchup: &Matchup| {
+            let is_same_pair = matchup.pairing.partners[old] == Some(new);
+            matchup.ruling(before, after, new).filter(|_| is_same_pair)
         };
-        let run = profile.run;
-        ComparedRun {
-            id: RunId(self.runs[index].id),
-            name: run.name.clone(),
-            title: profile.title.clone(),
-            labels: run.labels.clone(),
-            wall_time_s: run.wall_time_s,
-            profiled_time_s: run.profiled_time_s,
-            unlisted_time_s: profile.unlisted_s().map(|time| significant(time, 6)),
-            listed_pct: profile
-                .listed_share()
-                .map(|share| significant(share * 100.0, 6)),
-            gflops: run.gflops,
-            repeats: run.samples_s.len().max(1),
-            judgement,
-            judged_by,
-            warnings: run.warnings.clone(),
-            project: run.project.clone(),
-            time_step_s: profile.rounding.time_s,
-        }
-    }
-
-    fn row(&self, pairing: usize) -> Option<Row<'a>> {
-        let slots = &self.slots[pairing];
-        let source_of = |run: usize| slots[run].map(|(index, _)| &self.sources[run][index]);
-        let owners = || {
-            [self.baseline]
-                .into_iter()
-                .chain(0..slots.len())
-                .filter_map(|run| Some((run, source_of(run)?)))
-        };
-        let (owner, source) = owners().next()?;
-        let key = match (source.place, source.head) {
-            (Place::File { name, outer, .. }, Some((_, line))) => {
-                format!("{name}:{line}{}", if outer { "o" } else { "" })
-            }
-            (Place::Function(name), _) => format!("in:{name}"),
-            _ => format!("run:{}:{}", self.runs[owner].id, source.members[0]),
-        };
-        // A baseline without debug information borrows the place from a run that has it.
-        let head = owners().find_map(|(_, source)| source.head);
-        Some(Row {
-            key,
-            file: head
-                .map(|(file, _)| file.to_owned())
-                .or_else(|| source.hottest.file.clone()),
-            line: head.map(|(_, line)| line),
-            function: owners().find_map(|(_, source)| source.hottest.function.clone()),
-            module: source.hottest.module.clone(),
-            outer: matches!(source.place, Place::File { outer: true, .. }),
-            cells: self.cells(slots, source.place),
-            pairing,
+        let known = self.with_baseline[other]
+            .as_ref()
+            .filter(|_| base == self.baseline && problem == Problem::Fixed);
+        let found = known.map_or_else(
+            || ruling(&self.further_matchup(base, other, problem)),
+            ruling,
+        );
+        found.unwrap_or_else(|| {
+            let text = "Held against each other alone, these runs do not pair these two loops.";
+            Judgement::without_ratio(Verdict::Absent, ReasonKind::NotListed.saying(text)).into()
         })
     }
 
-    fn cells(&self, slots: &Slots, place: Place) -> Vec<Cell<'a>> {
-        let judged: Vec<_> = (0..slots.len())
-            .map(|run| self.judge_loop(slots, self.baseline, run))
-            .collect();
-        let baseline_is_fragment = judged.iter().any(|(_, is_fragment)| *is_fragment);
-        let cell = |(run, (mut judgement, outweighs_baseline)): (usize, (Judgement, bool))| {
-            if place == Place::Unknown && judgement.verdict == Verdict::Absent {
-                judgement.reason =
-                    Some("A loop without a source location cannot be paired.".into());
-            }
-            // A cell that compares with a fragment is one too.
-            let is_refused = judgement.verdict == Verdict::NotComparable;
-            let is_fragment = if baseline_is_fragment {
-                !outweighs_baseline
-            } else {
-                is_refused
-            };
-            let mut cell = self.cell(run, slots[run], judgement, is_fragment);
-            if is_fragment || is_refused {
-                cell.vec_ratio_pct = None;
-                cell.vec_len_use_pct = None;
-                cell.gflops = None;
-            }
-            cell
-        };
-        judged.into_iter().enumerate().map(cell).collect()
+    /// A row's own time in a run, whatever the baseline makes of it.
+    pub(super) fn stated_time_s(&self, row: &Row, run: usize) -> Option<f64> {
+        self.runs[run].sums[self.rows[row.index].source_in(run)?].time_s()
     }
 
-    fn cell(
-        &self,
-        run: usize,
-        slot: Option<(usize, Option<PairedBy>)>,
-        judgement: Judgement,
-        is_fragment: bool,
-    ) -> Cell<'a> {
-        let nothing = Sums::default();
-        let sums = slot.map_or(&nothing, |(source, _)| &self.sums[run][source]);
-        let source = slot.map(|(source, _)| &self.sources[run][source]);
-        Cell {
-            run: RunId(self.runs[run].id),
-            wall_time_s: sums.time_s,
-            max_time_s: sums.max_time_s,
-            coverage_pct: sums.coverage_pct,
-            vec_ratio_pct: sums.vec_ratio_pct,
-            vec_len_use_pct: sums.vec_len_use_pct,
-            gflops: sums.gflops,
-            judgement,
-            paired_by: if source.is_some_and(|source| source.by_hand) {
-                Some(PairedBy::Hand)
-            } else {
-                slot.and_then(|(_, by)| by)
-            },
-            loops: source
-                .map_or(&[][..], |source| &source.members)
-                .iter()
-                .map(|asm| &self.runs[run].item.loops[*asm])
-                .collect(),
-            is_fragment,
+    /// Whether a row that the baseline lacks was only kept as a loop by one compiler: it lies
+    /// within a loop whose source is the same in both runs.
+    pub(super) fn was_unrolled_in_baseline(&self, row: &Row, run: usize) -> bool {
+        let Some((matchup, source)) = self.with_baseline[run]
+            .as_ref()
+            .zip(self.rows[row.index].source_in(run))
+        else {
+            return false;
+        };
+        let outer = matchup.other_loop_is_part_of(source);
+        outer
+            .and_then(|outer| matchup.pairing.pairs[outer])
+            .is_some_and(|pair| !pair.is_edited)
+    }
+
+    fn further_matchup(&self, base: usize, other: usize, problem: Problem) -> Arc<Matchup> {
+        let mut further = self.further.lock().unwrap_or_else(PoisonError::into_inner);
+        let make = || Arc::new(Matchup::of(&self.runs[base], &self.runs[other], problem));
+        further
+            .entry((base, other, problem))
+            .or_insert_with(make)
+            .clone()
+    }
+
+    fn compared_runs(&self) -> Vec<ComparedRun> {
+        let rulings: Vec<Ruling> = (0..self.runs.len())
+            .map(|run| self.ruling(None, self.baseline, run, Problem::Fixed))
+            .collect();
+        let extents = rows::Extents::of(&self.runs[self.baseline], &rulings);
+        let compared = |(index, (studied, ruling)): (usize, (&StudiedRun, Ruling))| ComparedRun {
+            id: studied.id,
+            name: studied.run.name.clone(),
+            title: studied.title.clone(),
+            labels: studied.run.labels.clone(),
+            command: studied.run.command.clone(),
+            ending: studied.run.ending,
+            wall_time_s: studied.run.wall_time_s,
+            profiled_time_s: studied.run.profiled_time_s,
+            fragment: extents.is_fragment(studied, (index != self.baseline).then_some(&ruling)),
+            unlisted_time_s: studied.totals.unlisted_s.map(|time| significant(time, 6)),
+            listed_pct: studied
+                .totals
+                .listed_share
+                .map(|share| significant(share * 100.0, 6)),
+            unjudged: None,
+            gflops: studied.run.gflops,
+            repeats: studied.run.samples_s.len().max(1),
+            judgement: ruling.judgement,
+            judged_by: ruling.clock,
+            warnings: studied.run.warnings.clone(),
+            project: studied.run.project.clone(),
+            time_step_s: studied.totals.time_step_s,
+            total_s: studied.total_s(),
+            configuration: studied.configuration.clone(),
+        };
+        self.runs
+            .iter()
+            .zip(rulings)
+            .enumerate()
+            .map(compared)
+            .collect()
+    }
+
+    fn add_unjudged_shares(&self, comparison: &mut Comparison) {
+        let rows_by_run = comparison.rows_by_run();
+        let of_run = |run: usize| {
+            let share = |counted_in: usize, is_counted: fn(&Judgement) -> bool| {
+                let rows = rows_by_run[counted_in]
+                    .iter()
+                    .filter(|row| is_counted(&row.cells[run].judgement));
+                let sum: f64 = rows
+                    .filter_map(|row| comparison.share_pct(row, counted_in))
+                    .filter(|it| it.is_finite())
+                    .sum();
+                significant(sum.min(100.0), 4) + 0.0
+            };
+            let is_unpaired = |it: &Judgement| it.reason_kind == Some(ReasonKind::NotListed);
+            let is_refused = |it: &Judgement| {
+                it.is_refused()
+                    || matches!(
+                        it.reason_kind,
+                        Some(ReasonKind::AmbiguousPair | ReasonKind::NoCommonTime)
+                    )
+            };
+            let [gone_pct, new_pct] = [self.baseline, run].map(|side| share(side, is_unpaired));
+            let [refused_before, refused_after] =
+                [self.baseline, run].map(|side| share(side, is_refused));
+            Unjudged {
+                new_pct,
+                gone_pct,
+                not_comparable_pct: refused_before.max(refused_after),
+                total_pct: significant(
+                    (gone_pct + refused_before)
+                        .max(new_pct + refused_after)
+                        .min(100.0),
+                    4,
+                ),
+            }
+        };
+        let shares: Vec<_> = (0..self.runs.len())
+            .map(|run| (run != self.baseline).then(|| of_run(run)))
+            .collect();
+        for (run, unjudged) in comparison.runs.iter_mut().zip(shares) {
+            run.unjudged = unjudged;
         }
     }
 }

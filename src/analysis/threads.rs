@@ -5,18 +5,32 @@ use std::sync::LazyLock;
 
 const MOST_THREADS: usize = 4;
 
+static POOL: LazyLock<Option<ThreadPool>> = LazyLock::new(new_pool);
+static POOL_FOR_LARGE_WORK: LazyLock<Option<ThreadPool>> = LazyLock::new(new_pool);
+
 /// `None` where the system allows no more threads.
-static POOL: LazyLock<Option<ThreadPool>> = LazyLock::new(|| {
+fn new_pool() -> Option<ThreadPool> {
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     ThreadPoolBuilder::new()
         .num_threads(cores.min(MOST_THREADS))
         .build()
         .ok()
-});
+}
+
+/// On threads of its own, so that small comparisons never queue behind it.
+pub fn apart<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    match &*POOL_FOR_LARGE_WORK {
+        Some(pool) => pool.install(work),
+        None => work(),
+    }
+}
 
 /// The results are in order.
 pub fn each<T: Send>(count: usize, work: impl Fn(usize) -> T + Send + Sync) -> Vec<T> {
     match &*POOL {
+        _ if rayon::current_thread_index().is_some() => {
+            (0..count).into_par_iter().map(work).collect()
+        }
         Some(pool) => pool.install(|| (0..count).into_par_iter().map(work).collect()),
         None => (0..count).map(work).collect(),
     }
@@ -24,7 +38,8 @@ pub fn each<T: Send>(count: usize, work: impl Fn(usize) -> T + Send + Sync) -> V
 
 /// No reader need wait for thousands of loops to be freed.
 pub fn drop_later(spent: impl Send + 'static) {
-    if let Some(pool) = &*POOL {
+    // Large work keeps its slot until its memory is free again.
+    if let (Some(pool), None) = (&*POOL, rayon::current_thread_index()) {
         pool.spawn(move || drop(spent));
     }
 }

@@ -1,19 +1,16 @@
-//! Faster, slower or neither: the one place that decides.
+//! What can be said of two times, and why.
 
 use super::{
-    Metric,
-    frame::Sums,
-    profile::Profile,
-    rules::{CHANGE, MAX_TIME_SHARE, MOVED_SHARE_OF_LOSS, WIDE_BAND},
-    same_work,
-    statistics::{self, Evidence, Timing},
+    rules::{AGREEING_BAND, CHANGE, WIDE_BAND},
+    statistics::{self, Evidence, Ratio, Timing},
 };
 use crate::model::{
     figures::times,
-    labels,
-    timing::{Interval, rounding_step, significant},
+    metric::Metric,
+    timing::{Interval, significant},
 };
 use serde::Serialize;
+use std::borrow::Cow;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, utoipa::ToSchema)]
 #[serde(rename_all = "snake_case")]
@@ -27,13 +24,43 @@ pub enum Verdict {
     NotComparable,
 }
 
-impl std::fmt::Display for Verdict {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.serialize(f)
-    }
+/// What a reason is about. The list may grow.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, utoipa::ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ReasonKind {
+    /// A run was stopped, or failed where the other did not.
+    IncompleteRun,
+    /// The labels name another workload or input.
+    OtherInput,
+    /// The flop counts differ.
+    OtherWork,
+    /// The time has gone to code that the profile does not list.
+    TimeMovedOut,
+    NotListed,
+    /// Only one run has the loop, and it is judged with the loop around it.
+    PartOfNest,
+    NoCommonTime,
+    Noise,
+    /// The profile itself doubts the figures.
+    Suspect,
+    /// The loop pairs as well with another.
+    AmbiguousPair,
+    MaxTimeDisagrees,
+    TimeMovedInNest,
+    /// The verdict is on the loop with the inner loops that only one run has.
+    JudgedAsNest,
+    JudgedByMaxTime,
+    LoadBalance,
+    OtherArguments,
 }
 
-#[derive(Debug, Clone, Serialize, utoipa::ToSchema)]
+#[derive(Debug, Clone, PartialEq)]
+pub struct Reason {
+    pub kind: ReasonKind,
+    pub text: Cow<'static, str>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, utoipa::ToSchema)]
 pub struct Judgement {
     /// Baseline time ÷ this time.
     pub speedup: Option<f64>,
@@ -41,42 +68,129 @@ pub struct Judgement {
     /// `null` beside a `speedup_low` means unbounded.
     pub speedup_high: Option<f64>,
     pub verdict: Verdict,
-    pub reason: Option<String>,
+    /// For people. Its words may change; programs read `reason_kind`.
+    #[schema(value_type = Option<String>)]
+    pub reason: Option<Cow<'static, str>>,
+    pub reason_kind: Option<ReasonKind>,
     pub evidence: Option<Evidence>,
 }
 
-/// One run's part in a row.
-#[derive(Clone, Copy)]
-pub struct Side<'a> {
-    pub profile: &'a Profile<'a>,
-    pub sums: &'a Sums,
-    pub suspect: Option<&'a str>,
-    /// The time of the loops around it or, for an outer loop, within it.
-    pub rest_of_nest_s: f64,
+/// Which of a run's two times a comparison of whole runs used.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, utoipa::ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Clock {
+    WallTime,
+    ProfiledTime,
+}
+
+impl std::fmt::Display for Verdict {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl std::fmt::Display for ReasonKind {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl ReasonKind {
+    pub fn saying(self, text: impl Into<Cow<'static, str>>) -> Reason {
+        Reason {
+            kind: self,
+            text: text.into(),
+        }
+    }
 }
 
 impl Judgement {
     pub fn baseline() -> Self {
         Self {
             speedup: Some(1.0),
-            reason: None,
-            ..Self::without_ratio(Verdict::Baseline, String::new())
-        }
-    }
-
-    pub fn without_ratio(verdict: Verdict, reason: String) -> Self {
-        Self {
-            speedup: None,
             speedup_low: None,
             speedup_high: None,
-            verdict,
-            reason: Some(reason),
+            verdict: Verdict::Baseline,
+            reason: None,
+            reason_kind: None,
             evidence: None,
         }
     }
 
+    pub fn without_ratio(verdict: Verdict, reason: Reason) -> Self {
+        Self {
+            speedup: None,
+            verdict,
+            ..Self::baseline()
+        }
+        .because(reason)
+    }
+
+    pub(super) fn of_times(base: Timing, other: Timing, is_interleaved: bool) -> Self {
+        let Ratio {
+            interval: Interval { low, high },
+            evidence,
+        } = statistics::ratio(base, other, is_interleaved);
+        let do_agree = (1.0 / CHANGE..=CHANGE).contains(&(base.time_s / other.time_s));
+        let band = match evidence {
+            Evidence::InterleavedRepeats => CHANGE,
+            _ if do_agree => AGREEING_BAND,
+            _ => WIDE_BAND,
+        };
+        let verdict = if low > CHANGE {
+            Verdict::Faster
+        } else if high < 1.0 / CHANGE {
+            Verdict::Slower
+        } else if low >= 1.0 / band && high <= band {
+            Verdict::Same
+        } else {
+            Verdict::Unclear
+        };
+        let figure = |value: f64| value.is_finite().then(|| significant(value, 6));
+        let judgement = Self {
+            speedup: figure(base.time_s / other.time_s).filter(|ratio| *ratio > 0.0),
+            speedup_low: figure(low),
+            speedup_high: figure(high),
+            verdict,
+            evidence: Some(evidence),
+            ..Self::baseline()
+        };
+        if verdict != Verdict::Unclear {
+            return judgement;
+        }
+        judgement.because(
+            ReasonKind::Noise.saying("The difference is within the noise of these timings."),
+        )
+    }
+
+    pub(super) fn because(self, reason: Reason) -> Self {
+        Self {
+            reason: Some(reason.text),
+            reason_kind: Some(reason.kind),
+            ..self
+        }
+    }
+
+    /// The ratio stays, and supports no verdict.
+    pub(super) fn doubted(self, reason: Reason) -> Self {
+        Self {
+            verdict: Verdict::Unclear,
+            ..self
+        }
+        .because(reason)
+    }
+
     pub fn is_change(&self) -> bool {
         matches!(self.verdict, Verdict::Faster | Verdict::Slower)
+    }
+
+    pub fn is_refused(&self) -> bool {
+        self.verdict == Verdict::NotComparable
+    }
+
+    /// Something other than noise speaks against its ratio.
+    pub fn is_doubted(&self) -> bool {
+        self.verdict == Verdict::Unclear && self.reason_kind != Some(ReasonKind::Noise)
     }
 
     /// The verdict in two or three words.
@@ -92,8 +206,8 @@ impl Judgement {
     pub fn summary_beside(&self, metric: Metric) -> Option<String> {
         match self.verdict {
             Verdict::Baseline | Verdict::Absent => None,
-            Verdict::Same | Verdict::Unclear if metric != Metric::Time => None,
-            Verdict::Faster | Verdict::Slower if metric != Metric::Time => {
+            Verdict::Same | Verdict::Unclear if metric != Metric::TIME => None,
+            Verdict::Faster | Verdict::Slower if metric != Metric::TIME => {
                 Some(format!("time {}", self.summary()))
             }
             _ => Some(self.summary()),
@@ -113,239 +227,45 @@ impl Judgement {
         };
         Some(format!("Speedup {range} ({evidence})."))
     }
-
-    fn of_times(base: Timing, other: Timing, interleaved: bool, tests: usize) -> Self {
-        let (Interval { low, high }, evidence) = statistics::ratio(base, other, interleaved, tests);
-        let band = if evidence == Evidence::InterleavedRepeats {
-            CHANGE
-        } else {
-            WIDE_BAND
-        };
-        let verdict = match () {
-            () if low > CHANGE => Verdict::Faster,
-            () if high < 1.0 / CHANGE => Verdict::Slower,
-            () if low >= 1.0 / band && high <= band => Verdict::Same,
-            () => Verdict::Unclear,
-        };
-        let figure = |value: f64| value.is_finite().then(|| significant(value, 6));
-        Self {
-            speedup: figure(base.time_s / other.time_s).filter(|ratio| *ratio > 0.0),
-            speedup_low: figure(low),
-            speedup_high: figure(high),
-            verdict,
-            reason: (verdict == Verdict::Unclear)
-                .then(|| "The difference is within the noise of these timings.".into()),
-            evidence: Some(evidence),
-        }
-    }
-
-    fn doubt(&mut self, reason: String) {
-        self.verdict = Verdict::Unclear;
-        self.reason = Some(reason);
-    }
 }
 
-/// Also says whether the baseline's cell holds only a fragment of the loop.
-pub fn judge_loop(base: Side, other: Side, tests: usize) -> (Judgement, bool) {
-    if let Some(mismatch) = same_work::mismatch(base, other) {
-        return (
-            Judgement::without_ratio(Verdict::NotComparable, mismatch.reason),
-            mismatch.baseline_is_fragment,
-        );
-    }
-    if let Some(reason) = other_work(base.profile, other.profile) {
-        return (
-            Judgement::without_ratio(Verdict::NotComparable, reason),
-            false,
-        );
-    }
-    let by_wall = base
-        .timing(base.sums.time_s)
-        .zip(other.timing(other.sums.time_s));
-    let Some((a, b)) = by_wall.or(base
-        .timing(base.sums.max_time_s)
-        .zip(other.timing(other.sums.max_time_s)))
-    else {
-        let reason =
-            "The runs state no common time for this loop, and coverage alone gives no speedup.";
-        return (
-            Judgement::without_ratio(Verdict::Unclear, reason.into()),
-            false,
-        );
-    };
-    let mut judgement =
-        Judgement::of_times(a, b, base.profile.interleaved_with(other.profile), tests);
-    if let Some(why) = base.suspect.or(other.suspect) {
-        judgement.doubt(why.to_owned());
-    } else if let Some(reason) = max_time_disagrees(&judgement, base, other)
-        .or_else(|| moved_within_nest(&judgement, base, other))
-    {
-        judgement.doubt(reason);
-    } else if judgement.verdict == Verdict::Same && max_time_differs(base, other) {
-        judgement.reason =
-            Some("The time is the same, but max time over threads is not, so the load balance has changed.".into());
-    } else if by_wall.is_none() {
-        judgement.reason.get_or_insert_with(|| {
-            "Judged by max time over threads, the only time that both state.".into()
-        });
-    }
-    (judgement, false)
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-/// MAQAO scales a loop's time by the run's thread activity, which can fake a change that no thread saw.
-fn max_time_disagrees(judgement: &Judgement, base: Side, other: Side) -> Option<String> {
-    let before = base.sums.max_time_s?;
-    let after = other.sums.max_time_s?;
-    if !judgement.is_change() || before == 0.0 && after == 0.0 {
-        return None;
-    }
-    let claimed = judgement
-        .speedup
-        .map_or(f64::INFINITY, |ratio| ratio.ln().abs());
-    let needed = (claimed * MAX_TIME_SHARE).min(WIDE_BAND.ln());
-    let seen = (before / after).ln()
-        * if judgement.verdict == Verdict::Faster {
-            1.0
-        } else {
-            -1.0
-        };
-    (seen < needed).then(|| {
-        let time =
-            |value: f64| crate::model::figures::seconds(value, other.profile.rounding.time_s);
-        format!(
-            "Max time over threads does not bear the change out: {} against {}.",
-            time(after),
-            time(before)
-        )
-    })
-}
-
-fn moved_within_nest(judgement: &Judgement, base: Side, other: Side) -> Option<String> {
-    let own = other.sums.time_s? - base.sums.time_s?;
-    let rest = other.rest_of_nest_s - base.rest_of_nest_s;
-    // Even a small part of the saving spoils the ratio, if it is more than what remains.
-    let remains = other.sums.time_s?.min(base.sums.time_s?);
-    let has_moved = -rest / own >= MOVED_SHARE_OF_LOSS || -rest * own.signum() > remains;
-    (judgement.is_change() && has_moved).then(|| {
-        let time = |change: f64| {
-            let amount = crate::model::figures::seconds(change.abs(), other.profile.rounding.time_s);
-            format!("{amount} {}", if change < 0.0 { "less" } else { "more" })
-        };
-        format!(
-            "It takes {} but the rest of its loop nest {}, so the work may only be divided differently.",
-            time(own),
-            time(rest)
-        )
-    })
-}
-
-fn max_time_differs(base: Side, other: Side) -> bool {
-    base.sums
-        .max_time_s
-        .zip(other.sums.max_time_s)
-        .is_some_and(|(a, b)| a.max(b) > WIDE_BAND * WIDE_BAND * a.min(b))
-}
-
-/// Labels that say outright that two runs solved different problems.
-fn other_work(base: &Profile, other: &Profile) -> Option<String> {
-    [labels::KERNEL, labels::MATRIX]
-        .into_iter()
-        .find_map(|key| {
-            let a = base.run.labels.get(key)?;
-            let b = other.run.labels.get(key)?;
-            (a != b).then(|| format!("The runs differ in their {key}: {a} and {b}."))
-        })
-}
-
-impl<'a> Side<'a> {
-    fn timing(self, time_s: Option<f64>) -> Option<Timing<'a>> {
-        Some(Timing {
-            time_s: time_s?,
-            error_s: self.sums.time_error_s,
-            samples_s: &self.sums.samples_s,
-            share: self.sums.coverage_pct.unwrap_or(0.0) / 100.0,
-            threads: self
-                .sums
-                .threads
-                .map(f64::from)
-                .or(self.profile.workers)
-                .unwrap_or(1.0)
-                .max(1.0),
-        })
-    }
-}
-
-/// Which of a run's two times a comparison of whole runs used.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, utoipa::ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Clock {
-    WallTime,
-    ProfiledTime,
-}
-
-impl Clock {
-    fn timing<'a>(self, profile: &Profile<'a>) -> Option<Timing<'a>> {
-        let run = profile.run;
-        let (time_s, samples_s, error_s) = match self {
-            Self::WallTime => (run.wall_time_s?, &run.samples_s[..], None),
-            Self::ProfiledTime => (run.profiled_time_s?, &[][..], run.profiled_time_error_s),
-        };
-        let step = || {
-            run.time_resolution_s
-                .unwrap_or_else(|| rounding_step(samples_s.iter().copied().chain([time_s])))
-        };
-        Some(Timing {
-            time_s,
-            error_s: error_s.unwrap_or_else(|| step() / 2.0),
+    fn judged(before: &[f64], after: &[f64], is_interleaved: bool) -> Judgement {
+        let timing = |samples_s| Timing {
+            time_s: crate::model::timing::median(samples_s).unwrap(),
+            error_s: 0.0,
             samples_s,
             share: 1.0,
             threads: 1.0,
-        })
+            sample_period_s: None,
+        };
+        Judgement::of_times(timing(before), timing(after), is_interleaved)
     }
-}
 
-/// Total time is held against total time, or profiled against profiled, never one against the other.
-pub fn judge_run(base: &Profile, other: &Profile, tests: usize) -> (Judgement, Option<Clock>) {
-    if let Some(reason) = other_work(base, other) {
-        return (
-            Judgement::without_ratio(Verdict::NotComparable, reason),
-            None,
-        );
+    #[test]
+    fn the_whole_interval_decides() {
+        let verdicts =
+            [0.8, 0.92, 1.0, 1.09, 1.25].map(|time| judged(&[1.0], &[time], false).verdict);
+        use Verdict::{Faster, Same, Slower, Unclear};
+        assert_eq!(verdicts, [Faster, Unclear, Same, Unclear, Slower]);
     }
-    for clock in [Clock::WallTime, Clock::ProfiledTime] {
-        if let Some((a, b)) = clock.timing(base).zip(clock.timing(other)) {
-            let mut judgement = Judgement::of_times(a, b, base.interleaved_with(other), tests);
-            if clock == Clock::ProfiledTime
-                && judgement.is_change()
-                && threads_saw_no_change(base, other, a.time_s - b.time_s)
-            {
-                judgement.doubt("The profiled time changes, but the loops' max times over threads do not, and no total time is known.".into());
-            }
-            return (judgement, Some(clock));
-        }
-    }
-    let reason = "The runs state neither both a total time nor both a profiled time.";
-    (
-        Judgement::without_ratio(Verdict::Absent, reason.into()),
-        None,
-    )
-}
 
-/// Whether the loops carry a change of the profiled time which their max times do not show.
-fn threads_saw_no_change(base: &Profile, other: &Profile, saved_s: f64) -> bool {
-    let max_times = |profile: &Profile| {
-        profile
-            .run
-            .loops
-            .iter()
-            .map(|asm| asm.max_time_s)
-            .sum::<Option<f64>>()
-    };
-    let Some((before, after)) = max_times(base).zip(max_times(other)) else {
-        return false;
-    };
-    let claimed = (base.listed_s / other.listed_s).ln();
-    let seen = (before / after).ln() * claimed.signum();
-    (base.listed_s - other.listed_s) / saved_s >= MOVED_SHARE_OF_LOSS
-        && seen < (claimed.abs() * MAX_TIME_SHARE).min(WIDE_BAND.ln())
+    #[test]
+    fn interleaved_repeats_see_a_change_that_drift_would_hide() {
+        let before = [1.0, 1.002, 0.998, 1.0];
+        let after = before.map(|time| time * 1.05);
+        assert_eq!(judged(&before, &after, true).summary(), "1.05× slower");
+        assert_eq!(judged(&before, &after, false).verdict, Verdict::Same);
+    }
+
+    #[test]
+    fn noise_is_no_doubt() {
+        let noisy = judged(&[1.0], &[1.09], false);
+        assert_eq!(noisy.reason_kind, Some(ReasonKind::Noise));
+        assert!(!noisy.is_doubted());
+        assert!(noisy.doubted(ReasonKind::Suspect.saying("")).is_doubted());
+    }
 }

@@ -1,107 +1,9 @@
 //! The choices that shape a comparison for reading: metric, filter, order and grouping.
 
-use super::{Cell, ComparedRun, Comparison, Row, Verdict};
-use crate::model::{figures::three_digits, labels};
+use super::{ComparedRun, Comparison, Row, Verdict};
+use crate::model::{base_name, labels, metric::Metric};
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeSet;
-
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    Default,
-    PartialEq,
-    Eq,
-    Serialize,
-    Deserialize,
-    utoipa::ToSchema,
-    clap::ValueEnum,
-)]
-#[serde(rename_all = "snake_case")]
-#[value(rename_all = "snake_case")]
-pub enum Metric {
-    #[default]
-    Time,
-    MaxTime,
-    Coverage,
-    VecRatio,
-    VecLenUse,
-    Gflops,
-}
-
-impl Metric {
-    pub fn title(self) -> &'static str {
-        match self {
-            Self::Time => "Time",
-            Self::MaxTime => "Max time over threads",
-            Self::Coverage => "Coverage",
-            Self::VecRatio => "Vectorization ratio",
-            Self::VecLenUse => "Vector length use",
-            Self::Gflops => "GFLOP/s",
-        }
-    }
-
-    /// Its field in JSON and CSV.
-    pub fn field(self) -> &'static str {
-        match self {
-            Self::Time => "wall_time_s",
-            Self::MaxTime => "max_time_s",
-            Self::Coverage => "coverage_pct",
-            Self::VecRatio => "vec_ratio_pct",
-            Self::VecLenUse => "vec_len_use_pct",
-            Self::Gflops => "gflops",
-        }
-    }
-
-    pub fn meaning(self) -> &'static str {
-        match self {
-            Self::Time => {
-                "Coverage × the run's profiled time, without nested loops (MAQAO's time w.r.t. wall time)."
-            }
-            Self::MaxTime => {
-                "The time of the thread that spent longest in the loop. A sum of several is an upper bound (≤)."
-            }
-            Self::Coverage => "The loop's share of the profiled time of all threads.",
-            Self::VecRatio => {
-                "The share of the loop's data instructions that are packed, weighted by time."
-            }
-            Self::VecLenUse => {
-                "How much of the machine's vector width those instructions use, weighted by time."
-            }
-            Self::Gflops => {
-                "Flops of all threads over the loop's time. A rate marked ≈ is derived: it is that of the whole kernel."
-            }
-        }
-    }
-
-    pub fn of(self, cell: &Cell) -> Option<f64> {
-        match self {
-            Self::Time => cell.wall_time_s,
-            Self::MaxTime => cell.max_time_s,
-            Self::Coverage => cell.coverage_pct,
-            Self::VecRatio => cell.vec_ratio_pct,
-            Self::VecLenUse => cell.vec_len_use_pct,
-            Self::Gflops => cell.gflops,
-        }
-    }
-
-    /// The cell's figure, or a dash. A rate's unit is left to the table's heading.
-    pub fn text(self, cell: &Cell, run: &ComparedRun) -> String {
-        let Some(value) = self.of(cell) else {
-            return "–".to_owned();
-        };
-        match self {
-            Self::MaxTime if cell.loops.len() > 1 => format!("≤ {}", run.seconds(value)),
-            Self::Time | Self::MaxTime => run.seconds(value),
-            Self::Coverage => format!("{value:.2}%"),
-            Self::VecRatio | Self::VecLenUse => format!("{value:.1}%"),
-            Self::Gflops if cell.loops.iter().any(|asm| asm.gflops_derived) => {
-                format!("≈ {}", three_digits(value))
-            }
-            Self::Gflops => three_digits(value),
-        }
-    }
-}
+use std::{cmp::Reverse, collections::BTreeSet};
 
 #[derive(
     Debug,
@@ -166,6 +68,12 @@ pub struct View {
     pub group: Option<String>,
 }
 
+/// Runs with one value of the grouping label.
+pub struct RunGroup<'a> {
+    pub value: Option<&'a str>,
+    pub runs: Vec<usize>,
+}
+
 impl View {
     pub fn apply(&self, comparison: &mut Comparison) {
         let words: Vec<String> = self
@@ -175,12 +83,16 @@ impl View {
             .collect();
         if !words.is_empty() {
             comparison.rows.retain(|row| {
-                let parts = [&row.file, &row.function, &row.module]
+                let parts = [
+                    row.file,
+                    row.function,
+                    row.module,
+                    row.via,
+                    Some(&row.title),
+                ];
+                let text = parts
                     .into_iter()
                     .flatten()
-                    .cloned();
-                let text = parts
-                    .chain([row.title()])
                     .collect::<Vec<_>>()
                     .join(" ")
                     .to_lowercase();
@@ -189,11 +101,7 @@ impl View {
         }
         let baseline = comparison.baseline_index;
         if self.sort == Sort::Name {
-            let name = |row: &Row| {
-                row.file
-                    .as_deref()
-                    .map(|file| crate::model::base_name(file).to_lowercase())
-            };
+            let name = |row: &Row| row.file.map(|file| base_name(file).to_lowercase());
             comparison
                 .rows
                 .sort_by_cached_key(|row| (row.line.is_none(), name(row), row.line));
@@ -201,8 +109,8 @@ impl View {
             comparison.rows.sort_by_cached_key(|row| {
                 [
                     self.rank(row, baseline),
-                    highest(row, Metric::Time),
-                    highest(row, Metric::Coverage),
+                    highest(row, Metric::TIME),
+                    highest(row, Metric::COVERAGE),
                 ]
                 .map(descending)
             });
@@ -211,35 +119,42 @@ impl View {
 
     fn rank(&self, row: &Row, baseline: usize) -> Option<f64> {
         let judged = |verdict| {
-            (0..row.cells.len()).filter(move |run| row.cells[*run].judgement.verdict == verdict)
+            row.cells
+                .listed()
+                .filter(move |(_, cell)| cell.judgement.verdict == verdict)
+        };
+        let saved = |verdict| {
+            judged(verdict)
+                .filter_map(|(run, _)| Some(row.judged_times(baseline, run)?.saved_s().abs()))
         };
         match self.sort {
-            Sort::Time | Sort::Name => highest(row, Metric::Time).or(highest(row, Metric::MaxTime)),
+            Sort::Time | Sort::Name => {
+                highest(row, Metric::TIME).or(highest(row, Metric::MAX_TIME))
+            }
             Sort::Metric => highest(row, self.metric),
-            Sort::Gain => judged(Verdict::Faster)
-                .filter_map(|run| row.saved_s(baseline, run))
-                .reduce(f64::max),
-            Sort::Loss => judged(Verdict::Slower)
-                .filter_map(|run| Some(-row.saved_s(baseline, run)?))
-                .reduce(f64::max),
+            Sort::Gain => saved(Verdict::Faster).reduce(f64::max),
+            Sort::Loss => saved(Verdict::Slower).reduce(f64::max),
             Sort::Speedup => judged(Verdict::Faster)
-                .filter_map(|run| row.cells[run].judgement.speedup)
+                .filter_map(|(_, cell)| cell.judgement.speedup)
                 .reduce(f64::max),
         }
     }
 
-    /// The indices of the runs, by the value of the grouping label, each in order of first appearance.
-    pub fn groups<'a>(&self, runs: &'a [ComparedRun]) -> Vec<(Option<&'a str>, Vec<usize>)> {
-        let mut groups: Vec<(Option<&str>, Vec<usize>)> = Vec::new();
+    /// Groups and their runs are in order of first appearance.
+    pub fn groups<'a>(&self, runs: &'a [ComparedRun]) -> Vec<RunGroup<'a>> {
+        let mut groups: Vec<RunGroup> = Vec::new();
         for (index, run) in runs.iter().enumerate() {
             let value = self
                 .group
                 .as_ref()
                 .and_then(|key| run.labels.get(key))
                 .map(String::as_str);
-            match groups.iter_mut().find(|(known, _)| *known == value) {
-                Some((_, members)) => members.push(index),
-                None => groups.push((value, vec![index])),
+            match groups.iter_mut().find(|group| group.value == value) {
+                Some(group) => group.runs.push(index),
+                None => groups.push(RunGroup {
+                    value,
+                    runs: vec![index],
+                }),
             }
         }
         groups
@@ -248,7 +163,7 @@ impl View {
     pub fn column_order(&self, runs: &[ComparedRun]) -> Vec<usize> {
         self.groups(runs)
             .into_iter()
-            .flat_map(|(_, members)| members)
+            .flat_map(|group| group.runs)
             .collect()
     }
 
@@ -265,14 +180,15 @@ impl View {
     }
 }
 
+/// A fragment is a lower bound, so it can only show that a row is at least this hot.
 fn highest(row: &Row, metric: Metric) -> Option<f64> {
     row.cells
-        .iter()
-        .filter_map(|cell| metric.of(cell))
+        .listed()
+        .filter_map(|(_, cell)| cell.figure(metric).even_if_fragment())
         .reduce(f64::max)
 }
 
 /// Non-negative floats order as their bits do. Unknown values come last.
-fn descending(value: Option<f64>) -> std::cmp::Reverse<Option<u64>> {
-    std::cmp::Reverse(value.map(|value| value.abs().to_bits()))
+fn descending(value: Option<f64>) -> Reverse<Option<u64>> {
+    Reverse(value.map(|value| value.abs().to_bits()))
 }

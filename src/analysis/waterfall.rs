@@ -1,6 +1,7 @@
-//! The steps from one run's time to another's. They add up exactly, with what no loop explains as steps of its own.
+//! The steps from one run's time to another's. They add up exactly, with what no loop explains as
+//! steps of its own.
 
-use super::{Clock, Comparison, Row, Verdict};
+use super::{Clock, Comparison, JudgedTimes, Row};
 
 const MOST_LOOPS: usize = 6;
 const MOST_MODULES: usize = 2;
@@ -20,94 +21,96 @@ pub struct Step {
 }
 
 impl Waterfall {
-    /// `None` where the runs have no common clock.
+    /// `None` where the runs have no common clock, or cannot be compared.
     pub fn of(comparison: &Comparison, run: usize) -> Option<Self> {
         let base = comparison.baseline();
         let other = &comparison.runs[run];
         let baseline = comparison.baseline_index;
-        let clock = other.judged_by?;
-        let from_s = base.time_by(clock)?;
-        let to_s = other.time_by(clock)?;
-        let smallest = SMALLEST_STEP * from_s.max(to_s);
-        let step = |title: &str, change_s| Step {
-            title: title.to_owned(),
-            change_s,
-        };
+        let JudgedTimes {
+            before_s: from_s,
+            after_s: to_s,
+        } = other.judged_times(base)?;
+        let smallest_s = SMALLEST_STEP * from_s.max(to_s);
 
-        let paired = || {
-            comparison
-                .rows
-                .iter()
-                .filter_map(|row| Some((row, -row.saved_s(baseline, run)?)))
-        };
-        let mut loops: Vec<_> = paired()
-            .filter(|(row, change)| {
-                row.cells[run].judgement.is_change() && change.abs() >= smallest
-            })
-            .collect();
-        loops.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
-        let mut steps: Vec<Step> = loops
-            .into_iter()
-            .take(MOST_LOOPS)
-            .map(|(row, change_s)| Step {
-                title: row.title(),
-                change_s,
-            })
-            .collect();
-        let sum = |steps: &[Step]| steps.iter().fold(0.0, |sum, step| sum + step.change_s);
-
-        // A loop that cannot be compared has its other part among the unlisted time, so the two are one step.
-        let is_refused = |row: &&Row| row.cells[run].judgement.verdict == Verdict::NotComparable;
-        let change = |row: &Row| {
-            row.cells[run].wall_time_s.unwrap_or(0.0)
-                - row.cells[baseline].wall_time_s.unwrap_or(0.0)
-        };
-        let listed_s: f64 = comparison
+        let changed = comparison
             .rows
             .iter()
-            .filter(|row| !is_refused(row))
-            .map(change)
+            .filter(|row| row.cells[run].judgement.is_change());
+        let step = |row: &Row| {
+            Some(Step {
+                title: row.title.clone(),
+                change_s: -row.judged_times(baseline, run)?.saved_s(),
+            })
+        };
+        let mut steps: Vec<Step> = changed
+            .filter_map(step)
+            .filter(|step| step.change_s.abs() >= smallest_s)
+            .collect();
+        steps.sort_by(|a, b| b.change_s.abs().total_cmp(&a.change_s.abs()));
+        steps.truncate(MOST_LOOPS);
+        let mut fall = Self {
+            from_s,
+            to_s,
+            steps,
+        };
+
+        // A loop that cannot be compared has its other part among the unlisted time, so the two are
+        // one step.
+        let is_refused = |row: &&Row| row.cells[run].judgement.is_refused();
+        let time_s =
+            |row: &Row, run: usize| row.cells[run].time().even_if_fragment().unwrap_or(0.0);
+        let sound = comparison.rows.iter().filter(|row| !is_refused(row));
+        let listed_s: f64 = sound
+            .map(|row| time_s(row, run) - time_s(row, baseline))
             .sum();
-        if (listed_s - sum(&steps)).abs() > 1e-9 * from_s {
-            steps.push(step(
-                if steps.is_empty() {
+        let other_loops_s = listed_s - fall.explained_s();
+        if other_loops_s.abs() > 1e-9 * from_s {
+            fall.add(
+                if fall.steps.is_empty() {
                     "listed loops"
                 } else {
                     "other listed loops"
                 },
-                listed_s - sum(&steps),
-            ));
+                other_loops_s,
+            );
         }
-        let has_refused = comparison.rows.iter().any(|row| is_refused(&row));
-        let modules = comparison
-            .outside_changes(run)
-            .into_iter()
-            .filter(|(_, change)| !has_refused && change.abs() >= smallest);
-        let before_modules = steps.len();
-        steps.extend(modules.take(MOST_MODULES).map(|(module, change_s)| {
-            step(&format!("{}, outside loops", module.module), change_s)
-        }));
-        let unprofiled = base
+
+        let mut rest = "unlisted or not comparable";
+        if !comparison.rows.iter().any(|row| is_refused(&row)) {
+            rest = "in no listed loop";
+            let modules = comparison.outside_changes(run).into_iter();
+            for (module, change_s) in modules
+                .filter(|(_, change_s)| change_s.abs() >= smallest_s)
+                .take(MOST_MODULES)
+            {
+                fall.add(&format!("{}, outside loops", module.module), change_s);
+                rest = "other unlisted time";
+            }
+        }
+        let profiled = base
             .profiled_time_s
             .zip(other.profiled_time_s)
-            .filter(|_| clock == Clock::WallTime);
-        let unprofiled_s = unprofiled
-            .map(|(before, after)| (to_s - after) - (from_s - before))
-            .filter(|change| change.abs() >= smallest);
-        let rest = match (has_refused, steps.len() > before_modules) {
-            (true, _) => "unlisted or not comparable",
-            (_, true) => "other unlisted time",
-            _ => "in no listed loop",
-        };
-        steps.push(step(
+            .filter(|_| other.judged_by == Some(Clock::WallTime));
+        let unprofiled_s = profiled.map(|(before, after)| (to_s - after) - (from_s - before));
+        let unprofiled_s = unprofiled_s.filter(|change_s| change_s.abs() >= smallest_s);
+        fall.add(
             rest,
-            to_s - from_s - sum(&steps) - unprofiled_s.unwrap_or(0.0),
-        ));
-        steps.extend(unprofiled_s.map(|change_s| step("outside the profiled time", change_s)));
-        Some(Self {
-            from_s,
-            to_s,
-            steps,
-        })
+            to_s - from_s - fall.explained_s() - unprofiled_s.unwrap_or(0.0),
+        );
+        if let Some(change_s) = unprofiled_s {
+            fall.add("outside the profiled time", change_s);
+        }
+        Some(fall)
+    }
+
+    fn add(&mut self, title: &str, change_s: f64) {
+        self.steps.push(Step {
+            title: title.to_owned(),
+            change_s,
+        });
+    }
+
+    fn explained_s(&self) -> f64 {
+        self.steps.iter().fold(0.0, |sum, step| sum + step.change_s)
     }
 }

@@ -1,6 +1,9 @@
 use super::{Outcome, print, warn, warn_of, write};
 use crate::{
-    analysis::{self, View, gate::Gate},
+    analysis::{
+        self, View,
+        gate::{Gate, Limits},
+    },
     client::Client,
     import,
     model::{Run, RunId, api::Stored, figures::listed, link::ProjectLink},
@@ -30,12 +33,18 @@ pub struct Args {
     /// The run that the others are held against, by name or number [default: the first]
     #[arg(long, value_name = "NAME")]
     baseline: Option<String>,
-    /// How to print the comparison [default: table, or md with --fail-slower]
+    /// How to print the comparison [default: table, or md with a gate]
     #[arg(long, value_enum)]
     format: Option<Format>,
     /// Exit with 3 if a run, or a loop with 5% coverage, is slower by more than this over its whole interval
     #[arg(long, value_name = "PERCENT", value_parser = percent)]
     fail_slower: Option<f64>,
+    /// Exit with 3 if more than this share of a run's time is in loops that are new, gone or not comparable
+    #[arg(long, value_name = "PERCENT", value_parser = percent)]
+    fail_unjudged: Option<f64>,
+    /// Put the hot loops' source into the HTML file
+    #[arg(long)]
+    with_source: bool,
     #[command(flatten)]
     view: View,
 }
@@ -64,42 +73,52 @@ pub fn run(args: Args) -> Outcome {
         .map(|stored: ProjectLink| stored.link)
         .collect();
     let comparison = analysis::compare(&runs, baseline, &links)?;
-    let format = args.format.unwrap_or(if args.fail_slower.is_some() {
-        Format::Md
-    } else {
-        Format::Table
-    });
+    let limits = Limits {
+        slower: args.fail_slower,
+        unjudged: args.fail_unjudged,
+    };
+    let has_gate = limits.slower.or(limits.unjudged).is_some();
+    let format = args
+        .format
+        .unwrap_or(if has_gate { Format::Md } else { Format::Table });
+    ensure!(
+        !args.with_source || format == Format::Html,
+        "--with-source goes with --format html"
+    );
+    let render = |comparison| report::render(comparison, &args.view, format, args.with_source);
     if format == Format::Parquet {
-        ensure!(
-            args.fail_slower.is_none(),
-            "a gate's summary cannot go with Parquet"
-        );
+        ensure!(!has_gate, "a gate's summary cannot go with Parquet");
         ensure!(
             !stdout().is_terminal(),
             "Parquet is binary; send it to a file with > loops.parquet"
         );
-        return write(&report::render(comparison, &args.view, format)?);
+        return write(&render(comparison)?);
     }
-    let Some(limit_pct) = args.fail_slower else {
-        return print(report::render(comparison, &args.view, format)?);
-    };
+    if !has_gate {
+        return print(render(comparison)?);
+    }
 
-    let gate = Gate::check(&comparison, limit_pct);
+    let gate = Gate::check(&comparison, limits);
     ensure!(
-        gate.judged > 0,
-        "the gate has nothing to judge: it needs two runs with a common time or a common hot loop"
+        gate.judged > 0 || gate.has_tripped(),
+        "the gate has nothing to judge: it needs two runs with a common time or a common hot loop{}",
+        gate.unjudged
+            .first()
+            .map(|why| format!(". {why}"))
+            .unwrap_or_default()
     );
     let summary = report::gate_summary(&gate, &comparison.baseline().title);
+    let report = render(comparison)?;
     if format == Format::Md {
         print(summary + "\n")?;
     } else {
         eprint!("{summary}");
     }
-    print(report::render(comparison, &args.view, format)?)?;
-    Ok(if gate.tripped.is_empty() {
-        ExitCode::SUCCESS
-    } else {
+    print(report)?;
+    Ok(if gate.has_tripped() {
         ExitCode::from(GATE_TRIPPED)
+    } else {
+        ExitCode::SUCCESS
     })
 }
 
@@ -111,13 +130,13 @@ fn percent(text: &str) -> Result<f64, &'static str> {
         .ok_or("give a percentage, such as 5")
 }
 
-fn from_files(paths: &[PathBuf]) -> anyhow::Result<Vec<Stored<Run>>> {
+pub(super) fn from_files(paths: &[PathBuf]) -> anyhow::Result<Vec<Stored<Run>>> {
     let mut runs = Vec::new();
     for path in paths {
         let document = import::read(import::read_path(path)?)?.document;
         ensure!(
             !document.runs.is_empty(),
-            "{} holds benchmark series but no run to compare",
+            "{} holds benchmark series but no run",
             path.display()
         );
         document.warnings.iter().for_each(|warning| warn(warning));

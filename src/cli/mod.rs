@@ -4,6 +4,8 @@ mod agent;
 mod backup;
 #[cfg(feature = "server")]
 mod compare;
+#[cfg(feature = "server")]
+mod export;
 mod inspect;
 mod jobs;
 mod measure;
@@ -47,6 +49,9 @@ enum Command {
     /// Compare runs loop by loop, from files or from the server
     #[cfg(feature = "server")]
     Compare(compare::Args),
+    /// Write every loop of the matching runs as one table, in CSV or Parquet
+    #[cfg(feature = "server")]
+    Export(export::Args),
     /// Send profiles and benchmark results to the server
     Upload(upload::Args),
     /// Have the server read its stored originals again, keeping ids, names and edited labels
@@ -91,6 +96,8 @@ pub fn main() -> ExitCode {
         Command::Inspect(args) => inspect::run(args),
         #[cfg(feature = "server")]
         Command::Compare(args) => compare::run(args),
+        #[cfg(feature = "server")]
+        Command::Export(args) => export::run(args),
         Command::Upload(args) => upload::run(args),
         Command::Measure(args) => measure::run(args),
         Command::Profile(args) => profile::run(args),

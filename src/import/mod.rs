@@ -140,6 +140,7 @@ fn finish(document: &mut Document, path: &str, tally: &mut Tally) -> Result<(), 
             run.labels = labels::guess(&run.name);
         }
         run.fill_in_kinds();
+        run.fingerprint_loops();
         run.derive_times();
         if let Some(doubt) = run.doubt() {
             run.warn(doubt);

@@ -113,9 +113,6 @@ pub const KERNELS: &[Kernel] = &[
 /// The kernels that also have a tuned variant.
 pub const TUNED: [&str; 3] = ["spmv", "residual", "l1-jacobi"];
 
-/// The words by which a run's warning says that it did not measure the memory.
-pub const IN_CACHE: &str = "fits in the last-level cache";
-
 /// Bytes and flops of one row of 27 entries, with AMG's 64-bit indices. The other kernels' depend
 /// on the hierarchy.
 struct RowWork {

@@ -12,7 +12,7 @@ pub struct Spot {
     pub line: u32,
 }
 
-/// Links apply in the order in which they were made.
+/// The order in which links were made does not matter. The list may grow.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 #[serde(tag = "action", rename_all = "snake_case")]
@@ -23,6 +23,8 @@ pub enum Link {
     Join { from: Spot, to: Spot },
     /// Loops that begin at this line are a source loop of their own.
     Split { at: Spot },
+    /// The copies of the loop at this line are one source loop, whichever functions they lie in.
+    Gather { at: Spot },
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -37,25 +39,29 @@ impl Spot {
         base_name(&self.file)
     }
 
-    /// This spot, and every other that links tie to it.
-    pub fn with_earlier_places(&self, links: &[Link]) -> Vec<Self> {
-        let mut spots = vec![self.clone()];
-        for link in links.iter().chain(links.iter().rev()) {
-            let (Link::Move { from, to } | Link::Join { from, to }) = link else {
-                continue;
-            };
-            let is_known = |spot: &Self| {
-                spots
-                    .iter()
-                    .any(|known| (known.line, known.file_name()) == (spot.line, spot.file_name()))
-            };
-            match (is_known(from), is_known(to)) {
-                (true, false) => spots.push(to.clone()),
-                (false, true) => spots.push(from.clone()),
-                _ => (),
-            }
+    /// Whether a path names its file. Folders that the spot states must fit, where the path has any.
+    pub fn is_in(&self, path: &str) -> bool {
+        let parts = |path| str::rsplit(path, ['/', '\\']);
+        parts(&self.file)
+            .zip(parts(path))
+            .all(|(own, other)| own == other)
+    }
+}
+
+impl Link {
+    /// From where and to where.
+    pub fn ends(&self) -> Option<[&Spot; 2]> {
+        match self {
+            Self::Move { from, to } | Self::Join { from, to } => Some([from, to]),
+            Self::Split { .. } | Self::Gather { .. } => None,
         }
-        spots
+    }
+
+    pub fn spots(&self) -> Vec<&Spot> {
+        match self {
+            Self::Move { from, to } | Self::Join { from, to } => vec![from, to],
+            Self::Split { at } | Self::Gather { at } => vec![at],
+        }
     }
 }
 
@@ -88,6 +94,7 @@ impl fmt::Display for Link {
         match self {
             Self::Move { from, to } => write!(f, "{from} is {to}, moved by an edit"),
             Self::Join { from, to } => write!(f, "{from} is added to {to}"),
+            Self::Gather { at } => write!(f, "{at} is one loop in all its callers"),
             Self::Split { at } => write!(f, "{at} is a source loop of its own"),
         }
     }

@@ -138,6 +138,13 @@ impl Metric {
         all
     };
 
+    /// As a table of assembly loops has them: like MAQAO's, with max time before time.
+    pub const COLUMNS: [Self; TABLE.len()] = {
+        let mut columns = Self::ALL;
+        columns.swap(Self::TIME.0, Self::MAX_TIME.0);
+        columns
+    };
+
     pub fn of(self, asm: &Loop) -> Option<f64> {
         (self.of_loop)(asm)
     }

@@ -1,8 +1,9 @@
 //! A run: one profiled configuration, with its loops and functions.
 
 use super::{
-    Ending, JobId, Labels, WarningKind, null_as_default, source::SourceText,
-    symbols::is_library_header,
+    Ending, JobId, Labels, WarningKind, null_as_default,
+    source::SourceText,
+    symbols::{is_header, is_library_header},
 };
 use serde::{Deserialize, Deserializer, Serialize};
 
@@ -39,7 +40,7 @@ pub struct Run {
     pub measured_at: Option<String>,
     #[serde(default, deserialize_with = "null_as_default")]
     pub warnings: Vec<String>,
-    /// The kind of each of `warnings`, in the same order.
+    /// The kind of each of `warnings`, in the same order. Left out where all are `other`.
     #[serde(
         default,
         deserialize_with = "null_as_default",
@@ -60,6 +61,7 @@ pub struct Run {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ending: Option<Ending>,
     /// The time between two samples of one thread. MAQAO's 5 ms is assumed without it.
+    /// Like the times, it is divided by the calls of a kernel.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sample_period_s: Option<f64>,
     #[serde(default, deserialize_with = "null_as_default")]
@@ -155,7 +157,7 @@ impl Loop {
         }
     }
 
-    /// Its file and first line in the user's source, past any library code that was inlined into it.
+    /// Its file and first line in the user's source, past any header that was inlined into it.
     pub fn head(&self) -> Option<(&str, u32)> {
         let regions = self
             .regions
@@ -168,14 +170,26 @@ impl Loop {
             .into_iter()
             .chain(regions);
         let mut known = places.filter(|(file, line)| *line > 0 && !base_name(file).is_empty());
-        let first = known.next()?;
-        Some(if self.regions.len() > 1 && is_library_header(first.0) {
-            known
+        let first @ (first_file, _) = known.next()?;
+        // Our own profiler has read the source, and chosen well.
+        if self.regions.len() < 2 || self.fingerprint.is_some() || !is_header(first_file) {
+            return Some(first);
+        }
+        if is_library_header(first_file) {
+            return known
                 .find(|(file, _)| !is_library_header(file))
-                .unwrap_or(first)
-        } else {
-            first
-        })
+                .or(Some(first));
+        }
+        // A user's header may hold the loop itself, or only an accessor or a `forall`.
+        let lines_in = |file: &str| -> u64 {
+            let own = self.regions.iter().filter(|region| region.file == file);
+            own.map(|region| u64::from(region.last.saturating_sub(region.first)) + 1)
+                .sum()
+        };
+        let in_source = known.find(|(file, _)| !is_header(file));
+        in_source
+            .filter(|(file, _)| lines_in(first_file) <= lines_in(file).max(2))
+            .or(Some(first))
     }
 
     /// `file:line`, as far as it is known.

@@ -91,6 +91,15 @@ pub fn is_runtime(module: &str) -> bool {
     library(module).is_some_and(|name| runtimes.iter().any(|runtime| name.starts_with(runtime)))
 }
 
+/// A file whose code is meant to be inlined elsewhere: the user's own headers too.
+pub fn is_header(file: &str) -> bool {
+    const EXTENSIONS: [&str; 11] = [
+        "h", "H", "hh", "hpp", "hxx", "h++", "cuh", "inc", "inl", "ipp", "tpp",
+    ];
+    let extension = file.rsplit_once('.').map(|(_, extension)| extension);
+    extension.is_some_and(|extension| EXTENSIONS.contains(&extension)) || is_library_header(file)
+}
+
 /// The standard library's and the compiler's headers, whose code is inlined into the user's loops.
 pub fn is_library_header(file: &str) -> bool {
     static HEADER: LazyLock<Regex> = LazyLock::new(|| {

@@ -83,6 +83,14 @@ impl super::Run {
             self.warning_kinds
                 .push(released.map_or(WarningKind::Other, |(_, kind)| *kind));
         }
+        // So a run without kinds comes back as it was sent.
+        if self
+            .warning_kinds
+            .iter()
+            .all(|kind| *kind == WarningKind::Other)
+        {
+            self.warning_kinds.clear();
+        }
     }
 
     /// A run that is said to be incomplete, but not how, counts as stopped.

@@ -1,6 +1,8 @@
 //! A comparison for spreadsheets: a row for each source loop, four columns for each run.
 
-use crate::analysis::{Comparison, Finding, View};
+use super::FRAGMENT_NOTE;
+use crate::analysis::{Comparison, View};
+use std::collections::HashMap;
 
 /// A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
 pub fn spreadsheet_text(text: &str) -> String {
@@ -15,57 +17,60 @@ pub fn spreadsheet_text(text: &str) -> String {
 
 pub fn render(comparison: &Comparison, view: &View) -> anyhow::Result<Vec<u8>> {
     let order = view.column_order(&comparison.runs);
-    let text = |value: &Option<String>| spreadsheet_text(value.as_deref().unwrap_or_default());
+    let text = |value: Option<&str>| spreadsheet_text(value.unwrap_or_default());
     let number = |value: Option<f64>| value.map(|value| value.to_string()).unwrap_or_default();
-    let findings = |fits: &dyn Fn(&Finding) -> bool| {
-        let texts: Vec<&str> = comparison
-            .findings
+    // Those that concern no loop stand under the empty key.
+    let mut findings: HashMap<&str, Vec<&str>> = HashMap::new();
+    for finding in &comparison.findings {
+        for key in finding
+            .rows
             .iter()
-            .filter(|finding| fits(finding))
-            .map(|finding| finding.text.as_str())
-            .collect();
-        spreadsheet_text(&texts.join(" "))
+            .map(String::as_str)
+            .chain(finding.rows.is_empty().then_some(""))
+        {
+            findings.entry(key).or_default().push(&finding.text);
+        }
+    }
+    let findings_on = |key: &str| {
+        findings
+            .get(key)
+            .map(|texts| spreadsheet_text(&texts.join(" ")))
     };
-    let mut writer = csv::Writer::from_writer(Vec::new());
-    let per_run = order.iter().flat_map(|run| {
+
+    let mut header = Vec::from(["file", "line", "function"].map(String::from));
+    for run in &order {
         let title = &comparison.runs[*run].title;
-        [view.metric.field(), "speedup", "verdict", "reason"]
-            .map(|field| spreadsheet_text(&format!("{title} {field}")))
-    });
-    writer.write_record(
-        ["file", "line", "function"]
-            .map(String::from)
-            .into_iter()
-            .chain(per_run)
-            .chain(["findings".into()]),
-    )?;
+        let fields = [view.metric.field, "speedup", "verdict", "reason"];
+        header.extend(fields.map(|field| spreadsheet_text(&format!("{title} {field}"))));
+    }
+    header.push("findings".into());
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    writer.write_record(&header)?;
     for row in &comparison.rows {
-        let per_run = order.iter().map(|run| &row.cells[*run]).flat_map(|cell| {
+        let mut record = vec![
+            text(row.file),
+            number(row.line.map(f64::from)),
+            text(row.function),
+        ];
+        for cell in order.iter().map(|run| &row.cells[*run]) {
             let judged = &cell.judgement;
-            [
-                number(view.metric.of(cell)),
+            let reason = judged
+                .reason
+                .as_deref()
+                .or(cell.is_fragment().then_some(FRAGMENT_NOTE));
+            let figure = cell.figure(view.metric).even_if_fragment();
+            record.extend([
+                number(figure),
                 number(judged.speedup),
                 judged.verdict.to_string(),
-                text(&judged.reason),
-            ]
-        });
-        let place = [
-            text(&row.file),
-            number(row.line.map(f64::from)),
-            text(&row.function),
-        ];
-        writer.write_record(
-            place
-                .into_iter()
-                .chain(per_run)
-                .chain([findings(&|finding| finding.rows.contains(&row.key))]),
-        )?;
+                text(reason),
+            ]);
+        }
+        record.push(findings_on(&row.key).unwrap_or_default());
+        writer.write_record(record)?;
     }
-    // What concerns no loop stands in a last row of its own.
-    let general = findings(&|finding| finding.rows.is_empty());
-    if !general.is_empty() && view.filter.is_empty() {
-        writer
-            .write_record(std::iter::repeat_n("", 3 + 4 * order.len()).chain([general.as_str()]))?;
+    if let Some(general) = findings_on("").filter(|_| view.filter.is_empty()) {
+        writer.write_record(std::iter::repeat_n("", header.len() - 1).chain([general.as_str()]))?;
     }
     Ok(writer.into_inner()?)
 }

@@ -1,21 +1,18 @@
 //! A comparison in GitHub's Markdown.
 
-use super::grid::Grid;
-use crate::analysis::{
-    Comparison, View,
-    gate::{GATED_COVERAGE_PCT, Gate},
-};
+use super::text_table::TextTable;
+use crate::analysis::{Comparison, View, gate::Gate, rules::HOT_COVERAGE_PCT};
 
 pub fn render(comparison: &Comparison, view: &View) -> String {
-    let grid = Grid::of(comparison, view);
+    let texts = TextTable::of(comparison, view);
     let findings = bullets(comparison.findings.iter().map(|finding| &finding.text));
     let warnings = comparison.runs.iter().flat_map(|run| {
         run.warnings
             .iter()
             .map(|text| format!("{}: {text}", run.title))
     });
-    let notes: Vec<String> = grid.notes.into_iter().chain(warnings).collect();
-    let parts = [findings, table(&grid.header, &grid.rows), bullets(&notes)];
+    let notes: Vec<String> = texts.notes.into_iter().chain(warnings).collect();
+    let parts = [findings, table(&texts.header, &texts.rows), bullets(&notes)];
     parts
         .into_iter()
         .filter(|part| !part.is_empty())
@@ -25,23 +22,37 @@ pub fn render(comparison: &Comparison, view: &View) -> String {
 
 /// The verdict first, for a merge request.
 pub fn gate_summary(gate: &Gate, baseline: &str) -> String {
-    let limit = gate.limit_pct;
     let baseline = escaped(baseline);
-    let scope = format!("run, or loop with at least {GATED_COVERAGE_PCT}% coverage,");
-    let verdict = match gate.tripped[..] {
-        [] => format!(
-            "### Performance gate passed\n\nNo {scope} is clearly more than {limit}% slower than in {baseline}.\n"
-        ),
-        _ => format!(
-            "### Performance gate failed\n\nMore than {limit}% slower than {baseline}:\n\n{}",
-            bullets(&gate.tripped)
-        ),
-    };
-    if gate.unjudged.is_empty() {
-        verdict
+    let outcome = if gate.has_tripped() {
+        "failed"
     } else {
-        format!("{verdict}\nNot judged:\n\n{}", bullets(&gate.unjudged))
+        "passed"
+    };
+    let mut parts = vec![
+        format!("### Performance gate {outcome}\n"),
+        bullets(&gate.unsound),
+    ];
+    match gate.limits.slower {
+        Some(limit) if !gate.slower.is_empty() => {
+            parts.push(format!("More than {limit}% slower than {baseline}:\n"));
+            parts.push(bullets(&gate.slower));
+        }
+        Some(limit) if gate.judged > 0 => parts.push(format!(
+            "No run, or loop with at least {HOT_COVERAGE_PCT}% coverage, is clearly more than \
+             {limit}% slower than in {baseline}.\n"
+        )),
+        _ => (),
     }
+    parts.extend(
+        gate.unjudged_shares
+            .iter()
+            .map(|sentence| escaped(sentence) + "\n"),
+    );
+    if !gate.unjudged.is_empty() {
+        parts.extend(["Not judged:\n".to_owned(), bullets(&gate.unjudged)]);
+    }
+    parts.retain(|part| !part.is_empty());
+    parts.join("\n")
 }
 
 fn bullets<'a>(items: impl IntoIterator<Item = &'a String>) -> String {

@@ -1,6 +1,6 @@
 //! A comparison for a terminal.
 
-use super::grid::Grid;
+use super::text_table::TextTable;
 use crate::{
     analysis::{Comparison, View},
     model::{
@@ -14,7 +14,7 @@ use comfy_table::{Table, presets};
 const WIDEST_CELL: usize = 60;
 
 pub fn render(comparison: &Comparison, view: &View) -> String {
-    let grid = Grid::of(comparison, view);
+    let texts = TextTable::of(comparison, view);
     let cells = |line: &[String]| {
         line.iter()
             .map(|cell| shortened(&printable(cell), WIDEST_CELL))
@@ -23,8 +23,8 @@ pub fn render(comparison: &Comparison, view: &View) -> String {
     let mut table = Table::new();
     table
         .load_style(presets::NOTHING)
-        .set_header(cells(&grid.header))
-        .add_rows(grid.rows.iter().map(|row| cells(row)));
+        .set_header(cells(&texts.header))
+        .add_rows(texts.rows.iter().map(|row| cells(row)));
     let findings = comparison
         .findings
         .iter()
@@ -37,7 +37,7 @@ pub fn render(comparison: &Comparison, view: &View) -> String {
             run.title
         ))
     });
-    let notes = grid
+    let notes = texts
         .notes
         .iter()
         .cloned()

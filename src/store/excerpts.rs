@@ -1,258 +1,301 @@
-//! A few loops of many runs, without reading any run whole. A history needs no more.
+//! A few files' loops of many runs, without reading any run whole. A history needs no more.
 
 use super::{Filter, Kind, Result, Store};
-use crate::model::{Labels, Level, Loop, Region, Run, api::Stored, base_name, link::Spot};
-use serde::Serialize;
+use crate::model::{
+    Audience, Labels, Loop, Run, RunId,
+    api::Stored,
+    excerpt::{self, Excerpt},
+    function_names::FunctionSet,
+    totals::LoopTotals,
+};
+use serde::{Deserialize, Serialize};
 use sqlx::{SqliteConnection, types::Json};
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-/// Loops this near to a spot are read too, since they may merge or pair with it.
-const NEAR_LINES: u32 = 10;
-/// A loop that begins further above a spot is not looked at.
-const LONGEST_LOOP: u32 = 500;
+/// A loop's nest is followed into this many other files.
+const MOST_RELATED_FILES: usize = 64;
+const DEEPEST_NEST: usize = 24;
 
-/// A run's part of the index, ready to insert.
-pub(super) struct Index {
-    /// The run with one unplaced loop that sums up all of its loops.
-    head: String,
-    rows: String,
+#[derive(Serialize, Deserialize)]
+struct Outline {
+    run: Run,
+    totals: LoopTotals,
+    functions: FunctionSet,
 }
 
-#[derive(Serialize)]
-struct IndexRow<'a>(
-    &'a str,
-    u32,
-    u32,
-    &'a Option<String>,
-    &'a Option<String>,
-    bool,
-    Option<f64>,
-    Option<f64>,
-    Option<f64>,
-    Option<f64>,
-    Option<u32>,
-    Option<&'a Vec<f64>>,
-    &'a Option<String>,
-);
+/// A run's part of the index, in JSON and ready to insert.
+pub(super) struct Index {
+    outline: String,
+    files: Vec<IndexedFile>,
+}
+
+struct IndexedFile {
+    name: String,
+    related: String,
+    loops: String,
+}
 
 impl Index {
     pub fn of(run: &Run) -> Result<Self> {
-        let row = |asm: &'_ Loop| -> Option<serde_json::Result<String>> {
-            let (file, line) = asm.head()?;
-            let last = asm
-                .regions
-                .iter()
-                .filter(|region| region.file == file)
-                .map(|region| region.last)
-                .fold(line, u32::max);
-            let outer = asm.level.is_some_and(Level::has_nested_loops);
-            let samples = Some(&asm.samples_s).filter(|samples| !samples.is_empty());
-            let gflops = asm.gflops.filter(|_| !asm.gflops_derived);
-            let Loop {
-                function,
-                module,
-                wall_time_s,
-                max_time_s,
-                coverage_pct,
-                threads,
-                suspect,
-                ..
-            } = asm;
-            Some(serde_json::to_string(&IndexRow(
-                base_name(file),
-                line,
-                last,
-                function,
-                module,
-                outer,
-                *wall_time_s,
-                *max_time_s,
-                *coverage_pct,
-                gflops,
-                *threads,
-                samples,
-                suspect,
-            )))
-        };
-        let rows = run
-            .loops
-            .iter()
-            .filter_map(row)
-            .collect::<serde_json::Result<Vec<_>>>()?;
-        let sum =
-            |field: fn(&Loop) -> Option<f64>| run.loops.iter().map(field).sum::<Option<f64>>();
-        let threads = run.loops.iter().filter_map(|asm| asm.threads).max();
-        let all = Loop {
-            wall_time_s: sum(|asm| asm.wall_time_s),
-            coverage_pct: sum(|asm| asm.coverage_pct),
-            threads,
-            ..Loop::default()
-        };
-        let head = Run {
-            wall_time_s: run.wall_time_s,
-            profiled_time_s: run.profiled_time_s,
-            profiled_time_error_s: run.profiled_time_error_s,
-            time_resolution_s: run
-                .time_resolution_s
-                .or(Some(run.rounding().time_s).filter(|_| !run.loops.is_empty())),
-            samples_s: run.samples_s.clone(),
-            job: run.job,
-            batch: run.batch.clone(),
-            measured_at: run.measured_at.clone(),
-            loops: vec![all],
-            ..Run::default()
+        let mut by_file: BTreeMap<&str, Vec<&Loop>> = BTreeMap::new();
+        for asm in &run.loops {
+            if let Some(file) = excerpt::file_of(asm) {
+                by_file.entry(file).or_default().push(asm);
+            }
+        }
+        let mut related = related_files(&run.loops);
+        let mut files = Vec::with_capacity(by_file.len());
+        for (name, loops) in by_file {
+            let lean = |asm: &Loop| {
+                serde_json::to_string(&Loop {
+                    assembly: None,
+                    source: None,
+                    ..asm.clone()
+                })
+            };
+            let loops: Vec<String> = loops
+                .into_iter()
+                .map(lean)
+                .collect::<serde_json::Result<_>>()?;
+            files.push(IndexedFile {
+                name: name.to_owned(),
+                related: serde_json::to_string(&related.remove(name).unwrap_or_default())?,
+                loops: format!("[{}]", loops.join(",")),
+            });
+        }
+        let outline = Outline {
+            run: run.without_loops(),
+            totals: LoopTotals::of(run),
+            functions: FunctionSet::of(run),
         };
         Ok(Self {
-            head: serde_json::to_string(&head)?,
-            rows: format!("[{}]", rows.join(",")),
+            outline: serde_json::to_string(&outline)?,
+            files,
         })
     }
 
     pub async fn store(&self, db: &mut SqliteConnection, run: i64) -> Result<()> {
-        sqlx::query("UPDATE runs SET head = ? WHERE id = ?")
-            .bind(&self.head)
+        let outline = sqlx::query("INSERT OR REPLACE INTO run_outlines VALUES (?, ?)");
+        outline
+            .bind(run)
+            .bind(&self.outline)
+            .execute(&mut *db)
+            .await?;
+        sqlx::query("DELETE FROM loops_by_file WHERE run = ?")
             .bind(run)
             .execute(&mut *db)
             .await?;
-        sqlx::query("DELETE FROM loop_index WHERE run = ?")
-            .bind(run)
-            .execute(&mut *db)
-            .await?;
-        let insert = "INSERT INTO loop_index SELECT ?, value ->> 0, value ->> 1, key, value ->> 2, value ->> 3, value ->> 4, value ->> 5,
-            value ->> 6, value ->> 7, value ->> 8, value ->> 9, value ->> 10, value ->> 11, value ->> 12 FROM jsonb_each(?)";
-        sqlx::query(insert)
-            .bind(run)
-            .bind(&self.rows)
-            .execute(db)
-            .await?;
+        // SQLite takes 32,766 parameters in a statement.
+        for files in self.files.chunks(4096) {
+            let mut insert = sqlx::QueryBuilder::new("INSERT INTO loops_by_file ");
+            insert.push_values(files, |mut row, file| {
+                row.push_bind(run)
+                    .push_bind(&file.name)
+                    .push_bind(&file.related)
+                    .push_bind(&file.loops);
+            });
+            insert.build().persistent(false).execute(&mut *db).await?;
+        }
         Ok(())
     }
 }
 
-#[derive(sqlx::FromRow)]
-struct Indexed {
-    run: i64,
-    file: String,
-    line: u32,
-    last: u32,
-    function: Option<String>,
-    module: Option<String>,
-    is_outer: bool,
-    wall_time_s: Option<f64>,
-    max_time_s: Option<f64>,
-    coverage_pct: Option<f64>,
-    gflops: Option<f64>,
-    threads: Option<u32>,
-    samples_s: Option<Json<Vec<f64>>>,
-    suspect: Option<String>,
+/// For each file, the others that hold a loop around or within one of its loops.
+fn related_files(loops: &[Loop]) -> HashMap<&str, BTreeSet<&str>> {
+    let mut related: HashMap<&str, BTreeSet<&str>> = HashMap::new();
+    if loops.iter().all(|asm| asm.within.is_none()) {
+        return related;
+    }
+    let by_id: HashMap<_, &Loop> = loops
+        .iter()
+        .map(|asm| ((&asm.module, &asm.asm_id), asm))
+        .collect();
+    let around = |asm: &Loop| {
+        asm.within
+            .as_ref()
+            .and(by_id.get(&(&asm.module, &asm.within)).copied())
+    };
+    for asm in loops {
+        let Some(own) = excerpt::file_of(asm) else {
+            continue;
+        };
+        let outwards = std::iter::successors(around(asm), |inner| around(inner)).take(DEEPEST_NEST);
+        for outer in outwards
+            .filter_map(excerpt::file_of)
+            .filter(|outer| *outer != own)
+        {
+            for (file, other) in [(own, outer), (outer, own)] {
+                let others = related.entry(file).or_default();
+                if others.len() < MOST_RELATED_FILES {
+                    others.insert(other);
+                }
+            }
+        }
+    }
+    related
 }
 
-pub struct Excerpts {
-    heads: Vec<(i64, String, String, String, String)>,
-    loops: Vec<Indexed>,
+#[derive(sqlx::FromRow)]
+struct PackedOutline {
+    id: i64,
+    name: String,
+    labels: String,
+    imported_at: String,
+    outline: String,
+}
+
+/// Which runs and files to read, before their loops are read.
+pub struct Selection {
+    /// The newest first.
+    outlines: Vec<PackedOutline>,
+    files: BTreeSet<String>,
+    /// The size of their loops.
+    pub bytes: u64,
+    /// Older runs fit the filter too, and are past a limit.
+    pub is_cut: bool,
+}
+
+/// Excerpts still in JSON, so that the caller can decode them off the async threads.
+pub struct PackedExcerpts {
+    outlines: Vec<PackedOutline>,
+    loops: HashMap<i64, Vec<String>>,
 }
 
 impl Store {
-    /// The newest runs that fit the filter, each with its loops near the spots.
-    pub async fn excerpts(&self, filter: &Filter, spots: &[Spot]) -> Result<Excerpts> {
-        let mut query = filter.select(
-            Kind::Run,
-            "item.id, name, item.labels, head, imported_at",
-            filter.limit,
-        );
-        let heads: Vec<(i64, String, String, String, String)> =
+    /// The newest runs that fit the filter, as far as their loops in the files fit `most_bytes`.
+    pub async fn select_excerpts(
+        &self,
+        filter: &Filter,
+        files: &BTreeSet<String>,
+        most_bytes: u64,
+    ) -> Result<Selection> {
+        let columns = "item.id, name, item.labels, imported_at,
+            (SELECT outline FROM run_outlines WHERE run = item.id) AS outline";
+        let mut query = filter.select(Kind::Run, columns, filter.limit + 1);
+        let mut outlines: Vec<PackedOutline> =
             query.build_query_as().fetch_all(&self.readers).await?;
-        let near = sqlx::query_as(
-            "SELECT DISTINCT loop_index.* FROM json_each(?1) AS asked CROSS JOIN json_each(?2) AS spot CROSS JOIN loop_index
-             WHERE run = asked.value AND file = spot.value ->> 0 AND line BETWEEN spot.value ->> 1 AND spot.value ->> 3 AND last >= spot.value ->> 2",
+        let matching = outlines.len();
+        outlines.truncate(filter.limit as usize);
+        let ids = Json(
+            outlines
+                .iter()
+                .map(|outline| outline.id)
+                .collect::<Vec<_>>(),
         );
-        let reach = |spot: &'_ Spot| {
-            (
-                spot.file_name().to_owned(),
-                spot.line.saturating_sub(LONGEST_LOOP),
-                spot.line.saturating_sub(NEAR_LINES),
-                spot.line.saturating_add(NEAR_LINES),
-            )
-        };
-        let near = near
-            .bind(Json(heads.iter().map(|head| head.0).collect::<Vec<_>>()))
-            .bind(Json(spots.iter().map(reach).collect::<Vec<_>>()));
-        Ok(Excerpts {
-            loops: near.fetch_all(&self.readers).await?,
-            heads,
+
+        let related = sqlx::query_scalar::<_, String>(
+            "SELECT DISTINCT other.value FROM json_each(?) AS asked CROSS JOIN json_each(?) AS wanted
+             CROSS JOIN loops_by_file ON run = asked.value AND file = wanted.value, json_each(related) AS other",
+        );
+        let mut files = files.clone();
+        files.extend(
+            related
+                .bind(&ids)
+                .bind(Json(&files))
+                .fetch_all(&self.readers)
+                .await?,
+        );
+
+        let sizes = sqlx::query_as::<_, (i64, u64)>(
+            "SELECT run, sum(octet_length(loops)) FROM json_each(?) AS asked CROSS JOIN json_each(?) AS wanted
+             CROSS JOIN loops_by_file ON run = asked.value AND file = wanted.value GROUP BY run",
+        );
+        let sizes: HashMap<i64, u64> = sizes
+            .bind(&ids)
+            .bind(Json(&files))
+            .fetch_all(&self.readers)
+            .await?
+            .into_iter()
+            .collect();
+        let mut bytes = 0;
+        let fitting = outlines.iter().take_while(|outline| {
+            let size = sizes.get(&outline.id).copied().unwrap_or(0) + outline.outline.len() as u64;
+            let fits = bytes == 0 || bytes + size <= most_bytes;
+            bytes += if fits { size } else { 0 };
+            fits
+        });
+        let count = fitting.count();
+        outlines.truncate(count);
+        Ok(Selection {
+            is_cut: count < matching,
+            outlines,
+            files,
+            bytes,
         })
     }
-}
 
-impl Excerpts {
-    /// The time of a run's other loops stays with it as one unplaced loop, so that its unlisted time is right.
-    pub fn unpack(self) -> Result<Vec<Stored<Run>>> {
-        let mut by_run: HashMap<i64, Vec<Loop>> = HashMap::new();
-        for indexed in self.loops {
-            by_run.entry(indexed.run).or_default().push(indexed.into());
+    pub async fn excerpts(&self, selection: Selection) -> Result<PackedExcerpts> {
+        let Selection {
+            outlines, files, ..
+        } = selection;
+        let ids: Vec<i64> = outlines.iter().map(|outline| outline.id).collect();
+        let query = sqlx::query_as::<_, (i64, String)>(
+            "SELECT run, loops FROM json_each(?) AS asked CROSS JOIN json_each(?) AS wanted
+             CROSS JOIN loops_by_file ON run = asked.value AND file = wanted.value",
+        );
+        let mut loops: HashMap<i64, Vec<String>> = HashMap::new();
+        for (run, of_file) in query
+            .bind(Json(ids))
+            .bind(Json(files))
+            .fetch_all(&self.readers)
+            .await?
+        {
+            loops.entry(run).or_default().push(of_file);
         }
-        let unpack =
-            |(id, name, labels, head, imported_at): (i64, String, String, String, String)| {
-                let mut run = Run {
-                    name,
-                    labels: serde_json::from_str::<Labels>(&labels)?,
-                    ..serde_json::from_str(&head)?
-                };
-                run.measured_at.get_or_insert(imported_at);
-                let own = by_run.remove(&id).unwrap_or_default();
-                for rest in &mut run.loops {
-                    let less = |all: Option<f64>, field: fn(&Loop) -> Option<f64>| {
-                        all.map(|all| (all - own.iter().filter_map(field).sum::<f64>()).max(0.0))
-                    };
-                    rest.wall_time_s = less(rest.wall_time_s, |asm| asm.wall_time_s);
-                    rest.coverage_pct = less(rest.coverage_pct, |asm| asm.coverage_pct);
-                }
-                run.loops.extend(own);
-                Ok(Stored { id, item: run })
-            };
-        self.heads.into_iter().map(unpack).collect()
+        Ok(PackedExcerpts { outlines, loops })
+    }
+
+    /// Indexes the runs that an earlier version stored. Each is one transaction, so it may be cut off.
+    pub(super) async fn complete_index(&self) -> Result<()> {
+        let missing = sqlx::query_scalar(
+            "SELECT id FROM runs WHERE id NOT IN (SELECT run FROM run_outlines)",
+        );
+        let missing: Vec<RunId> = missing.fetch_all(&self.readers).await?;
+        if !missing.is_empty() {
+            tracing::info!(
+                "indexing {} runs that an earlier version stored",
+                missing.len()
+            );
+        }
+        for id in missing {
+            let index = Index::of(&self.run(id).await?.unpack(Audience::SignedIn)?.item)?;
+            let mut transaction = self.write().await?;
+            index.store(&mut transaction, id.0).await?;
+            transaction.commit().await?;
+        }
+        Ok(())
     }
 }
 
-impl From<Indexed> for Loop {
-    fn from(indexed: Indexed) -> Self {
-        let Indexed {
-            file,
-            line,
-            last,
-            function,
-            module,
-            is_outer,
-            wall_time_s,
-            max_time_s,
-            coverage_pct,
-            gflops,
-            threads,
-            suspect,
-            ..
-        } = indexed;
-        Self {
-            regions: vec![Region {
-                file: file.clone(),
-                first: line,
-                last,
-            }],
-            file: Some(file),
-            line: Some(line),
-            level: is_outer.then_some(Level::Outermost),
-            samples_s: indexed
-                .samples_s
-                .map(|samples| samples.0)
-                .unwrap_or_default(),
-            function,
-            module,
-            wall_time_s,
-            max_time_s,
-            coverage_pct,
-            gflops,
-            threads,
-            suspect,
-            ..Self::default()
+impl PackedExcerpts {
+    pub fn len(&self) -> usize {
+        self.outlines.len()
+    }
+
+    pub fn unpack(&self, index: usize, audience: Audience) -> Result<Excerpt> {
+        let packed = &self.outlines[index];
+        let Outline {
+            mut run,
+            totals,
+            functions,
+        } = serde_json::from_str(&packed.outline)?;
+        run.name.clone_from(&packed.name);
+        run.labels = serde_json::from_str::<Labels>(&packed.labels)?;
+        run.measured_at
+            .get_or_insert_with(|| packed.imported_at.clone());
+        for of_file in self.loops.get(&packed.id).into_iter().flatten() {
+            let mut loops: Vec<Loop> = serde_json::from_str(of_file)?;
+            loops.append(&mut run.loops);
+            run.loops = loops;
         }
+        run.restrict_to(audience);
+        Ok(Excerpt {
+            run: Stored {
+                id: packed.id,
+                item: run,
+            },
+            totals,
+            functions,
+        })
     }
 }

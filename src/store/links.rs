@@ -13,7 +13,7 @@ use sqlx::types::Json;
 const MOST_LINKS: usize = 1000;
 
 impl Store {
-    /// In the order in which they apply.
+    /// In the order in which they were made.
     pub async fn links(&self, project: &str) -> Result<Vec<Stored<ProjectLink>>> {
         let query = sqlx::query_as("SELECT id, link FROM links WHERE project = ? ORDER BY id");
         let rows: Vec<(i64, Json<Link>)> = query.bind(project).fetch_all(&self.readers).await?;
@@ -39,10 +39,7 @@ impl Store {
 
     pub async fn add_link(&self, new: ProjectLink) -> Result<Stored<ProjectLink>> {
         check::name("project", &new.project)?;
-        let spots = match &new.link {
-            Link::Move { from, to } | Link::Join { from, to } => vec![from, to],
-            Link::Split { at } => vec![at],
-        };
+        let spots = new.link.spots();
         spots
             .iter()
             .try_for_each(|spot| check::name("file", spot.file_name()))?;

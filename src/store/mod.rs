@@ -146,12 +146,15 @@ impl Store {
             pool(READERS).connect_with(options.read_only(true)).await?
         };
         backup::remove_unfinished(folder);
-        Ok(Self {
+        let store = Self {
             writer,
             readers,
             folder: folder.to_owned(),
             _lock: Arc::new(lock),
-        })
+        };
+        let indexed = store.complete_index().await;
+        indexed.with_context(|| format!("cannot index the runs in {shown}"))?;
+        Ok(store)
     }
 
     /// A file without a name, on the data's own disk, since /tmp is often small or in memory.

@@ -2,7 +2,7 @@
 
 use super::{Filter, Kind, Result, Store};
 use crate::model::{
-    ImportId, Labels, Run, RunId,
+    Audience, ImportId, Labels, Run, RunId,
     api::{Listing, RunSummary, Stored},
 };
 use sqlx::types::Json;
@@ -20,18 +20,27 @@ pub struct PackedRun {
 }
 
 impl PackedRun {
-    pub fn unpack(&self) -> Result<Stored<Run>> {
-        let parsed = serde_json::from_str(&self.parsed)?;
+    pub fn unpack(&self, audience: Audience) -> Result<Stored<Run>> {
+        let mut run = Run {
+            name: self.name.clone(),
+            labels: self.labels.clone(),
+            project: Some(self.project.clone()),
+            ..serde_json::from_str(&self.parsed)?
+        };
+        run.fill_in_kinds();
+        run.restrict_to(audience);
         Ok(Stored {
             id: self.id,
-            item: Run {
-                name: self.name.clone(),
-                labels: self.labels.clone(),
-                project: Some(self.project.clone()),
-                ..parsed
-            },
+            item: run,
         })
     }
+}
+
+/// What reading some runs would take.
+#[derive(Clone, Copy, sqlx::FromRow)]
+pub struct Size {
+    pub loops: u64,
+    pub bytes: u64,
 }
 
 #[derive(sqlx::FromRow)]
@@ -46,6 +55,17 @@ impl Store {
         let columns = "wall_time_s, profiled_time_s, loop_count, item.warnings";
         self.list(Kind::Run, columns, filter, |run: &RunSummary| run.id.0)
             .await
+    }
+
+    /// Without reading them.
+    pub async fn size_of(&self, ids: &[RunId]) -> Result<Size> {
+        let query = sqlx::query_as(
+            "SELECT coalesce(sum(loop_count), 0) AS loops,
+                    coalesce(sum(octet_length(parsed)), 0) AS bytes
+             FROM json_each(?) AS asked JOIN runs ON runs.id = asked.value
+             JOIN run_bodies ON run = runs.id",
+        );
+        Ok(query.bind(Json(ids)).fetch_one(&self.readers).await?)
     }
 
     /// In the order of `ids`, which are distinct.

@@ -4,7 +4,7 @@ use super::{
     App,
     error::{Result, WebError},
 };
-use crate::model::api::Scope;
+use crate::model::{Audience, api::Scope};
 use axum::{
     extract::{FromRequest, FromRequestParts, RawForm, Request, State},
     http::{HeaderMap, StatusCode, header, request::Parts},
@@ -136,7 +136,7 @@ macro_rules! needs {
 needs! {
     /// Runs, series and comparisons.
     Read: Read, true;
-    /// Originals, which can hold paths and host names.
+    /// Originals, command lines and source, which can hold paths, host names and secrets.
     ReadPrivate: Read;
     Upload: Upload;
     SeeJobs: Read | Launch;
@@ -167,6 +167,14 @@ impl Viewer {
                 StatusCode::FORBIDDEN,
                 &format!("this needs a token with the scope {}", N::SCOPES[0]),
             ),
+        }
+    }
+
+    pub fn audience(&self) -> Audience {
+        if self.can::<ReadPrivate>() {
+            Audience::SignedIn
+        } else {
+            Audience::Public
         }
     }
 

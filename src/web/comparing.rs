@@ -1,16 +1,20 @@
 //! From a query to a comparison, for the page and the API alike.
 
 use super::{
-    App, Turn,
+    App, Slot,
     error::{Result, WebError},
     query::{given, id_list},
 };
 use crate::{
-    analysis::{Comparison, MAX_COMPARED_RUNS, Metric, Sort, Study, View, threads},
-    model::RunId,
+    analysis::{self, Comparison, MAX_COMPARED_RUNS, Row, Sort, Study, View, threads},
+    model::{Audience, RunId, figures, metric::Metric},
     report::Format,
 };
+use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};
+
+/// The stored size of the runs of one comparison, with their assembly and source.
+const MOST_BYTES: u64 = 512 << 20;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, utoipa::IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -34,6 +38,8 @@ pub struct CompareQuery {
     /// JSON by default.
     #[param(inline)]
     pub format: Option<Format>,
+    /// Whether the HTML file holds the hot loops' source.
+    pub source: Option<bool>,
 }
 
 impl CompareQuery {
@@ -68,6 +74,7 @@ impl CompareQuery {
     pub async fn answer<T: Send + 'static>(
         &self,
         app: &App,
+        audience: Audience,
         present: impl FnOnce(&Study, Comparison) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let ids = self.ids()?;
@@ -78,20 +85,49 @@ impl CompareQuery {
         let position = position.ok_or_else(|| {
             WebError::bad_request(format!("the baseline {baseline} is not among the runs"))
         })?;
-        let turn = Turn::to_compute().await?;
+        let slot = app.slot_for_runs(&ids).await?;
         let packed = app.store.runs(&ids).await?;
         let links = app.store.links(&packed[position].project).await?;
-        turn.run(move || {
-            let runs = threads::each(packed.len(), |run| packed[run].unpack());
+        slot.run(move || {
+            let runs = threads::each(packed.len(), |run| packed[run].unpack(audience));
             let runs = runs
                 .into_iter()
                 .collect::<std::result::Result<Vec<_>, _>>()?;
+            drop(packed);
             let links: Vec<_> = links.into_iter().map(|stored| stored.item.link).collect();
-            let answer = Study::new(&runs, position, &links)
-                .map(|study| present(&study, study.comparison()));
+            let study = Study::new(&runs, position, &links);
+            let answer = present(&study, study.comparison());
+            drop(study);
             threads::drop_later(runs);
-            answer?
+            answer
         })
         .await
     }
+}
+
+impl App {
+    /// Refuses runs that are too large together, before they are read.
+    pub(super) async fn slot_for_runs(&self, ids: &[RunId]) -> Result<Slot> {
+        let size = self.store.size_of(ids).await?;
+        if ids.len() > 1 {
+            analysis::check_loop_count(size.loops as usize).map_err(anyhow::Error::new)?;
+        }
+        if ids.len() > 1 && size.bytes > MOST_BYTES {
+            let [size, limit] = [size.bytes, MOST_BYTES].map(|bytes| figures::bytes(bytes as f64));
+            let detail =
+                format!("these runs take {size}; the limit is {limit} at once, so choose fewer");
+            return Err(WebError::new(StatusCode::UNPROCESSABLE_ENTITY, detail));
+        }
+        Slot::to_compute(size.bytes).await
+    }
+}
+
+pub fn find_row<'a>(comparison: &'a Comparison<'a>, key: &str) -> Result<&'a Row<'a>> {
+    let missing = || {
+        WebError::new(
+            StatusCode::NOT_FOUND,
+            format!("these runs have no loop {key}"),
+        )
+    };
+    comparison.row(key).ok_or_else(missing)
 }

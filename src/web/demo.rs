@@ -26,7 +26,7 @@ pub async fn load_demo(app: &App) -> anyhow::Result<String> {
         };
         let (receipt, _) = app
             .import(
-                &super::Turn::to_parse().await?,
+                &super::Slot::to_parse().await?,
                 &about,
                 vec![File {
                     path: path.into(),

@@ -1,7 +1,7 @@
 //! One error type: a problem document for programs, a page for people.
 
 use super::{App, pages};
-use crate::{import::ImportError, model::api::Problem, store::StoreError};
+use crate::{analysis::TooLarge, import::ImportError, model::api::Problem, store::StoreError};
 use axum::{
     Json,
     extract::{Request, State},
@@ -36,6 +36,9 @@ impl WebError {
 
 impl From<anyhow::Error> for WebError {
     fn from(error: anyhow::Error) -> Self {
+        if error.is::<TooLarge>() {
+            return Self::new(StatusCode::UNPROCESSABLE_ENTITY, error);
+        }
         tracing::error!("{error:#}");
         Self::new(
             StatusCode::INTERNAL_SERVER_ERROR,

@@ -1,7 +1,7 @@
-//! A large body waits on disk, so that a slow sender holds neither memory nor a turn at the parsers.
+//! A large body waits on disk, so that a slow sender holds neither memory nor a slot at the parsers.
 
 use super::{
-    App, Turn,
+    App, Slot,
     error::{Result, WebError},
 };
 use crate::{
@@ -22,8 +22,8 @@ use tokio::{
 const MOST_WAITING_BYTES: usize = 1 << 20;
 
 impl App {
-    /// The request with its whole body in memory, and the turn, to be kept until that is stored.
-    pub(super) async fn take_in(&self, request: Request) -> Result<(Request, Turn)> {
+    /// The request with its whole body in memory, and the slot, to be kept until that is stored.
+    pub(super) async fn take_in(&self, request: Request) -> Result<(Request, Slot)> {
         let (head, mut body) = request.into_parts();
         let too_large = || Err(ImportError::too_many_bytes("the upload").into());
         let announced = head
@@ -60,7 +60,7 @@ impl App {
                 bytes.clear();
             }
         }
-        let turn = Turn::to_parse().await?;
+        let slot = Slot::to_parse().await?;
         if let Some(file) = spill? {
             bytes = read_back(file, length, &bytes)
                 .await
@@ -68,7 +68,7 @@ impl App {
         }
         let mut request = Request::from_parts(head, Body::from(bytes));
         DefaultBodyLimit::disable().apply(&mut request);
-        Ok((request, turn))
+        Ok((request, slot))
     }
 
     async fn append(

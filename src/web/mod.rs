@@ -7,12 +7,14 @@ mod comparing;
 mod connections;
 mod demo;
 mod error;
+mod history;
 mod intake;
 mod observing;
 mod pages;
 mod query;
 mod queue;
 mod sign_in;
+mod slots;
 mod uploading;
 
 pub use access::new_secret;
@@ -26,12 +28,9 @@ use axum::{
     middleware,
     routing::get,
 };
-use error::Result;
+use slots::{Slot, compute};
 use std::sync::{Arc, OnceLock};
-use tokio::{
-    net::TcpListener,
-    sync::{Semaphore, SemaphorePermit, watch},
-};
+use tokio::{net::TcpListener, sync::watch};
 use tower_http::{
     CompressionLevel, catch_panic::CatchPanicLayer, compression::CompressionLayer,
     set_header::SetResponseHeaderLayer, timeout::RequestBodyTimeoutLayer,
@@ -40,8 +39,6 @@ use tower_http::{
 /// Scripts come from this server alone. Inline styles draw the bars.
 const CONTENT_POLICY: &str = "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data: blob:; \
     frame-ancestors 'self'; base-uri 'none'; form-action 'self'";
-/// Parsing holds a whole upload in memory, so few run at once.
-const PARSERS: usize = 2;
 /// Login nodes have many cores and cap each user's threads.
 const MOST_WORKERS: usize = 4;
 
@@ -109,7 +106,7 @@ pub fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
     let mut builder = tokio::runtime::Builder::new_multi_thread();
     builder
         .worker_threads(workers)
-        .max_blocking_threads(MOST_WORKERS + PARSERS + FOR_FILES)
+        .max_blocking_threads(slots::SLOTS + FOR_FILES)
         .enable_all()
         .build()
 }
@@ -165,44 +162,4 @@ async fn strip_base_path(State(app): State<App>, mut request: Request) -> Reques
         *request.uri_mut() = uri;
     }
     request
-}
-
-/// Comparing and rendering would stall the async threads. Their turns are apart from the parsers'.
-async fn compute<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T> + Send + 'static,
-) -> Result<T> {
-    Turn::to_compute().await?.run(work).await
-}
-
-/// The right to one of the blocking threads.
-struct Turn(Arc<SemaphorePermit<'static>>);
-
-impl Turn {
-    async fn take(turns: &'static Semaphore) -> Result<Self> {
-        Ok(Self(Arc::new(
-            turns.acquire().await.map_err(anyhow::Error::new)?,
-        )))
-    }
-
-    /// Taken before much is read, it also bounds the memory of those who wait.
-    async fn to_compute() -> Result<Self> {
-        static TURNS: Semaphore = Semaphore::const_new(MOST_WORKERS);
-        Self::take(&TURNS).await
-    }
-
-    async fn to_parse() -> Result<Self> {
-        static TURNS: Semaphore = Semaphore::const_new(PARSERS);
-        Self::take(&TURNS).await
-    }
-
-    /// The work keeps the turn, since it goes on when its caller hangs up.
-    async fn run<T: Send + 'static>(
-        &self,
-        work: impl FnOnce() -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        let permit = self.0.clone();
-        tokio::task::spawn_blocking(move || (work(), permit).0)
-            .await
-            .map_err(anyhow::Error::new)?
-    }
 }

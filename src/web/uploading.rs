@@ -1,7 +1,7 @@
 //! From a request's body to a stored import, for the page and the API alike.
 
 use super::{
-    App, Turn,
+    App, Slot,
     error::{Result, WebError},
     query::given,
 };
@@ -116,7 +116,7 @@ impl App {
     /// Also says whether anything was added.
     pub(super) async fn import(
         &self,
-        turn: &Turn,
+        slot: &Slot,
         about: &UploadQuery,
         files: Vec<File>,
     ) -> Result<(Receipt, bool)> {
@@ -128,30 +128,30 @@ impl App {
         let labels: Labels = pairs
             .collect::<std::result::Result<_, _>>()
             .map_err(WebError::bad_request)?;
-        let prepared = parse(turn, files, given(&about.project), labels).await?;
+        let prepared = parse(slot, files, given(&about.project), labels).await?;
         Ok(self.store.add_import(&prepared).await?)
     }
 
     pub(super) async fn reimport(&self, id: ImportId) -> Result<Receipt> {
-        let turn = Turn::to_parse().await?;
+        let slot = Slot::to_parse().await?;
         let stored = self.store.originals(id).await?;
         let files = stored
             .files
             .into_iter()
             .map(|(path, bytes)| File { path, bytes })
             .collect();
-        let prepared = parse(&turn, files, stored.project, stored.labels).await?;
+        let prepared = parse(&slot, files, stored.project, stored.labels).await?;
         Ok(self.store.replace_import(id, &prepared).await?)
     }
 }
 
 async fn parse(
-    turn: &Turn,
+    slot: &Slot,
     files: Vec<File>,
     project: Option<String>,
     labels: Labels,
 ) -> Result<NewImport> {
-    turn.run(move || {
+    slot.run(move || {
         let import = import::read(files)?;
         let originals = import
             .originals

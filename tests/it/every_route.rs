@@ -19,7 +19,7 @@ const ALLOWED: [(&str, &str); 11] = [
     ),
     (r"^GET /api/v1/imports/\{id\}/files", "read"),
     (
-        r"^GET (/api/v1)?/(runs|series|compare|imports|links)|^GET /(history|charts|roofline)?$",
+        r"^GET (/api/v1)?/(runs|series|compare|loops|imports|links)|^GET /(history|charts|roofline)?$",
         "read public",
     ),
     (

@@ -264,54 +264,72 @@ fn two_repeats_that_disagree_support_no_verdict() {
     assert_eq!(compare(&runs, 0)["runs"][1]["verdict"], "unclear");
 }
 
-/// The share of seeded comparisons of ten interleaved repeats, with five loops, in which `counts` holds.
-fn share_of_simulations(gain: f64, counts: impl Fn(&[Value]) -> bool) -> f64 {
+/// Seeded comparisons of ten interleaved repeats with five loops. Each gives the whole run's
+/// judgement, and then the loops'.
+fn simulations(noise: f64, gain: f64) -> Vec<Vec<Value>> {
     use rand::{RngExt, SeedableRng, rngs::StdRng};
     const TRIALS: usize = 400;
     let mut random = StdRng::seed_from_u64(3);
     let mut run = |speed: f64| {
-        // About 2% of noise, and one repeat in twenty descheduled.
-        let mut noise = || {
+        // One repeat in twenty is descheduled.
+        let mut factor = || {
             let normal: f64 = (0..12).map(|_| random.random::<f64>() - 0.5).sum();
-            (0.02 * normal).exp() * if random.random_bool(0.05) { 1.5 } else { 1.0 }
+            (noise * normal).exp() * if random.random_bool(0.05) { 1.5 } else { 1.0 }
         };
-        let mut samples = |time: f64| (0..10).map(|_| time / speed * noise()).collect::<Vec<_>>();
-        let loops: Vec<_> = (1..=5)
-            .map(|at| json!({"file": "k.c", "line": at * 20, "samples_s": samples(0.1)}))
-            .collect();
+        let mut samples = |time: f64| Vec::from_iter((0..10).map(|_| time / speed * factor()));
+        let asm = |at: u32| json!({"file": "k.c", "line": at * 20, "samples_s": samples(0.1)});
+        let loops = Vec::from_iter((1..=5).map(asm));
         json!({"name": "r", "batch": "b", "samples_s": samples(1.0), "loops": loops})
     };
-    let hits = (0..TRIALS).filter(|_| {
+    let trial = |_| {
         let comparison = compare(&json!([run(1.0), run(gain)]), 0);
         let of_loops = items(&comparison["rows"])
             .iter()
-            .map(|row| row["cells"][1]["verdict"].clone());
-        counts(
-            &[comparison["runs"][1]["verdict"].clone()]
-                .into_iter()
-                .chain(of_loops)
-                .collect::<Vec<_>>(),
-        )
-    });
-    hits.count() as f64 / TRIALS as f64
+            .map(|row| &row["cells"][1]);
+        [&comparison["runs"][1]]
+            .into_iter()
+            .chain(of_loops)
+            .cloned()
+            .collect()
+    };
+    (0..TRIALS).map(trial).collect()
+}
+
+fn share(trials: &[Vec<Value>], counts: impl Fn(&[Value]) -> bool) -> f64 {
+    trials.iter().filter(|trial| counts(trial)).count() as f64 / trials.len() as f64
 }
 
 #[test]
 fn equal_configurations_are_rarely_told_apart() {
-    let share = share_of_simulations(1.0, |verdicts| {
-        verdicts
-            .iter()
-            .any(|verdict| verdict == "faster" || verdict == "slower")
-    });
-    println!("a false verdict in {share} of the comparisons");
-    assert!(share < 0.05, "{share}");
+    let trials = simulations(0.08, 1.0);
+    let is_change = |judged: &Value| judged["verdict"] == "faster" || judged["verdict"] == "slower";
+    let is_beyond_band =
+        |judged: &Value| !(0.97..1.03).contains(&judged["speedup"].as_f64().unwrap());
+    let misses = |judged: &Value| {
+        judged["speedup_low"].as_f64() > Some(1.0) || judged["speedup_high"].as_f64() < Some(1.0)
+    };
+    let without_intervals = share(&trials, |all| all.iter().any(is_beyond_band));
+    let false_verdicts = share(&trials, |all| all.iter().any(is_change));
+    let missed = share(&trials, |all| misses(&all[0]));
+    println!(
+        "false verdicts {false_verdicts}, without intervals {without_intervals}, missed {missed}"
+    );
+    assert!(
+        without_intervals > 0.9,
+        "the noise is too small to need an interval"
+    );
+    assert!(false_verdicts < 0.05, "{false_verdicts}");
+    assert!(
+        (0.005..0.08).contains(&missed),
+        "a 95% interval misses in {missed} of the trials"
+    );
 }
 
 #[test]
 fn a_true_tenth_is_found() {
-    let share = share_of_simulations(1.1, |verdicts| verdicts[0] == "faster");
-    println!("found in {share} of the comparisons");
-    assert!(share > 0.9, "{share}");
+    let found = share(&simulations(0.02, 1.1), |all| all[0]["verdict"] == "faster");
+    println!("found in {found} of the comparisons");
+    assert!(found > 0.9, "{found}");
 }
 
 #[test]

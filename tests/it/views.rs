@@ -1,21 +1,13 @@
 //! The waterfall, the grid, a loop's page, scaling, history and the files to share.
 
 use crate::support::{
-    Finish, Scratch, browser::Browser, looplens, repository, server::Server, shared, skip,
+    Finish, Scratch, browser::Browser, looplens, repository, runs::upload, server::Server, shared,
+    skip,
 };
 use polars::prelude::{ParquetReader, SerReader};
-use serde_json::{Value, json};
+use serde_json::json;
 
 const DEMO: &str = "runs=1,2,3,4,5,6";
-
-fn upload(server: &Server, runs: impl Iterator<Item = Value>) {
-    server
-        .upload(
-            "project=p",
-            json!({"format": "looplens/1", "runs": runs.collect::<Value>()}).to_string(),
-        )
-        .expect(201);
-}
 
 #[test]
 fn the_waterfall_adds_up_and_credits_no_fragment() {

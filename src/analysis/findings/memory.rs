@@ -1,9 +1,14 @@
 //! Which loops are bound by memory bandwidth, from runs that differ in their memory alone.
 
-use super::{Finding, some_of};
+use super::{Finding, FindingKind, some_of};
 use crate::{
-    analysis::{Cell, Comparison, Row, Study, Verdict, differences, rules::CHANGE},
-    model::{figures::times, labels},
+    analysis::{Cell, ComparedRun, Comparison, JudgedTimes, Row, Study, Verdict, rules::CHANGE},
+    model::{
+        configuration::Change,
+        figures::times,
+        labels::{self, Aspect},
+        metric::Metric,
+    },
 };
 use std::collections::BTreeSet;
 
@@ -11,112 +16,120 @@ use std::collections::BTreeSet;
 const BOUND_GAIN: f64 = 1.3;
 /// Colder loops are not worth a sentence.
 const NOTABLE_COVERAGE_PCT: f64 = 0.5;
-/// "No gain" is said only of times of this many rounding steps, and where max time has not fallen by this ratio.
+/// "No gain" is said only of times of this many rounding steps, …
 const FEWEST_STEPS: f64 = 10.0;
+/// … and where max time has not fallen by this ratio.
 const MAX_TIME_GAIN: f64 = 1.1;
 const MOST_PAIRS: usize = 4;
 
-fn is_high_bandwidth(kind: &str) -> bool {
-    ["HBM", "MCDRAM"]
-        .iter()
-        .any(|name| kind.to_uppercase().starts_with(name))
+/// `None` where the run's memory is not known.
+fn has_high_bandwidth(run: &ComparedRun) -> Option<bool> {
+    let kind = run.configuration.get(labels::MEMORY)?.to_uppercase();
+    Some(["HBM", "MCDRAM"].iter().any(|name| kind.starts_with(name)))
 }
 
-pub fn find(study: &Study, comparison: &Comparison) -> Vec<Finding> {
-    let order = || {
-        [comparison.baseline_index]
-            .into_iter()
-            .chain(comparison.others().map(|(index, _)| index))
-    };
-    let has_fast_memory = |run: usize| {
-        comparison.runs[run]
-            .labels
-            .get(labels::MEMORY)
-            .map(|kind| is_high_bandwidth(kind))
-    };
+pub fn find(study: &Study, comparison: &Comparison, rows_by_run: &[Vec<&Row>]) -> Vec<Finding> {
     let is_pair = |&(slow, fast): &(usize, usize)| {
-        (has_fast_memory(slow), has_fast_memory(fast)) == (Some(false), Some(true))
-            && differences::changes(&comparison.runs[slow].labels, &comparison.runs[fast].labels)
-                == BTreeSet::from([labels::MEMORY])
+        let [slow, fast] = [slow, fast].map(|run| &comparison.runs[run]);
+        has_high_bandwidth(slow) == Some(false)
+            && has_high_bandwidth(fast) == Some(true)
+            && slow.configuration.changes(&fast.configuration)
+                == BTreeSet::from([Change::Of(Aspect::Memory)])
+            && !slow
+                .configuration
+                .has_other_arguments_than(&fast.configuration)
     };
-    let pairs = order()
-        .flat_map(|slow| order().map(move |fast| (slow, fast)))
+    let pairs = comparison
+        .baseline_first()
+        .flat_map(|slow| comparison.baseline_first().map(move |fast| (slow, fast)));
+    let found = pairs
         .filter(is_pair)
-        .take(MOST_PAIRS);
+        .take(MOST_PAIRS)
+        .flat_map(|(slow, fast)| of_pair(study, comparison, &rows_by_run[slow], slow, fast));
     let mut told = BTreeSet::new();
-    let found = pairs.flat_map(|(slow, fast)| of_pair(study, comparison, slow, fast));
     found
         .filter(|finding| told.insert((finding.kind, finding.rows.first().cloned())))
         .collect()
 }
 
-fn of_pair(study: &Study, comparison: &Comparison, slow: usize, fast: usize) -> Vec<Finding> {
+fn of_pair(
+    study: &Study,
+    comparison: &Comparison,
+    rows: &[&Row],
+    slow: usize,
+    fast: usize,
+) -> Vec<Finding> {
     let runs = [&comparison.runs[slow], &comparison.runs[fast]];
-    let [slow_kind, fast_kind] = runs.map(|run| &run.labels[labels::MEMORY]);
+    let [slow_kind, fast_kind] =
+        runs.map(|run| run.configuration.get(labels::MEMORY).unwrap_or_default());
     let mut found = Vec::new();
     let mut unmoved = Vec::new();
-    for row in comparison
-        .rows
+    for row in rows
         .iter()
         .filter(|row| comparison.share_pct(row, slow) >= Some(NOTABLE_COVERAGE_PCT))
     {
-        let a = &row.cells[slow];
-        let b = &row.cells[fast];
-        let judged = study.judge(Some(row), slow, fast);
-        let (Some(before), Some(after), Some(gain)) =
-            (a.whole_time_s(), b.whole_time_s(), judged.speedup)
-        else {
+        let before = &row.cells[slow];
+        let after = &row.cells[fast];
+        let Some((before_s, after_s)) = before.time().whole().zip(after.time().whole()) else {
             continue;
         };
-        let figures = format!("{} → {}", runs[0].seconds(before), runs[1].seconds(after));
-        let max_time_held = a
-            .max_time_s
-            .zip(b.max_time_s)
-            .is_none_or(|(before, after)| before <= MAX_TIME_GAIN * after);
-        if judged.verdict == Verdict::Faster && gain >= BOUND_GAIN && !is_built_differently(a, b) {
-            let same_code = if has_same_loops(a, b) {
-                " with the same binary loops"
-            } else {
-                ""
-            };
+        let judged = study.judge(Some(row), slow, fast);
+        let Some(gain) = judged.speedup else { continue };
+        let figures = JudgedTimes { before_s, after_s };
+        let max_times = before
+            .figure(Metric::MAX_TIME)
+            .whole()
+            .zip(after.figure(Metric::MAX_TIME).whole());
+        let max_time_held = max_times.is_none_or(|(before, after)| before <= MAX_TIME_GAIN * after);
+        if judged.verdict == Verdict::Faster
+            && gain >= BOUND_GAIN
+            && !is_built_differently(before, after)
+        {
             let text = format!(
-                "{} gains {} from {fast_kind}{same_code} ({figures}). It is bound by memory bandwidth, so wider vectors will not help it on {slow_kind}.",
-                row.title(),
-                times(gain)
+                "{} gains {} from {fast_kind}{} ({}). It is bound by memory bandwidth, so wider \
+                 vectors will not help it on {slow_kind}.",
+                row.title,
+                times(gain),
+                if has_same_loops(before, after) {
+                    " with the same binary loops"
+                } else {
+                    ""
+                },
+                figures.text(runs[0], runs[1])
             );
             found.push(
-                Finding::new("bandwidth_bound", text, Some(before - after), runs).about([row]),
+                Finding::new(
+                    FindingKind::BandwidthBound,
+                    text,
+                    Some(figures.saved_s()),
+                    runs,
+                )
+                .about([*row]),
             );
-        } else if gain <= CHANGE && max_time_held && before >= FEWEST_STEPS * runs[0].time_step_s {
-            unmoved.push((row, after, figures));
+        } else if gain <= CHANGE && max_time_held && before_s >= FEWEST_STEPS * runs[0].time_step_s
+        {
+            unmoved.push((*row, figures));
         }
     }
     // Where nothing gains, the memory may not have been what its label says.
     if !found.is_empty() && !unmoved.is_empty() {
-        unmoved.sort_by(|a, b| b.1.total_cmp(&a.1));
-        let named = some_of(
-            unmoved
-                .iter()
-                .map(|(row, _, figures)| format!("{} ({figures})", row.title()))
-                .collect(),
-        );
+        unmoved.sort_by(|(_, a), (_, b)| b.after_s.total_cmp(&a.after_s));
+        let named = unmoved
+            .iter()
+            .map(|(row, figures)| format!("{} ({})", row.title, figures.text(runs[0], runs[1])));
         let (verb, object) = if unmoved.len() == 1 {
             ("gains", "it")
         } else {
             ("gain", "them")
         };
         let text = format!(
-            "{named} {verb} nothing from {fast_kind}, so bandwidth is not what limits {object}."
+            "{} {verb} nothing from {fast_kind}, so bandwidth is not what limits {object}.",
+            some_of(named.collect())
         );
-        let rows: Vec<&Row> = unmoved.iter().map(|(row, ..)| *row).collect();
+        let seconds = unmoved.iter().map(|(_, figures)| figures.after_s).sum();
         found.push(
-            Finding::new(
-                "not_bandwidth_bound",
-                text,
-                Some(unmoved.iter().map(|(_, time, _)| time).sum()),
-                runs,
-            )
-            .about(rows),
+            Finding::new(FindingKind::NotBandwidthBound, text, Some(seconds), runs)
+                .about(unmoved.iter().map(|(row, _)| *row)),
         );
     }
     found
@@ -138,7 +151,7 @@ fn is_built_differently(a: &Cell, b: &Cell) -> bool {
         cell.loops
             .first()
             .map(|asm| asm.vector_metrics())
-            .filter(|metrics| metrics.0.is_some())
+            .filter(|(ratio, _)| ratio.is_some())
     };
     hottest(a).zip(hottest(b)).is_some_and(|(a, b)| a != b)
 }

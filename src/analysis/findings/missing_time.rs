@@ -1,8 +1,8 @@
 //! Runs whose listed loops account for far less of their time than another run's do.
 
-use super::Finding;
+use super::{Finding, FindingKind};
 use crate::{
-    analysis::{Comparison, Verdict, rules::WELL_LISTED},
+    analysis::{Comparison, ReasonKind, rules::WELL_LISTED},
     model::figures::listed,
 };
 
@@ -11,35 +11,32 @@ const FAR_LESS: f64 = 0.5;
 /// A smaller gap, in points of coverage, is no news.
 const NOTABLE_GAP_PCT: f64 = 10.0;
 
-pub fn find(comparison: &Comparison) -> Vec<Finding> {
+pub fn find(comparison: &Comparison) -> Option<Finding> {
     let shares = || {
         comparison
             .runs
             .iter()
             .filter_map(|run| Some((run, run.listed_pct.filter(|share| *share > 0.0)?)))
     };
-    let Some((best, most)) = shares().max_by(|a, b| a.1.total_cmp(&b.1)) else {
-        return Vec::new();
-    };
+    let (best, most) = shares().max_by(|(_, a), (_, b)| a.total_cmp(b))?;
     let limit = (FAR_LESS * most)
         .min(WELL_LISTED * 100.0)
         .min(most - NOTABLE_GAP_PCT);
     let poor: Vec<_> = shares().filter(|(_, share)| *share < limit).collect();
-    if poor.is_empty() {
-        return Vec::new();
-    }
-    let affected = comparison.rows.iter().filter(|row| {
-        row.cells
-            .iter()
-            .any(|cell| cell.judgement.verdict == Verdict::NotComparable)
-    });
-    let rows: Vec<String> = affected.map(|row| row.key.clone()).collect();
-    let (verb, owner) = if poor.len() == 1 {
-        ("lists", "its")
-    } else {
-        ("list", "their")
+    let (verb, owner) = match poor.len() {
+        0 => return None,
+        1 => ("lists", "its"),
+        _ => ("list", "their"),
     };
-    let consequence = if rows.is_empty() {
+    let mut affected = Vec::from_iter(&comparison.rows);
+    affected.retain(|row| {
+        let mut kinds = row
+            .cells
+            .listed()
+            .filter_map(|(_, cell)| cell.judgement.reason_kind);
+        kinds.any(|kind| matches!(kind, ReasonKind::OtherWork | ReasonKind::TimeMovedOut))
+    });
+    let consequence = if affected.is_empty() {
         String::new()
     } else {
         format!(", so some of {owner} loops cannot be compared")
@@ -54,12 +51,13 @@ pub fn find(comparison: &Comparison) -> Vec<Finding> {
         .iter()
         .filter_map(|(run, _)| run.unlisted_time_s)
         .reduce(f64::max);
-    vec![Finding {
-        kind: "missing_time",
-        text,
-        seconds,
-        warning: true,
-        runs: poor.iter().map(|(run, _)| run.id).collect(),
-        rows,
-    }]
+    Some(
+        Finding::new(
+            FindingKind::MissingTime,
+            text,
+            seconds,
+            poor.iter().map(|(run, _)| *run),
+        )
+        .about(affected),
+    )
 }

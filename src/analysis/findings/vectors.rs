@@ -1,154 +1,190 @@
 //! Loops that one build vectorizes and another does not, and remainders that eat the gain.
 
-use super::Finding;
+use super::{Finding, FindingKind, largest_first};
 use crate::{
-    analysis::{Comparison, Row, Verdict},
-    model::{Loop, figures::times, labels},
+    analysis::{Cell, ComparedRun, Comparison, JudgedTimes, Row, Verdict, rules::HOT_COVERAGE_PCT},
+    model::{Loop, figures::times, labels, metric::Metric},
 };
 use std::collections::BTreeSet;
 
 /// A loop is vectorized from this ratio on, and scalar up to the next.
 const VECTORIZED_PCT: f64 = 60.0;
 const SCALAR_PCT: f64 = 35.0;
-/// The least share of its run, by time or by max time, that makes a loop's vectorization worth a sentence.
+/// The least share of its run, by time or by max time, that makes a loop's vectorization worth a
+/// sentence.
 const NOTABLE_SHARE: f64 = 0.002;
 const MOST_DIFFERENCES: usize = 12;
-/// A remainder is told from this share of its loop on, for loops with this coverage.
+/// A remainder is told from this share of its hot loop on.
 const NOTABLE_REMAINDER: f64 = 0.05;
-const HOT_COVERAGE_PCT: f64 = 5.0;
+
+/// One run's version of a loop.
+#[derive(Clone, Copy)]
+struct Version<'c> {
+    run: &'c ComparedRun,
+    cell: &'c Cell<'c>,
+    ratio_pct: f64,
+}
 
 pub fn differences(comparison: &Comparison) -> Vec<Finding> {
-    let base = comparison.baseline();
+    let base = &comparison.baseline().configuration;
     let mut found = Vec::new();
-    // Whether it paid shows best where the memory is the same, so those runs come first.
-    let mut others: Vec<_> = comparison.others().collect();
-    others
-        .sort_by_key(|(_, run)| run.labels.get(labels::MEMORY) != base.labels.get(labels::MEMORY));
     for row in comparison.rows.iter().filter(|row| row.is_placed()) {
+        let mut of_row: Vec<_> = row
+            .cells
+            .listed()
+            .filter_map(|(run, _)| Some((&comparison.runs[run], difference(comparison, row, run)?)))
+            .collect();
+        // Whether it paid shows best where the memory is the same, so those runs speak for their build.
+        of_row.sort_by_key(|(run, _)| {
+            run.configuration.get(labels::MEMORY) != base.get(labels::MEMORY)
+        });
         let mut told = BTreeSet::new();
-        for (index, run) in &others {
-            let Some(finding) = difference(comparison, row, *index) else {
-                continue;
-            };
-            let build = run
-                .labels
+        for (run, finding) in of_row {
+            let compiler = run
+                .configuration
                 .get(labels::COMPILER)
-                .filter(|own| Some(*own) != base.labels.get(labels::COMPILER))
-                .unwrap_or(&run.title);
-            found.extend(told.insert(build).then_some(finding));
+                .filter(|own| Some(*own) != base.get(labels::COMPILER));
+            found.extend(
+                told.insert(compiler.unwrap_or(&run.title))
+                    .then_some(finding),
+            );
         }
     }
-    found.sort_by(|a, b| {
-        b.seconds
-            .unwrap_or(0.0)
-            .total_cmp(&a.seconds.unwrap_or(0.0))
-    });
+    largest_first(&mut found);
     found.truncate(MOST_DIFFERENCES);
     found
 }
 
 fn difference(comparison: &Comparison, row: &Row, other: usize) -> Option<Finding> {
-    let baseline = comparison.baseline_index;
-    let ratios = (
-        row.cells[baseline].vec_ratio_pct?,
-        row.cells[other].vec_ratio_pct?,
-    );
-    let (scalar, vector) = if ratios.0 < ratios.1 {
-        (baseline, other)
-    } else {
-        (other, baseline)
+    let version = |run: usize| {
+        let cell = &row.cells[run];
+        Some(Version {
+            run: &comparison.runs[run],
+            cell,
+            ratio_pct: cell.figure(Metric::VEC_RATIO).whole()?,
+        })
     };
-    let low = ratios.0.min(ratios.1);
-    let high = ratios.0.max(ratios.1);
-    let before = &row.cells[scalar];
-    let after = &row.cells[vector];
-    let longest = [
-        before.wall_time_s,
-        before.max_time_s,
-        after.wall_time_s,
-        after.max_time_s,
-    ]
-    .into_iter()
-    .flatten()
-    .reduce(f64::max)?;
-    if low > SCALAR_PCT
-        || high < VECTORIZED_PCT
-        || longest < NOTABLE_SHARE * comparison.total_s(baseline)
+    let mut versions = [version(comparison.baseline_index)?, version(other)?];
+    versions.sort_by(|a, b| a.ratio_pct.total_cmp(&b.ratio_pct));
+    let [scalar, vector] = versions;
+    let judged = &row.cells[other];
+    // Two cells that were not judged against each other may not be one loop.
+    if scalar.ratio_pct > SCALAR_PCT
+        || vector.ratio_pct < VECTORIZED_PCT
+        || judged.judgement.evidence.is_none()
+        || judged.nest.is_some()
     {
         return None;
     }
-    let runs = [&comparison.runs[scalar], &comparison.runs[vector]];
-    let judged = &row.cells[other].judgement;
-    let from = before.wall_time_s?;
-    let to = after.wall_time_s?;
-    let figures = format!("{} → {}", runs[0].seconds(from), runs[1].seconds(to));
-    let outcome = match (judged.verdict, to < from) {
-        _ if runs[0].labels.get(labels::MEMORY) != runs[1].labels.get(labels::MEMORY) => {
-            format!(
-                "Their memory differs too, so the times ({figures}) do not tell whether it paid."
-            )
-        }
-        (Verdict::Faster | Verdict::Slower, true) if to > 0.0 => {
-            format!("It paid: {} faster ({figures}).", times(from / to))
-        }
-        (Verdict::Faster | Verdict::Slower, false) if from > 0.0 => {
-            format!("It did not pay: {} slower ({figures}).", times(to / from))
-        }
-        (Verdict::Same, _) => format!("It did not pay: the time is the same ({figures})."),
-        _ => {
-            let maxima = before.max_time_s.zip(after.max_time_s);
-            let maxima = maxima.map(|(from, to)| {
-                format!(
-                    "; slowest thread {} → {}",
-                    runs[0].seconds(from),
-                    runs[1].seconds(to)
-                )
-            });
-            format!(
-                "Whether it paid is unclear ({figures}{}).",
-                maxima.unwrap_or_default()
-            )
-        }
+    let figures = versions
+        .iter()
+        .flat_map(|it| [Metric::TIME, Metric::MAX_TIME].map(|metric| it.cell.figure(metric)));
+    if figures
+        .filter_map(|figure| figure.whole())
+        .reduce(f64::max)?
+        < NOTABLE_SHARE * comparison.baseline().total_s
+    {
+        return None;
+    }
+    let change = JudgedTimes {
+        before_s: scalar.cell.time().whole()?,
+        after_s: vector.cell.time().whole()?,
     };
     let text = format!(
-        "{} vectorizes {} and {} does not ({high:.0}% against {low:.0}%). {outcome}",
-        runs[1].title,
-        row.title(),
-        runs[0].title
+        "{} vectorizes {} and {} does not ({:.0}% against {:.0}%). {}",
+        vector.run.title,
+        row.title,
+        scalar.run.title,
+        vector.ratio_pct,
+        scalar.ratio_pct,
+        outcome(scalar, vector, change, judged.judgement.verdict)
     );
-    Some(Finding::new("vectorization", text, Some((from - to).abs()), runs).about([row]))
+    Some(
+        Finding::new(
+            FindingKind::Vectorization,
+            text,
+            Some(change.saved_s().abs()),
+            [scalar.run, vector.run],
+        )
+        .about([row]),
+    )
+}
+
+/// Whether vectorizing paid.
+fn outcome(scalar: Version, vector: Version, change: JudgedTimes, verdict: Verdict) -> String {
+    let figures = change.text(scalar.run, vector.run);
+    let JudgedTimes { before_s, after_s } = change;
+    if scalar.run.configuration.get(labels::MEMORY) != vector.run.configuration.get(labels::MEMORY)
+    {
+        return format!(
+            "Their memory differs too, so the times ({figures}) do not tell whether it paid."
+        );
+    }
+    let is_change =
+        matches!(verdict, Verdict::Faster | Verdict::Slower) && before_s.min(after_s) > 0.0;
+    if is_change && after_s < before_s {
+        format!("It paid: {} faster ({figures}).", times(before_s / after_s))
+    } else if is_change {
+        format!(
+            "It did not pay: {} slower ({figures}).",
+            times(after_s / before_s)
+        )
+    } else if verdict == Verdict::Same {
+        format!("It did not pay: the time is the same ({figures}).")
+    } else {
+        let maxima = scalar
+            .cell
+            .figure(Metric::MAX_TIME)
+            .whole()
+            .zip(vector.cell.figure(Metric::MAX_TIME).whole());
+        let maxima = maxima.map(|(before_s, after_s)| {
+            format!(
+                "; slowest thread {}",
+                JudgedTimes { before_s, after_s }.text(scalar.run, vector.run)
+            )
+        });
+        format!(
+            "Whether it paid is unclear ({figures}{}).",
+            maxima.unwrap_or_default()
+        )
+    }
 }
 
 /// For each hot loop, in the baseline or else the first run that shows one.
 pub fn remainders(comparison: &Comparison) -> Vec<Finding> {
-    let order = || {
-        [comparison.baseline_index]
+    let of_row = |row: &Row| {
+        let mut runs = [comparison.baseline_index]
             .into_iter()
-            .chain(comparison.others().map(|(index, _)| index))
+            .chain(row.cells.listed().map(|(run, _)| run));
+        runs.find_map(|run| remainder(comparison, row, run))
     };
     comparison
         .rows
         .iter()
         .filter(|row| row.line.is_some() && !row.outer)
-        .filter_map(|row| order().find_map(|run| remainder(comparison, row, run)))
+        .filter_map(of_row)
         .collect()
 }
 
 fn remainder(comparison: &Comparison, row: &Row, index: usize) -> Option<Finding> {
     let run = &comparison.runs[index];
     let cell = &row.cells[index];
-    let time = cell.whole_time_s().filter(|_| {
-        cell.loops.len() > 1 && comparison.share_pct(row, index) >= Some(HOT_COVERAGE_PCT)
-    })?;
-    let ratio = |asm: &Loop| asm.vector_metrics().0;
+    let is_hot = comparison.share_pct(row, index) >= Some(HOT_COVERAGE_PCT);
+    let time_s = cell
+        .time()
+        .whole()
+        .filter(|_| cell.loops.len() > 1 && is_hot)?;
+    let ratio = |asm: &Loop| Metric::VEC_RATIO.of(asm);
     let body = cell
         .loops
         .iter()
         .find(|asm| ratio(asm) >= Some(VECTORIZED_PCT))?;
     let is_remainder = |asm: &&Loop| {
-        ratio(asm).is_some_and(|ratio| ratio <= SCALAR_PCT) && asm.function == body.function
+        ratio(asm).is_some_and(|ratio| ratio <= SCALAR_PCT)
+            && asm.function == body.function
+            && asm.symbol == body.symbol
     };
-    let scalar: f64 = cell
+    let scalar_s: f64 = cell
         .loops
         .iter()
         .copied()
@@ -157,12 +193,12 @@ fn remainder(comparison: &Comparison, row: &Row, index: usize) -> Option<Finding
         .sum();
     let text = format!(
         "{:.0}% of {} in {} ({} of {}) is a scalar loop beside the vectorized one, probably its remainder.",
-        scalar / time * 100.0,
-        row.title(),
+        scalar_s / time_s * 100.0,
+        row.title,
         run.title,
-        run.seconds(scalar),
-        run.seconds(time)
+        run.seconds(scalar_s),
+        run.seconds(time_s)
     );
-    (scalar >= NOTABLE_REMAINDER * time)
-        .then(|| Finding::new("remainder", text, Some(scalar), [run]).about([row]))
+    (scalar_s >= NOTABLE_REMAINDER * time_s)
+        .then(|| Finding::new(FindingKind::Remainder, text, Some(scalar_s), [run]).about([row]))
 }

@@ -1,8 +1,8 @@
 //! Which runs are faster or slower as a whole, and which loops or libraries made them so.
 
-use super::Finding;
+use super::{Finding, FindingKind, largest_first};
 use crate::{
-    analysis::{ComparedRun, Comparison, Row},
+    analysis::{Comparison, Row},
     model::figures::{listed, shortened},
 };
 
@@ -13,134 +13,156 @@ const MOST_CAUSES: usize = 3;
 const NOTABLE_CHANGE: f64 = 0.02;
 const MOST_SINGLE_LOOPS: usize = 5;
 
-pub fn find(comparison: &Comparison) -> Vec<Finding> {
-    let mut found: Vec<_> = comparison
-        .others()
-        .filter_map(|(index, run)| explain(comparison, index, run))
-        .collect();
-    // A difference that can be traced tells more than one that cannot.
-    found.sort_by(|a, b| {
-        (b.0, b.1.seconds)
-            .partial_cmp(&(a.0, a.1.seconds))
-            .unwrap_or(std::cmp::Ordering::Equal)
-    });
-    found.into_iter().map(|(_, finding)| finding).collect()
+struct Explained {
+    finding: Finding,
+    /// The seconds that its causes account for.
+    traced_s: f64,
 }
 
-/// Also gives the seconds that it traces.
-fn explain(comparison: &Comparison, index: usize, run: &ComparedRun) -> Option<(f64, Finding)> {
+/// A loop or a library that changed the way its run did.
+struct Cause<'r> {
+    seconds: f64,
+    place: String,
+    row: Option<&'r Row<'r>>,
+}
+
+/// A difference that can be traced tells more than one that cannot, and comes first.
+pub fn find(comparison: &Comparison, rows_by_run: &[Vec<&Row>]) -> Vec<Finding> {
+    let mut found: Vec<_> = comparison
+        .others()
+        .filter_map(|(run, _)| explain(comparison, run, &rows_by_run[run]))
+        .collect();
+    let difference_s = |it: &Explained| it.finding.seconds.unwrap_or(0.0);
+    found.sort_by(|a, b| {
+        b.traced_s
+            .total_cmp(&a.traced_s)
+            .then(difference_s(b).total_cmp(&difference_s(a)))
+    });
+    found
+        .into_iter()
+        .map(|explained| explained.finding)
+        .collect()
+}
+
+fn explain(comparison: &Comparison, index: usize, rows: &[&Row]) -> Option<Explained> {
     let base = comparison.baseline();
-    let clock = run.judged_by.filter(|_| run.judgement.is_change())?;
-    let before = base.time_by(clock)?;
-    let after = run.time_by(clock)?;
-    let difference = (before - after).abs();
-    let sign = (after - before).signum();
-    let changed = comparison
-        .rows
+    let run = &comparison.runs[index];
+    let times = run
+        .judged_times(base)
+        .filter(|_| run.judgement.is_change())?;
+    let difference_s = times.saved_s().abs();
+    let changed = rows
         .iter()
         .filter(|row| row.cells[index].judgement.verdict == run.judgement.verdict);
     let loops = changed.filter_map(|row| {
-        Some((
-            row.saved_s(comparison.baseline_index, index)?.abs(),
-            row.title(),
-            Some(row),
-        ))
+        let seconds = row
+            .judged_times(comparison.baseline_index, index)?
+            .saved_s()
+            .abs();
+        Some(Cause {
+            seconds,
+            place: row.title.clone(),
+            row: Some(row),
+        })
     });
-    let modules = comparison
-        .outside_changes(index)
-        .into_iter()
-        .map(|(module, change)| {
-            let own = |times: &[Option<f64>]| {
-                sign * (times[index].unwrap_or(0.0)
-                    - times[comparison.baseline_index].unwrap_or(0.0))
-            };
-            let chief = module
-                .functions
-                .iter()
-                .find(|function| own(&function.times_s) >= change.abs() / 2.0);
-            let mostly = chief
-                .map(|function| format!(", mostly {}", shortened(&function.function, 60)))
-                .unwrap_or_default();
-            (
-                sign * change,
-                format!("{} (outside loops{mostly})", module.module),
-                None,
-            )
-        });
-    let mut causes: Vec<(f64, String, Option<&Row>)> = loops
-        .chain(modules)
-        .filter(|cause| cause.0 >= NOTABLE_SHARE * difference)
+    let mut causes: Vec<Cause> = loops
+        .chain(outside_loops(comparison, index, -times.saved_s().signum()))
         .collect();
-    causes.sort_by(|a, b| b.0.total_cmp(&a.0));
+    causes.retain(|cause| cause.seconds >= NOTABLE_SHARE * difference_s);
+    causes.sort_by(|a, b| b.seconds.total_cmp(&a.seconds));
     causes.truncate(MOST_CAUSES);
 
-    let summary = run.judgement.summary();
-    let from = base.seconds(before);
-    let to = run.seconds(after);
     let mut text = format!(
-        "{} is {summary} than {} ({from} → {to}).",
-        run.title, base.title
+        "{} is {} than {} ({}).",
+        run.title,
+        run.judgement.summary(),
+        base.title,
+        times.text(base, run)
     );
     if !causes.is_empty() {
         let parts = causes
             .iter()
-            .map(|(seconds, place, _)| format!("{} in {place}", run.seconds(*seconds)));
+            .map(|cause| format!("{} in {}", run.seconds(cause.seconds), cause.place));
         text += &format!(
             " It {} {}.",
-            if after < before { "saves" } else { "loses" },
+            if times.saved_s() > 0.0 {
+                "saves"
+            } else {
+                "loses"
+            },
             listed(parts)
         );
     }
-    let finding = Finding::new("whole_run", text, Some(difference), [base, run])
-        .about(causes.iter().filter_map(|cause| cause.2));
-    Some((causes.iter().fold(0.0, |sum, cause| sum + cause.0), finding))
+    let finding = Finding::new(FindingKind::WholeRun, text, Some(difference_s), [base, run]);
+    Some(Explained {
+        finding: finding.about(causes.iter().filter_map(|cause| cause.row)),
+        traced_s: causes.iter().fold(0.0, |sum, cause| sum + cause.seconds),
+    })
+}
+
+/// `direction` is 1 where the run takes longer, and -1 where it is shorter.
+fn outside_loops<'r>(comparison: &Comparison, run: usize, direction: f64) -> Vec<Cause<'r>> {
+    let change_s = |times_s: &[Option<f64>]| {
+        direction
+            * (times_s[run].unwrap_or(0.0) - times_s[comparison.baseline_index].unwrap_or(0.0))
+    };
+    let cause = |(module, module_change_s): (&crate::analysis::OutsideModule, f64)| {
+        let chief = module
+            .functions
+            .iter()
+            .find(|function| change_s(&function.times_s) >= module_change_s.abs() / 2.0);
+        let mostly =
+            chief.map(|function| format!(", mostly {}", shortened(&function.function, 60)));
+        let place = format!(
+            "{} (outside loops{})",
+            module.module,
+            mostly.unwrap_or_default()
+        );
+        Cause {
+            seconds: direction * module_change_s,
+            place,
+            row: None,
+        }
+    };
+    comparison
+        .outside_changes(run)
+        .into_iter()
+        .map(cause)
+        .collect()
 }
 
 /// Loops that change while their run does not, or the other way than it does.
-pub fn single_loops(comparison: &Comparison) -> Vec<Finding> {
+pub fn single_loops(comparison: &Comparison, rows_by_run: &[Vec<&Row>]) -> Vec<Finding> {
     let base = comparison.baseline();
-    let baseline = comparison.baseline_index;
     let mut found = Vec::new();
     for (index, run) in comparison.others() {
-        let total = comparison.total_s(baseline).max(comparison.total_s(index));
-        let stands_out = |row: &&Row| {
-            row.cells[index].judgement.is_change()
-                && row.cells[index].judgement.verdict != run.judgement.verdict
-        };
-        for row in comparison.rows.iter().filter(stands_out) {
-            let (Some(before), Some(after)) = (
-                row.cells[baseline].wall_time_s,
-                row.cells[index].wall_time_s,
-            ) else {
+        for row in &rows_by_run[index] {
+            let judgement = &row.cells[index].judgement;
+            let stands_out = judgement.is_change() && judgement.verdict != run.judgement.verdict;
+            let Some(times) = row
+                .judged_times(comparison.baseline_index, index)
+                .filter(|_| stands_out)
+            else {
                 continue;
             };
-            if (before - after).abs() >= NOTABLE_CHANGE * total {
-                let summary = row.cells[index].judgement.summary();
-                let from = base.seconds(before);
-                let to = run.seconds(after);
+            let change_s = times.saved_s().abs();
+            if change_s >= NOTABLE_CHANGE * base.total_s.max(run.total_s) {
                 let text = format!(
-                    "{} is {summary} in {} than in {} ({from} → {to}).",
-                    row.title(),
+                    "{} is {} in {} than in {} ({}).",
+                    row.title,
+                    judgement.summary(),
                     run.title,
-                    base.title
+                    base.title,
+                    times.text(base, run)
                 );
                 found.push(
-                    Finding::new(
-                        "single_loop",
-                        text,
-                        Some((before - after).abs()),
-                        [base, run],
-                    )
-                    .about([row]),
+                    Finding::new(FindingKind::SingleLoop, text, Some(change_s), [base, run])
+                        .about([*row]),
                 );
             }
         }
     }
-    found.sort_by(|a, b| {
-        b.seconds
-            .unwrap_or(0.0)
-            .total_cmp(&a.seconds.unwrap_or(0.0))
-    });
+    largest_first(&mut found);
     found.truncate(MOST_SINGLE_LOOPS);
     found
 }

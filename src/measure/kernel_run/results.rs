@@ -9,7 +9,7 @@ use super::{
 use crate::{
     binary::{Profile, SampledRepeat},
     measure::build_folder::shorten_paths,
-    model::{Labels, Run, WarningKind, figures::bytes, kernels::IN_CACHE, labels, timing::median},
+    model::{Labels, Run, WarningKind, figures::bytes, labels, timing::median},
 };
 use anyhow::Context;
 
@@ -86,7 +86,8 @@ impl Bench<'_> {
             .last_level_cache_bytes()
             .filter(|cache| report.matrix_bytes <= *cache)?;
         Some(format!(
-            "The kernel's matrix ({}) {IN_CACHE} ({}), so these times say little about the memory.",
+            "The kernel's matrix ({}) fits in the last-level cache ({}), so these times \
+             say little about the memory.",
             bytes(report.matrix_bytes as f64),
             bytes(cache as f64)
         ))

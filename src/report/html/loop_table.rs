@@ -1,22 +1,26 @@
 //! The table of source loops × runs.
 
 use super::{
-    row::{Badge, RowDetail, pairing_note},
+    row::{Badge, Bar, RowDetail, pairing_note},
     show,
 };
-use crate::analysis::{
-    Cell, Clock, ComparedRun, Comparison, Evidence, Judgement, Metric, Row, View,
-    rules::{CHANGE, WIDE_BAND},
-    threads,
+use crate::{
+    analysis::{
+        Cell, Clock, ComparedRun, Comparison, Evidence, Figure, Judgement, Row, RunGroup, View,
+        rules::{AGREEING_BAND, CHANGE, WIDE_BAND},
+        threads,
+    },
+    model::{base_name, kernels, location, metric::Metric},
 };
-use crate::model::{base_name, location};
 use askama::Template;
 use std::collections::BTreeSet;
 
 /// A loop that cannot pair is shown at first only from this coverage on.
 const NOTABLE_COVERAGE_PCT: f64 = 1.0;
-/// The table shows about this many cells at first, however many runs there are.
+/// The table shows about this many cells at first, however many runs there are, …
 const CELLS_SHOWN: usize = 600;
+/// … and no browser could lay out more than this many.
+const MOST_CELLS: usize = 100_000;
 const FEWEST_ROWS: usize = 25;
 const MOST_ROWS: usize = 100;
 /// Each further request shows this many times the rows.
@@ -30,17 +34,26 @@ pub struct Links {
     pub may_launch: bool,
 }
 
+#[derive(Default)]
+pub struct Options<'a> {
+    /// How many rows to show.
+    pub limit: Option<usize>,
+    /// The keys of the rows that are unfolded.
+    pub open: &'a [String],
+    pub links: Option<Links>,
+    pub with_source: bool,
+}
+
 #[derive(Template)]
 #[template(path = "loop_table.html")]
 pub struct LoopTable<'a> {
     comparison: &'a Comparison<'a>,
     metric: Metric,
-    groups: Vec<(Option<&'a str>, Vec<usize>)>,
+    groups: Vec<RunGroup<'a>>,
     /// The indices of the runs, left to right.
     order: Vec<usize>,
     rows: Vec<&'a Row<'a>>,
-    open: &'a [String],
-    links: Option<Links>,
+    options: Options<'a>,
     /// The value that fills a bar.
     full_bar: f64,
     /// For each run, the time of the rows that are left out.
@@ -48,77 +61,81 @@ pub struct LoopTable<'a> {
     hidden: usize,
 }
 
+/// A row of whole runs' times.
+struct Total {
+    clock: Clock,
+    title: &'static str,
+    meaning: &'static str,
+}
+
+const TOTALS: [Total; 2] = [
+    Total {
+        clock: Clock::WallTime,
+        title: "Total time",
+        meaning: "The program's whole run time; the median where there are repeats.",
+    },
+    Total {
+        clock: Clock::ProfiledTime,
+        title: "Profiled time",
+        meaning: "The time that coverage is a share of. It can be far below the total time.",
+    },
+];
+
 impl<'a> LoopTable<'a> {
-    pub fn new(
-        comparison: &'a Comparison<'a>,
-        view: &View,
-        limit: Option<usize>,
-        open: &'a [String],
-        links: Option<Links>,
-    ) -> Self {
-        let asked_for_more = limit.is_some() && links.is_some();
-        let limit =
-            limit.unwrap_or((CELLS_SHOWN / comparison.runs.len()).clamp(FEWEST_ROWS, MOST_ROWS));
-        let is_notable = |row: &Row| {
-            row.is_placed()
-                || row
-                    .cells
-                    .iter()
-                    .filter_map(|cell| cell.coverage_pct)
-                    .all(|share| share >= NOTABLE_COVERAGE_PCT)
-        };
+    pub fn new(comparison: &'a Comparison<'a>, view: &View, options: Options<'a>) -> Self {
+        let run_count = comparison.runs.len();
+        let asked_for_more = options.limit.is_some() && options.links.is_some();
+        let usual = (CELLS_SHOWN / run_count).clamp(FEWEST_ROWS, MOST_ROWS);
+        let limit = options.limit.unwrap_or(usual).min(MOST_CELLS / run_count);
+        let is_notable = |row: &Row| row.is_notable(NOTABLE_COVERAGE_PCT);
         let wants_all = asked_for_more
             || comparison.rows.len() <= FEWEST_ROWS
             || !comparison.rows.iter().any(is_notable);
+        let open: BTreeSet<&String> = options.open.iter().take(MOST_ROWS).collect();
         let mut rows = Vec::new();
-        let mut hidden = Vec::new();
+        let mut hidden_s = vec![None; run_count];
         for row in &comparison.rows {
-            let is_shown =
-                rows.len() < limit && (wants_all || is_notable(row)) || open.contains(&row.key);
-            if is_shown {
-                rows.push(row)
-            } else {
-                hidden.push(row)
+            if rows.len() < limit && (wants_all || is_notable(row)) || open.contains(&row.key) {
+                rows.push(row);
+                continue;
+            }
+            for (run, cell) in row.cells.listed() {
+                if let Some(time_s) = cell.time().even_if_fragment() {
+                    *hidden_s[run].get_or_insert(0.0) += time_s;
+                }
             }
         }
-        let highest = rows
-            .iter()
-            .flat_map(|row| &row.cells)
-            .filter_map(|cell| view.metric.of(cell))
+        let cells = rows.iter().flat_map(|row| row.cells.listed());
+        let highest = cells
+            .filter_map(|(_, cell)| cell.figure(view.metric).whole())
             .fold(0.0, f64::max);
-        let hidden_s = |run: usize| {
-            hidden
-                .iter()
-                .filter_map(|row| row.cells[run].wall_time_s)
-                .reduce(|a, b| a + b)
-        };
         Self {
             comparison,
             metric: view.metric,
             groups: view.groups(&comparison.runs),
             order: view.column_order(&comparison.runs),
-            open,
-            links,
-            full_bar: if matches!(view.metric, Metric::VecRatio | Metric::VecLenUse) {
-                100.0
-            } else {
-                highest
-            },
-            hidden_s: (0..comparison.runs.len()).map(hidden_s).collect(),
-            hidden: hidden.len(),
+            options,
+            full_bar: view.metric.full_bar(highest),
+            hidden_s,
+            hidden: comparison.rows.len() - rows.len(),
             rows,
         }
     }
 
     pub fn next_limit(&self) -> Option<usize> {
-        (self.hidden > 0)
-            .then(|| (self.rows.len().max(FEWEST_ROWS) * MORE).min(self.comparison.rows.len()))
+        let most = self
+            .comparison
+            .rows
+            .len()
+            .min(MOST_CELLS / self.order.len());
+        (self.rows.len() < most).then(|| (self.rows.len().max(FEWEST_ROWS) * MORE).min(most))
     }
 
     /// One for each row. They are most of the page.
     fn details(&self) -> askama::Result<Vec<String>> {
         let detail = |row: usize| {
-            RowDetail::new(self.comparison, self.rows[row], self.order.clone()).render()
+            let detail = RowDetail::new(self.comparison, self.rows[row], &self.order);
+            detail.with_listings(self.options.with_source).render()
         };
         threads::each(self.rows.len(), detail).into_iter().collect()
     }
@@ -133,55 +150,45 @@ impl<'a> LoopTable<'a> {
             .map(|index| (&self.comparison.runs[*index], &row.cells[*index]))
     }
 
-    fn clocks(&self) -> Vec<(Clock, &'static str, &'static str)> {
-        let all = [
-            (
-                Clock::WallTime,
-                "Total time",
-                "The program's whole run time; the median where there are repeats.",
-            ),
-            (
-                Clock::ProfiledTime,
-                "Profiled time",
-                "The time that coverage is a share of. It can be far below the total time.",
-            ),
-        ];
-        all.into_iter()
-            .filter(|(clock, ..)| self.runs().any(|run| run.time_by(*clock).is_some()))
-            .collect()
+    fn totals(&self) -> impl Iterator<Item = &'static Total> {
+        TOTALS.iter().filter(|total| {
+            self.runs()
+                .any(|run| run.time(total.clock) != Figure::Absent)
+        })
     }
 
-    fn longest(&self, clock: &Clock) -> f64 {
-        self.runs()
-            .filter_map(|run| run.time_by(*clock))
-            .fold(0.0, f64::max)
+    fn total_bar(&self, run: &ComparedRun, total: &Total) -> Bar {
+        let longest = self
+            .runs()
+            .filter_map(|run| run.time(total.clock).whole())
+            .fold(0.0, f64::max);
+        Bar::of(run.time(total.clock), longest)
+    }
+
+    fn bar(&self, cell: &Cell) -> Bar {
+        Bar::of(cell.figure(self.metric), self.full_bar)
     }
 
     /// A whole run's verdict stands beside the time that it was reached by.
-    fn verdict_beside<'r>(&self, run: &'r ComparedRun, clock: &Clock) -> Option<&'r Judgement> {
-        let is_first = self
-            .clocks()
-            .first()
-            .is_some_and(|(first, ..)| first == clock);
-        run.judged_by
-            .map_or(is_first, |used| used == *clock)
-            .then_some(&run.judgement)
+    fn verdict_beside<'r>(&self, run: &'r ComparedRun, total: &Total) -> Option<&'r Judgement> {
+        let clock = run
+            .judged_by
+            .or(self.totals().next().map(|first| first.clock));
+        (clock == Some(total.clock)).then_some(&run.judgement)
     }
 
     fn has_kernel(&self, row: &Row) -> bool {
-        !crate::model::kernels::standing_for(row.file.as_deref(), row.line, row.function.as_deref())
-            .is_empty()
+        !kernels::standing_for(row.file, row.line, row.function).is_empty()
     }
 
     /// Where the loops shown begin, to choose from when pairing by hand.
     pub fn spots(&self) -> BTreeSet<String> {
-        let loops = self
+        let heads = self
             .rows
             .iter()
-            .flat_map(|row| &row.cells)
-            .flat_map(|cell| &cell.loops);
-        loops
-            .filter_map(|asm| asm.head())
+            .flat_map(|row| row.cells.loops())
+            .filter_map(|asm| asm.head());
+        heads
             .map(|(file, line)| location(base_name(file), Some(line)))
             .collect()
     }
@@ -190,44 +197,43 @@ impl<'a> LoopTable<'a> {
         self.runs().any(|run| run.unlisted_time_s.is_some())
     }
 
-    fn first_open(&self, row: &Row) -> bool {
+    fn is_open(&self, row: &Row) -> bool {
+        self.options.open.contains(&row.key)
+    }
+
+    fn first_open(&self) -> Option<&String> {
         self.rows
             .iter()
-            .find(|row| self.open.contains(&row.key))
-            .is_some_and(|first| first.key == row.key)
+            .find(|row| self.is_open(row))
+            .map(|row| &row.key)
     }
 
     /// What the verdicts rest on, and the band that counts as the same.
     pub fn evidence(&self) -> Vec<String> {
-        let cells = self
+        let of_cells = self
             .rows
             .iter()
-            .flat_map(|row| &row.cells)
-            .map(|cell| &cell.judgement);
-        let used: Vec<_> = cells
-            .chain(self.runs().map(|run| &run.judgement))
-            .filter_map(|judged| judged.evidence)
-            .collect();
-        let kinds = [
-            (Evidence::SingleRun, "With a single run a side", WIDE_BAND),
-            (
-                Evidence::Repeats,
-                "With repeats that were not interleaved",
-                WIDE_BAND,
-            ),
-            (
-                Evidence::InterleavedRepeats,
-                "With interleaved repeats",
-                CHANGE,
-            ),
-        ];
-        let sentence = |(_, basis, band): (Evidence, &str, f64)| {
-            format!("{basis}, “same” means within {:.0}%.", (band - 1.0) * 100.0)
-        };
-        kinds
-            .into_iter()
-            .filter(|(kind, ..)| used.contains(kind))
-            .map(sentence)
-            .collect()
+            .flat_map(|row| row.cells.listed())
+            .map(|(_, cell)| &cell.judgement);
+        let judgements = of_cells.chain(self.runs().map(|run| &run.judgement));
+        let used: Vec<_> = judgements.filter_map(|judged| judged.evidence).collect();
+        let percent = |ratio: f64| format!("{:.0}%", (ratio - 1.0) * 100.0);
+        let [change, wide, agreeing] = [CHANGE, WIDE_BAND, AGREEING_BAND].map(percent);
+        let mut sentences = Vec::new();
+        if used.contains(&Evidence::InterleavedRepeats) {
+            sentences.push(format!(
+                "With interleaved repeats, “same” means within {change}."
+            ));
+        }
+        if used
+            .iter()
+            .any(|evidence| *evidence != Evidence::InterleavedRepeats)
+        {
+            sentences.push(format!(
+                "Without interleaved repeats, “same” means within {wide}, or within {agreeing} for \
+                 times that agree to {change}."
+            ));
+        }
+        sentences
     }
 }

@@ -4,10 +4,11 @@ pub mod loop_table;
 pub mod parts;
 pub mod row;
 pub mod show;
+pub mod source;
 
 use crate::analysis::{Comparison, View};
 use askama::Template;
-use loop_table::LoopTable;
+use loop_table::{LoopTable, Options};
 use parts::{Findings, Outside, Setup, WaterfallChart};
 
 pub const STYLE: &str = concat!(
@@ -31,7 +32,11 @@ struct Report<'a> {
 }
 
 /// It has no script and no link, and asks no host for anything.
-pub fn render(mut comparison: Comparison, view: &View) -> askama::Result<String> {
+pub fn render(
+    mut comparison: Comparison,
+    view: &View,
+    with_source: bool,
+) -> askama::Result<String> {
     let waterfall = WaterfallChart::new(&comparison, None);
     view.apply(&mut comparison);
     let comparison = &comparison;
@@ -47,7 +52,15 @@ pub fn render(mut comparison: Comparison, view: &View) -> askama::Result<String>
         view,
         findings: Findings::new(comparison, None),
         waterfall,
-        table: LoopTable::new(comparison, view, Some(MOST_ROWS), &[], None),
+        table: LoopTable::new(
+            comparison,
+            view,
+            Options {
+                limit: Some(MOST_ROWS),
+                with_source,
+                ..Options::default()
+            },
+        ),
         outside: Outside::new(comparison, view),
         setup: Setup::new(comparison, view),
     };

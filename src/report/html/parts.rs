@@ -3,11 +3,10 @@
 use super::show;
 use crate::{
     analysis::{
-        Comparison, Finding, OutsideFunction, OutsideModule, View,
-        differences::{self, Difference},
+        Comparison, Finding, FindingKind, OutsideFunction, OutsideModule, View,
         waterfall::Waterfall,
     },
-    model::{RunId, labels},
+    model::{RunId, flags, labels},
 };
 use askama::Template;
 use std::collections::BTreeSet;
@@ -30,17 +29,37 @@ pub struct Findings<'a> {
 impl<'a> Findings<'a> {
     /// The largest few lead. A warning is never folded away.
     pub fn new(comparison: &'a Comparison<'a>, query: Option<String>) -> Self {
-        let (warnings, mut leading): (Vec<_>, Vec<_>) = comparison
-            .findings
-            .iter()
-            .partition(|finding| finding.warning);
-        let further = leading.split_off(LEADING_FINDINGS.min(leading.len()));
+        let mut leading = Vec::new();
+        let mut further = Vec::new();
+        let mut room = LEADING_FINDINGS;
+        for finding in &comparison.findings {
+            if finding.warning || room > 0 {
+                room -= usize::from(!finding.warning);
+                leading.push(finding);
+            } else {
+                further.push(finding);
+            }
+        }
         Self {
             comparison,
-            leading: leading.into_iter().chain(warnings).collect(),
+            leading,
             further,
             query,
         }
+    }
+
+    /// Whether runs were compared, and nothing came of it.
+    fn finds_nothing(&self) -> bool {
+        let has_compared = self
+            .comparison
+            .others()
+            .any(|(_, run)| !run.judgement.is_refused());
+        has_compared
+            && self
+                .comparison
+                .findings
+                .iter()
+                .all(|finding| finding.warning)
     }
 
     /// The page with a finding's rows unfolded.
@@ -63,10 +82,10 @@ impl<'a> Findings<'a> {
 #[template(path = "waterfall.html")]
 pub struct WaterfallChart {
     pub run: RunId,
-    bars: Vec<Bar>,
+    bars: Vec<WaterfallBar>,
 }
 
-struct Bar {
+struct WaterfallBar {
     title: String,
     class: &'static str,
     text: String,
@@ -81,13 +100,13 @@ impl WaterfallChart {
         let headline = comparison
             .findings
             .iter()
-            .find(|finding| finding.kind == "whole_run")
+            .find(|finding| finding.kind == FindingKind::WholeRun)
             .and_then(|finding| finding.runs.get(1).copied());
         let find = |id: Option<RunId>| comparison.others().find(|(_, run)| Some(run.id) == id);
         let (index, run) = find(asked).or_else(|| find(headline))?;
         let base = comparison.baseline();
         let fall = Waterfall::of(comparison, index)?;
-        let mut bars = vec![Bar {
+        let mut bars = vec![WaterfallBar {
             title: base.title.clone(),
             class: "total",
             text: base.seconds(fall.from_s),
@@ -102,7 +121,7 @@ impl WaterfallChart {
                 ("slower", '+')
             };
             let text = format!("{sign}{}", run.seconds(step.change_s.abs()));
-            bars.push(Bar {
+            bars.push(WaterfallBar {
                 title: step.title,
                 class,
                 text,
@@ -111,7 +130,7 @@ impl WaterfallChart {
             });
             level += step.change_s;
         }
-        bars.push(Bar {
+        bars.push(WaterfallBar {
             title: run.title.clone(),
             class: "total",
             text: run.seconds(fall.to_s),
@@ -195,46 +214,81 @@ impl<'a> Outside<'a> {
 #[template(path = "setup.html")]
 pub struct Setup<'a> {
     titles: Vec<&'a str>,
-    labels: Vec<Difference<'a>>,
-    /// The flags that not every run has, and for each run whether it does, if that is known.
-    flags: Vec<(String, Vec<Option<bool>>)>,
+    labels: Vec<LabelRow<'a>>,
+    /// The flags that one run has and another is known to lack.
+    flags: Vec<FlagRow>,
+    /// Those that every run is known to have.
     common_flags: Vec<String>,
+    /// The runs whose flags were not recorded, where another's were.
+    without_flags: Vec<&'a str>,
+}
+
+/// A label whose value is not the same in all runs.
+struct LabelRow<'a> {
+    key: &'a str,
+    values: Vec<Option<String>>,
+}
+
+struct FlagRow {
+    flag: String,
+    /// For each run, if that is known.
+    is_there: Vec<Option<bool>>,
 }
 
 impl<'a> Setup<'a> {
     pub fn new(comparison: &'a Comparison<'a>, view: &View) -> Self {
         let order = view.column_order(&comparison.runs);
-        let mut labels = differences::of_labels(&comparison.runs);
-        labels
-            .iter_mut()
-            .for_each(|label| label.values = order.iter().map(|run| label.values[*run]).collect());
-        let lines = labels
-            .extract_if(.., |label| label.key == labels::FLAGS)
-            .flat_map(|label| label.values);
+        let runs = || order.iter().map(|run| &comparison.runs[*run]);
+        let keys: BTreeSet<&str> = runs()
+            .flat_map(|run| run.labels.keys())
+            .map(String::as_str)
+            .collect();
+        let of_label = |key| LabelRow {
+            key,
+            values: runs().map(|run| run.labels.get(key).cloned()).collect(),
+        };
+        let commands = runs().map(|run| (!run.command.is_empty()).then(|| run.command.join(" ")));
+        let mut labels = vec![LabelRow {
+            key: "command line",
+            values: commands.collect(),
+        }];
+        labels.extend(
+            keys.into_iter()
+                .filter(|key| *key != labels::FLAGS)
+                .map(of_label),
+        );
+        labels.retain(|row| row.values.iter().any(|value| *value != row.values[0]));
+
+        let lines = runs().map(|run| run.labels.get(labels::FLAGS));
         let lists: Vec<Option<BTreeSet<String>>> = lines
-            .map(|line| Some(differences::flags(line?).into_iter().collect()))
+            .map(|line| Some(flags::split(line?).into_iter().collect()))
             .collect();
         let all: BTreeSet<&String> = lists.iter().flatten().flatten().collect();
-        let rows = all.into_iter().map(|flag| {
-            (
-                flag.clone(),
-                lists
-                    .iter()
-                    .map(|list| Some(list.as_ref()?.contains(flag)))
-                    .collect::<Vec<_>>(),
-            )
-        });
-        let (common, flags): (Vec<_>, Vec<_>) =
-            rows.partition(|(_, has)| has.iter().all(|has| *has != Some(false)));
-        let titles = order
-            .iter()
-            .map(|run| comparison.runs[*run].title.as_str())
-            .collect();
-        Self {
-            titles,
+        let mut setup = Self {
+            titles: runs().map(|run| run.title.as_str()).collect(),
             labels,
-            flags,
-            common_flags: common.into_iter().map(|(flag, _)| flag).collect(),
+            flags: Vec::new(),
+            common_flags: Vec::new(),
+            without_flags: Vec::new(),
+        };
+        for flag in &all {
+            let is_there: Vec<_> = lists
+                .iter()
+                .map(|list| Some(list.as_ref()?.contains(*flag)))
+                .collect();
+            if is_there.contains(&Some(false)) {
+                setup.flags.push(FlagRow {
+                    flag: (*flag).clone(),
+                    is_there,
+                });
+            } else if !is_there.contains(&None) {
+                setup.common_flags.push((*flag).clone());
+            }
         }
+        let unknown = runs()
+            .zip(&lists)
+            .filter(|(_, list)| list.is_none() && !all.is_empty());
+        setup.without_flags = unknown.map(|(run, _)| run.title.as_str()).collect();
+        setup
     }
 }

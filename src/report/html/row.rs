@@ -1,17 +1,20 @@
-//! A verdict's badge, and the assembly loops behind a row.
+//! A verdict's badge, a figure's bar, and the assembly loops behind a row.
 
 use super::show;
 use crate::{
-    analysis::{Cell, ComparedRun, Comparison, Judgement, Metric, PairedBy, Row, Verdict},
-    model::{Loop, base_name, figures::times, kernels, location, timing::significant},
+    analysis::{Cell, ComparedRun, Comparison, Figure, Judgement, PairedBy, Row, Verdict},
+    model::{
+        Loop, base_name, figures::times, kernels, location, metric::Metric, timing::significant,
+    },
+    report::FRAGMENT_NOTE,
 };
 use askama::Template;
 
+/// A run's page and the exports have the rest.
+const LOOPS_SHOWN: usize = 100;
+
 #[derive(Template)]
-#[template(
-    ext = "html",
-    source = r#"{% if let Some(text) = text() %}<span class="badge {{ judgement.verdict }}" title="{{ self::explanation(judgement) }}">{{ text }}</span>{% endif %}"#
-)]
+#[template(path = "badge.html")]
 pub struct Badge<'a> {
     judgement: &'a Judgement,
     /// The figure that it stands beside.
@@ -29,7 +32,7 @@ impl<'a> Badge<'a> {
     pub fn of_time(judgement: &'a Judgement) -> Self {
         Self {
             judgement,
-            metric: Metric::Time,
+            metric: Metric::TIME,
         }
     }
 
@@ -48,31 +51,68 @@ impl<'a> Badge<'a> {
     }
 }
 
+/// A whole figure's length. A fragment gets a hatched strip, since a short bar would look like a gain.
+#[derive(Template)]
+#[template(path = "bar.html")]
+pub struct Bar {
+    figure: Figure,
+    full: f64,
+}
+
+impl Bar {
+    pub fn of(figure: Figure, full: f64) -> Self {
+        Self { figure, full }
+    }
+}
+
 #[derive(Template)]
 #[template(path = "row_detail.html")]
 pub struct RowDetail<'a> {
     row: &'a Row<'a>,
     cells: Vec<(&'a ComparedRun, &'a Cell<'a>)>,
+    has_assembly: bool,
+    has_source: bool,
 }
 
 impl<'a> RowDetail<'a> {
-    pub fn new(comparison: &'a Comparison<'a>, row: &'a Row<'a>, order: Vec<usize>) -> Self {
+    pub fn new(comparison: &'a Comparison<'a>, row: &'a Row<'a>, order: &[usize]) -> Self {
+        let cells = order
+            .iter()
+            .map(|run| (&comparison.runs[*run], &row.cells[*run]));
         Self {
             row,
-            cells: order
-                .into_iter()
-                .map(|run| (&comparison.runs[run], &row.cells[run]))
-                .collect(),
+            cells: cells.filter(|(_, cell)| cell.is_listed()).collect(),
+            has_assembly: false,
+            has_source: false,
+        }
+    }
+
+    /// With each run's hottest assembly, and perhaps the source.
+    pub fn with_listings(self, has_source: bool) -> Self {
+        Self {
+            has_assembly: true,
+            has_source,
+            ..self
+        }
+    }
+
+    fn sources(&self) -> Vec<super::source::SourceListing<'a>> {
+        if self.has_source {
+            super::source::listings(self.cells.iter().copied())
+        } else {
+            Vec::new()
         }
     }
 }
 
 pub fn explanation(judgement: &Judgement) -> String {
-    [judgement.reason.clone(), judgement.interval_text()]
-        .into_iter()
-        .flatten()
-        .collect::<Vec<_>>()
-        .join(" ")
+    let interval = judgement.interval_text();
+    Vec::from_iter(
+        [judgement.reason.as_deref(), interval.as_deref()]
+            .into_iter()
+            .flatten(),
+    )
+    .join(" ")
 }
 
 pub fn pairing_note(cell: &Cell) -> &'static str {
@@ -80,8 +120,28 @@ pub fn pairing_note(cell: &Cell) -> &'static str {
         Some(PairedBy::Nearness) => "Paired by nearness: the loops share no source line.",
         Some(PairedBy::Function) => "Paired by function, for want of debug information.",
         Some(PairedBy::Hand) => "Paired by hand, by a link of the project.",
-        Some(PairedBy::Lines) | None => "",
+        Some(PairedBy::Order) => {
+            "Paired by its place among the loops around it, whose lines have moved."
+        }
+        Some(PairedBy::Lines | PairedBy::Source) | None => "",
     }
+}
+
+/// All that there is to say of a cell.
+fn notes(cell: &Cell, run: &ComparedRun, row: &Row) -> String {
+    let unshown = cell.loops.len().saturating_sub(LOOPS_SHOWN);
+    let mut notes = vec![
+        explanation(&cell.judgement),
+        pairing_note(cell).to_owned(),
+        estimates(cell, run),
+    ];
+    notes.extend(
+        (cell.is_fragment() && !cell.judgement.is_refused()).then(|| FRAGMENT_NOTE.to_owned()),
+    );
+    notes.extend(implied_bandwidth(cell, row));
+    notes.extend((unshown > 0).then(|| format!("{unshown} colder assembly loops are not shown.")));
+    notes.retain(|note| !note.is_empty());
+    notes.join(" ")
 }
 
 /// MAQAO's own estimates, with the seconds that they would save.
@@ -94,7 +154,7 @@ fn estimates(cell: &Cell, run: &ComparedRun) -> String {
         }),
     ];
     let parts = kinds.into_iter().filter_map(|(condition, estimate)| {
-        let time = cell.wall_time_s?;
+        let time = cell.time().whole()?;
         let saved = cell.estimated_saving_s(estimate)?;
         (saved >= 0.01 * time && saved < time).then(|| {
             format!(
@@ -115,9 +175,10 @@ fn estimates(cell: &Cell, run: &ComparedRun) -> String {
 /// The bandwidth that a profiled loop's GFLOP/s implies, to two digits.
 fn implied_bandwidth(cell: &Cell, row: &Row) -> Option<String> {
     let gflops = cell
-        .gflops
+        .figure(Metric::GFLOPS)
+        .whole()
         .filter(|rate| *rate > 0.0 && cell.loops.iter().all(|asm| !asm.gflops_derived))?;
-    let standing = kernels::standing_for(row.file.as_deref(), row.line, row.function.as_deref());
+    let standing = kernels::standing_for(row.file, row.line, row.function);
     let (kernel, bytes) = kernels::bytes_per_flop(&standing)?;
     let rate = gflops * bytes;
     let rate = if rate < 100.0 {

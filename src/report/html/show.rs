@@ -1,6 +1,9 @@
 //! Values as templates print them.
 
-use crate::model::{Labels, figures};
+use crate::model::{
+    Labels, Loop, figures,
+    metric::{Metric, MetricUnit},
+};
 
 const NOTHING: &str = "–";
 /// Longer values, like compiler command lines, are left to the run's own page.
@@ -34,6 +37,17 @@ pub fn seconds(value: impl Held<Option<f64>>, step: impl Held<f64>) -> String {
     value
         .get()
         .map_or(NOTHING.into(), |value| figures::seconds(value, step.get()))
+}
+
+/// One assembly loop's figure, with its marks.
+pub fn metric(metric: &Metric, asm: &Loop, step: impl Held<f64>) -> String {
+    if metric.unit == MetricUnit::PercentOfLoop {
+        // Unlike a cell's weighted mean, it is exact.
+        return percent(metric.of(asm));
+    }
+    metric.of(asm).map_or(NOTHING.into(), |value| {
+        metric.text(value, &[asm], step.get())
+    })
 }
 
 pub fn bytes(size: impl Held<u64>) -> String {

@@ -19,6 +19,7 @@ use crate::{
 };
 use axum::{
     Json,
+    body::Bytes,
     extract::{FromRequest, Path, Request, State},
     http::StatusCode,
     response::{IntoResponse, Response},
@@ -110,13 +111,14 @@ pub async fn report(
     request: Request,
 ) -> Result<StatusCode> {
     let job = own_job(&allowed, &app, id).await?;
-    let (request, turn) = app.take_in(request).await?;
-    let report = Json::<Report>::from_request(request, &()).await;
-    let Json(report) =
-        report.map_err(|rejection| WebError::new(rejection.status(), rejection.body_text()))?;
+    let (request, slot) = app.take_in(request).await?;
+    let body = Bytes::from_request(request, &()).await;
+    let body =
+        body.map_err(|rejection| WebError::new(rejection.status(), rejection.body_text()))?;
+    let report = slot.run(move || read_report(&body)).await?;
     require_same_server(&app, &report.server)?;
     match report.outcome {
-        Outcome::Done(document) => match turn.run(move || prepare(document, job)).await {
+        Outcome::Done(document) => match slot.run(move || prepare(document, job)).await {
             Ok(result) => app.store.finish_job(id, &result).await?,
             Err(error) => {
                 app.store
@@ -135,6 +137,15 @@ pub async fn report(
         }
     }
     Ok(StatusCode::NO_CONTENT)
+}
+
+/// A result is as large as an upload, and has an upload's limits.
+fn read_report(body: &[u8]) -> Result<Report> {
+    import::check_json_limits("the result", body)?;
+    let report = Json::from_bytes(body);
+    let Json(report) =
+        report.map_err(|rejection| WebError::new(rejection.status(), rejection.body_text()))?;
+    Ok(report)
 }
 
 async fn own_job(allowed: &Allowed<ActAsNode>, app: &App, id: JobId) -> Result<Job> {

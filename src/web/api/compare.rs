@@ -1,6 +1,6 @@
 use super::download;
 use crate::{
-    analysis::Comparison,
+    analysis::{Comparison, Study},
     report::{self, Format},
     web::{
         App,
@@ -22,24 +22,24 @@ use axum::{
         content((Comparison = "application/json"), (String = "text/csv"), (String = "text/markdown"), (String = "text/plain"),
             (String = "text/html"), (super::imports::FileContent = "application/vnd.apache.parquet")))))]
 pub async fn compare(
-    _: Allowed<Read>,
+    allowed: Allowed<Read>,
     State(app): State<App>,
     Query(query): Query<CompareQuery>,
 ) -> Result<Response> {
     let view = query.view();
     let format = query.format.unwrap_or(Format::Json);
-    let body = query
-        .answer(&app, move |_, comparison| {
-            Ok(report::render(comparison, &view, format)?)
-        })
-        .await?;
-    let (media_type, extension) = format.kind();
+    let with_source = query.source.unwrap_or(false);
+    let render = move |_: &Study, comparison: Comparison| {
+        Ok(report::render(comparison, &view, format, with_source)?)
+    };
+    let body = query.answer(&app, allowed.0.audience(), render).await?;
+    let media_type = format.media_type();
     Ok(match format {
         Format::Json | Format::Table => {
             ([(header::CONTENT_TYPE, media_type)], body).into_response()
         }
         _ => (
-            download(media_type, &format!("comparison.{extension}")),
+            download(media_type, &format!("comparison.{}", format.extension())),
             body,
         )
             .into_response(),

@@ -38,9 +38,9 @@ pub async fn create_import(
     Query(about): Query<UploadQuery>,
     request: Request,
 ) -> Result<(StatusCode, Json<Receipt>)> {
-    let (request, turn) = app.take_in(request).await?;
+    let (request, slot) = app.take_in(request).await?;
     let received = Received::read(about, request).await?;
-    let (receipt, added) = app.import(&turn, &received.about, received.files).await?;
+    let (receipt, added) = app.import(&slot, &received.about, received.files).await?;
     Ok((
         if added {
             StatusCode::CREATED

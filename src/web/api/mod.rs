@@ -5,6 +5,7 @@ mod compare;
 mod imports;
 mod jobs;
 mod links;
+mod loops;
 mod runs;
 mod series;
 mod server;
@@ -48,6 +49,7 @@ pub fn routes() -> Router<App> {
             series::delete_series
         ))
         .routes(routes!(compare::compare))
+        .routes(routes!(loops::export_loops))
         .routes(routes!(links::list_links, links::create_link))
         .routes(routes!(links::delete_link))
         .routes(routes!(jobs::list_nodes, agent::register))

@@ -7,7 +7,6 @@ use crate::{
     web::{
         App,
         access::{Admin, Allowed, Read, Upload},
-        compute,
         error::Result,
         query::{ListQuery, Query},
     },
@@ -34,12 +33,14 @@ pub async fn list_runs(
 #[utoipa::path(get, path = "/api/v1/runs/{id}", tag = "runs", params(("id" = i64, Path)),
     responses((status = OK, description = "The run", body = Stored<Run>)))]
 pub async fn get_run(
-    _: Allowed<Read>,
+    allowed: Allowed<Read>,
     State(app): State<App>,
     Path(id): Path<RunId>,
 ) -> Result<Response> {
+    let slot = app.slot_for_runs(&[id]).await?;
     let packed = app.store.run(id).await?;
-    compute(move || Ok(Json(packed.unpack()?).into_response())).await
+    slot.run(move || Ok(Json(packed.unpack(allowed.0.audience())?).into_response()))
+        .await
 }
 
 /// Rename or relabel a run

@@ -1,13 +1,13 @@
 use super::{
     Page, render, show,
-    stand_in::{ProfiledLoop, StandIn},
+    stand_in::{OriginLoop, StandIn},
     tabs::Tabs,
 };
 use crate::{
-    analysis::{Comparison, Metric, Sort, Study, View},
+    analysis::{Comparison, Sort, Study, View},
     model::{RunId, api::Stored, link::ProjectLink},
     report::html::{
-        loop_table::{Links, LoopTable},
+        loop_table::{Links, LoopTable, Options},
         parts::{Findings, Outside, Setup, WaterfallChart},
     },
     web::{
@@ -52,7 +52,7 @@ struct ComparePage<'a> {
 }
 
 pub async fn show(
-    _: Allowed<Read>,
+    allowed: Allowed<Read>,
     page: Page,
     State(app): State<App>,
     Query(query): Query<CompareQuery>,
@@ -61,13 +61,14 @@ pub async fn show(
     let Some(&first) = query.ids()?.first() else {
         return Ok(page.go_to("/runs"));
     };
-    let profiled = match app
+    let audience = allowed.0.audience();
+    let origin = match app
         .store
         .job_of_run(first)
         .await?
         .and_then(|job| job.origin)
     {
-        Some(origin) => ProfiledLoop::load(&app, origin).await?,
+        Some(origin) => OriginLoop::load(&app, audience, origin).await?,
         None => None,
     };
     let links = app
@@ -103,13 +104,16 @@ pub async fn show(
                 })),
             ),
             waterfall,
-            stand_in: StandIn::of(study, comparison, profiled),
+            stand_in: StandIn::of(study, comparison, origin),
             table: LoopTable::new(
                 comparison,
                 &view,
-                unfolding.limit,
-                &unfolding.open,
-                Some(table_links),
+                Options {
+                    limit: unfolding.limit,
+                    open: &unfolding.open,
+                    links: Some(table_links),
+                    with_source: true,
+                },
             ),
             outside: Outside::new(comparison, &view),
             setup: Setup::new(comparison, &view),
@@ -121,7 +125,7 @@ pub async fn show(
             links,
         })
     };
-    asked.answer(&app, present).await
+    asked.answer(&app, audience, present).await
 }
 
 /// One choice of a `<select>`.
@@ -147,7 +151,7 @@ fn choices<T: ValueEnum + PartialEq + Copy>(
 
 impl ComparePage<'_> {
     fn metrics(&self) -> Vec<Choice> {
-        choices(self.view.metric, Metric::title)
+        choices(self.view.metric, |metric| metric.title)
     }
 
     fn sorts(&self) -> Vec<Choice> {

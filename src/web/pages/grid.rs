@@ -3,15 +3,15 @@
 use super::{Page, render, show, tabs::Tabs};
 use crate::{
     analysis::{
-        Comparison, Row, Study, differences,
-        factors::{BestOfAll, Effect, Grid},
+        Comparison, Row, Study,
+        grid::{Axes, BestOfAll, Effect, Entry, Factor, Grid},
     },
-    model::labels,
-    report::html::row::Badge,
+    model::figures::listed,
+    report::html::row::{Badge, Bar},
     web::{
         App,
         access::{Allowed, Read},
-        comparing::CompareQuery,
+        comparing::{CompareQuery, find_row},
         error::{Result, WebError},
         query::{Query, given},
     },
@@ -37,15 +37,14 @@ struct GridPage<'a> {
     tabs: Tabs,
     comparison: &'a Comparison<'a>,
     row: Option<&'a Row<'a>>,
-    keys: Vec<&'a str>,
+    axes: Axes<'a>,
     grid: Grid<'a>,
-    longest_s: f64,
     effects: Vec<Effect<'a>>,
     best: Option<BestOfAll<'a>>,
 }
 
 pub async fn show(
-    _: Allowed<Read>,
+    allowed: Allowed<Read>,
     page: Page,
     State(app): State<App>,
     Query(query): Query<CompareQuery>,
@@ -53,115 +52,62 @@ pub async fn show(
 ) -> Result<Response> {
     let asked = query.clone();
     let present = move |study: &Study, comparison: Comparison| {
+        let comparison = &comparison;
         let row = given(&choice.row)
-            .map(|key| super::source_loop::find_row(&comparison, &key))
+            .map(|key| find_row(comparison, &key))
             .transpose()?;
-        let mut keys: Vec<&str> = differences::of_labels(&comparison.runs)
-            .iter()
-            .map(|difference| difference.key)
-            .collect();
-        keys.retain(|key| !differences::is_record(key));
-        keys.sort_by_key(|key| {
-            [
-                labels::COMPILER,
-                labels::MEMORY,
-                labels::THREADS,
-                labels::RANKS,
-            ]
-            .iter()
-            .position(|usual| usual == key)
-            .unwrap_or(usize::MAX)
-        });
-        let pick = |asked: &Option<String>, taken: Option<&str>| {
-            let free = || keys.iter().copied().filter(|key| Some(*key) != taken);
-            free()
-                .find(|key| Some(*key) == asked.as_deref())
-                .or_else(|| free().next())
-        };
-        let down = pick(
-            &choice.down,
-            choice.across.as_deref().filter(|_| choice.down.is_none()),
-        );
-        let (down, across) = down
-            .zip(pick(&choice.across, down))
+        let axes = Axes::of(comparison);
+        let keys = axes.choose(choice.down.as_deref(), choice.across.as_deref());
+        let keys = keys
             .ok_or_else(|| WebError::bad_request("a grid needs runs that differ in two labels"))?;
-        let grid = Grid::of(&comparison, row, [down, across]);
+        let grid = Grid::of(comparison, row, keys);
         render(&GridPage {
-            tabs: Tabs::new(&page, &query, &comparison, row),
-            longest_s: grid
-                .entries
-                .iter()
-                .flatten()
-                .flatten()
-                .filter_map(|entry| entry.time_s)
-                .fold(0.0, f64::max),
+            tabs: Tabs::new(&page, &query, comparison, row),
             effects: grid.effects(study, row),
-            best: BestOfAll::of(study, &comparison),
-            comparison: &comparison,
+            best: BestOfAll::of(study, comparison),
+            comparison,
             page,
             row,
-            keys,
+            axes,
             grid,
         })
     };
-    asked.answer(&app, present).await
+    asked.answer(&app, allowed.0.audience(), present).await
 }
 
 impl GridPage<'_> {
-    fn key(&self, factor: usize) -> &str {
-        self.grid.factors[factor].0
+    fn down(&self) -> &Factor<'_> {
+        &self.grid.factors[0]
     }
 
-    fn is_factor(&self, name: &str, factor: impl show::Held<usize>) -> bool {
-        self.key(factor.get()) == name
+    fn across(&self) -> &Factor<'_> {
+        &self.grid.factors[1]
     }
 
-    fn values(&self, factor: usize) -> &[&str] {
-        &self.grid.factors[factor].1
+    fn badge(&self, entry: &Entry) -> Badge<'_> {
+        Badge::of_time(self.comparison.judgement(self.row, entry.run))
     }
 
-    fn badge(&self, run: &usize) -> Badge<'_> {
-        Badge::of_time(
-            self.row
-                .map_or(&self.comparison.runs[*run].judgement, |row| {
-                    &row.cells[*run].judgement
-                }),
+    fn bar(&self, entry: &Entry) -> Bar {
+        Bar::of(
+            entry.time,
+            self.grid
+                .runs()
+                .filter_map(|entry| entry.time.whole())
+                .fold(0.0, f64::max),
         )
     }
 
-    fn titles(&self, runs: &[usize]) -> String {
-        crate::model::figures::listed(runs.iter().map(|run| &self.comparison.runs[*run].title))
+    fn left_out(&self) -> String {
+        listed(
+            self.grid
+                .left_out
+                .iter()
+                .map(|run| &self.comparison.runs[*run].title),
+        )
     }
 
     fn is_chosen(&self, row: &Row) -> bool {
         self.row.is_some_and(|chosen| chosen.key == row.key)
-    }
-
-    /// Where the runs of the grid differ in more than its two labels.
-    fn other_changes(&self) -> Vec<&str> {
-        let others = self
-            .keys
-            .iter()
-            .filter(|key| self.grid.factors.iter().all(|(own, _)| own != *key));
-        let varies_within_a_line = |key: &&&str| {
-            let value = |run: usize, key: &str| self.comparison.runs[run].labels.get(key);
-            let runs: Vec<usize> = self
-                .grid
-                .entries
-                .iter()
-                .flatten()
-                .flatten()
-                .map(|entry| entry.run)
-                .collect();
-            let is_fixed_by = |own: &str| {
-                runs.iter().all(|a| {
-                    runs.iter().all(|b| {
-                        value(*a, own) != value(*b, own) || value(*a, key) == value(*b, key)
-                    })
-                })
-            };
-            !self.grid.factors.iter().any(|(own, _)| is_fixed_by(own))
-        };
-        others.filter(varies_within_a_line).copied().collect()
     }
 }

@@ -7,34 +7,48 @@ use super::{
     render, show,
 };
 use crate::{
-    analysis::history::{self, Stop, Track},
-    model::{Run, api::Stored, link::Spot},
+    analysis::{
+        Verdict,
+        history::{History, Stop, Subject, Track},
+    },
+    model::{
+        DEFAULT_PROJECT, RunId,
+        excerpt::Excerpt,
+        figures::{counted, listed},
+        link::Spot,
+    },
     report::html::row::Badge,
     store::{Filter, Kind},
     web::{
-        App, Turn,
+        App,
         access::{Allowed, Read},
+        compute,
         error::{Result, WebError},
+        history::{HistoryRequest, MOST_RUNS},
         query::{ListQuery, Query, given},
     },
 };
 use askama::Template;
 use axum::{extract::State, response::Response};
-use serde_json::{Value, json};
-use std::collections::{BTreeSet, HashMap};
+use serde_json::json;
+use std::{collections::BTreeSet, sync::Arc};
 
-const MOST_RUNS: u32 = 1000;
 const MOST_TRACKS: usize = 16;
 const CHANGES_SHOWN: usize = 50;
 const RUNS_SHOWN: usize = 100;
+const RUNS_NAMED: usize = 5;
 
-#[derive(serde::Deserialize)]
+#[derive(Default, serde::Serialize, serde::Deserialize)]
 pub struct HistoryQuery {
     /// `file:line`, instead of the whole run.
     #[serde(rename = "loop")]
-    spot: Option<String>,
+    pub spot: Option<String>,
+    /// These three tell apart loops that begin on one line, as `Subject` describes.
+    pub outer: Option<bool>,
+    pub function: Option<String>,
+    pub from: Option<RunId>,
     /// The label along the axis, instead of the date.
-    by: Option<String>,
+    pub by: Option<String>,
 }
 
 #[derive(Template)]
@@ -42,15 +56,17 @@ pub struct HistoryQuery {
 struct HistoryPage<'a> {
     page: Page,
     bar: FilterBar,
-    spot: String,
-    by: Option<String>,
-    keys: BTreeSet<&'a String>,
-    runs: &'a [Stored<Run>],
-    tracks: Vec<Track>,
+    subject: &'a Option<Subject>,
+    by: &'a Option<String>,
+    label_keys: BTreeSet<String>,
+    excerpts: Vec<Excerpt>,
+    history: History,
+    without_label: usize,
+    is_cut: bool,
 }
 
 pub async fn show(
-    _: Allowed<Read>,
+    allowed: Allowed<Read>,
     page: Page,
     State(app): State<App>,
     Query(list): Query<ListQuery>,
@@ -60,168 +76,195 @@ pub async fn show(
         .map(|text| text.parse::<Spot>())
         .transpose()
         .map_err(WebError::bad_request)?;
-    let project = given(&list.project).unwrap_or_else(|| crate::model::DEFAULT_PROJECT.into());
+    let project = given(&list.project).unwrap_or_else(|| DEFAULT_PROJECT.into());
+    let links = app.store.links(&project).await?;
     let list = ListQuery {
-        project: Some(project.clone()),
+        project: Some(project),
         ..list
     };
-    let links: Vec<_> = app
-        .store
-        .links(&project)
-        .await?
-        .into_iter()
-        .map(|stored| stored.item.link)
-        .collect();
-    let spots = spot
-        .as_ref()
-        .map(|spot| spot.with_earlier_places(&links))
-        .unwrap_or_default();
-    let turn = Turn::to_compute().await?;
-    let packed = app
-        .store
-        .excerpts(
-            &Filter {
-                limit: MOST_RUNS,
-                ..list.filter()?
-            },
-            &spots,
-        )
-        .await?;
+    let request = Arc::new(HistoryRequest {
+        filter: Filter {
+            limit: MOST_RUNS,
+            ..list.filter()?
+        },
+        links: links.into_iter().map(|stored| stored.item.link).collect(),
+        subject: spot.map(|spot| Subject {
+            spot,
+            is_outer: choice.outer.unwrap_or(false),
+            function: given(&choice.function),
+            run: choice.from,
+        }),
+        by: given(&choice.by),
+        audience: allowed.0.audience(),
+    });
     let bar = FilterBar::load(&app, Kind::Run, list).await?;
-    turn.run(move || {
-        let mut runs = packed.unpack()?;
-        let by = given(&choice.by);
-        sort(&mut runs, by.as_deref());
-        let tracks = history::tracks(&runs, &links, spot.as_ref(), by.as_deref())?;
-        let keys = runs.iter().flat_map(|run| run.item.labels.keys()).collect();
+    let loaded = app.history(request.clone()).await?;
+    compute(move || {
         render(&HistoryPage {
             page,
             bar,
-            spot: spot.map(|spot| spot.to_string()).unwrap_or_default(),
-            by,
-            keys,
-            runs: &runs,
-            tracks,
+            subject: &request.subject,
+            by: &request.by,
+            label_keys: loaded.label_keys,
+            excerpts: loaded.excerpts,
+            history: loaded.history,
+            without_label: loaded.without_label,
+            is_cut: loaded.is_cut,
         })
     })
     .await
 }
 
-/// By date. A label goes by its number, or where it has none, like a commit, by when it first appeared.
-fn sort(runs: &mut Vec<Stored<Run>>, by: Option<&str>) {
-    runs.sort_by_cached_key(|run| {
-        (
-            run.item
-                .measured_at
-                .as_ref()
-                .and_then(|time| time.parse::<jiff::Timestamp>().ok()),
-            run.id,
-        )
-    });
-    let Some(key) = by else { return };
-    runs.retain(|run| run.item.labels.contains_key(key));
-    let values = || runs.iter().map(|run| &run.item.labels[key]);
-    let all_numbers =
-        values().all(|value| value.parse::<f64>().is_ok_and(f64::is_finite) && value.len() < 7);
-    let mut rank: HashMap<String, f64> = HashMap::new();
-    for (place, value) in values().enumerate() {
-        rank.entry(value.clone()).or_insert(
-            value
-                .parse()
-                .ok()
-                .filter(|_| all_numbers)
-                .unwrap_or(place as f64),
-        );
-    }
-    runs.sort_by(|a, b| rank[&a.item.labels[key]].total_cmp(&rank[&b.item.labels[key]]));
-}
-
 impl HistoryPage<'_> {
-    fn place(&self, stop: &Stop) -> String {
-        let run = &self.runs[stop.index].item;
-        self.by.as_ref().map_or_else(
-            || show::date(run.measured_at.as_deref().unwrap_or_default()),
-            |key| run.labels[key].clone(),
-        )
+    /// As it was typed, folders included.
+    fn spot(&self) -> String {
+        self.subject
+            .as_ref()
+            .map(|it| format!("{}:{}", it.spot.file, it.spot.line))
+            .unwrap_or_default()
     }
 
-    /// The newest first, each with its track.
-    fn stops(&self, only_changes: impl std::borrow::Borrow<bool>) -> Vec<(&Track, &Stop)> {
-        let only_changes = *only_changes.borrow();
-        let mut stops: Vec<_> = self
-            .tracks
-            .iter()
+    fn subject_title(&self) -> String {
+        match self.subject {
+            Some(subject) => format!(
+                "{}{}",
+                self.spot(),
+                if subject.is_outer { " (outer)" } else { "" }
+            ),
+            None => "the whole run".into(),
+        }
+    }
+
+    /// Where a run stands on the axis.
+    fn position(&self, stop: &Stop) -> String {
+        let run = &self.excerpts[stop.run].run.item;
+        match self.by {
+            Some(key) => run.labels[key].clone(),
+            None => show::date(run.measured_at.as_deref().unwrap_or_default()),
+        }
+    }
+
+    fn newest_first(&self) -> Vec<(&Track, &Stop)> {
+        let tracks = self.history.tracks.iter();
+        let mut stops: Vec<_> = tracks
             .flat_map(|track| track.stops.iter().map(move |stop| (track, stop)))
             .collect();
-        stops.retain(|(_, stop)| {
-            !only_changes
-                || stop
-                    .since
-                    .as_ref()
-                    .is_some_and(|(_, judged)| judged.is_change())
-                || stop.is_refused()
-        });
-        stops.sort_by_key(|(_, stop)| std::cmp::Reverse(stop.index));
-        stops.truncate(if only_changes {
-            CHANGES_SHOWN
-        } else {
-            RUNS_SHOWN
-        });
+        stops.sort_by_key(|(_, stop)| std::cmp::Reverse(stop.run));
         stops
+    }
+
+    fn changes(&self) -> Vec<(&Track, &Stop)> {
+        self.newest_first()
+            .into_iter()
+            .filter(|(_, stop)| stop.is_notable())
+            .take(CHANGES_SHOWN)
+            .collect()
+    }
+
+    fn latest(&self) -> Vec<(&Track, &Stop)> {
+        self.newest_first().into_iter().take(RUNS_SHOWN).collect()
+    }
+
+    /// A sentence on each kind of run that is not drawn.
+    fn omissions(&self) -> Vec<String> {
+        let named = |runs: &[usize]| {
+            let mut names: Vec<String> = runs
+                .iter()
+                .take(RUNS_NAMED)
+                .map(|run| self.excerpts[*run].run.item.name.clone())
+                .collect();
+            names.extend(
+                (runs.len() > RUNS_NAMED).then(|| format!("{} more", runs.len() - RUNS_NAMED)),
+            );
+            listed(names)
+        };
+        let stops = self.history.tracks.iter().flat_map(|track| &track.stops);
+        let fragments: Vec<usize> = stops
+            .filter(|stop| stop.time.is_fragment())
+            .map(|stop| stop.run)
+            .collect();
+        let lacking = &self.history.without_it;
+        let mut sentences = Vec::new();
+        if !fragments.is_empty() {
+            sentences.push(format!(
+                "Not drawn, since their time is only a part of the work: {}.",
+                named(&fragments)
+            ));
+        }
+        if !lacking.is_empty() && !self.history.tracks.is_empty() {
+            let what = if self.subject.is_some() {
+                "This loop was not found"
+            } else {
+                "No such time is stated"
+            };
+            sentences.push(format!(
+                "{what} in {}: {}.",
+                counted(lacking.len(), "run"),
+                named(lacking)
+            ));
+        }
+        if let Some(key) = self.by.as_ref().filter(|_| self.without_label > 0) {
+            sentences.push(format!(
+                "Left out for lack of the label {key}: {}.",
+                counted(self.without_label, "run")
+            ));
+        }
+        if self.is_cut {
+            sentences.push("Older runs are left out, since a history reads a limited amount. Filter to see them.".into());
+        }
+        sentences
     }
 
     fn chart(&self) -> Chart {
         // Runs stand in order, not to scale: a bulk upload gives them all one date.
         let mut names: Vec<String> = Vec::new();
-        let mut places: Vec<usize> = vec![0; self.runs.len()];
-        let mut stops: Vec<&Stop> = self.tracks.iter().flat_map(|track| &track.stops).collect();
-        stops.sort_by_key(|stop| stop.index);
-        for stop in stops {
-            let name = self.place(stop);
+        let mut x_of_run = vec![0; self.excerpts.len()];
+        for (_, stop) in self.newest_first().into_iter().rev() {
+            let name = self.position(stop);
             if self.by.is_none() || names.last() != Some(&name) {
                 names.push(name);
             }
-            places[stop.index] = names.len() - 1;
+            x_of_run[stop.run] = names.len() - 1;
         }
         let mut chart = Chart::new(
             "History",
             chart::sparse_axis(&names),
             chart::value_axis("seconds", false),
         );
-        for (index, track) in self.tracks.iter().take(MOST_TRACKS).enumerate() {
-            let stops: Vec<&Stop> = track
+        for (index, track) in self.history.tracks.iter().take(MOST_TRACKS).enumerate() {
+            let (stops, times): (Vec<&Stop>, Vec<f64>) = track
                 .stops
                 .iter()
-                .filter(|stop| !stop.is_refused())
-                .collect();
-            let each = |value: &dyn Fn(&Stop) -> Value| {
-                stops.iter().map(|stop| value(stop)).collect::<Value>()
-            };
-            let change = |stop: &Stop| {
-                stop.since
-                    .as_ref()
-                    .map(|(_, judged)| judged)
-                    .filter(|judged| judged.is_change())
-                    .map(|judged| judged.speedup_low > Some(1.0))
-            };
-            let symbols = each(&|stop| {
-                json!(change(stop).map_or("circle", |is_faster| if is_faster {
-                    "triangle-down"
-                } else {
-                    "triangle-up"
-                }))
-            });
-            let marker = json!({"symbol": symbols, "size": each(&|stop| json!(if change(stop).is_some() { 14 } else { 5 })), "opacity": 1});
-            let text = each(&|stop| {
-                json!(chart::plain(&format!(
+                .filter_map(|stop| Some((stop, stop.time.whole()?)))
+                .unzip();
+            let (symbols, sizes): (Vec<_>, Vec<_>) = stops.iter().map(|stop| marker(stop)).unzip();
+            let text = |stop: &&Stop| {
+                chart::plain(&format!(
                     "{}, {}",
-                    self.runs[stop.index].item.name,
-                    self.place(stop)
-                )))
-            });
-            chart.add(json!({"name": chart::short(&track.title, 60), "x": each(&|stop| json!(places[stop.index])), "y": each(&|stop| json!(stop.time_s)),
-                "text": text, "hoverinfo": "y+text", "mode": "lines+markers", "marker": marker, "meta": index}));
+                    self.excerpts[stop.run].run.item.name,
+                    self.position(stop)
+                ))
+            };
+            chart.add(json!({
+                "name": chart::short(&track.title, 60),
+                "x": Vec::from_iter(stops.iter().map(|stop| x_of_run[stop.run])),
+                "y": times,
+                "text": Vec::from_iter(stops.iter().map(text)),
+                "hoverinfo": "y+text",
+                "mode": "lines+markers",
+                "marker": {"symbol": symbols, "size": sizes, "opacity": 1},
+                "meta": index,
+            }));
         }
         chart
+    }
+}
+
+/// Its symbol and its size.
+fn marker(stop: &Stop) -> (&'static str, u8) {
+    match stop.since.as_ref().map(|since| since.judgement.verdict) {
+        Some(Verdict::Faster) => ("triangle-down", 14),
+        Some(Verdict::Slower) => ("triangle-up", 14),
+        _ => ("circle", 5),
     }
 }

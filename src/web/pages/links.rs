@@ -32,6 +32,7 @@ enum Action {
     Move,
     Join,
     Split,
+    Gather,
 }
 
 pub async fn add(
@@ -48,6 +49,9 @@ pub async fn add(
         Action::Join => Link::Join {
             from: spot(&form.from)?,
             to: spot(&form.to)?,
+        },
+        Action::Gather => Link::Gather {
+            at: spot(&form.from)?,
         },
         Action::Split => Link::Split {
             at: spot(&form.from)?,

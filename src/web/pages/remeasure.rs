@@ -1,7 +1,8 @@
 //! The form that starts a job, from a row of a comparison or from nothing.
 
-use super::{Page, render, show, stand_in::ProfiledLoop};
+use super::{Page, render, show, stand_in::OriginLoop};
 use crate::{
+    analysis::stand_in::ProfiledLoop,
     model::{
         RunId,
         job::{NewJob, NodeSummary, Origin},
@@ -118,7 +119,7 @@ struct RemeasurePage {
     form: JobForm,
     nodes: Vec<NodeSummary>,
     node: Option<NodeSummary>,
-    profiled: Option<ProfiledLoop>,
+    origin: Option<OriginLoop>,
     problem: Option<String>,
 }
 
@@ -130,8 +131,8 @@ impl RemeasurePage {
             .find(|node| Some(&node.name) == form.node.as_ref())
             .or(nodes.first())
             .cloned();
-        let profiled = match form.origin()?.filter(|_| page.can_read()) {
-            Some(origin) => ProfiledLoop::load(app, origin).await?,
+        let origin = match form.origin()?.filter(|_| page.can_read()) {
+            Some(origin) => OriginLoop::load(app, page.viewer.audience(), origin).await?,
             None => None,
         };
         Ok(Self {
@@ -139,15 +140,15 @@ impl RemeasurePage {
             form,
             nodes,
             node,
-            profiled,
+            origin,
             problem: None,
         })
     }
 
     fn stands_for_it(&self, kernel: &Kernel) -> bool {
-        self.profiled
+        self.origin
             .as_ref()
-            .is_some_and(|profiled| profiled.kernels.contains(&kernel))
+            .is_some_and(|origin| origin.profiled.kernels.contains(&kernel))
     }
 
     fn usual_repeats(&self) -> String {
@@ -174,7 +175,8 @@ pub async fn show(
 ) -> Result<Response> {
     let mut page = RemeasurePage::load(page, &app, form).await?;
     if let Some(node) = &page.node {
-        page.form.suggest(node, page.profiled.as_ref());
+        page.form
+            .suggest(node, page.origin.as_ref().map(|origin| &origin.profiled));
     }
     render(&page)
 }

@@ -22,7 +22,6 @@ use crate::{
     web::{
         App,
         access::{Allowed, Read},
-        compute,
         error::Result,
         query::{Query, given, id_list},
     },
@@ -63,7 +62,7 @@ struct RooflinePage {
 }
 
 pub async fn show(
-    _: Allowed<Read>,
+    allowed: Allowed<Read>,
     page: Page,
     State(app): State<App>,
     Query(query): Query<RooflineQuery>,
@@ -98,13 +97,14 @@ pub async fn show(
         imported.extend(labelled(store, of_metric, labels::BENCHMARK, benchmark).await?);
     }
     let chosen: Vec<SeriesId> = id_list(&query.roof, "series", MAX_COMPARED_RUNS)?;
+    let slot = app.slot_for_runs(&ids).await?;
     let runs = store.runs(&ids).await?;
     let sweeps = store.many_series(&sweeps).await?;
     let roofs = store.many_series(&chosen).await?;
-    compute(move || {
+    slot.run(move || {
         let runs = runs
             .into_iter()
-            .map(|run| run.unpack())
+            .map(|run| run.unpack(allowed.0.audience()))
             .collect::<std::result::Result<Vec<_>, _>>()?;
         let mut rooflines = rooflines(&runs, &sweeps.unpack()?, &roofs.unpack()?);
         rooflines.retain(|roofline| shows_all || !roofline.kernels.is_empty());
@@ -143,7 +143,7 @@ fn newest_of_each(runs: &[RunSummary]) -> Vec<RunId> {
         labels::THREADS,
         labels::MATRIX,
         labels::FLAGS,
-        "index_bits",
+        labels::INDEX_BITS,
     ];
     let mut seen = BTreeSet::new();
     let newest = runs

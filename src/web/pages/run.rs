@@ -1,16 +1,15 @@
 use super::{Page, render, show};
 use crate::{
-    analysis::Metric,
     model::{
         ImportId, JobId, Labels, Loop, Run, RunId,
         api::{Edit, Stored},
         labels,
+        metric::Metric,
     },
     store::Kind,
     web::{
         App,
         access::{Admin, Allowed, Read, SignedForm, Upload},
-        compute,
         error::{Result, WebError},
         query::Query,
     },
@@ -45,12 +44,13 @@ pub struct RunQuery {
 }
 
 pub async fn show(
-    _: Allowed<Read>,
+    allowed: Allowed<Read>,
     page: Page,
     State(app): State<App>,
     Path(id): Path<RunId>,
     Query(query): Query<RunQuery>,
 ) -> Result<Response> {
+    let slot = app.slot_for_runs(&[id]).await?;
     let packed = app.store.run(id).await?;
     let job = app
         .store
@@ -58,9 +58,9 @@ pub async fn show(
         .await?
         .map(|job| job.id)
         .filter(|_| page.can_see_jobs());
-    compute(move || {
+    slot.run(move || {
         let import = packed.import;
-        let Stored { id, item: mut run } = packed.unpack()?;
+        let Stored { id, item: mut run } = packed.unpack(allowed.0.audience())?;
         let heat = |asm: &Loop| {
             asm.coverage_pct
                 .or(asm.wall_time_s)

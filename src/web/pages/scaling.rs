@@ -8,9 +8,10 @@ use super::{
 };
 use crate::{
     analysis::{
-        ComparedRun, Comparison, Study,
-        scaling::{Scaled, Scaling},
+        Comparison, Problem, Row, Study,
+        scaling::{Point, Scaled, Scaling},
     },
+    report::html::row,
     web::{
         App,
         access::{Allowed, Read},
@@ -40,116 +41,98 @@ struct ScalingPage<'a> {
     tabs: Tabs,
     comparison: &'a Comparison<'a>,
     scaling: Scaling,
-    is_weak: bool,
-    curves: Vec<(String, Vec<Option<Scaled>>)>,
+    curves: Vec<Curve>,
+}
+
+struct Curve {
+    title: String,
+    /// One for each step.
+    points: Vec<Point>,
 }
 
 pub async fn show(
-    _: Allowed<Read>,
+    allowed: Allowed<Read>,
     page: Page,
     State(app): State<App>,
     Query(query): Query<CompareQuery>,
     Query(choice): Query<ScalingQuery>,
 ) -> Result<Response> {
     let asked = query.clone();
+    let problem = if choice.weak == Some(true) {
+        Problem::GrowsWithWorkers
+    } else {
+        Problem::Fixed
+    };
     let present = move |study: &Study, comparison: Comparison| {
-        let scaling = Scaling::of(&comparison);
-        let scaling = scaling.ok_or_else(|| {
-            WebError::bad_request("scaling needs runs that differ in their threads or ranks label, and in nothing else")
-        })?;
-        let is_weak = choice.weak.unwrap_or(false);
-        let is_notable = |row: &&crate::analysis::Row| {
-            comparison.share_pct(row, scaling.steps[0].0) >= Some(NOTABLE_COVERAGE_PCT)
-                && row.is_placed()
+        let comparison = &comparison;
+        let scaling = Scaling::of(comparison, problem).map_err(WebError::bad_request)?;
+        let is_notable = |row: &&Row| {
+            row.is_placed()
+                && comparison.share_pct(row, scaling.steps[0].run) >= Some(NOTABLE_COVERAGE_PCT)
         };
-        let rows = [None].into_iter().chain(
-            comparison
-                .rows
-                .iter()
-                .filter(is_notable)
-                .take(LOOPS_SHOWN)
-                .map(Some),
-        );
-        let curves = rows
-            .map(|row| {
-                (
-                    row.map_or("whole run".into(), |row| row.long_title()),
-                    scaling.curve(study, &comparison, row, is_weak),
-                )
-            })
-            .collect();
+        let rows = comparison.rows.iter().filter(is_notable).take(LOOPS_SHOWN);
+        let curve = |row: Option<&Row>| Curve {
+            title: row.map_or("whole run".into(), Row::long_title),
+            points: scaling.curve(study, comparison, row),
+        };
         render(&ScalingPage {
-            tabs: Tabs::new(&page, &query, &comparison, None),
+            tabs: Tabs::new(&page, &query, comparison, None),
+            curves: [None]
+                .into_iter()
+                .chain(rows.map(Some))
+                .map(curve)
+                .collect(),
             page,
-            comparison: &comparison,
+            comparison,
             scaling,
-            is_weak,
-            curves,
         })
     };
-    asked.answer(&app, present).await
+    asked.answer(&app, allowed.0.audience(), present).await
 }
 
 impl ScalingPage<'_> {
-    fn steps(&self) -> Vec<(&ComparedRun, f64)> {
-        self.scaling
-            .steps
-            .iter()
-            .map(|(run, workers)| (&self.comparison.runs[*run], *workers))
-            .collect()
+    fn is_weak(&self) -> bool {
+        self.scaling.problem == Problem::GrowsWithWorkers
     }
 
-    fn left_out(&self) -> String {
-        crate::model::figures::listed(
-            self.scaling
-                .left_out
-                .iter()
-                .map(|run| &self.comparison.runs[*run].title),
-        )
+    fn workers(&self) -> Vec<f64> {
+        self.scaling.steps.iter().map(|step| step.workers).collect()
     }
 
     fn charts(&self) -> [Chart; 2] {
-        let workers: Vec<f64> = self
-            .scaling
-            .steps
-            .iter()
-            .map(|(_, workers)| *workers)
-            .collect();
-        let draw = |title: &str, is_speedup: bool| {
-            let mut x_axis = chart::axis(self.scaling.counting, true);
-            x_axis["tickvals"] = json!(workers);
-            let mut chart = Chart::new(title, x_axis, chart::value_axis(title, is_speedup));
-            let ideal: Vec<f64> = workers
+        let workers = self.workers();
+        let ideal: Vec<f64> = workers.iter().map(|count| count / workers[0]).collect();
+        let mut speedup = self.chart("Speedup", true, &ideal, |it| it.speedup);
+        speedup.layout["yaxis"]["tickvals"] = json!(ideal);
+        [
+            speedup,
+            self.chart("Efficiency (%)", false, &vec![100.0; workers.len()], |it| {
+                it.efficiency_pct
+            }),
+        ]
+    }
+
+    fn chart(&self, title: &str, is_log: bool, ideal: &[f64], value: fn(Scaled) -> f64) -> Chart {
+        let workers = self.workers();
+        let mut x_axis = chart::axis(self.scaling.counting.name(), true);
+        x_axis["tickvals"] = json!(workers);
+        let mut chart = Chart::new(title, x_axis, chart::value_axis(title, is_log));
+        chart.add(json!({
+            "name": "ideal", "x": workers, "y": ideal,
+            "mode": "lines", "line": {"dash": "dash"}, "meta": "muted",
+        }));
+        for (index, curve) in self.curves.iter().take(1 + LOOPS_DRAWN).enumerate() {
+            // The table marks a doubted ratio, which a chart cannot.
+            let sound = curve
+                .points
                 .iter()
-                .map(|count| {
-                    if is_speedup {
-                        count / workers[0]
-                    } else {
-                        100.0
-                    }
-                })
-                .collect();
-            if is_speedup {
-                chart.layout["yaxis"]["tickvals"] = json!(ideal);
-            }
-            chart.add(json!({"name": "ideal", "x": workers, "y": ideal, "mode": "lines", "line": {"dash": "dash"}, "meta": "muted"}));
-            for (index, (name, curve)) in self.curves.iter().take(1 + LOOPS_DRAWN).enumerate() {
-                let y: Vec<_> = curve
-                    .iter()
-                    .map(|point| {
-                        point.map(|point| {
-                            if is_speedup {
-                                point.speedup
-                            } else {
-                                point.efficiency_pct
-                            }
-                        })
-                    })
-                    .collect();
-                chart.add(json!({"name": chart::short(name, 40), "x": workers, "y": y, "mode": "lines+markers", "meta": index}));
-            }
-            chart.with_height(420)
-        };
-        [draw("Speedup", true), draw("Efficiency (%)", false)]
+                .map(|point| point.scaled.filter(|_| !point.judgement.is_doubted()));
+            let values: Vec<_> = sound.map(|scaled| scaled.map(value)).collect();
+            chart.add(json!({
+                "name": chart::short(&curve.title, 40), "x": workers, "y": values,
+                "mode": "lines+markers", "meta": index,
+            }));
+        }
+        chart.with_height(420)
     }
 }

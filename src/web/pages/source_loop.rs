@@ -7,20 +7,22 @@ use super::{
     tabs::Tabs,
 };
 use crate::{
-    analysis::{ComparedRun, Comparison, Finding, Metric, Row, Study},
-    model::{Loop, job::Job},
-    report::html::row::{Badge, RowDetail},
+    analysis::{ComparedRun, Comparison, Finding, Row, Study},
+    model::{Loop, job::Job, metric::Metric},
+    report::html::{
+        row::{Badge, RowDetail},
+        source::{self, SourceListing},
+    },
     web::{
         App,
         access::{Allowed, Read},
-        comparing::CompareQuery,
-        error::{Result, WebError},
+        comparing::{CompareQuery, find_row},
+        error::Result,
         query::Query,
     },
 };
 use askama::Template;
-use axum::{extract::State, http::StatusCode, response::Response};
-use clap::ValueEnum;
+use axum::{extract::State, response::Response};
 use serde_json::json;
 
 #[derive(serde::Deserialize)]
@@ -40,6 +42,7 @@ struct LoopPage<'a> {
     row: &'a Row<'a>,
     findings: Vec<&'a Finding>,
     charts: Vec<(Metric, Chart)>,
+    sources: Vec<SourceListing<'a>>,
     detail: RowDetail<'a>,
     listings: Vec<(&'a ComparedRun, &'a Loop)>,
     /// A field of the query, and the listing that it shows.
@@ -47,31 +50,8 @@ struct LoopPage<'a> {
     jobs: Vec<Job>,
 }
 
-pub fn find_row<'a>(comparison: &'a Comparison<'a>, key: &str) -> Result<&'a Row<'a>> {
-    // A key follows the baseline's first line, so under another baseline any run's first line may be asked for.
-    let begins_there = |row: &&Row| {
-        let mut heads = row
-            .cells
-            .iter()
-            .flat_map(|cell| &cell.loops)
-            .filter_map(|asm| asm.head());
-        heads.any(|(file, line)| format!("{}:{line}", crate::model::base_name(file)) == key)
-    };
-    let found = comparison
-        .rows
-        .iter()
-        .find(|row| row.key == key)
-        .or_else(|| comparison.rows.iter().find(begins_there));
-    found.ok_or_else(|| {
-        WebError::new(
-            StatusCode::NOT_FOUND,
-            format!("these runs have no loop {key}"),
-        )
-    })
-}
-
 pub async fn show(
-    _: Allowed<Read>,
+    allowed: Allowed<Read>,
     page: Page,
     State(app): State<App>,
     Query(query): Query<CompareQuery>,
@@ -88,7 +68,7 @@ pub async fn show(
         let loops = comparison
             .runs
             .iter()
-            .zip(&row.cells)
+            .zip(row.cells.iter())
             .flat_map(|(run, cell)| cell.loops.iter().map(move |asm| (run, *asm)));
         let listings: Vec<_> = loops.filter(|(_, asm)| asm.assembly.is_some()).collect();
         let other_run = listings
@@ -106,11 +86,16 @@ pub async fn show(
                 .iter()
                 .filter(|finding| finding.rows.contains(&row.key))
                 .collect(),
-            charts: Metric::value_variants()
+            charts: Metric::ALL
                 .iter()
                 .filter_map(|metric| Some((*metric, bars(&comparison, row, *metric)?)))
                 .collect(),
-            detail: RowDetail::new(&comparison, row, (0..comparison.runs.len()).collect()),
+            sources: source::listings(
+                comparison
+                    .baseline_first()
+                    .map(|run| (&comparison.runs[run], &row.cells[run])),
+            ),
+            detail: RowDetail::new(&comparison, row, &Vec::from_iter(0..comparison.runs.len())),
             sides: sides
                 .into_iter()
                 .filter(|(_, index)| *index < listings.len())
@@ -122,7 +107,7 @@ pub async fn show(
             jobs,
         })
     };
-    asked.answer(&app, present).await
+    asked.answer(&app, allowed.0.audience(), present).await
 }
 
 /// A fragment of the loop gets no bar, which would look like a gain.
@@ -130,30 +115,34 @@ fn bars(comparison: &Comparison, row: &Row, metric: Metric) -> Option<Chart> {
     let values: Vec<Option<f64>> = row
         .cells
         .iter()
-        .map(|cell| metric.of(cell).filter(|_| !cell.is_fragment))
+        .map(|cell| cell.figure(metric).whole())
         .collect();
     let longest = values.iter().flatten().copied().reduce(f64::max)?;
     let text = |(run, cell): (&ComparedRun, &crate::analysis::Cell)| {
-        if cell.is_fragment {
+        if cell.is_fragment() {
             "not comparable".into()
         } else {
-            metric.text(cell, run)
+            cell.text(metric, run.time_step_s)
         }
     };
-    let texts: Vec<String> = comparison.runs.iter().zip(&row.cells).map(text).collect();
-    let full = if matches!(metric, Metric::VecRatio | Metric::VecLenUse) {
-        100.0
-    } else {
-        longest.max(f64::MIN_POSITIVE)
-    };
-    let x_axis = json!({"range": [0, full * 1.35], "visible": false});
+    let texts: Vec<String> = comparison
+        .runs
+        .iter()
+        .zip(row.cells.iter())
+        .map(text)
+        .collect();
+    // The rest of the width is for the texts.
+    let x_axis = json!({"range": [0, metric.full_bar(longest.max(f64::MIN_POSITIVE)) * 1.35], "visible": false});
     let mut chart = Chart::new(
-        metric.title(),
+        metric.title,
         x_axis,
         chart::named_rows(comparison.runs.iter().map(|run| &run.title)),
     );
     chart.layout["margin"] = json!({"t": 4, "b": 4, "l": 10, "r": 10});
     let lengths: Vec<f64> = values.iter().map(|value| value.unwrap_or(0.0)).collect();
-    chart.add(json!({"type": "bar", "orientation": "h", "x": lengths, "text": texts, "textposition": "outside", "hoverinfo": "text", "meta": "bar"}));
+    chart.add(json!({
+        "type": "bar", "orientation": "h", "x": lengths, "meta": "bar",
+        "text": texts, "textposition": "outside", "hoverinfo": "text",
+    }));
     Some(chart.with_height(16 + 26 * comparison.runs.len()))
 }

@@ -1,13 +1,15 @@
 //! The heading that the views of one comparison share.
 
-use super::Page;
+use super::{Page, history::HistoryQuery};
 use crate::{
-    analysis::{Comparison, Row, differences, scaling::Scaling},
-    model::{base_name, location},
+    analysis::{Comparison, Row, grid::Axes},
+    model::{base_name, figures::shortened, location},
     report::Format,
     web::{comparing::CompareQuery, query},
 };
 use askama::Template;
+
+const LONGEST_TITLE: usize = 40;
 
 #[derive(Template)]
 #[template(path = "tabs.html")]
@@ -16,9 +18,20 @@ pub struct Tabs {
     runs: usize,
     /// `runs=1,2&baseline=1`.
     pub query: String,
-    /// A title, an address, and whether it is the page shown.
-    views: Vec<(String, String, bool)>,
-    exports: Vec<(&'static str, &'static str, String)>,
+    views: Vec<Tab>,
+    exports: Vec<Export>,
+}
+
+struct Tab {
+    title: String,
+    address: String,
+    is_here: bool,
+}
+
+struct Export {
+    title: &'static str,
+    about: &'static str,
+    address: String,
 }
 
 impl Tabs {
@@ -35,79 +48,114 @@ impl Tabs {
             baseline: asked.baseline,
             ..CompareQuery::default()
         });
-        let of_row = row
-            .map(|row| format!("&{}", query::encode(&[("row", &row.key)])))
-            .unwrap_or_default();
-        let spot =
-            row.and_then(|row| Some(location(base_name(row.file.as_ref()?), Some(row.line?))));
-        let history = query::encode(&[
-            ("project", comparison.baseline().project.as_ref()),
-            ("loop", spot.as_ref()),
-        ]);
-        let views = [
-            Some(("Loops".to_owned(), "/compare", plain.clone())),
-            row.map(|row| {
-                (
-                    crate::model::figures::shortened(&row.title(), 40),
-                    "/compare/loop",
-                    format!("{plain}{of_row}"),
-                )
-            }),
-            (differences::of_labels(&comparison.runs)
-                .iter()
-                .filter(|it| !differences::is_record(it.key))
-                .count()
-                > 1)
-            .then(|| {
-                (
-                    "Grid".to_owned(),
-                    "/compare/grid",
-                    format!("{plain}{of_row}"),
-                )
-            }),
-            Scaling::of(comparison)
-                .map(|_| ("Scaling".to_owned(), "/compare/scaling", plain.clone())),
-            Some(("History".to_owned(), "/history", history)),
-        ];
-        let view = |(title, path, query): (String, &str, String)| {
-            (
-                title,
-                format!("{}{path}?{query}", page.base),
-                page.here.split('?').next() == Some(path),
-            )
+        let with_row = match row {
+            Some(row) => format!("{plain}&{}", query::encode(&[("row", &row.key)])),
+            None => plain.clone(),
         };
-        let exports = [
-            ("Share", "One HTML file that needs no account", Format::Html),
-            ("CSV", "This view, for a spreadsheet", Format::Csv),
-            ("Markdown", "This view, for a merge request", Format::Md),
-            ("JSON", "Every figure and finding", Format::Json),
-            (
+        let tab = |title: &str, path: &str, query: &str| Tab {
+            title: shortened(title, LONGEST_TITLE),
+            address: format!("{}{path}?{query}", page.base),
+            is_here: page.here.split('?').next() == Some(path),
+        };
+        let mut views = vec![tab("Loops", "/compare", &plain)];
+        views.extend(row.map(|row| tab(&row.title, "/compare/loop", &with_row)));
+        let grid = tab("Grid", "/compare/grid", &with_row);
+        if grid.is_here || Axes::of(comparison).make_a_grid() {
+            views.push(grid);
+        }
+        // If something else differs too, that page says what.
+        let workers = |run: &crate::analysis::ComparedRun| {
+            (run.configuration.threads, run.configuration.ranks)
+        };
+        if comparison
+            .runs
+            .iter()
+            .any(|run| workers(run) != workers(comparison.baseline()))
+        {
+            views.push(tab("Scaling", "/compare/scaling", &plain));
+        }
+        views.push(tab("History", "/history", &history_query(comparison, row)));
+
+        let export = |title, about, format, source: Option<bool>| {
+            let query = query::encode(&CompareQuery {
+                format: Some(format),
+                source,
+                ..asked.clone()
+            });
+            Export {
+                title,
+                about,
+                address: format!("{}/api/v1/compare?{query}", page.base),
+            }
+        };
+        let mut exports = vec![export(
+            "Share",
+            "One HTML file that needs no account",
+            Format::Html,
+            None,
+        )];
+        if comparison
+            .rows
+            .iter()
+            .any(|row| row.cells.loops().any(|asm| asm.source.is_some()))
+        {
+            exports.push(export(
+                "Share with source",
+                "The same, with the hot loops' source",
+                Format::Html,
+                Some(true),
+            ));
+        }
+        exports.extend([
+            export("CSV", "This view, for a spreadsheet", Format::Csv, None),
+            export(
+                "Markdown",
+                "This view, for a merge request",
+                Format::Md,
+                None,
+            ),
+            export("JSON", "Every figure and finding", Format::Json, None),
+            export(
                 "Parquet",
                 "Every assembly loop, for pandas and polars",
                 Format::Parquet,
+                None,
             ),
-        ];
-        let export = |(title, about, format)| {
-            (
-                title,
-                about,
-                format!(
-                    "{}/api/v1/compare?{}",
-                    page.base,
-                    query::encode(&CompareQuery {
-                        format: Some(format),
-                        ..asked.clone()
-                    })
-                ),
-            )
-        };
-        let views = views.into_iter().flatten().map(view).collect();
+        ]);
         Self {
             projects: comparison.projects(),
             runs: comparison.runs.len(),
             query: plain,
             views,
-            exports: exports.map(export).into(),
+            exports,
         }
+    }
+}
+
+/// A line number means something only in one run, so the query names that run.
+fn history_query(comparison: &Comparison, row: Option<&Row>) -> String {
+    let project = query::encode(&[("project", &comparison.baseline().project)]);
+    let of_row = |row: &Row| {
+        let (cell, (path, line)) = comparison.baseline_first().find_map(|run| {
+            let cell = &row.cells[run];
+            Some((cell, cell.loops.first()?.head()?))
+        })?;
+        // The title has a folder if another file has the same name.
+        let file = if row.title.contains('/') {
+            path
+        } else {
+            base_name(path)
+        };
+        Some(query::encode(&HistoryQuery {
+            spot: Some(location(file, Some(line))),
+            outer: row.outer.then_some(true),
+            function: cell.loops[0].function.clone(),
+            from: Some(cell.run),
+            by: None,
+        }))
+    };
+    match row.and_then(of_row) {
+        Some(of_row) => format!("{project}&{of_row}"),
+        None => project,
     }
 }

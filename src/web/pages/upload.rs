@@ -49,7 +49,7 @@ pub async fn show(_: Allowed<Upload>, page: Page, State(app): State<App>) -> Res
 
 pub async fn receive(page: Page, State(app): State<App>, request: Request) -> Result<Response> {
     page.viewer.require::<Upload>()?;
-    let (request, turn) = app.take_in(request).await?;
+    let (request, slot) = app.take_in(request).await?;
     let Received {
         about,
         files,
@@ -57,7 +57,7 @@ pub async fn receive(page: Page, State(app): State<App>, request: Request) -> Re
         csrf,
     } = Received::read(UploadQuery::default(), request).await?;
     page.viewer.require_csrf(csrf.as_deref())?;
-    match app.import(&turn, &about, files).await {
+    match app.import(&slot, &about, files).await {
         Ok((receipt, _)) if !page.can_read() => super::import::receipt_alone(page, receipt),
         Ok((receipt, added)) => Ok(page.go_to(&format!(
             "/imports/{}{}",

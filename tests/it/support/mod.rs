@@ -1,5 +1,6 @@
 mod basics;
 pub mod browser;
+pub mod runs;
 pub mod server;
 pub mod slurm;
 

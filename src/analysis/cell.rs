@@ -1,0 +1,188 @@
+//! One run's part in a row. Its figures come with their extent, so no view can take a fragment of
+//! a loop for the whole.
+
+use super::{Judgement, NestTimes, PairedBy};
+use crate::model::{
+    Loop, RunId,
+    metric::{Metric, MetricValues},
+};
+use serde::{Serialize, Serializer};
+use std::sync::Arc;
+use utoipa::ToSchema;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Figure {
+    Whole(f64),
+    /// Of only a part of the work. It may be printed beside its reason, and never ranked or drawn.
+    Fragment(f64),
+    /// Not measured, which is not zero.
+    Absent,
+}
+
+impl Figure {
+    pub fn new(value: Option<f64>, is_fragment: bool) -> Self {
+        match value {
+            Some(value) if is_fragment => Self::Fragment(value),
+            Some(value) => Self::Whole(value),
+            None => Self::Absent,
+        }
+    }
+
+    pub fn whole(self) -> Option<f64> {
+        match self {
+            Self::Whole(value) => Some(value),
+            Self::Fragment(_) | Self::Absent => None,
+        }
+    }
+
+    /// For printing what the profile says, and for sums over a run.
+    pub fn even_if_fragment(self) -> Option<f64> {
+        match self {
+            Self::Whole(value) | Self::Fragment(value) => Some(value),
+            Self::Absent => None,
+        }
+    }
+
+    pub fn is_fragment(self) -> bool {
+        matches!(self, Self::Fragment(_))
+    }
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct Cell<'a> {
+    pub run: RunId,
+    /// Those that are weighted by time are `null` for a fragment, and where the verdict is
+    /// `not_comparable`.
+    #[serde(flatten)]
+    values: MetricValues,
+    /// It may hold only a part of the loop, so its figures must not be ranked or drawn.
+    fragment: bool,
+    #[serde(flatten)]
+    pub judgement: Judgement,
+    pub paired_by: Option<PairedBy>,
+    /// Its source text differs from the baseline's.
+    pub edited: bool,
+    /// The two times that were judged, where they are not those of the cells.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub nest: Option<NestTimes>,
+    /// The assembly loops, hottest first.
+    #[schema(value_type = Vec<Loop>)]
+    pub loops: Vec<&'a Loop>,
+}
+
+impl<'a> Cell<'a> {
+    pub(super) fn absent(run: RunId, judgement: Judgement) -> Self {
+        Self::new(run, judgement, Vec::new(), MetricValues::default(), false)
+    }
+
+    pub(super) fn new(
+        run: RunId,
+        judgement: Judgement,
+        loops: Vec<&'a Loop>,
+        values: MetricValues,
+        fragment: bool,
+    ) -> Self {
+        use crate::model::metric::Summing::WeightedByTime;
+        let withholds = fragment || judgement.is_refused();
+        let values = MetricValues::from_fn(|metric| {
+            values
+                .get(metric)
+                .filter(|_| !(withholds && metric.summing == WeightedByTime))
+        });
+        Self {
+            run,
+            values,
+            fragment,
+            judgement,
+            paired_by: None,
+            edited: false,
+            nest: None,
+            loops,
+        }
+    }
+
+    pub fn figure(&self, metric: Metric) -> Figure {
+        Figure::new(self.values.get(metric), self.fragment)
+    }
+
+    pub fn time(&self) -> Figure {
+        self.figure(Metric::TIME)
+    }
+
+    /// The figure with its marks, or a dash.
+    pub fn text(&self, metric: Metric, time_step_s: f64) -> String {
+        let value = self.figure(metric).even_if_fragment();
+        value.map_or("–".to_owned(), |value| {
+            metric.text(value, &self.loops, time_step_s)
+        })
+    }
+
+    pub fn is_listed(&self) -> bool {
+        !self.loops.is_empty()
+    }
+
+    pub fn is_fragment(&self) -> bool {
+        self.fragment
+    }
+
+    /// The seconds that MAQAO expects to be saved if `estimate` came true for each of the loops that
+    /// it analysed.
+    pub fn estimated_saving_s(&self, estimate: fn(&Loop) -> Option<f64>) -> Option<f64> {
+        let saving = |asm: &Loop| Some(asm.wall_time_s? * (1.0 - 1.0 / estimate(asm)?.max(1.0)));
+        self.loops
+            .iter()
+            .copied()
+            .filter_map(saving)
+            .reduce(|a, b| a + b)
+    }
+}
+
+/// A cell for each run. Absent cells are shared among the rows, since runs that have few loops in
+/// common would otherwise cost the square of their number.
+#[derive(Debug)]
+pub struct Cells<'a> {
+    /// By the run's index, in order.
+    own: Vec<(usize, Cell<'a>)>,
+    absent: Arc<[Cell<'a>]>,
+}
+
+impl<'a> Cells<'a> {
+    pub(super) fn new(own: Vec<(usize, Cell<'a>)>, absent: Arc<[Cell<'a>]>) -> Self {
+        Self { own, absent }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Cell<'a>> {
+        (0..self.absent.len()).map(|run| &self[run])
+    }
+
+    /// The cells that hold loops, each with its run's index.
+    pub fn listed(&self) -> impl Iterator<Item = (usize, &Cell<'a>)> {
+        self.own
+            .iter()
+            .filter(|(_, cell)| cell.is_listed())
+            .map(|(run, cell)| (*run, cell))
+    }
+
+    pub fn loops(&self) -> impl Iterator<Item = &'a Loop> {
+        self.own
+            .iter()
+            .flat_map(|(_, cell)| cell.loops.iter().copied())
+    }
+}
+
+impl<'a> std::ops::Index<usize> for Cells<'a> {
+    type Output = Cell<'a>;
+
+    fn index(&self, run: usize) -> &Cell<'a> {
+        match self.own.binary_search_by_key(&run, |(own, _)| *own) {
+            Ok(at) => &self.own[at].1,
+            Err(_) => &self.absent[run],
+        }
+    }
+}
+
+impl Serialize for Cells<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.iter())
+    }
+}
