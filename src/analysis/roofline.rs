@@ -52,7 +52,8 @@ fn label<'a>(labels: &'a Labels, key: &str) -> Option<&'a str> {
     labels.get(key).map(String::as_str)
 }
 
-/// Runs and calibrations come newest first. A `chosen` series takes the place of the measured roof of its unit.
+/// Runs and calibrations come newest first.
+/// A `chosen` series takes the place of the measured roof of its unit.
 pub fn rooflines(
     runs: &[Stored<Run>],
     calibrations: &[Stored<Series>],
@@ -141,15 +142,16 @@ impl Conditions {
 }
 
 impl Roof {
-    /// The newest figure for this many threads, else that for the next higher count: fewer would be no limit.
+    /// The newest figure for this many threads, else that for the next higher count:
+    /// fewer would be no limit.
     fn measured(sweeps: &[&Stored<Series>], threads: u32) -> Option<Self> {
         let points = sweeps.iter().flat_map(|sweep| {
             trusted(&sweep.item)
                 .filter_map(|(x, height)| Some((x.number()? as u32, height, sweep.id)))
         });
         let (count, height, series) = points
-            .filter(|point| point.0 >= threads)
-            .min_by_key(|point| point.0)?;
+            .filter(|(count, _, _)| *count >= threads)
+            .min_by_key(|(count, _, _)| *count)?;
         let nearest = if count == threads {
             ""
         } else {
@@ -163,7 +165,7 @@ impl Roof {
     }
 
     fn stated(stored: &Stored<Series>, unit: &str) -> Option<Self> {
-        let best = trusted(&stored.item).max_by(|a, b| a.1.total_cmp(&b.1));
+        let best = trusted(&stored.item).max_by(|(_, a), (_, b)| a.total_cmp(b));
         let (case, height) = best.filter(|_| Unit::of(&stored.item.unit).base == unit)?;
         Some(Self {
             height,

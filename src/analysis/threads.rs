@@ -44,14 +44,16 @@ pub fn drop_later(spent: impl Send + 'static) {
     }
 }
 
-/// polars would start a thread for every core, which a login node forbids, and is told otherwise only by its environment.
+/// polars would start a thread for every core, which a login node forbids,
+/// and is told otherwise only by its environment.
 ///
 /// # Safety
 /// No other thread may exist yet.
 pub unsafe fn bound_polars() {
     const VARIABLE: &str = "POLARS_MAX_THREADS";
     if std::env::var_os(VARIABLE).is_none() {
-        // SAFETY: there is no other thread. The variable goes again, so that no measured program inherits it.
+        // SAFETY: there is no other thread.
+        // The variable goes again, so that no measured program inherits it.
         unsafe {
             std::env::set_var(VARIABLE, "2");
             polars_config::config();

@@ -28,7 +28,8 @@ use std::{
 
 const ENVIRONMENT: &str =
     "Clients find the server in LOOPLENS_URL, and their token in LOOPLENS_TOKEN, in the file that \
-LOOPLENS_TOKEN_FILE names, or in ~/.config/looplens/token. Your own server on this machine needs neither.
+LOOPLENS_TOKEN_FILE names, or in ~/.config/looplens/token. \
+Your own server on this machine needs neither.
 
 Exit status: 0 done, 1 failed, 2 wrong usage, 3 a gate tripped.";
 
@@ -56,7 +57,8 @@ enum Command {
     Upload(upload::Args),
     /// Have the server read its stored originals again, keeping ids, names and edited labels
     Reimport(reimport::Args),
-    /// Time kernels or workloads, or calibrate, on this machine, and print the result as native JSON
+    /// Time kernels or workloads, or calibrate, on this machine,
+    /// and print the result as native JSON
     Measure(measure::Args),
     /// Run a program and write its loop profile; its output and exit status pass through
     Profile(profile::Args),

@@ -42,10 +42,21 @@ pub struct Args {
     #[arg(long)]
     public_read: bool,
     /// The path under which a proxy shows the dashboard
-    #[arg(long, value_name = "/P", default_value = "", hide_default_value = true, value_parser = base_path)]
+    #[arg(
+        long,
+        value_name = "/P",
+        default_value = "",
+        hide_default_value = true,
+        value_parser = base_path
+    )]
     base_path: String,
     /// How long a silent agent keeps its job before another attempt is made
-    #[arg(long, value_name = "SECONDS", default_value_t = 60, value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(
+        long,
+        value_name = "SECONDS",
+        default_value_t = 60,
+        value_parser = clap::value_parser!(u32).range(1..)
+    )]
     lease: u32,
     /// The kind of file system under the data folder [default: as the system reports it]
     #[arg(long, value_name = "KIND", env = "LOOPLENS_STORAGE")]
@@ -133,7 +144,8 @@ async fn serve(args: Args) -> Outcome {
     Ok(ExitCode::SUCCESS)
 }
 
-/// The node is registered before the first request is answered, so that a script can use it at once.
+/// The node is registered before the first request is answered,
+/// so that a script can use it at once.
 async fn start_local_node(
     app: &App,
     url: &str,

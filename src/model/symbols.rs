@@ -7,7 +7,8 @@ fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("a valid pattern")
 }
 
-/// `resid._omp_fn.0`, `resid.extracted.7`, `resid(double*, int) [clone .isra.0]` and `__mg_MOD_resid` all give `resid`.
+/// `resid._omp_fn.0`, `resid.extracted.7`, `resid(double*, int) [clone .isra.0]` and
+/// `__mg_MOD_resid` all give `resid`.
 pub fn source_function(symbol: &str) -> &str {
     // Intel's and flang's outlined regions, gfortran's and ifort's modules, flang's procedures.
     static WRAPPED: LazyLock<[Regex; 5]> = LazyLock::new(|| {
@@ -61,7 +62,8 @@ pub fn source_function(symbol: &str) -> &str {
     }
 }
 
-/// A library without its version, or `None` for an executable, whose name differs from build to build.
+/// A library without its version, or `None` for an executable,
+/// whose name differs from build to build.
 pub fn library(module: &str) -> Option<&str> {
     let name = super::base_name(module);
     let stem = name
@@ -104,9 +106,12 @@ pub fn is_header(file: &str) -> bool {
 pub fn is_library_header(file: &str) -> bool {
     static HEADER: LazyLock<Regex> = LazyLock::new(|| {
         pattern(concat!(
-            r"^/usr/(include|lib)|/include/c\+\+/|(^|/)([a-z_0-9]+|.*\.tcc|stl_\w+\.h|\w*intrin\w*\.h|arm_(neon|sve)\.h|\w+_fortified\.h",
-            r"|(random|std_abs|std_function|predefined_ops|move|basic_string|char_traits|new_allocator|alloc_traits|allocator|atomic_base",
-            r"|unique_ptr|shared_ptr(_base)?|hashtable(_policy)?|functional_hash|valarray_\w+|invoke|chrono|stdio2|mathcalls)\.h)$"
+            r"^/usr/(include|lib)|/include/c\+\+/|(^|/)([a-z_0-9]+|.*\.tcc|stl_\w+\.h",
+            r"|\w*intrin\w*\.h|arm_(neon|sve)\.h|\w+_fortified\.h",
+            r"|(random|std_abs|std_function|predefined_ops|move|basic_string",
+            r"|char_traits|new_allocator|alloc_traits|allocator|atomic_base",
+            r"|unique_ptr|shared_ptr(_base)?|hashtable(_policy)?|functional_hash",
+            r"|valarray_\w+|invoke|chrono|stdio2|mathcalls)\.h)$"
         ))
     });
     let is_source = [".c", ".cpp", ".f90", ".cc", ".f", ".F90"]

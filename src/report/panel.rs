@@ -6,7 +6,8 @@ use crate::{
     model::X,
 };
 
-/// `ratio` adds one column divided by another. A suspect figure is kept, and named in the last column.
+/// `ratio` adds one column divided by another.
+/// A suspect figure is kept, and named in the last column.
 pub fn panel_csv(panel: &Panel, ratio: Option<(usize, usize)>) -> anyhow::Result<Vec<u8>> {
     let number = |value: Option<f64>| value.map(|value| value.to_string()).unwrap_or_default();
     let title = |column: usize| &panel.lines[column].title;

@@ -16,9 +16,11 @@ impl Store {
     pub async fn census(&self) -> Result<Census> {
         let query = sqlx::query_as(
             "SELECT (SELECT count(*) FROM runs) AS runs, (SELECT count(*) FROM series) AS series,
-                (SELECT page_count * page_size FROM pragma_page_count, pragma_page_size) AS database_bytes,
+                (SELECT page_count * page_size FROM pragma_page_count, pragma_page_size) \
+                    AS database_bytes,
                 (SELECT json_group_array(json_array(shown, count)) FROM (
-                    SELECT iif(state = 'running' AND waiting IS NOT NULL, 'queued', state) AS shown, count(*) AS count
+                    SELECT iif(state = 'running' AND waiting IS NOT NULL, 'queued', state) \
+                        AS shown, count(*) AS count
                     FROM jobs GROUP BY shown)) AS jobs",
         );
         Ok(query.fetch_one(&self.readers).await?)

@@ -10,6 +10,25 @@ use sha2::{Digest, Sha256};
 use sqlx::{AssertSqlSafe, SqliteConnection, types::Json};
 use std::collections::HashSet;
 
+/// What came of storing an upload.
+pub struct ImportOutcome {
+    pub receipt: Receipt,
+    /// False when all of it was stored before.
+    pub has_added: bool,
+}
+
+pub(super) struct Inserted {
+    pub id: ImportId,
+    pub has_added: bool,
+}
+
+/// An import that has the fingerprint of a new upload.
+#[derive(sqlx::FromRow)]
+struct Earlier {
+    id: ImportId,
+    has_same_counts: bool,
+}
+
 /// An upload made ready for its transaction, so that the writer waits for no hashing or encoding.
 pub struct NewImport {
     fingerprint: String,
@@ -98,27 +117,38 @@ impl NewImport {
     }
 
     /// Adds what is not there yet, which after a first upload is only what has been deleted since.
-    pub(super) async fn insert(&self, db: &mut SqliteConnection) -> Result<(ImportId, bool)> {
-        let known = sqlx::query_as(
-            "SELECT id, run_count = ? AND series_count = ? FROM imports WHERE fingerprint = ?",
+    pub(super) async fn insert(&self, db: &mut SqliteConnection) -> Result<Inserted> {
+        let known = sqlx::query_as::<_, Earlier>(
+            "SELECT id, run_count = ? AND series_count = ? AS has_same_counts FROM imports \
+             WHERE fingerprint = ?",
         );
         let known = known
             .bind(self.runs.len() as i64)
             .bind(self.series.len() as i64)
             .bind(&self.fingerprint);
         let id = match known.fetch_optional(&mut *db).await? {
-            Some((id, true)) => id,
+            Some(earlier) if earlier.has_same_counts => earlier.id,
             // An earlier parser read it otherwise, and only a reimport can match the two up.
-            Some((id, false)) => return Ok((id, false)),
+            Some(earlier) => {
+                return Ok(Inserted {
+                    id: earlier.id,
+                    has_added: false,
+                });
+            }
             None => self.insert_files(db).await?,
         };
         let added = self.insert_missing(db, Kind::Run, id).await?
             + self.insert_missing(db, Kind::Series, id).await?;
-        Ok((id, added > 0))
+        Ok(Inserted {
+            id,
+            has_added: added > 0,
+        })
     }
 
     async fn insert_files(&self, db: &mut SqliteConnection) -> Result<ImportId> {
-        let sql = "INSERT INTO imports (fingerprint, project, labels, warnings, run_count, series_count) VALUES (?, ?, ?, ?, ?, ?) RETURNING id";
+        let sql = "INSERT INTO imports \
+            (fingerprint, project, labels, warnings, run_count, series_count) \
+            VALUES (?, ?, ?, ?, ?, ?) RETURNING id";
         let insert = sqlx::query_scalar(sql)
             .bind(&self.fingerprint)
             .bind(&self.project)
@@ -167,7 +197,8 @@ impl NewImport {
         Ok(missing.len())
     }
 
-    /// Inserts the item at `position`, or with an `id` puts it in that row's place, under the user's `edit`.
+    /// Inserts the item at `position`, or with an `id` puts it in that row's place,
+    /// under the user's `edit`.
     pub(super) async fn write(
         &self,
         db: &mut SqliteConnection,
@@ -209,7 +240,8 @@ impl NewImport {
         ]
         .concat();
         let sql = format!(
-            "INSERT INTO {} (id, {list}) VALUES (?{marks}) ON CONFLICT (id) DO UPDATE SET ({list}) = (excluded.{}) RETURNING id",
+            "INSERT INTO {} (id, {list}) VALUES (?{marks}) \
+             ON CONFLICT (id) DO UPDATE SET ({list}) = (excluded.{}) RETURNING id",
             kind.table(),
             columns.join(", excluded."),
             list = columns.join(", "),
@@ -272,13 +304,12 @@ impl<T: serde::Serialize> Prepared<T> {
 }
 
 impl Store {
-    /// Also says whether anything was added.
-    pub async fn add_import(&self, import: &NewImport) -> Result<(Receipt, bool)> {
+    pub async fn add_import(&self, import: &NewImport) -> Result<ImportOutcome> {
         let mut transaction = self.write().await?;
-        let (id, added) = import.insert(&mut transaction).await?;
+        let Inserted { id, has_added } = import.insert(&mut transaction).await?;
         let receipt = receipt(&mut transaction, id).await?;
         transaction.commit().await?;
-        Ok((receipt, added))
+        Ok(ImportOutcome { receipt, has_added })
     }
 
     pub async fn import(&self, id: ImportId) -> Result<(Receipt, ImportRecord)> {
@@ -314,8 +345,10 @@ pub(super) async fn receipt(db: &mut SqliteConnection, id: ImportId) -> Result<R
     let Json::<Vec<String>>(mut warnings) =
         own.ok_or_else(|| StoreError::NotFound(format!("import {id}")))?;
     for of_items in [
-        "SELECT name || ': ' || value FROM runs, json_each(warnings) WHERE import = ? ORDER BY position, key",
-        "SELECT name || ': ' || value FROM series, json_each(parsed, '$.warnings') WHERE import = ? ORDER BY position, key",
+        "SELECT name || ': ' || value FROM runs, json_each(warnings) WHERE import = ? \
+         ORDER BY position, key",
+        "SELECT name || ': ' || value FROM series, json_each(parsed, '$.warnings') \
+         WHERE import = ? ORDER BY position, key",
     ] {
         warnings.extend(
             sqlx::query_scalar::<_, String>(of_items)

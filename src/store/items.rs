@@ -5,7 +5,8 @@ use crate::model::{ImportId, Labels, api::Edit, api::Listing, check};
 use sqlx::{AssertSqlSafe, FromRow, QueryBuilder, Sqlite, sqlite::SqliteRow, types::Json};
 use std::collections::BTreeMap;
 
-/// A label with more values than this identifies runs instead of grouping them, and is left to the search.
+/// A label with more values than this identifies runs instead of grouping them,
+/// and is left to the search.
 pub const MOST_FACET_VALUES: usize = 40;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -87,7 +88,8 @@ impl Filter {
         for word in self.search.split_whitespace() {
             query.push(
                 " AND instr(lower(concat_ws(' ', item.name, item.project,
-                    (SELECT group_concat(key || '=' || value, ' ') FROM json_each(item.labels)))), lower(",
+                    (SELECT group_concat(key || '=' || value, ' ') \
+                        FROM json_each(item.labels)))), lower(",
             );
             query.push_bind(word).push("))");
         }
@@ -147,13 +149,17 @@ impl Store {
         kind: Kind,
         project: Option<&str>,
     ) -> Result<BTreeMap<String, Vec<String>>> {
-        // It skips from key to key, and so never reads the thousands of values of a label like `commit`.
+        // It skips from key to key, and so never reads the thousands of values of a label
+        // like `commit`.
         let query = sqlx::query_as(
             "WITH RECURSIVE keys (name) AS (
                  SELECT '' UNION ALL
-                 SELECT (SELECT min(key) FROM label_counts WHERE kind = ?1 AND scope = ?2 AND key > name) FROM keys WHERE name IS NOT NULL)
+                 SELECT (SELECT min(key) FROM label_counts \
+                         WHERE kind = ?1 AND scope = ?2 AND key > name) \
+                 FROM keys WHERE name IS NOT NULL)
              SELECT name, (SELECT json_group_array(value) FROM (
-                 SELECT value FROM label_counts WHERE kind = ?1 AND scope = ?2 AND key = name ORDER BY value LIMIT ?3))
+                 SELECT value FROM label_counts WHERE kind = ?1 AND scope = ?2 AND key = name \
+                     ORDER BY value LIMIT ?3))
              FROM keys WHERE name > ''",
         );
         let query = query
@@ -208,7 +214,8 @@ impl Store {
             .await?
             .ok_or_else(|| kind.missing(id))?;
         let orphan = "DELETE FROM imports WHERE id = ?1
-            AND NOT EXISTS (SELECT 1 FROM runs WHERE import = ?1) AND NOT EXISTS (SELECT 1 FROM series WHERE import = ?1)";
+            AND NOT EXISTS (SELECT 1 FROM runs WHERE import = ?1) \
+            AND NOT EXISTS (SELECT 1 FROM series WHERE import = ?1)";
         sqlx::query(orphan)
             .bind(import)
             .execute(&mut *transaction)

@@ -13,14 +13,19 @@ use sqlx::types::Json;
 macro_rules! select_jobs {
     ($rest:literal) => {
         concat!(
-            "SELECT id, slurm_job, node, project, plan, origin, error, progress, attempt, time_limit_s, created_at, finished_at,
+            "SELECT id, slurm_job, node, project, plan, origin, error, progress, attempt, \
+                time_limit_s, created_at, finished_at,
                 -- To its user, a job that an agent holds is still queued while it waits in Slurm.
                 iif(state = 'running' AND waiting IS NOT NULL, 'queued', state) AS state,
                 iif(state = 'running', waiting, NULL) AS waiting,
-                (SELECT json_group_array(id ORDER BY position) FROM runs WHERE runs.import = jobs.import) AS runs,
-                (SELECT json_group_array(id ORDER BY position) FROM series WHERE series.import = jobs.import) AS series,
-                (SELECT json_group_array(json_object('name', subject, 'runs', json(ids)) ORDER BY first) FROM (
-                    SELECT coalesce(labels ->> 'workload', labels ->> 'kernel', 'its runs') AS subject,
+                (SELECT json_group_array(id ORDER BY position) FROM runs \
+                    WHERE runs.import = jobs.import) AS runs,
+                (SELECT json_group_array(id ORDER BY position) FROM series \
+                    WHERE series.import = jobs.import) AS series,
+                (SELECT json_group_array(json_object('name', subject, 'runs', json(ids)) \
+                    ORDER BY first) FROM (
+                    SELECT coalesce(labels ->> 'workload', labels ->> 'kernel', 'its runs') \
+                        AS subject,
                            json_group_array(id ORDER BY position) AS ids, min(position) AS first
                     FROM runs WHERE runs.import = jobs.import GROUP BY subject)) AS subjects
              FROM jobs ",
@@ -60,7 +65,8 @@ impl Store {
             .map_err(StoreError::Invalid)?;
         let mut transaction = self.write().await?;
         let insert = sqlx::query_scalar(
-            "INSERT INTO jobs (node, project, plan, origin, time_limit_s) VALUES (?, ?, ?, ?, ?) RETURNING id",
+            "INSERT INTO jobs (node, project, plan, origin, time_limit_s) VALUES (?, ?, ?, ?, ?) \
+             RETURNING id",
         );
         let insert = insert
             .bind(&new.node)
@@ -82,7 +88,8 @@ impl Store {
             .await
     }
 
-    /// The job that made a run. The run's own `job` field could have come in a file from another server.
+    /// The job that made a run.
+    /// The run's own `job` field could have come in a file from another server.
     pub async fn job_of_run(&self, run: RunId) -> Result<Option<Job>> {
         let query = sqlx::query_as(select_jobs!(
             "WHERE import = (SELECT import FROM runs WHERE id = ?)"
@@ -93,7 +100,8 @@ impl Store {
     /// The jobs that were started from this row of a comparison with any of these runs.
     pub async fn jobs_of_row(&self, runs: &[RunId], key: &str) -> Result<Vec<Job>> {
         let query = sqlx::query_as(select_jobs!(
-            "WHERE origin ->> 'row' = ? AND EXISTS (SELECT 1 FROM json_each(origin, '$.runs') WHERE value IN (SELECT value FROM json_each(?)))
+            "WHERE origin ->> 'row' = ? AND EXISTS (SELECT 1 FROM json_each(origin, '$.runs') \
+                 WHERE value IN (SELECT value FROM json_each(?)))
              ORDER BY id DESC LIMIT 50"
         ));
         Ok(query
@@ -136,7 +144,8 @@ impl Store {
         if job.state != JobState::Queued || job.waiting.is_some() {
             return Ok(job);
         }
-        let ahead = "SELECT count(*) FROM jobs WHERE node = ?1 AND (state = 'running' OR state = 'queued' AND id < ?2)";
+        let ahead = "SELECT count(*) FROM jobs \
+            WHERE node = ?1 AND (state = 'running' OR state = 'queued' AND id < ?2)";
         let ahead: u32 = sqlx::query_scalar(ahead)
             .bind(&job.node)
             .bind(job.id)
@@ -164,14 +173,17 @@ impl Store {
             "SELECT attempt, line FROM job_log WHERE job = ? ORDER BY attempt, number",
         );
         let lines: Vec<(u32, String)> = query.bind(id).fetch_all(&self.readers).await?;
-        let attempts = lines.chunk_by(|a, b| a.0 == b.0).map(|lines| {
-            let heading = (lines[0].0 > 1).then(|| format!("— attempt {} —", lines[0].0));
-            heading
-                .iter()
-                .chain(lines.iter().map(|(_, line)| line))
-                .fold(String::new(), |log, line| log + line + "\n")
-        });
-        Ok(attempts.collect())
+        let mut log = String::new();
+        let mut last_attempt = 1;
+        for (attempt, line) in lines {
+            if attempt > last_attempt {
+                log += &format!("— attempt {attempt} —\n");
+                last_attempt = attempt;
+            }
+            log += &line;
+            log.push('\n');
+        }
+        Ok(log)
     }
 
     /// A job that has ended stays as it is. The agent learns of it at its next heartbeat.

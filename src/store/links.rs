@@ -57,7 +57,8 @@ impl Store {
         }
         let mut db = self.write().await?;
         let insert = sqlx::query_scalar(
-            "INSERT INTO links (project, link) VALUES (?, ?) ON CONFLICT DO UPDATE SET link = link RETURNING id",
+            "INSERT INTO links (project, link) VALUES (?, ?) \
+             ON CONFLICT DO UPDATE SET link = link RETURNING id",
         );
         let id = insert
             .bind(&new.project)

@@ -14,7 +14,7 @@ mod runs;
 mod series;
 mod tokens;
 
-pub use imports::{ImportRecord, NewImport};
+pub use imports::{ImportOutcome, ImportRecord, NewImport};
 pub use items::{Filter, Kind, MOST_FACET_VALUES};
 pub use runs::Project;
 
@@ -95,7 +95,8 @@ impl Store {
         let lock = lock.with_context(|| {
             format!("another looplens server is using {shown}, on this machine or another")
         })?;
-        // The folder may be an existing one that others can enter. SQLite gives its side files the database's mode.
+        // The folder may be an existing one that others can enter.
+        // SQLite gives its side files the database's mode.
         let database = folder.join(DATABASE);
         let create = fs::File::options()
             .create(true)
@@ -110,7 +111,8 @@ impl Store {
             .pragma("journal_size_limit", KEPT_LOG_BYTES)
             .busy_timeout(Duration::from_secs(30));
         let is_network = lock.storage == Storage::Network;
-        // Exclusive locking needs no shared memory, and the folder's lock stands in for SQLite's, which may not work.
+        // Exclusive locking needs no shared memory, and the folder's lock stands in for SQLite's,
+        // which may not work.
         let options = if is_network {
             options
                 .locking_mode(SqliteLockingMode::Exclusive)

@@ -10,8 +10,19 @@ use sqlx::{SqliteConnection, types::Json};
 const MOST_LOG_LINES: u32 = 5000;
 const LONGEST_LOG_LINE: u32 = 4000;
 
+/// A running job that is past its lease or its time limit.
+#[derive(sqlx::FromRow)]
+struct Overdue {
+    id: JobId,
+    attempt: u32,
+    time_limit_s: u32,
+    /// The lease ran out, because no heartbeat renewed it.
+    is_silent: bool,
+}
+
 impl Store {
-    /// Gives the node's oldest queued job to this agent. One that it still holds comes back by its next heartbeat.
+    /// Gives the node's oldest queued job to this agent.
+    /// A job that the agent still holds is left out, since its next heartbeat takes that one back.
     pub async fn claim(
         &self,
         node: &str,
@@ -20,7 +31,8 @@ impl Store {
     ) -> Result<Option<Assignment>> {
         let mut db = self.write().await?;
         mark_seen(&mut db, node).await?;
-        let forgotten = "SELECT id FROM jobs WHERE state = 'running' AND node = ? AND agent = ? AND id NOT IN (SELECT value FROM json_each(?))";
+        let forgotten = "SELECT id FROM jobs WHERE state = 'running' AND node = ? AND agent = ? \
+            AND id NOT IN (SELECT value FROM json_each(?))";
         let forgotten = sqlx::query_scalar(forgotten)
             .bind(node)
             .bind(&claim.agent)
@@ -29,9 +41,11 @@ impl Store {
             lose(&mut db, id).await?;
         }
         let take = sqlx::query_as(
-            "UPDATE jobs SET state = 'running', attempt = attempt + 1, agent = ?2, lease_until = unixepoch() + ?3,
+            "UPDATE jobs SET state = 'running', attempt = attempt + 1, agent = ?2, \
+                             lease_until = unixepoch() + ?3,
                              deadline = NULL, waiting = NULL, slurm_job = NULL, progress = ?4
-             WHERE id = (SELECT min(id) FROM jobs WHERE state = 'queued' AND node = ?1 AND id NOT IN (SELECT value FROM json_each(?5)))
+             WHERE id = (SELECT min(id) FROM jobs WHERE state = 'queued' AND node = ?1 \
+                 AND id NOT IN (SELECT value FROM json_each(?5)))
              RETURNING id, attempt, plan, time_limit_s, ?3 AS lease_s",
         );
         let take = take
@@ -54,7 +68,8 @@ impl Store {
         Ok(query.bind(node).fetch_one(&self.readers).await?)
     }
 
-    /// Says whether the agent should go on. One that was cut off gets its job back, unless another has taken it since.
+    /// Says whether the agent should go on.
+    /// One that was cut off gets its job back, unless another has taken it since.
     pub async fn heartbeat(
         &self,
         id: JobId,
@@ -68,10 +83,12 @@ impl Store {
             .execute(&mut *db)
             .await?;
         let renew = sqlx::query(
-            "UPDATE jobs SET losses = losses - (state = 'queued'), state = 'running', lease_until = unixepoch() + ?3,
+            "UPDATE jobs SET losses = losses - (state = 'queued'), state = 'running', \
+                 lease_until = unixepoch() + ?3,
                  progress = ?4, waiting = ?5, slurm_job = coalesce(?6, slurm_job),
                  deadline = iif(?5 IS NULL, coalesce(deadline, unixepoch() + time_limit_s), NULL)
-             WHERE id = ?1 AND attempt = ?2 AND state IN ('queued', 'running') AND agent IS NOT NULL",
+             WHERE id = ?1 AND attempt = ?2 AND state IN ('queued', 'running') \
+                 AND agent IS NOT NULL",
         );
         let renew = renew
             .bind(id)
@@ -85,7 +102,8 @@ impl Store {
             .await?
             .rows_affected()
             > 0;
-        let log = "INSERT OR IGNORE INTO job_log SELECT ?1, ?2, ?3 + key, substr(value, 1, ?5) FROM json_each(?4)
+        let log = "INSERT OR IGNORE INTO job_log SELECT ?1, ?2, ?3 + key, substr(value, 1, ?5) \
+            FROM json_each(?4)
             WHERE ?3 + key < ?6 AND ?2 <= (SELECT attempt FROM jobs WHERE id = ?1)";
         let log = sqlx::query(log)
             .bind(id)
@@ -103,15 +121,18 @@ impl Store {
     /// The first result wins, from whichever attempt, even after the job was given up for lost.
     pub async fn finish_job(&self, id: JobId, result: &NewImport) -> Result<()> {
         let mut db = self.write().await?;
-        let wanted = "SELECT attempt > 0 AND (state IN ('queued', 'running') OR state = 'failed' AND losses >= ?) FROM jobs WHERE id = ?";
+        let wanted = "SELECT attempt > 0 \
+            AND (state IN ('queued', 'running') OR state = 'failed' AND losses >= ?) \
+            FROM jobs WHERE id = ?";
         let wanted: Option<bool> = sqlx::query_scalar(wanted)
             .bind(MAX_ATTEMPTS)
             .bind(id)
             .fetch_optional(&mut *db)
             .await?;
         if wanted.ok_or_else(|| missing(id))? {
-            let (import, _) = result.insert(&mut db).await?;
-            let finish = "UPDATE jobs SET state = 'done', error = NULL, import = ?, finished_at = strftime('%Y-%m-%dT%H:%M:%SZ') WHERE id = ?";
+            let import = result.insert(&mut db).await?.id;
+            let finish = "UPDATE jobs SET state = 'done', error = NULL, import = ?, \
+                finished_at = strftime('%Y-%m-%dT%H:%M:%SZ') WHERE id = ?";
             sqlx::query(finish)
                 .bind(import)
                 .bind(id)
@@ -127,15 +148,18 @@ impl Store {
 
     pub async fn release_job(&self, id: JobId, attempt: u32) -> Result<()> {
         let release = sqlx::query(
-            "UPDATE jobs SET state = 'queued', agent = NULL WHERE id = ? AND attempt = ? AND state = 'running'",
+            "UPDATE jobs SET state = 'queued', agent = NULL \
+             WHERE id = ? AND attempt = ? AND state = 'running'",
         );
         release.bind(id).bind(attempt).execute(&self.writer).await?;
         Ok(())
     }
 
-    /// No agent could send a heartbeat while the server was down, and Slurm may have started a job anew.
+    /// No agent could send a heartbeat while the server was down,
+    /// and Slurm may have started a job anew.
     pub async fn renew_all_leases(&self, lease_s: u32) -> Result<()> {
-        let renew = "UPDATE jobs SET lease_until = unixepoch() + ?1, deadline = NULL WHERE state = 'running'";
+        let renew = "UPDATE jobs SET lease_until = unixepoch() + ?1, deadline = NULL \
+            WHERE state = 'running'";
         sqlx::query(renew)
             .bind(lease_s)
             .execute(&self.writer)
@@ -143,21 +167,22 @@ impl Store {
         Ok(())
     }
 
-    /// Requeues jobs whose agent is silent, and fails those that an agent keeps past their time. Says whether there were any.
+    /// Requeues jobs whose agent is silent, and fails those that an agent keeps past their time.
+    /// Says whether there were any.
     pub async fn expire_jobs(&self, lease_s: u32) -> Result<bool> {
         const OVERDUE: &str =
-            "SELECT id, attempt, time_limit_s, lease_until < unixepoch() FROM jobs
+            "SELECT id, attempt, time_limit_s, lease_until < unixepoch() AS is_silent FROM jobs
             WHERE state = 'running' AND (lease_until < unixepoch() OR deadline + ? < unixepoch())";
-        let overdue = || sqlx::query_as::<_, (JobId, u32, u32, bool)>(OVERDUE).bind(lease_s);
+        let overdue = || sqlx::query_as::<_, Overdue>(OVERDUE).bind(lease_s);
         if overdue().fetch_optional(&self.readers).await?.is_none() {
             return Ok(false);
         }
         let mut db = self.write().await?;
-        for (id, attempt, limit_s, is_silent) in overdue().fetch_all(&mut *db).await? {
-            if is_silent {
-                lose(&mut db, id).await?
+        for job in overdue().fetch_all(&mut *db).await? {
+            if job.is_silent {
+                lose(&mut db, job.id).await?
             } else {
-                fail(&mut db, id, attempt, &out_of_time(limit_s)).await?
+                fail(&mut db, job.id, job.attempt, &out_of_time(job.time_limit_s)).await?
             }
         }
         db.commit().await?;
@@ -179,7 +204,8 @@ async fn mark_seen(db: &mut SqliteConnection, node: &str) -> Result<()> {
 
 async fn lose(db: &mut SqliteConnection, id: JobId) -> Result<()> {
     let requeue = sqlx::query_as(
-        "UPDATE jobs SET state = 'queued', losses = losses + 1, deadline = NULL WHERE id = ? RETURNING attempt, losses",
+        "UPDATE jobs SET state = 'queued', losses = losses + 1, deadline = NULL WHERE id = ? \
+         RETURNING attempt, losses",
     );
     let (attempt, losses): (u32, u32) = requeue.bind(id).fetch_one(&mut *db).await?;
     if losses >= MAX_ATTEMPTS {
@@ -195,8 +221,8 @@ async fn lose(db: &mut SqliteConnection, id: JobId) -> Result<()> {
 }
 
 async fn fail(db: &mut SqliteConnection, id: JobId, attempt: u32, error: &str) -> Result<()> {
-    let fail =
-        "UPDATE jobs SET state = 'failed', error = substr(?, 1, 20000), finished_at = strftime('%Y-%m-%dT%H:%M:%SZ')
+    let fail = "UPDATE jobs SET state = 'failed', error = substr(?, 1, 20000), \
+         finished_at = strftime('%Y-%m-%dT%H:%M:%SZ')
         WHERE id = ? AND attempt = ? AND state IN ('queued', 'running')";
     sqlx::query(fail)
         .bind(error)

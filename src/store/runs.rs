@@ -72,7 +72,8 @@ impl Store {
     pub async fn runs(&self, ids: &[RunId]) -> Result<Vec<PackedRun>> {
         let query = sqlx::query_as(
             "SELECT runs.id, import, project, name, labels, parsed
-             FROM json_each(?) AS asked JOIN runs ON runs.id = asked.value JOIN run_bodies ON run = runs.id",
+             FROM json_each(?) AS asked JOIN runs ON runs.id = asked.value \
+             JOIN run_bodies ON run = runs.id",
         );
         let mut found: Vec<PackedRun> = query.bind(Json(ids)).fetch_all(&self.readers).await?;
         if let Some(id) = ids.iter().find(|id| found.iter().all(|run| run.id != id.0)) {
@@ -91,8 +92,10 @@ impl Store {
 
     pub async fn projects(&self) -> Result<Vec<Project>> {
         let query = sqlx::query_as(
-            "SELECT value AS name, sum(count * (kind = 'runs')) AS runs, sum(count * (kind = 'series')) AS series
-             FROM label_counts WHERE kind IN ('runs', 'series') AND scope = '' AND key = '' GROUP BY value ORDER BY value",
+            "SELECT value AS name, sum(count * (kind = 'runs')) AS runs, \
+                 sum(count * (kind = 'series')) AS series
+             FROM label_counts WHERE kind IN ('runs', 'series') AND scope = '' AND key = '' \
+             GROUP BY value ORDER BY value",
         );
         Ok(query.fetch_all(&self.readers).await?)
     }

@@ -28,7 +28,8 @@ impl Store {
 
     /// Those that exist, in the order of `ids`.
     pub async fn many_series(&self, ids: &[SeriesId]) -> Result<PackedSeries> {
-        let sql = "SELECT series.id, name, labels, parsed FROM json_each(?) AS asked JOIN series ON series.id = asked.value ORDER BY asked.key";
+        let sql = "SELECT series.id, name, labels, parsed FROM json_each(?) AS asked \
+            JOIN series ON series.id = asked.value ORDER BY asked.key";
         Ok(PackedSeries(
             sqlx::query_as(sql)
                 .bind(Json(ids))
@@ -39,7 +40,8 @@ impl Store {
 
     /// A device's peak is the same in every project.
     pub async fn ceilings(&self) -> Result<PackedSeries> {
-        let sql = "SELECT id, name, labels, parsed FROM series WHERE parsed ->> 'role' = 'ceiling' ORDER BY id";
+        let sql = "SELECT id, name, labels, parsed FROM series \
+            WHERE parsed ->> 'role' = 'ceiling' ORDER BY id";
         Ok(PackedSeries(
             sqlx::query_as(sql).fetch_all(&self.readers).await?,
         ))

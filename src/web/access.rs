@@ -22,7 +22,8 @@ pub fn new_secret() -> String {
     hex::encode(rand::random::<[u8; 24]>())
 }
 
-/// Secrets are long and random, so a fast hash is enough. Comparing hashes also hides the timing of a match.
+/// Secrets are long and random, so a fast hash is enough.
+/// Comparing hashes also hides the timing of a match.
 pub fn hash(secret: &str) -> String {
     hex::encode(Sha256::digest(secret))
 }
@@ -227,7 +228,10 @@ impl Viewer {
 }
 
 /// Proof that the caller meets `N`. A change by cookie must also carry the CSRF header.
-pub struct Allowed<N>(pub Viewer, PhantomData<N>);
+pub struct Allowed<N> {
+    pub viewer: Viewer,
+    need: PhantomData<N>,
+}
 
 impl<N: Need, S: Sync> FromRequestParts<S> for Allowed<N> {
     type Rejection = WebError;
@@ -243,7 +247,10 @@ impl<N: Need, S: Sync> FromRequestParts<S> for Allowed<N> {
                     .and_then(|value| value.to_str().ok()),
             )?;
         }
-        Ok(Self(viewer, PhantomData))
+        Ok(Self {
+            viewer,
+            need: PhantomData,
+        })
     }
 }
 

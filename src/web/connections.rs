@@ -23,7 +23,10 @@ pub async fn serve(mut listener: TcpListener, router: Router, stop: impl Future<
     http.timer(TokioTimer::new())
         .header_read_timeout(LONGEST_SILENCE);
     loop {
-        let (stream, _) = tokio::select! { accepted = Listener::accept(&mut listener) => accepted, () = &mut stop => break };
+        let (stream, _) = tokio::select! {
+            accepted = Listener::accept(&mut listener) => accepted,
+            () = &mut stop => break,
+        };
         stream.set_nodelay(true).ok();
         tokio::spawn(open.watch(http.serve_connection(
             TokioIo::new(stream),

@@ -24,7 +24,7 @@ pub async fn load_demo(app: &App) -> anyhow::Result<String> {
             project: Some(project.into()),
             ..UploadQuery::default()
         };
-        let (receipt, _) = app
+        let outcome = app
             .import(
                 &super::Slot::to_parse().await?,
                 &about,
@@ -34,7 +34,7 @@ pub async fn load_demo(app: &App) -> anyhow::Result<String> {
                 }],
             )
             .await?;
-        ids.extend(receipt.runs.iter().map(|run| run.id.to_string()));
+        ids.extend(outcome.receipt.runs.iter().map(|run| run.id.to_string()));
     }
     Ok(format!("/compare?runs={}", ids.join(",")))
 }

@@ -69,7 +69,8 @@ impl From<StoreError> for WebError {
             StoreError::Invalid(_) => Self::new(StatusCode::UNPROCESSABLE_ENTITY, error),
             _ if error.is_out_of_space() => {
                 tracing::error!("{error}");
-                let detail = "the server cannot write, most likely because its disk or quota is full; nothing was changed. Make room and try again";
+                let detail = "the server cannot write, most likely because its disk or quota is \
+                    full; nothing was changed. Make room and try again";
                 Self::new(StatusCode::INSUFFICIENT_STORAGE, detail)
             }
             StoreError::Database(_) | StoreError::Json(_) | StoreError::Io(_) => {

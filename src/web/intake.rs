@@ -1,4 +1,5 @@
-//! A large body waits on disk, so that a slow sender holds neither memory nor a slot at the parsers.
+//! A large body waits on disk, so that a slow sender holds neither memory nor a slot at the
+//! parsers.
 
 use super::{
     App, Slot,
@@ -52,7 +53,8 @@ impl App {
                 return too_large();
             }
             bytes.extend_from_slice(&piece);
-            // After a failure the rest is still read, or the sender would see a broken pipe in place of the reason.
+            // After a failure the rest is still read, or the sender would see a broken pipe
+            // in place of the reason.
             if bytes.len() > MOST_WAITING_BYTES {
                 if let Ok(file) = spill {
                     spill = self.append(file, &bytes).await.map(Some);

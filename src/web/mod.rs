@@ -37,8 +37,8 @@ use tower_http::{
 };
 
 /// Scripts come from this server alone. Inline styles draw the bars.
-const CONTENT_POLICY: &str = "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data: blob:; \
-    frame-ancestors 'self'; base-uri 'none'; form-action 'self'";
+const CONTENT_POLICY: &str = "default-src 'self'; style-src 'self' 'unsafe-inline'; \
+    img-src 'self' data: blob:; frame-ancestors 'self'; base-uri 'none'; form-action 'self'";
 /// Login nodes have many cores and cap each user's threads.
 const MOST_WORKERS: usize = 4;
 
@@ -61,7 +61,8 @@ pub struct Shared {
     local_node: OnceLock<(String, String)>,
     instance: String,
     cookie_name: String,
-    /// Changes when a job is queued, and turns true when the server stops: both end an agent's wait.
+    /// Changes when a job is queued, and turns true when the server stops:
+    /// both end an agent's wait.
     queue: watch::Sender<bool>,
     sign_in_codes: sign_in::Codes,
     metrics: observing::Metrics,

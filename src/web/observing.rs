@@ -1,4 +1,5 @@
-//! A log line and metrics for each request. Neither holds a query or a header, where secrets travel.
+//! A log line and metrics for each request.
+//! Neither holds a query or a header, where secrets travel.
 
 use super::{App, access::Viewer, error::Result};
 use crate::store::Store;

@@ -17,7 +17,8 @@ impl App {
         self.queue.send_modify(|_| ());
     }
 
-    /// Registers the server's own machine, and returns a token for its agent that dies with this process.
+    /// Registers the server's own machine, and returns a token for its agent that dies with
+    /// this process.
     pub async fn admit_local_node(
         &self,
         name: &str,

@@ -8,7 +8,7 @@ use super::{
 use crate::{
     import::{self, File, ImportError, MAX_FILES},
     model::{ImportId, Labels, api::Receipt, labels},
-    store::NewImport,
+    store::{ImportOutcome, NewImport},
 };
 use axum::{
     body::Bytes,
@@ -113,13 +113,12 @@ impl Received {
 }
 
 impl App {
-    /// Also says whether anything was added.
     pub(super) async fn import(
         &self,
         slot: &Slot,
         about: &UploadQuery,
         files: Vec<File>,
-    ) -> Result<(Receipt, bool)> {
+    ) -> Result<ImportOutcome> {
         let pairs = about
             .label
             .iter()

@@ -58,7 +58,8 @@ fn simultaneous_uploads_of_one_file_make_one_import() {
 fn multipart_and_a_plain_body_are_the_same_upload() {
     let server = Server::start(&[]);
     let body = format!(
-        "--b\r\nContent-Disposition: form-data; name=\"file\"; filename=\"a.csv\"\r\n\r\n{LOOPS_CSV}\r\n--b--\r\n"
+        "--b\r\nContent-Disposition: form-data; name=\"file\"; filename=\"a.csv\"\r\n\r\n\
+         {LOOPS_CSV}\r\n--b--\r\n"
     );
     let headers = [
         ("authorization", &*format!("Bearer {ADMIN}")),
@@ -76,14 +77,60 @@ fn multipart_and_a_plain_body_are_the_same_upload() {
 
 #[test]
 fn every_optional_field_comes_back_as_it_was_sent() {
-    let run = json!({"name": "r", "labels": {"k": "v"}, "wall_time_s": 2.5, "profiled_time_s": 2.25, "time_resolution_s": 0.01,
-        "samples_s": [2.4, 2.5, 2.6], "gflops": 1.5, "project": "p", "job": 7, "measured_at": "2026-01-02T03:04:05Z", "warnings": ["w"],
-        "functions": [{"name": "f", "module": "m", "wall_time_s": 1.5, "max_time_s": null, "coverage_pct": 66.5}],
-        "loops": [{"asm_id": "1", "file": "a.c", "line": 3, "function": "f", "max_time_s": 1.5, "wall_time_s": 1.25, "coverage_pct": 55.5,
-            "vec_ratio_pct": null, "vec_len_use_pct": 12.5, "gflops": null, "module": "m", "level": "in_between", "mean_time_s": 1.125,
-            "regions": [{"file": "a.c", "first": 3, "last": 9}], "threads": 4, "samples_s": [1.0, 1.25, 1.5], "assembly": "nop"}]});
-    let series = json!({"name": "s", "labels": {}, "unit": "GB/s", "x_name": "size", "better": "higher",
-        "points": [{"x": 192, "value": 8.76417}, {"x": "float4", "value": -1.5, "suspect": "negative"}]});
+    let run = json!({
+        "name": "r",
+        "labels": {"k": "v"},
+        "wall_time_s": 2.5,
+        "profiled_time_s": 2.25,
+        "time_resolution_s": 0.01,
+        "samples_s": [2.4, 2.5, 2.6],
+        "gflops": 1.5,
+        "project": "p",
+        "job": 7,
+        "measured_at": "2026-01-02T03:04:05Z",
+        "warnings": ["w"],
+        "functions": [
+            {
+                "name": "f",
+                "module": "m",
+                "wall_time_s": 1.5,
+                "max_time_s": null,
+                "coverage_pct": 66.5,
+            },
+        ],
+        "loops": [
+            {
+                "asm_id": "1",
+                "file": "a.c",
+                "line": 3,
+                "function": "f",
+                "max_time_s": 1.5,
+                "wall_time_s": 1.25,
+                "coverage_pct": 55.5,
+                "vec_ratio_pct": null,
+                "vec_len_use_pct": 12.5,
+                "gflops": null,
+                "module": "m",
+                "level": "in_between",
+                "mean_time_s": 1.125,
+                "regions": [{"file": "a.c", "first": 3, "last": 9}],
+                "threads": 4,
+                "samples_s": [1.0, 1.25, 1.5],
+                "assembly": "nop",
+            },
+        ],
+    });
+    let series = json!({
+        "name": "s",
+        "labels": {},
+        "unit": "GB/s",
+        "x_name": "size",
+        "better": "higher",
+        "points": [
+            {"x": 192, "value": 8.76417},
+            {"x": "float4", "value": -1.5, "suspect": "negative"},
+        ],
+    });
     let server = Server::start(&[]);
     server
         .upload(
@@ -120,7 +167,12 @@ fn an_oversized_upload_is_refused_before_its_body_is_sent() {
     let server = Server::start(&[]);
     let mut stream =
         std::net::TcpStream::connect(server.url.trim_start_matches("http://")).unwrap();
-    write!(stream, "POST /api/v1/imports HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {ADMIN}\r\nContent-Length: 9000000000\r\n\r\n").unwrap();
+    write!(
+        stream,
+        "POST /api/v1/imports HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {ADMIN}\r\n\
+        Content-Length: 9000000000\r\n\r\n"
+    )
+    .unwrap();
     assert!(
         BufReader::new(stream)
             .lines()

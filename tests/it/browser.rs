@@ -55,7 +55,8 @@ fn a_dropped_file_is_uploaded() {
     browser.run(&format!(
         "const dataTransfer = new DataTransfer();
          dataTransfer.items.add(new File([{}], 'dropped.csv'));
-         document.querySelector('.drop').dispatchEvent(new DragEvent('drop', {{dataTransfer, bubbles: true}}));",
+         document.querySelector('.drop')
+             .dispatchEvent(new DragEvent('drop', {{dataTransfer, bubbles: true}}));",
         json!(LOOPS_CSV)
     ));
     browser.click("form[data-upload] .primary");
@@ -74,8 +75,10 @@ fn six_runs_fit_the_window_and_the_header_sticks() {
     let seen = browser.run(
         "const sheet = document.querySelector('.comparison');
          sheet.scrollTop = 300;
-         const offset = sheet.querySelector('thead').getBoundingClientRect().top - sheet.getBoundingClientRect().top;
-         return [sheet.scrollWidth <= sheet.clientWidth, sheet.scrollTop > 0, Math.abs(offset) < 3];",
+         const offset = sheet.querySelector('thead').getBoundingClientRect().top
+             - sheet.getBoundingClientRect().top;
+         return [sheet.scrollWidth <= sheet.clientWidth, sheet.scrollTop > 0,
+             Math.abs(offset) < 3];",
     );
     assert_eq!(seen, json!([true, true, true]));
     browser.assert_quiet_console();

@@ -14,7 +14,11 @@ fn upload(server: &Server, series: Value) {
 }
 
 fn series(name: &str, unit: &str, labels: Value, points: &[(f64, f64)]) -> Value {
-    json!({"name": name, "unit": unit, "labels": labels, "points": points.iter().map(|(x, value)| json!({"x": x, "value": value})).collect::<Vec<_>>()})
+    let points: Vec<_> = points
+        .iter()
+        .map(|(x, value)| json!({"x": x, "value": value}))
+        .collect();
+    json!({"name": name, "unit": unit, "labels": labels, "points": points})
 }
 
 fn charts(page: &Answer) -> Vec<Value> {
@@ -155,9 +159,11 @@ fn a_sweep_is_held_against_the_ceiling_of_its_device_and_precision() {
 #[test]
 fn signed_errors_keep_their_sign_beside_the_stated_summary() {
     let server = Server::start(&[]);
-    let listing = "build-a (3 apps, 3 kernels (1 < 1% Err, 1 under, 1 over)) [Correl=-0.25 Err=14.20%]\n\
+    let listing = "build-a (3 apps, 3 kernels (1 < 1% Err, 1 under, 1 over)) \
+        [Correl=-0.25 Err=14.20%]\n\
         Application + Arguments :: kname :: Error vs. hardware\n\n\
-        a/NO_ARGS :: _Z4copyPf--0 :: -12.50%\nb/NO_ARGS :: _Z4copyPf--0 :: 30.00%\nc/NO_ARGS :: _Z3sumi--0 :: 0.10%\n";
+        a/NO_ARGS :: _Z4copyPf--0 :: -12.50%\nb/NO_ARGS :: _Z4copyPf--0 :: 30.00%\n\
+        c/NO_ARGS :: _Z3sumi--0 :: 0.10%\n";
     server.upload("", listing).expect(201);
     let page = server.get("/charts?import=1");
     assert_eq!(page.select(".panel").len(), 1);
@@ -183,7 +189,10 @@ fn every_view_draws_without_a_console_error_and_labels_stay_text() {
     browser.open(&server.sign_in_link);
     let drawn = || {
         browser.find(".chart .main-svg");
-        browser.run("return [...document.querySelectorAll('.chart')].every((chart) => chart.querySelector('.js-line, .bars path, .hm image'))")
+        browser.run(
+            "return [...document.querySelectorAll('.chart')]\
+            .every((chart) => chart.querySelector('.js-line, .bars path, .hm image'))",
+        )
     };
     for import in 2..=5 {
         browser.open(&format!(
@@ -203,11 +212,20 @@ fn every_view_draws_without_a_console_error_and_labels_stay_text() {
         "log"
     );
     assert_eq!(
-        browser.run("return Plotly.toImage(document.querySelector('.chart')).then((url) => url.slice(0, 14))"),
+        browser.run(
+            "return Plotly.toImage(document.querySelector('.chart'))\
+            .then((url) => url.slice(0, 14))"
+        ),
         "data:image/png"
     );
 
-    let cases = |name: &str| json!({"name": name, "unit": MARKUP, "points": [{"x": MARKUP, "value": 1}, {"x": "=1+1", "value": 2}]});
+    let cases = |name: &str| {
+        json!({
+            "name": name,
+            "unit": MARKUP,
+            "points": [{"x": MARKUP, "value": 1}, {"x": "=1+1", "value": 2}],
+        })
+    };
     upload(&server, json!([cases(MARKUP), cases("=2+2")]));
     browser.open(&format!("{}/charts?import=6", server.url));
     assert_eq!(drawn(), true);

@@ -7,7 +7,8 @@ use crate::support::{
 use regex::Regex;
 
 const SCOPES: [&str; 4] = ["read", "upload", "launch", "node"];
-/// The first pattern that fits says who may, besides the admin. Whatever fits none is the admin's alone.
+/// The first pattern that fits says who may, besides the admin.
+/// Whatever fits none is the admin's alone.
 const ALLOWED: [(&str, &str); 11] = [
     (
         "^GET /healthz$|^(GET|POST) /signin$|^POST /signout$",
@@ -19,7 +20,8 @@ const ALLOWED: [(&str, &str); 11] = [
     ),
     (r"^GET /api/v1/imports/\{id\}/files", "read"),
     (
-        r"^GET (/api/v1)?/(runs|series|compare|loops|imports|links)|^GET /(history|charts|roofline)?$",
+        "^GET (/api/v1)?/(runs|series|compare|loops|imports|links)\
+         |^GET /(history|charts|roofline)?$",
         "read public",
     ),
     (
@@ -54,15 +56,16 @@ fn routes(server: &Server) -> Vec<(String, String)> {
     }
     let pages = std::fs::read_to_string(repository("src/web/pages/mod.rs")).unwrap();
     let method = Regex::new(r"\b(get|post|put|patch|delete)\(").unwrap();
-    for page in Regex::new(r#"\.route\("([^"]+)"(.*)"#)
-        .unwrap()
-        .captures_iter(&pages)
-    {
-        routes.extend(
-            method
-                .captures_iter(&page[2])
-                .map(|found| (found[1].to_uppercase(), page[1].to_owned())),
-        );
+    let path = Regex::new(r#"^\s*"([^"]+)""#).unwrap();
+    // A call may span several lines. It ends where the next one begins, or with the function.
+    for call in pages.split(".route(").skip(1) {
+        let call = call.split_once("\n}").map_or(call, |(call, _)| call);
+        let path = &path.captures(call).expect("a route begins with its path")[1];
+        let methods: Vec<_> = method.captures_iter(call).collect();
+        assert!(!methods.is_empty(), "no method was found for {path}");
+        for found in methods {
+            routes.push((found[1].to_uppercase(), path.to_owned()));
+        }
     }
     assert!(routes.len() > 60, "{routes:?}");
     routes
@@ -78,7 +81,7 @@ fn walk(flags: &[&str]) {
         let allowed = ALLOWED
             .iter()
             .find(|(pattern, _)| Regex::new(pattern).unwrap().is_match(&title))
-            .map_or("", |rule| rule.1);
+            .map_or("", |(_, who)| who);
         let is_open = allowed.contains("public") && flags.contains(&"--public-read");
         let url = format!("{}{}", server.url, parameter.replace_all(&route, "1"));
         let status = |headers: &[(&str, &str)]| request(&method, &url, headers, "").status;

@@ -1,4 +1,5 @@
-//! Crashes, a full disk, a cut network, crowds and slow senders. scripts/faults runs these at length.
+//! Crashes, a full disk, a cut network, crowds and slow senders.
+//! scripts/faults runs these at length.
 
 use crate::{
     jobs::ended,
@@ -83,7 +84,8 @@ fn starts(home: &Scratch) -> usize {
     fs::read(home.path("starts")).unwrap_or_default().len()
 }
 
-/// Until the server dies or the round ends. Gives the names that were acknowledged, and whether one was cut.
+/// Until the server dies or the round ends.
+/// Gives the names that were acknowledged, and whether one was cut.
 fn upload_until(url: &str, round: u32, is_over: &AtomicBool) -> (Vec<String>, bool) {
     let client = ureq::Agent::from(ureq::Agent::config_builder().proxy(None).build());
     let mut acknowledged = Vec::new();
@@ -166,7 +168,8 @@ fn kills_of_server_and_agent_lose_nothing_and_double_nothing() {
     );
     let again = jobs.iter().filter(|job| job["attempt"] != 1).count();
     println!(
-        "{rounds} kills: {} uploads acknowledged and {cut} cut, {} stored whole; {} jobs done, {again} tried again, {} given up",
+        "{rounds} kills: {} uploads acknowledged and {cut} cut, {} stored whole; {} jobs done, \
+         {again} tried again, {} given up",
         acknowledged.len(),
         stored.len(),
         done.len(),
@@ -189,9 +192,10 @@ fn a_full_disk_gives_a_clear_error_and_the_server_recovers() {
     }
     let folder = Scratch::new();
     let disk = folder.path("");
-    let mut command = in_namespace(
-        r#"mount -t tmpfs -o size=24m small "$1" && exec "$0" serve --listen 127.0.0.1:0 --data "$1/data""#,
-    );
+    let mut command = in_namespace(concat!(
+        r#"mount -t tmpfs -o size=24m small "$1" && "#,
+        r#"exec "$0" serve --listen 127.0.0.1:0 --data "$1/data""#
+    ));
     let server = Server::spawn(
         command
             .arg(env!("CARGO_BIN_EXE_looplens"))
@@ -226,7 +230,8 @@ fn a_full_disk_gives_a_clear_error_and_the_server_recovers() {
     assert_eq!(all(&server, "/runs?").len(), 3 * RUNS_AN_UPLOAD);
 }
 
-/// The connections that pass through a relay, or `None` while it is cut. It then answers 404, as some proxies do.
+/// The connections that pass through a relay, or `None` while it is cut.
+/// It then answers 404, as some proxies do.
 type Line = Arc<Mutex<Option<Vec<TcpStream>>>>;
 
 fn relay(to: &str) -> (String, Line) {
@@ -346,7 +351,8 @@ fn slow_and_oversized_requests_starve_no_one_and_are_let_go() {
     };
     let upload = |length: u64| {
         format!(
-            "POST /api/v1/imports HTTP/1.1\r\nHost: h\r\nAuthorization: Bearer {ADMIN}\r\nContent-Length: {length}\r\n\r\n"
+            "POST /api/v1/imports HTTP/1.1\r\nHost: h\r\nAuthorization: Bearer {ADMIN}\r\n\
+             Content-Length: {length}\r\n\r\n"
         )
     };
     let answer = |mut stream: TcpStream| {

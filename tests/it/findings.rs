@@ -141,7 +141,13 @@ fn like_runs_yield_no_finding() {
 
 #[test]
 fn other_conditions_and_other_flags_are_named() {
-    let run = |name, time: f64, cpu, flags| json!({"name": name, "wall_time_s": time, "labels": {"cpu": cpu, "flags": flags}});
+    let run = |name, time: f64, cpu, flags| {
+        json!({
+            "name": name,
+            "wall_time_s": time,
+            "labels": {"cpu": cpu, "flags": flags},
+        })
+    };
     let base = run("a", 10.0, "Zen", "-O2 -g");
     assert_found(
         &compare(&json!([base, run("b", 10.0, "Xeon", "-O2 -g")]), 0),
@@ -172,10 +178,25 @@ fn the_gate_trips_on_a_clear_slowdown_of_a_run_or_a_hot_loop() {
     let scratch = Scratch::new();
     let gate = |total: f64, hot: f64, cold: f64| {
         let run = |name, total: f64, hot: f64, cold: f64| {
-            let asm = |line, time: f64| json!({"file": "a.c", "line": line, "wall_time_s": time, "coverage_pct": time / total * 100.0});
-            json!({"name": name, "profiled_time_s": total, "time_resolution_s": 0.01, "loops": [asm(1, hot), asm(50, cold)]})
+            let asm = |line, time: f64| {
+                json!({
+                    "file": "a.c",
+                    "line": line,
+                    "wall_time_s": time,
+                    "coverage_pct": time / total * 100.0,
+                })
+            };
+            json!({
+                "name": name,
+                "profiled_time_s": total,
+                "time_resolution_s": 0.01,
+                "loops": [asm(1, hot), asm(50, cold)],
+            })
         };
-        let document = json!({"format": "looplens/1", "runs": [run("main", 100.0, 10.0, 1.0), run("patch", total, hot, cold)]});
+        let document = json!({
+            "format": "looplens/1",
+            "runs": [run("main", 100.0, 10.0, 1.0), run("patch", total, hot, cold)],
+        });
         let output = looplens()
             .args(["compare", "--fail-slower", "5"])
             .arg(scratch.write("runs.json", document.to_string()))

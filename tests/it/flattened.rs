@@ -78,10 +78,10 @@ fn demo() -> Document {
 
 #[test]
 fn the_sample_reads_as_expected() {
-    let (Some(sample), Some(expected)) = (
-        shared("samples/amg-loops.txt"),
-        shared("samples/amg-loops.expected.json"),
-    ) else {
+    let Some(sample) = shared("samples/amg-loops.txt") else {
+        return;
+    };
+    let Some(expected) = shared("samples/amg-loops.expected.json") else {
         return;
     };
     let document = read("amg", std::fs::read(sample).unwrap()).unwrap();

@@ -9,7 +9,9 @@ use serde_json::{Value, json};
 use std::io::{Cursor, Write};
 
 const PRIVATE: &str = "what must stay on the disk";
-const PROFILE: &str = "loop_id;module;function_name;source_info;level;time_p;time_s;time_s_max;\n7;app;sweep;a.c:10-12;Innermost;80.00;4.00;4.10;\n";
+const PROFILE: &str = "\
+    loop_id;module;function_name;source_info;level;time_p;time_s;time_s_max;\n\
+    7;app;sweep;a.c:10-12;Innermost;80.00;4.00;4.10;\n";
 
 fn experiment() -> Vec<File> {
     let private = [
@@ -262,8 +264,11 @@ fn reimport_takes_todays_reading_and_keeps_ids_edits_and_deletions() {
     } = server;
     drop(process);
     tokio::runtime::Runtime::new().unwrap().block_on(async {
-        let db = sqlx::SqlitePool::connect(folder.path("data/looplens.db").to_str().unwrap()).await.unwrap();
-        let worsen = "UPDATE run_bodies SET parsed = json_set(parsed, '$.loops', json('[]')); UPDATE runs SET labels = '{}' WHERE id = 2";
+        let db = sqlx::SqlitePool::connect(folder.path("data/looplens.db").to_str().unwrap())
+            .await
+            .unwrap();
+        let worsen = "UPDATE run_bodies SET parsed = json_set(parsed, '$.loops', json('[]')); \
+            UPDATE runs SET labels = '{}' WHERE id = 2";
         sqlx::raw_sql(worsen).execute(&db).await.unwrap();
         db.close().await;
     });

@@ -52,7 +52,8 @@ impl GatedCompiler {
         let pid = home.path("pid");
         let go = home.path("go");
         let script = format!(
-            "#!/bin/sh\ncase \"$*\" in *spmv*) echo $$$LOOPLENS_TOKEN > {pid:?}; until [ -e {go:?} ]; do sleep 0.05; done;; esac\nexec gcc \"$@\"\n"
+            "#!/bin/sh\ncase \"$*\" in *spmv*) echo $$$LOOPLENS_TOKEN > {pid:?}; \
+             until [ -e {go:?} ]; do sleep 0.05; done;; esac\nexec gcc \"$@\"\n"
         );
         let path = home.write("cc", script);
         std::fs::set_permissions(&path, PermissionsExt::from_mode(0o755)).unwrap();

@@ -2,8 +2,9 @@ use crate::support::{LOOPS_CSV, read};
 
 #[test]
 fn maqao_column_names_read_like_ours() {
-    let header = "Run,ASM Loop ID,Source File,Source Line,Source Function,Max Time Over Threads (s),\
-        Time w.r.t. Wall Time (s),Cov (%),Vect. Ratio (%),Vector Length Use (%),GFLOP/s";
+    let header = "Run,ASM Loop ID,Source File,Source Line,Source Function,\
+        Max Time Over Threads (s),Time w.r.t. Wall Time (s),Cov (%),\
+        Vect. Ratio (%),Vector Length Use (%),GFLOP/s";
     let renamed = format!("{header}\n{}", LOOPS_CSV.split_once('\n').unwrap().1);
     assert_eq!(
         read("a.json", renamed).unwrap(),
@@ -59,7 +60,8 @@ fn what_was_not_measured_is_null() {
 fn bad_input_is_refused_with_file_line_and_cause() {
     let json = |fields: &str| {
         format!(
-            "{{\"format\": \"looplens/1\",\n\"runs\": [{{\"name\": \"r\", \"loops\": [\n{{{fields}}}]}}]}}"
+            "{{\"format\": \"looplens/1\",\n\"runs\": [{{\"name\": \"r\", \"loops\": [\n\
+             {{{fields}}}]}}]}}"
         )
     };
     let cases = [
@@ -149,7 +151,10 @@ fn a_time_that_is_not_read_is_named() {
             .unwrap_err()
             .contains("needs a column wall_time_s")
     );
-    let contradictory = r#"{"format": "looplens/1", "runs": [{"name": "r", "wall_time_s": 50, "samples_s": [1, 2, 3]}]}"#;
+    let contradictory = concat!(
+        r#"{"format": "looplens/1", "#,
+        r#""runs": [{"name": "r", "wall_time_s": 50, "samples_s": [1, 2, 3]}]}"#
+    );
     assert!(
         read("a.json", contradictory)
             .unwrap_err()

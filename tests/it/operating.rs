@@ -218,7 +218,13 @@ fn metrics_count_requests_by_route_and_jobs_by_state() {
 #[test]
 fn the_search_and_the_filters_follow_edits_and_deletions() {
     let server = Server::start(&[]);
-    let run = |name: &str, memory: &str| json!({"name": name, "labels": {"memory": memory}, "wall_time_s": 1});
+    let run = |name: &str, memory: &str| {
+        json!({
+            "name": name,
+            "labels": {"memory": memory},
+            "wall_time_s": 1,
+        })
+    };
     let runs = [
         run("Alpha \"x\" OR", "DDR"),
         run("beta-2", "HBM"),
@@ -271,7 +277,8 @@ fn the_search_and_the_filters_follow_edits_and_deletions() {
 #[test]
 fn bash_completes_a_subcommand() {
     let script = looplens().args(["completions", "bash"]).succeeds()
-        + "\nCOMP_WORDS=(looplens prof); COMP_CWORD=1; _looplens looplens prof looplens; echo $COMPREPLY";
+        + "\nCOMP_WORDS=(looplens prof); COMP_CWORD=1; _looplens looplens prof looplens; \
+            echo $COMPREPLY";
     let scratch = Scratch::new();
     assert_eq!(
         std::process::Command::new("bash")

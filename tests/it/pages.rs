@@ -45,8 +45,23 @@ fn columns_follow_the_grouping_label() {
 fn names_stay_text_in_pages_and_exports() {
     const MARKUP: &str = "<script>alert(1)</script>\"'><img src=x>";
     let run = |name: &str| {
-        json!({"name": name, "labels": {"<img>": name}, "warnings": [MARKUP], "wall_time_s": name.len(),
-            "loops": [{"asm_id": MARKUP, "file": name, "line": 1, "function": name, "wall_time_s": 1, "assembly": MARKUP, "suspect": MARKUP}]})
+        json!({
+            "name": name,
+            "labels": {"<img>": name},
+            "warnings": [MARKUP],
+            "wall_time_s": name.len(),
+            "loops": [
+                {
+                    "asm_id": MARKUP,
+                    "file": name,
+                    "line": 1,
+                    "function": name,
+                    "wall_time_s": 1,
+                    "assembly": MARKUP,
+                    "suspect": MARKUP,
+                },
+            ],
+        })
     };
     let server = Server::start(&[]);
     let document = json!({"format": "looplens/1", "runs": [run(MARKUP), run("=1+1")]});

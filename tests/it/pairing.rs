@@ -27,7 +27,10 @@ fn times(comparison: &Value) -> Value {
 
 #[test]
 fn directories_and_inlined_headers_do_not_matter() {
-    let regions = json!([{"file": "random.tcc", "first": 3370, "last": 3370}, {"file": "bsm.cxx", "first": 106, "last": 109}]);
+    let regions = json!([
+        {"file": "random.tcc", "first": 3370, "last": 3370},
+        {"file": "bsm.cxx", "first": 106, "last": 109},
+    ]);
     let inlined =
         json!([{"file": "random.tcc", "line": 3370, "regions": regions, "wall_time_s": 4}]);
     let comparison = compare(
@@ -46,7 +49,14 @@ fn directories_and_inlined_headers_do_not_matter() {
 #[test]
 fn two_files_of_one_name_stay_apart() {
     for field in ["module", "function"] {
-        let asm = |origin: &str, time: f64| json!({"file": "utils.c", "line": 10, field: origin, "wall_time_s": time});
+        let asm = |origin: &str, time: f64| {
+            json!({
+                "file": "utils.c",
+                "line": 10,
+                field: origin,
+                "wall_time_s": time,
+            })
+        };
         let comparison = compare(
             &runs([
                 json!([asm("one", 8.0), asm("two", 1.0)]),
@@ -64,8 +74,15 @@ fn two_files_of_one_name_stay_apart() {
 
 #[test]
 fn without_debug_information_loops_pair_by_function() {
-    let located = json!([{"file": "x.c", "line": 5, "function": "f._omp_fn.0", "wall_time_s": 6}, {"function": "g", "wall_time_s": 1}]);
-    let bare = json!([{"function": "f.extracted", "wall_time_s": 2}, {"function": "f.extracted", "wall_time_s": 1}, {"function": "g_", "wall_time_s": 1}]);
+    let located = json!([
+        {"file": "x.c", "line": 5, "function": "f._omp_fn.0", "wall_time_s": 6},
+        {"function": "g", "wall_time_s": 1},
+    ]);
+    let bare = json!([
+        {"function": "f.extracted", "wall_time_s": 2},
+        {"function": "f.extracted", "wall_time_s": 1},
+        {"function": "g_", "wall_time_s": 1},
+    ]);
     let comparison = compare(&runs([located, bare]), 0);
     assert_eq!(times(&comparison), json!([[6.0, 3.0], [1.0, 1.0]]));
     assert!(
@@ -99,7 +116,12 @@ fn links_move_join_and_split() {
         json!([[10.0, 9.0]])
     );
 
-    let spanning = |first: u32, time: f64| json!({"regions": [{"file": "x.c", "first": first, "last": 20}], "wall_time_s": time});
+    let spanning = |first: u32, time: f64| {
+        json!({
+            "regions": [{"file": "x.c", "first": first, "last": 20}],
+            "wall_time_s": time,
+        })
+    };
     let fused = runs([0, 1].map(|_| json!([spanning(10, 8.0), spanning(12, 2.0)])));
     assert_eq!(times(&compare(&fused, 0)), json!([[10.0, 10.0]]));
     assert_eq!(
@@ -119,7 +141,10 @@ fn a_link_made_in_the_browser_holds_for_the_projects_later_runs() {
     };
     let server = Server::start(&[]);
     let upload = |project: &str, time: f64| {
-        let document = json!({"format": "looplens/1", "runs": runs([json!([at(10, 8.0)]), json!([at(40, time)])])});
+        let document = json!({
+            "format": "looplens/1",
+            "runs": runs([json!([at(10, 8.0)]), json!([at(40, time)])]),
+        });
         server
             .upload(&format!("project={project}"), document.to_string())
             .expect(201);
@@ -152,7 +177,15 @@ fn a_link_made_in_the_browser_holds_for_the_projects_later_runs() {
 #[test]
 fn estimates_are_shown_with_the_seconds_that_they_would_save() {
     let server = Server::start(&[]);
-    let loops = json!([{"file": "x.c", "line": 1, "wall_time_s": 8, "speedup_if_vectorized": 4, "speedup_if_no_scalar_integer": 1}]);
+    let loops = json!([
+        {
+            "file": "x.c",
+            "line": 1,
+            "wall_time_s": 8,
+            "speedup_if_vectorized": 4,
+            "speedup_if_no_scalar_integer": 1,
+        },
+    ]);
     server
         .upload(
             "",
@@ -245,10 +278,10 @@ fn thread_activity_fakes_no_gain_between_icpx_and_clang() {
 
 #[test]
 fn our_comparison_of_two_folders_agrees_with_maqaos_own_page() {
-    let (Some(ours), Some(page)) = (
-        real(&["oneview-2026-icpx-clang-pair"]),
-        real(&["compare-2026-icpx-clang"]),
-    ) else {
+    let Some(ours) = real(&["oneview-2026-icpx-clang-pair"]) else {
+        return;
+    };
+    let Some(page) = real(&["compare-2026-icpx-clang"]) else {
         return;
     };
     let loops = |comparison: &Value, run: usize| -> Vec<Value> {

@@ -11,7 +11,10 @@ use std::process::{Command, Stdio};
 const PREFIX: &str = "/node/login1/8421";
 
 fn walk_behind_nginx(strips_prefix: bool) {
-    let (Some(nginx), Some(browser)) = (program("nginx"), Browser::start()) else {
+    let Some(nginx) = program("nginx") else {
+        return;
+    };
+    let Some(browser) = Browser::start() else {
         return;
     };
     let server = Server::start(&["--demo", "--base-path", PREFIX]);
@@ -24,7 +27,8 @@ fn walk_behind_nginx(strips_prefix: bool) {
     let config = format!(
         "daemon off; master_process off; pid pid; error_log stderr; events {{}}
          http {{ access_log access.log; {temporary}
-             server {{ listen 127.0.0.1:{port}; location / {{ return 410; }} location {PREFIX}/ {{ proxy_pass {backend}{}; }} }} }}",
+             server {{ listen 127.0.0.1:{port}; location / {{ return 410; }}
+                 location {PREFIX}/ {{ proxy_pass {backend}{}; }} }} }}",
         if strips_prefix { "/" } else { "" }
     );
     let mut command = Command::new(nginx);
@@ -42,12 +46,14 @@ fn walk_behind_nginx(strips_prefix: bool) {
     browser.open(&server.sign_in_link.replace(&server.url, &front));
     browser.wait_for_address(&format!("{front}/compare?runs="));
     assert!(browser.text("main").contains("ams.c:3672"));
-    let pages = "/ /runs /runs/1 /compare?runs=1,4 /compare/grid?runs=1,2,4,5 /compare/loop?runs=1,4&row=ams.c:3672 /series /series/1 \
-        /history?project=amg /charts?series=1,2 /roofline /imports/1 /nodes /remeasure /jobs /tokens /upload";
+    let pages = "/ /runs /runs/1 /compare?runs=1,4 /compare/grid?runs=1,2,4,5 \
+        /compare/loop?runs=1,4&row=ams.c:3672 /series /series/1 /history?project=amg \
+        /charts?series=1,2 /roofline /imports/1 /nodes /remeasure /jobs /tokens /upload";
     for page in pages.split_whitespace() {
         browser.open(&format!("{front}{page}"));
         let addresses = browser.run(
-            "return [...document.querySelectorAll('a[href], form, [src]')].map(it => it.href ?? it.src ?? it.action)",
+            "return [...document.querySelectorAll('a[href], form, [src]')]\
+             .map(it => it.href ?? it.src ?? it.action)",
         );
         let stray = addresses
             .as_array()

@@ -13,9 +13,15 @@ pub struct FakeNode<'a> {
 impl<'a> FakeNode<'a> {
     pub fn register(server: &'a Server, name: &'a str) -> Self {
         let token = server.token(name, "node");
-        let inventory = json!({"cpu": "<b>CPU</b>", "cpus": 4, "cores": 2, "notes": ["No faster tier was found"],
+        let inventory = json!({
+            "cpu": "<b>CPU</b>",
+            "cpus": 4,
+            "cores": 2,
+            "notes": ["No faster tier was found"],
             "memory": [{"name": "DDR", "numa_nodes": [0], "bytes": 8u64 << 30, "evidence": ""}],
-            "compilers": [{"name": "gcc", "detail": "12"}], "flag_sets": [{"name": "O2", "detail": "-O2"}]});
+            "compilers": [{"name": "gcc", "detail": "12"}],
+            "flag_sets": [{"name": "O2", "detail": "-O2"}],
+        });
         let registration = json!({"host": "h", "version": "0", "inventory": inventory});
         let welcome = server
             .call(&token, "POST", "/api/v1/nodes", registration.to_string())
@@ -48,7 +54,12 @@ impl<'a> FakeNode<'a> {
     }
 
     pub fn beat(&self, job: &Value) -> bool {
-        let beat = json!({"attempt": job["attempt"], "progress": {"done": 1, "total": 2, "step": "s"}, "log_from": 0, "log": ["hello"]});
+        let beat = json!({
+            "attempt": job["attempt"],
+            "progress": {"done": 1, "total": 2, "step": "s"},
+            "log_from": 0,
+            "log": ["hello"],
+        });
         self.post(&format!("/jobs/{}/heartbeat", job["id"]), beat)
             .expect(200)
             .json()["proceed"]
@@ -65,7 +76,12 @@ impl<'a> FakeNode<'a> {
 }
 
 pub fn done(seconds: f64) -> Value {
-    json!({"done": {"format": "looplens/1", "runs": [{"name": "spmv gcc DDR", "wall_time_s": seconds}]}})
+    json!({
+        "done": {
+            "format": "looplens/1",
+            "runs": [{"name": "spmv gcc DDR", "wall_time_s": seconds}],
+        },
+    })
 }
 
 pub fn launch(server: &Server, node: &str) -> Value {

@@ -1,4 +1,5 @@
-//! Data folders as releases wrote them, from scripts/freeze-data-folder. They are never written anew.
+//! Data folders as releases wrote them, from scripts/freeze-data-folder.
+//! They are never written anew.
 
 use crate::support::{LOOPS_CSV, Scratch, items, repository, server::Server};
 use serde_json::Value;

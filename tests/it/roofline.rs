@@ -12,13 +12,30 @@ fn sweep(metric: &str, unit: &str, more: Value, values: [(u32, f64); 2]) -> Valu
         .as_object_mut()
         .unwrap()
         .extend(more.as_object().unwrap().clone());
-    json!({"name": metric, "unit": unit, "labels": labels, "points": values.map(|(x, value)| json!({"x": x, "value": value}))})
+    json!({
+        "name": metric,
+        "unit": unit,
+        "labels": labels,
+        "points": values.map(|(x, value)| json!({"x": x, "value": value})),
+    })
 }
 
 /// 40 GB/s and 5 GFLOP/s.
 fn kernel(memory: &str, threads: u32, warnings: &[&str]) -> Value {
-    let labels = json!({"node": "n1", "cpu": "a cpu", "memory": memory, "threads": threads.to_string(), "bytes_per_call": "4000000000"});
-    json!({"name": format!("spmv {memory}"), "labels": labels, "wall_time_s": 0.1, "gflops": 5, "warnings": warnings})
+    let labels = json!({
+        "node": "n1",
+        "cpu": "a cpu",
+        "memory": memory,
+        "threads": threads.to_string(),
+        "bytes_per_call": "4000000000",
+    });
+    json!({
+        "name": format!("spmv {memory}"),
+        "labels": labels,
+        "wall_time_s": 0.1,
+        "gflops": 5,
+        "warnings": warnings,
+    })
 }
 
 #[test]
@@ -96,7 +113,11 @@ fn a_kernel_is_held_against_the_roof_of_its_memory_and_threads() {
             .all(|name| offered.contains(name)),
         "{offered}"
     );
-    let stream = json!({"name": "STREAM", "unit": "MB/s", "points": [{"x": "Copy", "value": 150_000}, {"x": "Triad", "value": 160_000}]});
+    let stream = json!({
+        "name": "STREAM",
+        "unit": "MB/s",
+        "points": [{"x": "Copy", "value": 150_000}, {"x": "Triad", "value": 160_000}],
+    });
     let receipt = server
         .upload(
             "",

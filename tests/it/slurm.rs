@@ -30,7 +30,8 @@ impl Cluster {
         })
     }
 
-    /// Its one compiler exists only after the set-up line, and so only in Slurm's jobs. The workload waits for the file `go`.
+    /// Its one compiler exists only after the set-up line, and so only in Slurm's jobs.
+    /// The workload waits for the file `go`.
     fn agent_command(&self, slurm: &str) -> Command {
         let home = self.home.path("").display().to_string();
         std::fs::create_dir_all(self.home.path("bin")).unwrap();
@@ -38,8 +39,10 @@ impl Cluster {
             .ok();
         let config = format!(
             "[compilers.site-cc]\n[workloads.gated]\n\
-             run = 'echo $SLURM_JOB_ID$LOOPLENS_TOKEN >> {home}starts; until [ -e {home}go ]; do sleep 0.1; done'\n\
-             [slurm]\nconstraint = 'hbm'\naccount = 'physics'\npoll_s = 1\nsetup = ['PATH={home}bin:$PATH']\n{slurm}"
+             run = 'echo $SLURM_JOB_ID$LOOPLENS_TOKEN >> {home}starts; until [ -e {home}go ]; \
+             do sleep 0.1; done'\n\
+             [slurm]\nconstraint = 'hbm'\naccount = 'physics'\npoll_s = 1\n\
+             setup = ['PATH={home}bin:$PATH']\n{slurm}"
         );
         let mut command = self.server.cli(&["agent", "--config"]);
         command
@@ -69,7 +72,12 @@ impl Cluster {
     }
 
     fn launch(&self, time_limit_s: u32) {
-        let job = json!({"node": "part", "workloads": ["gated"], "repeats": 1, "time_limit_s": time_limit_s});
+        let job = json!({
+            "node": "part",
+            "workloads": ["gated"],
+            "repeats": 1,
+            "time_limit_s": time_limit_s,
+        });
         self.server.send("POST", "/jobs", job).expect(201);
     }
 

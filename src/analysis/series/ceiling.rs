@@ -3,7 +3,8 @@
 use super::label;
 use crate::model::{Series, api::Stored, calibration::CALIBRATED, labels, units::Unit};
 
-/// The ceiling of the same device, precision and calibration, in the base of the sweep's unit. Ceilings that disagree give none.
+/// The ceiling of the same device, precision and calibration, in the base of the sweep's unit.
+/// Ceilings that disagree give none.
 pub fn ceiling_of<'a>(
     series: &Series,
     ceilings: &'a [Stored<Series>],
@@ -23,7 +24,7 @@ pub fn ceiling_of<'a>(
     let mut unnamed: Vec<f64> = of_device
         .iter()
         .filter(|(it, _)| label(&it.item, labels::PRECISION).is_none())
-        .map(|it| it.1)
+        .map(|(_, height)| *height)
         .collect();
     unnamed.sort_by(f64::total_cmp);
     unnamed.dedup();
@@ -36,8 +37,10 @@ pub fn ceiling_of<'a>(
     let mut fitting = of_device
         .iter()
         .filter(|candidate| precision_of(candidate) == Some(precision));
-    let first = *fitting.next()?;
-    fitting.all(|other| other.1 == first.1).then_some(first)
+    let (ceiling, height) = *fitting.next()?;
+    fitting
+        .all(|(_, other)| *other == height)
+        .then_some((ceiling, height))
 }
 
 fn height(ceiling: &Series) -> Option<f64> {

@@ -1,4 +1,5 @@
-//! Performance cliffs in a sweep: sizes that fall below both neighbours, and the period with which they recur.
+//! Performance cliffs in a sweep: sizes that fall below both neighbours,
+//! and the period with which they recur.
 
 use crate::model::timing::median;
 use std::collections::{BTreeMap, BTreeSet};
@@ -12,7 +13,8 @@ const LEAST_FALL: f64 = 0.02;
 const FEWEST_TO_SHOW_A_PERIOD: usize = 3;
 /// A period holds when it explains this share of the dips, and this share of its sizes dip.
 const REGULAR: f64 = 0.7;
-/// Dips at a multiple of the period stand out when the shallowest is this many times the deepest of the rest.
+/// Dips at a multiple of the period stand out when the shallowest is this many times the
+/// deepest of the rest.
 const DEEPER: f64 = 1.5;
 const PERIODS_TRIED: usize = 32;
 
@@ -43,12 +45,12 @@ pub struct Period {
 impl Dips {
     /// `points` are rates over rising sizes.
     pub fn find(points: &[(f64, f64)]) -> Self {
-        let strays: Vec<(Dip, bool)> = points
+        let strays: Vec<Stray> = points
             .array_windows()
             .filter_map(|[a, b, c]| stray(*a, *b, *c))
             .collect();
         // The quieter half, since every dip also disturbs its two neighbours.
-        let sizes: Vec<f64> = strays.iter().map(|(dip, _)| dip.depth.abs()).collect();
+        let sizes: Vec<f64> = strays.iter().map(|stray| stray.dip.depth.abs()).collect();
         let middle = median(&sizes).unwrap_or(0.0);
         let noise = median(
             &sizes
@@ -64,8 +66,8 @@ impl Dips {
         };
         let mut all: Vec<Dip> = strays
             .into_iter()
-            .filter(|(dip, is_low)| *is_low && dip.depth >= least)
-            .map(|(dip, _)| dip)
+            .filter(|stray| stray.is_below_both && stray.dip.depth >= least)
+            .map(|stray| stray.dip)
             .collect();
         let period = period(points, &all);
         all.sort_by(|a, b| b.depth.total_cmp(&a.depth));
@@ -73,19 +75,26 @@ impl Dips {
     }
 }
 
-/// How far the middle point lies below its neighbours' line, and whether it is below both of them.
-fn stray(before: (f64, f64), (x, value): (f64, f64), after: (f64, f64)) -> Option<(Dip, bool)> {
-    let expected = before.1 + (after.1 - before.1) * (x - before.0) / (after.0 - before.0);
+/// How far a point lies below the line between its neighbours. Above it, the depth is negative.
+struct Stray {
+    dip: Dip,
+    is_below_both: bool,
+}
+
+fn stray(
+    (x_before, before): (f64, f64),
+    (x, value): (f64, f64),
+    (x_after, after): (f64, f64),
+) -> Option<Stray> {
+    let expected = before + (after - before) * (x - x_before) / (x_after - x_before);
     let dip = Dip {
         x,
         value,
-        from: before.1,
+        from: before,
         depth: 1.0 - value / expected,
     };
-    (before.0 < x && x < after.0 && expected > 0.0).then_some((
-        dip,
-        value < (1.0 - LEAST_FALL) * before.1 && value < after.1,
-    ))
+    let is_below_both = value < (1.0 - LEAST_FALL) * before && value < after;
+    (x_before < x && x < x_after && expected > 0.0).then_some(Stray { dip, is_below_both })
 }
 
 fn period(points: &[(f64, f64)], dips: &[Dip]) -> Option<Period> {

@@ -78,7 +78,8 @@ pub fn panels(chosen: &[Stored<Series>]) -> Vec<Panel<'_>> {
         let series = &stored.item;
         let shape = shape(series);
         let unit = Unit::of(&series.unit);
-        // Any sweeps over one x may overlay, but unlike figures without a known unit have no common scale.
+        // Any sweeps over one x may overlay, but unlike figures without a known unit have
+        // no common scale.
         let overlays = shape == Shape::Sweep && unit.better().is_some();
         let metric = label(series, labels::METRIC).filter(|_| !overlays);
         let x_name = series
@@ -222,13 +223,14 @@ impl<'a> Panel<'a> {
                     known.push(rows.len());
                     rows.push((mark.x, vec![None; self.lines.len()]));
                 }
-                rows[known[turn]].1[column] = Some(mark);
+                let (_, marks) = &mut rows[known[turn]];
+                marks[column] = Some(mark);
             }
         }
         if self.shape == Shape::Sweep {
-            rows.sort_by(|a, b| {
-                a.0.number()
-                    .partial_cmp(&b.0.number())
+            rows.sort_by(|(a, _), (b, _)| {
+                a.number()
+                    .partial_cmp(&b.number())
                     .unwrap_or(std::cmp::Ordering::Equal)
             });
         }
@@ -277,7 +279,7 @@ impl Line<'_> {
             .marks
             .iter()
             .filter_map(|mark| Some((mark.x, mark.trusted()?)));
-        trusted.min_by(|a, b| (sign * a.1).total_cmp(&(sign * b.1)))
+        trusted.min_by(|(_, a), (_, b)| (sign * a).total_cmp(&(sign * b)))
     }
 }
 

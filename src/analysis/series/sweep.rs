@@ -39,9 +39,10 @@ impl Summary {
         let half = curve
             .iter()
             .position(|(_, value)| *value >= peak / 2.0)
-            .filter(|first| *first > 0);
+            .filter(|first| *first > 0)
+            .map(|first| curve[first]);
         Self {
-            half_peak_at: half.map(|first| curve[first].0),
+            half_peak_at: half.map(|(size, _)| size),
             dips: Dips::find(&curve),
         }
     }
@@ -84,7 +85,8 @@ impl Ratio {
         let above = medians(&above.curve());
         let below = medians(&below.curve());
         let ratio = |(x, value): &(f64, f64)| {
-            let other = below[below.binary_search_by(|(size, _)| size.total_cmp(x)).ok()?].1;
+            let index = below.binary_search_by(|(size, _)| size.total_cmp(x)).ok()?;
+            let (_, other) = below[index];
             (*value > 0.0 && other > 0.0).then(|| (*x, value / other))
         };
         Self {
@@ -101,10 +103,12 @@ impl Ratio {
 /// One value for each size, where a sweep repeats some.
 fn medians(curve: &[(f64, f64)]) -> Vec<(f64, f64)> {
     let median = |same: &[(f64, f64)]| {
-        crate::model::timing::median(&same.iter().map(|(_, value)| *value).collect::<Vec<_>>())
+        let (size, _) = same[0];
+        let values: Vec<f64> = same.iter().map(|(_, value)| *value).collect();
+        Some((size, crate::model::timing::median(&values)?))
     };
     curve
-        .chunk_by(|a, b| a.0 == b.0)
-        .filter_map(|same| Some((same[0].0, median(same)?)))
+        .chunk_by(|(a, _), (b, _)| a == b)
+        .filter_map(median)
         .collect()
 }

@@ -37,10 +37,10 @@ pub async fn register(
     let name = registration
         .name
         .as_deref()
-        .or(allowed.0.node())
+        .or(allowed.viewer.node())
         .unwrap_or(&registration.host)
         .to_owned();
-    allowed.0.require_node(&name)?;
+    allowed.viewer.require_node(&name)?;
     app.store.register_node(&name, &registration).await?;
     Ok(Json(Welcome {
         name,
@@ -51,15 +51,24 @@ pub async fn register(
 /// Take the node's next job
 ///
 /// Without one, the answer is held back for up to 20 seconds.
-#[utoipa::path(post, path = "/api/v1/nodes/{name}/claim", tag = "agent", params(("name" = String, Path)), request_body = Claim,
-    responses((status = OK, description = "A job", body = Assignment), (status = NO_CONTENT, description = "None")))]
+#[utoipa::path(
+    post,
+    path = "/api/v1/nodes/{name}/claim",
+    tag = "agent",
+    params(("name" = String, Path)),
+    request_body = Claim,
+    responses(
+        (status = OK, description = "A job", body = Assignment),
+        (status = NO_CONTENT, description = "None")
+    )
+)]
 pub async fn claim(
     allowed: Allowed<ActAsNode>,
     State(app): State<App>,
     Path(name): Path<String>,
     Json(claim): Json<Claim>,
 ) -> Result<Response> {
-    allowed.0.require_node(&name)?;
+    allowed.viewer.require_node(&name)?;
     require_same_server(&app, &claim.server)?;
     let mut changes = app.queue.subscribe();
     if let Some(assignment) = app.store.claim(&name, &claim, app.settings.lease_s).await? {
@@ -82,8 +91,14 @@ pub async fn claim(
 }
 
 /// Renew a job's lease, with its progress and log
-#[utoipa::path(post, path = "/api/v1/jobs/{id}/heartbeat", tag = "agent", params(("id" = i64, Path)), request_body = Heartbeat,
-    responses((status = OK, description = "Whether to go on", body = Orders)))]
+#[utoipa::path(
+    post,
+    path = "/api/v1/jobs/{id}/heartbeat",
+    tag = "agent",
+    params(("id" = i64, Path)),
+    request_body = Heartbeat,
+    responses((status = OK, description = "Whether to go on", body = Orders))
+)]
 pub async fn heartbeat(
     allowed: Allowed<ActAsNode>,
     State(app): State<App>,
@@ -102,8 +117,14 @@ pub async fn heartbeat(
 /// End a job
 ///
 /// Safe to send twice: only the first result is stored.
-#[utoipa::path(post, path = "/api/v1/jobs/{id}/result", tag = "agent", params(("id" = i64, Path)), request_body = Report,
-    responses((status = NO_CONTENT, description = "The agent may forget the job")))]
+#[utoipa::path(
+    post,
+    path = "/api/v1/jobs/{id}/result",
+    tag = "agent",
+    params(("id" = i64, Path)),
+    request_body = Report,
+    responses((status = NO_CONTENT, description = "The agent may forget the job"))
+)]
 pub async fn report(
     allowed: Allowed<ActAsNode>,
     State(app): State<App>,
@@ -150,7 +171,7 @@ fn read_report(body: &[u8]) -> Result<Report> {
 
 async fn own_job(allowed: &Allowed<ActAsNode>, app: &App, id: JobId) -> Result<Job> {
     let job = app.store.job(id).await?;
-    allowed.0.require_node(&job.node)?;
+    allowed.viewer.require_node(&job.node)?;
     Ok(job)
 }
 

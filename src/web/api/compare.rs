@@ -17,10 +17,26 @@ use axum::{
 };
 
 /// Compare runs loop by loop
-#[utoipa::path(get, path = "/api/v1/compare", tag = "runs", params(CompareQuery),
-    responses((status = OK, description = "Every row, with a cell for each run in the order asked",
-        content((Comparison = "application/json"), (String = "text/csv"), (String = "text/markdown"), (String = "text/plain"),
-            (String = "text/html"), (super::imports::FileContent = "application/vnd.apache.parquet")))))]
+#[utoipa::path(
+    get,
+    path = "/api/v1/compare",
+    tag = "runs",
+    params(CompareQuery),
+    responses(
+        (
+            status = OK,
+            description = "Every row, with a cell for each run in the order asked",
+            content(
+                (Comparison = "application/json"),
+                (String = "text/csv"),
+                (String = "text/markdown"),
+                (String = "text/plain"),
+                (String = "text/html"),
+                (super::imports::FileContent = "application/vnd.apache.parquet")
+            )
+        )
+    )
+)]
 pub async fn compare(
     allowed: Allowed<Read>,
     State(app): State<App>,
@@ -32,7 +48,9 @@ pub async fn compare(
     let render = move |_: &Study, comparison: Comparison| {
         Ok(report::render(comparison, &view, format, with_source)?)
     };
-    let body = query.answer(&app, allowed.0.audience(), render).await?;
+    let body = query
+        .answer(&app, allowed.viewer.audience(), render)
+        .await?;
     let media_type = format.media_type();
     Ok(match format {
         Format::Json | Format::Table => {

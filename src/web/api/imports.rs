@@ -26,12 +26,23 @@ pub struct FileContent(#[expect(dead_code, reason = "only its schema is used")] 
 
 /// Upload profiles or benchmark results
 ///
-/// The body is the file itself, under any Content-Type, or multipart with one part for each file. Needs `upload`.
-#[utoipa::path(post, path = "/api/v1/imports", tag = "imports", params(UploadQuery),
+/// The body is the file itself, under any Content-Type, or multipart with one part for each file.
+/// Needs `upload`.
+#[utoipa::path(
+    post,
+    path = "/api/v1/imports",
+    tag = "imports",
+    params(UploadQuery),
     request_body(content = FileContent, content_type = "application/octet-stream"),
     responses(
         (status = CREATED, description = "Stored", body = Receipt),
-        (status = OK, description = "The same project, labels and content were stored before", body = Receipt)))]
+        (
+            status = OK,
+            description = "The same project, labels and content were stored before",
+            body = Receipt
+        )
+    )
+)]
 pub async fn create_import(
     _: Allowed<Upload>,
     State(app): State<App>,
@@ -40,15 +51,13 @@ pub async fn create_import(
 ) -> Result<(StatusCode, Json<Receipt>)> {
     let (request, slot) = app.take_in(request).await?;
     let received = Received::read(about, request).await?;
-    let (receipt, added) = app.import(&slot, &received.about, received.files).await?;
-    Ok((
-        if added {
-            StatusCode::CREATED
-        } else {
-            StatusCode::OK
-        },
-        Json(receipt),
-    ))
+    let outcome = app.import(&slot, &received.about, received.files).await?;
+    let status = if outcome.has_added {
+        StatusCode::CREATED
+    } else {
+        StatusCode::OK
+    };
+    Ok((status, Json(outcome.receipt)))
 }
 
 /// List imports, newest first
@@ -67,8 +76,13 @@ pub async fn list_imports(
 /// Read an import's originals again with today's parsers
 ///
 /// Ids, edited names and edited labels stay. Needs `admin`.
-#[utoipa::path(post, path = "/api/v1/imports/{id}/reimport", tag = "imports", params(("id" = i64, Path)),
-    responses((status = OK, description = "What it is now", body = Receipt)))]
+#[utoipa::path(
+    post,
+    path = "/api/v1/imports/{id}/reimport",
+    tag = "imports",
+    params(("id" = i64, Path)),
+    responses((status = OK, description = "What it is now", body = Receipt))
+)]
 pub async fn reimport(
     _: Allowed<Admin>,
     State(app): State<App>,
@@ -85,15 +99,27 @@ pub async fn get_import(
     State(app): State<App>,
     Path(id): Path<ImportId>,
 ) -> Result<Json<Receipt>> {
-    Ok(Json(app.store.import(id).await?.0))
+    let (receipt, _) = app.store.import(id).await?;
+    Ok(Json(receipt))
 }
 
 /// One of an import's original files
 ///
 /// They are numbered from 0. Needs `read`, also under `--public-read`.
-#[utoipa::path(get, path = "/api/v1/imports/{id}/files/{number}", tag = "imports",
+#[utoipa::path(
+    get,
+    path = "/api/v1/imports/{id}/files/{number}",
+    tag = "imports",
     params(("id" = i64, Path), ("number" = i64, Path)),
-    responses((status = OK, description = "The file", body = FileContent, content_type = "application/octet-stream")))]
+    responses(
+        (
+            status = OK,
+            description = "The file",
+            body = FileContent,
+            content_type = "application/octet-stream"
+        )
+    )
+)]
 pub async fn get_original(
     _: Allowed<ReadPrivate>,
     State(app): State<App>,

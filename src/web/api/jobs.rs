@@ -20,7 +20,12 @@ use axum::{
 /// List nodes
 ///
 /// Like reading jobs, this needs `read` or `launch`, also under `--public-read`.
-#[utoipa::path(get, path = "/api/v1/nodes", tag = "jobs", responses((status = OK, description = "All of them", body = Listing<NodeSummary>)))]
+#[utoipa::path(
+    get,
+    path = "/api/v1/nodes",
+    tag = "jobs",
+    responses((status = OK, description = "All of them", body = Listing<NodeSummary>))
+)]
 pub async fn list_nodes(
     _: Allowed<SeeJobs>,
     State(app): State<App>,

@@ -89,7 +89,7 @@ pub async fn export_loops(
         written: written.clone(),
     };
     let mut writer = TidyWriter::new(BufWriter::new(output), format, label_keys)?;
-    let audience = allowed.0.audience();
+    let audience = allowed.viewer.audience();
     for id in ids {
         // A slot for each run, so that pages get theirs in between, and hanging up ends the work.
         let slot = Slot::to_compute(app.store.size_of(&[id]).await?.bytes).await?;

@@ -39,15 +39,21 @@ pub async fn get_run(
 ) -> Result<Response> {
     let slot = app.slot_for_runs(&[id]).await?;
     let packed = app.store.run(id).await?;
-    slot.run(move || Ok(Json(packed.unpack(allowed.0.audience())?).into_response()))
+    slot.run(move || Ok(Json(packed.unpack(allowed.viewer.audience())?).into_response()))
         .await
 }
 
 /// Rename or relabel a run
 ///
 /// Needs `upload`.
-#[utoipa::path(patch, path = "/api/v1/runs/{id}", tag = "runs", params(("id" = i64, Path)), request_body = Edit,
-    responses((status = NO_CONTENT, description = "Changed")))]
+#[utoipa::path(
+    patch,
+    path = "/api/v1/runs/{id}",
+    tag = "runs",
+    params(("id" = i64, Path)),
+    request_body = Edit,
+    responses((status = NO_CONTENT, description = "Changed"))
+)]
 pub async fn edit_run(
     _: Allowed<Upload>,
     State(app): State<App>,

@@ -42,8 +42,14 @@ pub async fn get_series(
 /// Rename or relabel a series
 ///
 /// Needs `upload`.
-#[utoipa::path(patch, path = "/api/v1/series/{id}", tag = "series", params(("id" = i64, Path)), request_body = Edit,
-    responses((status = NO_CONTENT, description = "Changed")))]
+#[utoipa::path(
+    patch,
+    path = "/api/v1/series/{id}",
+    tag = "series",
+    params(("id" = i64, Path)),
+    request_body = Edit,
+    responses((status = NO_CONTENT, description = "Changed"))
+)]
 pub async fn edit_series(
     _: Allowed<Upload>,
     State(app): State<App>,

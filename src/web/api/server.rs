@@ -16,7 +16,13 @@ use tokio_util::io::ReaderStream;
 const CHUNK_BYTES: usize = 256 << 10;
 
 /// Whether the server is up
-#[utoipa::path(get, path = "/healthz", tag = "server", security(()), responses((status = OK, description = "It is", body = String)))]
+#[utoipa::path(
+    get,
+    path = "/healthz",
+    tag = "server",
+    security(()),
+    responses((status = OK, description = "It is", body = String))
+)]
 pub async fn health() -> &'static str {
     "ok\n"
 }
@@ -24,8 +30,19 @@ pub async fn health() -> &'static str {
 /// Metrics for Prometheus
 ///
 /// Needs `read` or `launch`, also under `--public-read`.
-#[utoipa::path(get, path = "/metrics", tag = "server",
-    responses((status = OK, description = "OpenMetrics text", body = String, content_type = "application/openmetrics-text")))]
+#[utoipa::path(
+    get,
+    path = "/metrics",
+    tag = "server",
+    responses(
+        (
+            status = OK,
+            description = "OpenMetrics text",
+            body = String,
+            content_type = "application/openmetrics-text"
+        )
+    )
+)]
 pub async fn metrics(_: Allowed<SeeJobs>, State(app): State<App>) -> Result<impl IntoResponse> {
     let kind = "application/openmetrics-text; version=1.0.0; charset=utf-8";
     Ok((
@@ -37,8 +54,19 @@ pub async fn metrics(_: Allowed<SeeJobs>, State(app): State<App>) -> Result<impl
 /// A consistent copy of the database
 ///
 /// Needs `admin`.
-#[utoipa::path(get, path = "/api/v1/backup", tag = "server",
-    responses((status = OK, description = "The file looplens.db of a data folder", body = FileContent, content_type = "application/octet-stream")))]
+#[utoipa::path(
+    get,
+    path = "/api/v1/backup",
+    tag = "server",
+    responses(
+        (
+            status = OK,
+            description = "The file looplens.db of a data folder",
+            body = FileContent,
+            content_type = "application/octet-stream"
+        )
+    )
+)]
 pub async fn backup(_: Allowed<Admin>, State(app): State<App>) -> Result<impl IntoResponse> {
     let copy = app.store.backup().await?;
     let length = [(

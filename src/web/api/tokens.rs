@@ -28,8 +28,14 @@ impl App {
 /// List tokens
 ///
 /// Needs `admin`.
-#[utoipa::path(get, path = "/api/v1/tokens", tag = "tokens",
-    responses((status = OK, description = "All of them, without their secrets", body = Listing<Token>)))]
+#[utoipa::path(
+    get,
+    path = "/api/v1/tokens",
+    tag = "tokens",
+    responses(
+        (status = OK, description = "All of them, without their secrets", body = Listing<Token>)
+    )
+)]
 pub async fn list_tokens(
     _: Allowed<Admin>,
     State(app): State<App>,
@@ -75,7 +81,7 @@ pub async fn create_sign_in_link(
     State(app): State<App>,
 ) -> (StatusCode, Json<SignInLink>) {
     let token_hash = allowed
-        .0
+        .viewer
         .grant
         .map(|grant| grant.token_hash)
         .unwrap_or_default();

@@ -34,7 +34,8 @@ pub fn value_axis(title: &str, is_log: bool) -> Value {
     axis
 }
 
-/// Positions 0, 1, 2… under these names, which so stay apart even when they are alike or look like numbers.
+/// Positions 0, 1, 2… under these names, which so stay apart even when they are alike or
+/// look like numbers.
 pub fn named_axis<T: AsRef<str>>(names: impl IntoIterator<Item = T>) -> Value {
     const LONGEST_TICK: usize = 44;
     let names: Vec<String> = names
@@ -42,7 +43,13 @@ pub fn named_axis<T: AsRef<str>>(names: impl IntoIterator<Item = T>) -> Value {
         .map(|name| short(name.as_ref(), LONGEST_TICK))
         .collect();
     let range = [-0.5, names.len() as f64 - 0.5];
-    json!({"tickvals": (0..names.len()).collect::<Vec<_>>(), "ticktext": names, "range": range, "showgrid": false, "zeroline": false})
+    json!({
+        "tickvals": (0..names.len()).collect::<Vec<_>>(),
+        "ticktext": names,
+        "range": range,
+        "showgrid": false,
+        "zeroline": false,
+    })
 }
 
 /// The same with only as many names as there is room for.

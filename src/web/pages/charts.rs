@@ -176,7 +176,8 @@ fn summaries(panel: &Panel, chosen: &[Stored<Series>]) -> Vec<(String, Vec<Strin
                         rows.len() - 1
                     });
                 let unit = if companion.unit == "%" { "%" } else { "" };
-                rows[row].1[column] = point
+                let (_, cells) = &mut rows[row];
+                cells[column] = point
                     .value
                     .map_or("–".into(), |value| format!("{value}{unit}"));
             }

@@ -61,7 +61,7 @@ pub async fn show(
     let Some(&first) = query.ids()?.first() else {
         return Ok(page.go_to("/runs"));
     };
-    let audience = allowed.0.audience();
+    let audience = allowed.viewer.audience();
     let origin = match app
         .store
         .job_of_run(first)

@@ -72,7 +72,7 @@ pub async fn show(
             grid,
         })
     };
-    asked.answer(&app, allowed.0.audience(), present).await
+    asked.answer(&app, allowed.viewer.audience(), present).await
 }
 
 impl GridPage<'_> {

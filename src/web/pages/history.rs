@@ -95,7 +95,7 @@ pub async fn show(
             run: choice.from,
         }),
         by: given(&choice.by),
-        audience: allowed.0.audience(),
+        audience: allowed.viewer.audience(),
     });
     let bar = FilterBar::load(&app, Kind::Run, list).await?;
     let loaded = app.history(request.clone()).await?;

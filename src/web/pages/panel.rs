@@ -137,16 +137,8 @@ impl<'a> PanelView<'a> {
             chart::value_axis(panel.unit, choices.log_y),
         );
         let mut ceilings: Vec<(&str, f64)> = Vec::new();
-        for (
-            index,
-            SweepRow {
-                line,
-                summary,
-                ceiling,
-                ..
-            },
-        ) in self.sweeps.iter().enumerate()
-        {
+        for (index, row) in self.sweeps.iter().enumerate() {
+            let line = row.line;
             let (x, y): (Vec<_>, Vec<_>) = line
                 .marks
                 .iter()
@@ -159,8 +151,17 @@ impl<'a> PanelView<'a> {
             };
             let dash = line.is_ceiling().then_some("dash");
             let name = chart::short(&line.title, LONGEST_LEGEND);
-            chart.add(json!({"name": name, "x": x, "y": y, "mode": mode, "line": {"dash": dash}, "legendgroup": index, "meta": index}));
-            let (x, y): (Vec<_>, Vec<_>) = summary
+            chart.add(json!({
+                "name": name,
+                "x": x,
+                "y": y,
+                "mode": mode,
+                "line": {"dash": dash},
+                "legendgroup": index,
+                "meta": index,
+            }));
+            let (x, y): (Vec<_>, Vec<_>) = row
+                .summary
                 .dips
                 .all
                 .iter()
@@ -170,14 +171,25 @@ impl<'a> PanelView<'a> {
             if !x.is_empty() {
                 let marker =
                     json!({"symbol": "triangle-down-open", "size": 15, "line": {"width": 1.5}});
-                chart.add(
-                    json!({"x": x, "y": y, "mode": "markers", "marker": marker, "legendgroup": index, "meta": index,
-                    "showlegend": false, "hoverinfo": "skip", "name": "cliffs"}),
-                );
+                chart.add(json!({
+                    "x": x,
+                    "y": y,
+                    "mode": "markers",
+                    "marker": marker,
+                    "legendgroup": index,
+                    "meta": index,
+                    "showlegend": false,
+                    "hoverinfo": "skip",
+                    "name": "cliffs",
+                }));
             }
             let is_drawn = |name: &str| panel.lines.iter().any(|line| line.series.name == name);
-            ceilings
-                .extend(ceiling.filter(|found| !ceilings.contains(found) && !is_drawn(found.0)));
+            if let Some(found @ (name, _)) = row.ceiling
+                && !ceilings.contains(&found)
+                && !is_drawn(name)
+            {
+                ceilings.push(found);
+            }
         }
         let sizes = || {
             panel
@@ -205,7 +217,14 @@ impl<'a> PanelView<'a> {
         for (name, height) in ceilings {
             let x = [sizes().reduce(f64::min), sizes().reduce(f64::max)];
             let name = chart::short(name, LONGEST_LEGEND);
-            chart.add(json!({"name": name, "x": x, "y": [height, height], "mode": "lines", "line": {"dash": "dash"}, "meta": "muted"}));
+            chart.add(json!({
+                "name": name,
+                "x": x,
+                "y": [height, height],
+                "mode": "lines",
+                "line": {"dash": "dash"},
+                "meta": "muted",
+            }));
         }
         chart.with_height(440)
     }
@@ -228,8 +247,13 @@ impl<'a> PanelView<'a> {
                 .iter()
                 .map(|(_, marks)| marks[index].and_then(Mark::trusted))
                 .collect();
-            let mut trace = json!({"type": "bar", "name": chart::short(&line.title, LONGEST_LEGEND), "meta": index,
-                "orientation": if is_upright { "v" } else { "h" }, "hoverinfo": if is_upright { "y+name" } else { "x+name" }});
+            let mut trace = json!({
+                "type": "bar",
+                "name": chart::short(&line.title, LONGEST_LEGEND),
+                "meta": index,
+                "orientation": if is_upright { "v" } else { "h" },
+                "hoverinfo": if is_upright { "y+name" } else { "x+name" },
+            });
             trace[if is_upright { "y" } else { "x" }] = json!(values);
             chart.add(trace);
         }
@@ -244,7 +268,8 @@ impl<'a> PanelView<'a> {
                 .collect::<Vec<_>>()
         };
         let z: Vec<Vec<Option<f64>>> = self.rows.iter().map(|(_, marks)| values(marks)).collect();
-        // The colours span the bulk of the errors, since one of 14,000% would turn every other cell pale.
+        // The colours span the bulk of the errors, since one of 14,000% would turn every
+        // other cell pale.
         let mut sizes: Vec<f64> = z
             .iter()
             .flatten()
@@ -271,8 +296,19 @@ impl<'a> PanelView<'a> {
             chart::named_rows(self.rows.iter().map(|(name, _)| name)),
         );
         let scale: Value = json!([[0, "#2166ac"], [0.5, "#f2f2f2"], [1, "#d6600f"]]);
-        chart.add(json!({"type": "heatmap", "z": z, "zmin": -limit, "zmax": limit, "colorscale": scale, "xgap": 2, "ygap": 2,
-            "text": text, "texttemplate": "%{text}", "hoverinfo": "text", "colorbar": {"title": {"text": chart::plain(self.panel.unit)}, "thickness": 12}}));
+        chart.add(json!({
+            "type": "heatmap",
+            "z": z,
+            "zmin": -limit,
+            "zmax": limit,
+            "colorscale": scale,
+            "xgap": 2,
+            "ygap": 2,
+            "text": text,
+            "texttemplate": "%{text}",
+            "hoverinfo": "text",
+            "colorbar": {"title": {"text": chart::plain(self.panel.unit)}, "thickness": 12},
+        }));
         chart.with_height((110 + 24 * self.rows.len()).min(6000))
     }
 
@@ -302,11 +338,25 @@ impl<'a> PanelView<'a> {
             chart::axis(self.panel.x_name, choices.log_x),
             chart::axis("ratio", choices.log_y),
         );
-        chart.layout["shapes"] = json!([{"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": 1, "y1": 1, "line": {"color": "#888", "width": 1}}]);
+        chart.layout["shapes"] = json!([
+            {
+                "type": "line",
+                "xref": "paper",
+                "x0": 0,
+                "x1": 1,
+                "y0": 1,
+                "y1": 1,
+                "line": {"color": "#888", "width": 1},
+            },
+        ]);
         let (x, y): (Vec<f64>, Vec<f64>) = ratio.points.into_iter().unzip();
-        chart.add(
-            json!({"name": chart::short(&title, LONGEST_LEGEND), "x": x, "y": y, "mode": "lines+markers", "meta": 0}),
-        );
+        chart.add(json!({
+            "name": chart::short(&title, LONGEST_LEGEND),
+            "x": x,
+            "y": y,
+            "mode": "lines+markers",
+            "meta": 0,
+        }));
         Some((chart.with_height(300), text))
     }
 

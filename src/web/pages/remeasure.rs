@@ -82,7 +82,8 @@ impl JobForm {
         }
     }
 
-    /// The loop's own kernel, each distinct compiler and every memory kind: what most people come to compare.
+    /// The loop's own kernel, each distinct compiler and every memory kind:
+    /// what most people come to compare.
     fn suggest(&mut self, node: &NodeSummary, profiled: Option<&ProfiledLoop>) {
         let has = &node.inventory;
         let kernel = profiled.map_or(KERNELS.first(), |profiled| {

@@ -104,7 +104,7 @@ pub async fn show(
     slot.run(move || {
         let runs = runs
             .into_iter()
-            .map(|run| run.unpack(allowed.0.audience()))
+            .map(|run| run.unpack(allowed.viewer.audience()))
             .collect::<std::result::Result<Vec<_>, _>>()?;
         let mut rooflines = rooflines(&runs, &sweeps.unpack()?, &roofs.unpack()?);
         rooflines.retain(|roofline| shows_all || !roofline.kernels.is_empty());
@@ -191,12 +191,23 @@ impl RooflinePage {
         }
         let knee = ridge.unwrap_or(right);
         let name = format!("bandwidth, {}", bandwidth(slope));
-        chart.add(
-            json!({"name": name, "x": [left, knee], "y": [left * slope, knee * slope], "mode": "lines", "meta": "ink"}),
-        );
+        chart.add(json!({
+            "name": name,
+            "x": [left, knee],
+            "y": [left * slope, knee * slope],
+            "mode": "lines",
+            "meta": "ink",
+        }));
         if let Some(peak) = peak {
             let name = format!("peak, {} GFLOP/s", show::figure(Some(peak)));
-            chart.add(json!({"name": name, "x": [knee, right], "y": [peak, peak], "mode": "lines", "line": {"dash": "dash"}, "meta": "ink"}));
+            chart.add(json!({
+                "name": name,
+                "x": [knee, right],
+                "y": [peak, peak],
+                "mode": "lines",
+                "line": {"dash": "dash"},
+                "meta": "ink",
+            }));
         }
         for (index, kernel) in roofline
             .kernels
@@ -210,8 +221,14 @@ impl RooflinePage {
                 } else {
                     ""
                 };
-            chart.add(json!({"name": name, "x": [kernel.flops_per_byte()], "y": [kernel.gflops], "mode": "markers",
-                "marker": {"size": 10}, "meta": index}));
+            chart.add(json!({
+                "name": name,
+                "x": [kernel.flops_per_byte()],
+                "y": [kernel.gflops],
+                "mode": "markers",
+                "marker": {"size": 10},
+                "meta": index,
+            }));
         }
         Some(chart.with_height(460))
     }

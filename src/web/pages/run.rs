@@ -60,7 +60,7 @@ pub async fn show(
         .filter(|_| page.can_see_jobs());
     slot.run(move || {
         let import = packed.import;
-        let Stored { id, item: mut run } = packed.unpack(allowed.0.audience())?;
+        let Stored { id, item: mut run } = packed.unpack(allowed.viewer.audience())?;
         let heat = |asm: &Loop| {
             asm.coverage_pct
                 .or(asm.wall_time_s)

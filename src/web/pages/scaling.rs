@@ -87,7 +87,7 @@ pub async fn show(
             scaling,
         })
     };
-    asked.answer(&app, allowed.0.audience(), present).await
+    asked.answer(&app, allowed.viewer.audience(), present).await
 }
 
 impl ScalingPage<'_> {

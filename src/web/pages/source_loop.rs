@@ -107,7 +107,7 @@ pub async fn show(
             jobs,
         })
     };
-    asked.answer(&app, allowed.0.audience(), present).await
+    asked.answer(&app, allowed.viewer.audience(), present).await
 }
 
 /// A fragment of the loop gets no bar, which would look like a gain.

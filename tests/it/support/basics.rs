@@ -11,7 +11,8 @@ use std::{
 
 pub const LOOPS_CSV: &str = include_str!("../../fixtures/loops.csv");
 
-/// Says what is skipped, past the test runner's capture. CI sets the variable that makes it a failure.
+/// Says what is skipped, past the test runner's capture.
+/// CI sets the variable that makes it a failure.
 pub fn skip(missing: &str) {
     let test = std::thread::current().name().unwrap_or("a test").to_owned();
     assert!(

@@ -38,8 +38,9 @@ impl Browser {
                     .to_owned(),
             )
         });
-        let flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking \
-            --disable-component-update --disable-sync --disable-dev-shm-usage --no-proxy-server --window-size=1280,900";
+        let flags = "--headless --disable-gpu --disable-quic --no-first-run \
+            --disable-background-networking --disable-component-update --disable-sync \
+            --disable-dev-shm-usage --no-proxy-server --window-size=1280,900";
         let mut args: Vec<&str> = flags.split_whitespace().collect();
         // Chromium refuses to run as root inside its sandbox.
         args.extend(
@@ -47,7 +48,10 @@ impl Browser {
                 .is_root()
                 .then_some("--no-sandbox"),
         );
-        let options = json!({"goog:chromeOptions": {"binary": chromium, "args": args}, "goog:loggingPrefs": {"browser": "ALL"}});
+        let options = json!({
+            "goog:chromeOptions": {"binary": chromium, "args": args},
+            "goog:loggingPrefs": {"browser": "ALL"},
+        });
         let url = format!("http://127.0.0.1:{port}/session");
         let created = request(
             "POST",
@@ -139,7 +143,10 @@ impl Browser {
 
     #[track_caller]
     pub fn wait_for_address(&self, part: &str) {
-        let script = json!({"script": "return document.readyState == 'complete' ? location.href : ''", "args": []});
+        let script = json!({
+            "script": "return document.readyState == 'complete' ? location.href : ''",
+            "args": [],
+        });
         eventually(part, || {
             self.attempt("/execute/sync", script.clone())
                 .ok()

@@ -33,15 +33,19 @@ impl Slurm {
         )
         .unwrap();
         let settings = format!(
-            "ClusterName=test SlurmctldHost={host}(127.0.0.1) SlurmUser=root AuthType=auth/munge AuthInfo=socket={dir}socket \
-             CommunicationParameters=NoCtldInAddrAny,NoInAddrAny SlurmctldPort={} SlurmdPort={} StateSaveLocation={dir}state \
-             SlurmdSpoolDir={dir}spool SlurmctldPidFile={dir}ctld.pid SlurmdPidFile={dir}d.pid ProctrackType=proctrack/linuxproc \
-             TaskPlugin=task/none MpiDefault=none SelectType=select/cons_tres ReturnToService=2 KillWait=5 \
-             SlurmdParameters=config_overrides SchedulerParameters=batch_sched_delay=0,sched_interval=1",
+            "ClusterName=test SlurmctldHost={host}(127.0.0.1) SlurmUser=root AuthType=auth/munge \
+             AuthInfo=socket={dir}socket CommunicationParameters=NoCtldInAddrAny,NoInAddrAny \
+             SlurmctldPort={} SlurmdPort={} StateSaveLocation={dir}state \
+             SlurmdSpoolDir={dir}spool SlurmctldPidFile={dir}ctld.pid SlurmdPidFile={dir}d.pid \
+             ProctrackType=proctrack/linuxproc TaskPlugin=task/none MpiDefault=none \
+             SelectType=select/cons_tres ReturnToService=2 KillWait=5 \
+             SlurmdParameters=config_overrides \
+             SchedulerParameters=batch_sched_delay=0,sched_interval=1",
             ports[0], ports[1]
         );
         let machines = format!(
-            "\nNodeName=c1 NodeHostname={host} NodeAddr=127.0.0.1 CPUs=2 RealMemory=1000 Features=hbm\nPartitionName=main Nodes=c1 State=UP\n"
+            "\nNodeName=c1 NodeHostname={host} NodeAddr=127.0.0.1 CPUs=2 RealMemory=1000 \
+             Features=hbm\nPartitionName=main Nodes=c1 State=UP\n"
         );
         let conf = folder.write("slurm.conf", settings.replace(' ', "\n") + &machines);
         let start = |program: PathBuf, arguments: String| {
@@ -57,7 +61,8 @@ impl Slurm {
             )
         };
         let files = format!(
-            "--key-file={dir}key --socket={dir}socket --pid-file={dir}munge.pid --seed-file={dir}seed"
+            "--key-file={dir}key --socket={dir}socket --pid-file={dir}munge.pid \
+             --seed-file={dir}seed"
         );
         let munge = start(munged, format!("--foreground --force {files}"));
         eventually("munge", || folder.path("socket").exists().then_some(()));
