@@ -97,9 +97,11 @@ pub fn run(args: Args) -> Outcome {
 
     let repeats = launcher.repeat(args.repeats)?;
     let run = args.run_of(&repeats, launcher.memory, &hardware);
-    summarise(&run);
-    let json = serde_json::to_vec_pretty(&Document::of_runs(vec![run]))?;
+    let document = Document::of_runs(vec![run]);
+    let json = serde_json::to_vec_pretty(&document)?;
+    // Before anything is printed, since nobody may be reading stderr any more.
     fs::write(&output, &json).with_context(|| format!("cannot write {}", output.display()))?;
+    summarise(&document.runs[0]);
     eprintln!("The profile is in {}", output.display());
     if let Some(client) = client
         && let Err(error) = upload(&client, &json)

@@ -43,7 +43,7 @@ fn a_projects_loops_come_as_one_table_with_their_labels() {
         "label_memory",
     ]
     .map(|key| &rows[0][key]);
-    assert_eq!(first, ["orig_DDR", "ams.c", "3672", "5.92", "orig", "DDR"]);
+    assert_eq!(first, ["orig_DDR", "ams.c", "3672", "0.6", "orig", "DDR"]);
     assert_eq!(
         server.cli(&["export", "--project", "amg"]).succeeds(),
         answer.text

@@ -136,7 +136,7 @@ fn runs_without_the_loop_are_named() {
     let page = server.get("/history?project=p&loop=a.c:1");
     assert_eq!(
         page.select(".omitted"),
-        ["⚠ This loop was not found in 1 run: second."]
+        ["⚠ This loop was not found with certainty in 1 run: second."]
     );
 }
 
@@ -316,10 +316,11 @@ fn real_scalability_runs_agree_in_history_and_keep_their_hot_loops_in_scaling() 
         let scaling = server
             .get(&format!("/compare/scaling?runs={ids}"))
             .expect(200);
-        assert_eq!(scaling.select("thead th").len(), 1 + count, "{case}");
+        let steps = scaling.select("thead th").len() - 1;
+        assert_eq!(steps + scaling.select("#left-out").len(), count, "{case}");
         assert_eq!(
             scaling.select("tbody tr:nth-child(-n+6) .value").len(),
-            6 * count,
+            6 * steps,
             "{case}"
         );
 

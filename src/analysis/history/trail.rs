@@ -160,11 +160,14 @@ impl<'s, 'a> Trail<'s, 'a> {
             };
             self.sources[run] = self.with_matchup(from.min(run), from.max(run), |matchup| {
                 let pairing = &matchup.pairing;
-                if from < run {
-                    pairing.partners[source]
+                let later = if from < run {
+                    pairing.partners[source]?
                 } else {
-                    pairing.pairs[source].map(|pair| pair.base)
-                }
+                    source
+                };
+                // Going on from a doubtful pair could turn the rest into another loop's history.
+                let pair = pairing.pairs[later].filter(|pair| !pair.is_ambiguous)?;
+                Some(if from < run { later } else { pair.base })
             });
             let having = self.runs[from].id;
             if self.sources[run].is_some() {

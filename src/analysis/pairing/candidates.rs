@@ -11,8 +11,11 @@ const PAIR: f64 = 4.0;
 const SETTLED: f64 = 12.0;
 const EQUAL_TEXT: f64 = 8.0;
 const EQUAL_SPAN: f64 = 1.5;
-/// One compiler gives unchanged source the same span each time.
-const OTHER_SPAN_IN_ONE_BUILD: f64 = -1.0;
+/// One compiler gives unchanged source the same span each time. The cost grows with each further
+/// line of difference, up to a limit.
+const OTHER_SPAN_IN_ONE_BUILD: f64 = -0.75;
+const LINE_OF_SPAN: f64 = -0.25;
+const MOST_LINES_OF_SPAN: i64 = 6;
 /// An outer loop against an inner one, and against an outer one at another depth.
 const OTHER_LEVEL: f64 = -1.5;
 const OTHER_DEPTH: f64 = -0.5;
@@ -179,7 +182,10 @@ impl Lists<'_, '_> {
         let mut score = PAIR;
         match before.span().zip(after.span()) {
             Some((old, new)) if old == new => score += EQUAL_SPAN,
-            Some(_) if self.is_one_build => score += OTHER_SPAN_IN_ONE_BUILD,
+            Some((old, new)) if self.is_one_build => {
+                let lines = (new - old).abs().min(MOST_LINES_OF_SPAN);
+                score += OTHER_SPAN_IN_ONE_BUILD + LINE_OF_SPAN * lines as f64;
+            }
             _ => (),
         }
         if before.is_outer != after.is_outer {
@@ -187,7 +193,14 @@ impl Lists<'_, '_> {
         } else if before.is_outer && before.hottest.level != after.hottest.level {
             score += OTHER_DEPTH;
         }
-        found.push(as_edited(score));
+        // A loop of another length is the same one only at a place that is expected.
+        let is_unlike = has_unlike_span(before, after);
+        if is_unlike && self.is_one_build && before.is_outer != after.is_outer && moved != 0 {
+            return;
+        }
+        if !is_unlike || offsets.contains(&moved) {
+            found.push(as_edited(score));
+        }
         for &offset in offsets.iter().filter(|offset| **offset != moved) {
             let Some(distance) = before.lines.distance(offset, &after.lines, NEAR_LINES) else {
                 continue;
@@ -203,6 +216,14 @@ impl Lists<'_, '_> {
             });
         }
     }
+}
+
+/// More than a small edit would explain.
+fn has_unlike_span(before: &SourceLoop, after: &SourceLoop) -> bool {
+    before
+        .span()
+        .zip(after.span())
+        .is_some_and(|(old, new)| old.max(new) > 2 * old.min(new) + NEAR_LINES)
 }
 
 /// The lines that an edit has added to the loop's body.

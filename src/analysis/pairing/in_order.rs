@@ -255,7 +255,7 @@ impl Matcher<'_, '_> {
                 Some(likeness) if likeness < TELLING_LIKENESS && !pair.is_supported => continue,
                 Some(_) => pair.has_rival,
                 None if has_equal_span(pair) && old.span().is_some() => pair.has_rival,
-                None if !pair.is_supported && has_unlike_span(old, new) => continue,
+
                 None => {
                     let fits_another = loose_spans[1].contains(&old.span())
                         || loose_spans[0].contains(&new.span());
@@ -352,14 +352,6 @@ impl Matcher<'_, '_> {
         let is_telling = !old.path().is_some_and(is_header) || old.span() > Some(1);
         is_telling && (overlap >= MERGE_OVERLAP || begins_there && !self.is_one_build())
     }
-}
-
-/// More than a small edit would explain.
-fn has_unlike_span(before: &SourceLoop, after: &SourceLoop) -> bool {
-    before
-        .span()
-        .zip(after.span())
-        .is_some_and(|(old, new)| old.max(new) > 2 * old.min(new) + NEAR_LINES)
 }
 
 /// `None` unless both have a fingerprint.

@@ -193,7 +193,7 @@ impl HistoryPage<'_> {
         }
         if !lacking.is_empty() && !self.history.tracks.is_empty() {
             let what = if self.subject.is_some() {
-                "This loop was not found"
+                "This loop was not found with certainty"
             } else {
                 "No such time is stated"
             };

@@ -1,5 +1,7 @@
 //! The server on a generated store, as ratios from one run. Needs `python3` with pandas, and 5 GB under TMPDIR.
 
+mod shapes;
+
 use anyhow::{Context, Result, ensure};
 use looplens::model::timing::median;
 use rand::{RngExt, SeedableRng, rngs::StdRng};
@@ -197,7 +199,7 @@ fn beside_pandas(server: &Server, (path, expected): &Page) -> Result<bool> {
     fs::write(&csv, profiles(0, 6, LOOPS))?;
     let mut python = Command::new("python3");
     python
-        .args(["-c", include_str!("scale.py")])
+        .args(["-c", include_str!("with_pandas.py")])
         .stdin(Stdio::piped())
         .stdout(Stdio::piped());
     let mut python = python.spawn().context("cannot start python3")?;
@@ -303,6 +305,8 @@ fn main() -> Result<()> {
     );
     reached &= row("The memory that this adds", [many[1], few[1]], "MB", 12.0);
 
+    reached &= shapes::growth()?;
+
     let large = Server::holding(commits)?;
     let large_pages = pages(commits);
     let time = |server: &Server, (path, expected): &Page| server.get(path, expected);
@@ -333,6 +337,7 @@ fn main() -> Result<()> {
     println!(
         "\n{READERS} readers got {read} pages during {UPLOADS_AMONG_READERS} uploads, without an error. The server's peak: {peak:.0} MB."
     );
+    shapes::refusal()?;
     ensure!(reached && peak < 300.0, "an aim was missed");
     Ok(())
 }
