@@ -55,6 +55,10 @@ pub struct Args {
     #[arg(long, value_name = "N", default_value_t = 1)]
     #[arg(value_parser = clap::value_parser!(u32).range(1..=i64::from(MAX_REPEATS)))]
     repeats: u32,
+    /// Run it in this folder. Given several, such as two checkouts, it runs in each in turns, and
+    /// gives a run for each
+    #[arg(long = "in", value_name = "FOLDER", conflicts_with = "name")]
+    folders: Vec<PathBuf>,
     /// Samples a second of each thread
     #[arg(long, value_name = "HZ", default_value_t = 250)]
     #[arg(value_parser = clap::value_parser!(u32).range(1..=20_000))]
@@ -88,31 +92,63 @@ pub fn run(args: Args) -> Outcome {
     args.check_names()?;
     let client = args.upload.then(Client::from_environment).transpose()?;
     sampling::check(launcher.period)?;
-    if which::which(&args.command[0]).is_err() {
-        let program = printable(&args.command[0].to_string_lossy());
-        eprintln!("error: there is no program {program}");
-        return Ok(NOT_FOUND.into());
+    let mut folders = Vec::from_iter(args.folders.iter().map(|folder| Some(folder.as_path())));
+    if folders.is_empty() {
+        folders.push(None);
+    }
+    for folder in &folders {
+        let absolute = fs::canonicalize(folder.unwrap_or(Path::new(".")));
+        let shown = folder
+            .map(|folder| format!(" in {}", folder.display()))
+            .unwrap_or_default();
+        let absolute = absolute.with_context(|| format!("cannot run anything{shown}"))?;
+        if which::which_in(&args.command[0], std::env::var_os("PATH"), absolute).is_err() {
+            let program = args.command[0].display();
+            eprintln!(
+                "error: {}",
+                printable(&format!("there is no program {program}{shown}"))
+            );
+            return Ok(NOT_FOUND.into());
+        }
     }
     let output = reserve(args.output.as_deref())?;
 
-    let repeats = launcher.repeat(args.repeats)?;
-    let run = args.run_of(&repeats, launcher.memory, &hardware);
-    let document = Document::of_runs(vec![run]);
+    let results = launcher.repeat(args.repeats, &folders)?;
+    let failure = results
+        .iter()
+        .map(|repeats| repeats.status)
+        .find(|status| !status.success());
+    let batch = (folders.len() > 1).then(|| hex::encode(rand::random::<[u8; 8]>()));
+    let mut document = Document::default();
+    for (folder, repeats) in folders.iter().zip(&results) {
+        let name = folder.map(|folder| short_name(&folder.to_string_lossy()));
+        if repeats.kept.is_empty() {
+            document
+                .warnings
+                .extend(name.map(|name| format!("It was stopped before it ran in {name}.")));
+            continue;
+        }
+        let mut run = args.run_of(repeats, launcher.memory, &hardware);
+        run.name = name.unwrap_or(run.name);
+        run.batch.clone_from(&batch);
+        document.runs.push(run);
+    }
     let json = serde_json::to_vec_pretty(&document)?;
     // Before anything is printed, since nobody may be reading stderr any more.
     fs::write(&output, &json).with_context(|| format!("cannot write {}", output.display()))?;
-    summarise(&document.runs[0]);
+    document.runs.iter().for_each(summarise);
+    document.warnings.iter().for_each(|warning| warn(warning));
     eprintln!("The profile is in {}", output.display());
     if let Some(client) = client
         && let Err(error) = upload(&client, &json)
     {
         // The program's own failure says more than ours.
-        if repeats.status.success() {
+        if failure.is_none() {
             return Err(error);
         }
         warn(&format!("{error:#}"));
     }
-    Ok(exit_code(repeats.status))
+    Ok(exit_code(failure.unwrap_or_default()))
 }
 
 impl Args {
@@ -217,8 +253,11 @@ fn usual_name(run: &Run, program: &Path) -> String {
         level,
         label(labels::MEMORY),
     ];
-    let name = Vec::from_iter(words.into_iter().flatten()).join(" ");
-    shortened(&printable(&name), MOST_NAME_CHARS).replace('\n', " ")
+    short_name(&Vec::from_iter(words.into_iter().flatten()).join(" "))
+}
+
+fn short_name(name: &str) -> String {
+    shortened(&printable(name), MOST_NAME_CHARS).replace('\n', " ")
 }
 
 fn summarise(run: &Run) {

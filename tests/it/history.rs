@@ -206,7 +206,8 @@ fn troubled_run(random: &mut StdRng, step: u32) -> Value {
         let max_time = if random.random_bool(0.2) { 6.0 } else { time };
         let samples = Vec::from_iter((0..repeats).map(|_| time * (1.0 + 0.01 * normal(random))));
         let regions = json!([{"file": file, "first": first + shift, "last": last + shift}]);
-        if step == 0 || random.random_bool(0.9) {
+        // With both inner loops missing in turns, nothing could tell them apart.
+        if step == 0 || id == 1 || random.random_bool(0.9) {
             loops.push(json!({
                 "asm_id": id, "function": file, "regions": regions, "level": level,
                 "wall_time_s": time, "max_time_s": max_time, "samples_s": samples,
@@ -329,14 +330,15 @@ fn real_scalability_runs_agree_in_history_and_keep_their_hot_loops_in_scaling() 
             .iter()
             .find(|row| row["line"].is_number())
             .unwrap();
+        let spot = hottest["title"].as_str().unwrap();
         let by = if case.contains("mpi") {
             "ranks"
         } else {
             "threads"
         };
         let page = server.get(&format!(
-            "/history?loop={}&by={by}",
-            hottest["key"].as_str().unwrap()
+            "/history?loop={spot}&outer={}&by={by}",
+            hottest["outer"]
         ));
         assert_eq!(items(&lines(&page)[0].1).len(), count, "{case}");
         let links = page.attribute("#latest td:last-child a", "href");

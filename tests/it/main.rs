@@ -23,6 +23,7 @@ mod operating;
 mod pages;
 mod pairing;
 mod proxy;
+mod pull_request;
 mod queue;
 mod released;
 mod roofline;

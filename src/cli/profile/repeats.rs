@@ -19,6 +19,7 @@ use std::{
     ffi::OsString,
     io,
     os::unix::process::ExitStatusExt,
+    path::Path,
     process::ExitStatus,
     time::{Duration, Instant},
 };
@@ -29,8 +30,10 @@ pub struct Launcher<'a> {
     pub period: Duration,
 }
 
+#[derive(Default)]
 pub struct Repeats {
-    /// Those that ran to their end, or else the first one alone.
+    /// Those that ran to their end, or else the first one alone. None if it was stopped before
+    /// its first turn.
     pub kept: Vec<Execution>,
     /// Of the last repeat, kept or not.
     pub status: ExitStatus,
@@ -45,32 +48,45 @@ struct Attempt {
 }
 
 impl Launcher<'_> {
-    pub fn repeat(&self, count: u32) -> anyhow::Result<Repeats> {
+    /// One result for each folder, in which the command runs in turns. `None` is this one.
+    pub fn repeat(&self, count: u32, folders: &[Option<&Path>]) -> anyhow::Result<Vec<Repeats>> {
         let mut signals = StopSignals::catch()?;
         let input_start = seek(io::stdin(), SeekFrom::Current(0)).ok();
-        let mut repeats = Repeats {
-            kept: Vec::new(),
-            status: ExitStatus::default(),
-            warnings: Vec::new(),
-        };
-        for _ in 0..count {
-            // Each repeat reads a file on stdin from where the first did.
-            if let Some(start) = input_start {
-                seek(io::stdin(), SeekFrom::Start(start)).ok();
+        let mut all = Vec::from_iter(folders.iter().map(|_| Repeats::default()));
+        for round in 0..count {
+            let mut turns = Vec::from_iter(folders.iter().zip(&mut all));
+            // Whichever goes first finds the machine in another state, so that changes too.
+            if round % 2 == 1 {
+                turns.reverse();
             }
-            let attempt = self.attempt(&mut signals)?;
-            let is_whole = attempt.execution.ending.is_success();
-            repeats.add(attempt);
-            if !is_whole {
+            let mut has_failed = false;
+            for (folder, repeats) in turns {
+                // Each repeat reads a file on stdin from where the first did.
+                if let Some(start) = input_start {
+                    seek(io::stdin(), SeekFrom::Start(start)).ok();
+                }
+                let attempt = self.attempt(*folder, &mut signals)?;
+                has_failed |= !attempt.execution.ending.is_success();
+                repeats.add(attempt);
+                if signals.received().is_some() {
+                    return Ok(all);
+                }
+            }
+            if has_failed {
                 break;
             }
         }
-        Ok(repeats)
+        Ok(all)
     }
 
-    fn attempt(&self, signals: &mut StopSignals) -> anyhow::Result<Attempt> {
+    fn attempt(&self, folder: Option<&Path>, signals: &mut StopSignals) -> anyhow::Result<Attempt> {
         let mut command = child::command(&self.command[0]);
         command.args(&self.command[1..]);
+        if let Some(folder) = folder {
+            command
+                .current_dir(folder)
+                .env("PWD", std::path::absolute(folder)?);
+        }
         let mut monitor = self
             .memory
             .map(|kind| memory::bind(&mut command, kind).map(PlacementMonitor::new))
