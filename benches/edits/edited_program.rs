@@ -170,7 +170,8 @@ impl Program {
                 .insert(file.name.clone(), lines.join("\n") + "\n");
         }
         let main = format!(
-            "double {arrays};\nint main(void) {{\nfor (int step = 0; step < 1000; step++) {{\n{calls}}}\n}}\n"
+            "double {arrays};\nint main(void) \
+             {{\nfor (int step = 0; step < 1000; step++) {{\n{calls}}}\n}}\n"
         );
         source.files.insert("main.c".into(), main);
         source

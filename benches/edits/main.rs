@@ -71,7 +71,8 @@ fn main() -> Result<()> {
     }
     println!("{PROGRAMS} programs of at least {fewest_loops} loops, {COMMITS} commits each\n");
     println!(
-        "| Profiles | Pairs | Right | Missed | Of those, marked unclear | Wrong |\n|---|---:|---:|---:|---:|---:|"
+        "| Profiles | Pairs | Right | Missed | Of those, marked unclear | Wrong \
+         |\n|---|---:|---:|---:|---:|---:|"
     );
     for (with_source, score) in &scores {
         let counts = [

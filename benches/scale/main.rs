@@ -1,4 +1,5 @@
-//! The server on a generated store, as ratios from one run. Needs `python3` with pandas, and 5 GB under TMPDIR.
+//! The server on a generated store, as ratios from one run. Needs `python3` with pandas, and 5 GB
+//! under TMPDIR.
 
 mod shapes;
 
@@ -59,8 +60,9 @@ fn profiles(commit: u32, runs: usize, loops: u32) -> String {
             let coverage = time / total * 100.0;
             let vector = id % 5 * 25;
             let gflops = 200.0 / (id + 1) as f64 / time;
-            writeln!(csv, "{run},{id},solver_{file}.c,{line},relax_{function},{most:.4},{time:.4},{coverage:.3},{vector},25,{gflops:.2}")
-                .expect("a string takes any text");
+            let place = format!("solver_{file}.c,{line},relax_{function}");
+            let figures = format!("{most:.4},{time:.4},{coverage:.3},{vector},25,{gflops:.2}");
+            writeln!(csv, "{run},{id},{place},{figures}").expect("a string takes any text");
         }
     }
     csv
@@ -74,7 +76,8 @@ struct Server {
 }
 
 impl Server {
-    /// With ten runs for each commit. The newest commit is 0 in every store, so that pages hold the same figures.
+    /// With ten runs for each commit. The newest commit is 0 in every store, so that pages hold the
+    /// same figures.
     fn holding(commits: u32) -> Result<Self> {
         let folder = tempfile::tempdir()?;
         let mut command = Command::new(env!("CARGO_BIN_EXE_looplens"));
@@ -335,7 +338,8 @@ fn main() -> Result<()> {
     let read = crowd(&large, commits)?;
     let peak = large.peak_mb()?;
     println!(
-        "\n{READERS} readers got {read} pages during {UPLOADS_AMONG_READERS} uploads, without an error. The server's peak: {peak:.0} MB."
+        "\n{READERS} readers got {read} pages during {UPLOADS_AMONG_READERS} uploads, without an \
+         error. The server's peak: {peak:.0} MB."
     );
     shapes::refusal()?;
     ensure!(reached && peak < 300.0, "an aim was missed");

@@ -18,7 +18,10 @@ struct Shape {
 
 /// Two runs of `count` loops. The second's lines have moved, so that no shortcut pairs them.
 fn two_runs(count: u32, asm: impl Fn(u32, u32) -> Value) -> Vec<Value> {
-    let run = |shift: u32| json!({"name": shift.to_string(), "loops": Vec::from_iter((1..=count).map(|at| asm(at, shift)))});
+    let run = |shift: u32| {
+        json!({"name": shift.to_string(), "loops":
+        Vec::from_iter((1..=count).map(|at| asm(at, shift)))})
+    };
     vec![run(0), run(3)]
 }
 
@@ -27,8 +30,14 @@ const SHAPES: [Shape; 7] = [
         name: "Runs of 1,000 loops that share none",
         size: 10,
         runs: |count| {
-            let asm = |run: u32, at: u32| json!({"file": format!("{run}.c"), "line": at * 10, "wall_time_s": 1});
-            let run = |run| json!({"name": format!("r{run}"), "loops": Vec::from_iter((1..=1000).map(|at| asm(run, at)))});
+            let asm = |run: u32, at: u32| {
+                json!({"file": format!("{run}.c"), "line": at * 10,
+                "wall_time_s": 1})
+            };
+            let run = |run| {
+                json!({"name": format!("r{run}"), "loops":
+                Vec::from_iter((1..=1000).map(|at| asm(run, at)))})
+            };
             (0..count).map(run).collect()
         },
     },
@@ -46,20 +55,20 @@ const SHAPES: [Shape; 7] = [
         name: "Functions on one line",
         size: 5000,
         runs: |count| {
-            two_runs(
-                count,
-                |at, shift| json!({"file": "a.c", "line": 9, "function": format!("f{}", at + shift * count / 6), "wall_time_s": 1}),
-            )
+            two_runs(count, |at, shift| {
+                json!({"file": "a.c", "line": 9, "function": format!("f{}",
+                    at + shift * count / 6), "wall_time_s": 1})
+            })
         },
     },
     Shape {
         name: "Files of one base name",
         size: 5000,
         runs: |count| {
-            two_runs(
-                count,
-                |at, shift| json!({"file": format!("/{shift}/{at}/a.c"), "line": 9, "wall_time_s": 1}),
-            )
+            two_runs(count, |at, shift| {
+                json!({"file": format!("/{shift}/{at}/a.c"), "line": 9,
+                    "wall_time_s": 1})
+            })
         },
     },
     Shape {
@@ -89,7 +98,8 @@ const SHAPES: [Shape; 7] = [
                     shift * (at % 2)
                 );
                 let source = json!({"first": 1, "text": text});
-                json!({"file": "a.c", "line": at * 4 + shift, "function": "f", "source": source, "wall_time_s": 1})
+                json!({"file": "a.c", "line": at * 4 + shift, "function": "f", "source": source,
+                    "wall_time_s": 1})
             })
         },
     },

@@ -125,8 +125,8 @@ impl<'a> Cell<'a> {
         self.fragment
     }
 
-    /// The seconds that MAQAO expects to be saved if `estimate` came true for each of the loops that
-    /// it analysed.
+    /// The seconds that MAQAO expects to be saved if `estimate` came true for each of the loops
+    /// that it analysed.
     pub fn estimated_saving_s(&self, estimate: fn(&Loop) -> Option<f64>) -> Option<f64> {
         let saving = |asm: &Loop| Some(asm.wall_time_s? * (1.0 - 1.0 / estimate(asm)?.max(1.0)));
         self.loops

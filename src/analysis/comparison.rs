@@ -73,7 +73,8 @@ pub struct Unjudged {
     pub new_pct: f64,
     /// Of the baseline, in loops that this run does not list.
     pub gone_pct: f64,
-    /// In loops that are not comparable or whose pair is ambiguous: the larger of the two runs' shares.
+    /// In loops that are not comparable or whose pair is ambiguous: the larger of the two runs'
+    /// shares.
     pub not_comparable_pct: f64,
     /// All of these in one run: the larger of the two runs' shares.
     pub total_pct: f64,
@@ -203,7 +204,8 @@ impl<'a> Comparison<'a> {
         row.map_or(&self.runs[run].judgement, |row| &row.cells[run].judgement)
     }
 
-    /// How much more a run spends outside loops than the baseline, by module, the largest change first.
+    /// How much more a run spends outside loops than the baseline, by module, the largest change
+    /// first.
     pub fn outside_changes(&self, run: usize) -> Vec<(&OutsideModule, f64)> {
         let lists_functions = |run: usize| {
             self.outside_loops

@@ -2,7 +2,7 @@
 
 use super::{
     comparability::{self, Fragments, Obstacle, Problem},
-    rules::{MAX_TIME_SHARE, MOVED_SHARE_OF_LOSS, WIDE_BAND},
+    rules::{LARGE_RATIO, MAX_TIME_SHARE, MOVED_SHARE_OF_LOSS, WIDE_BAND},
     statistics::Timing,
     studied_run::StudiedRun,
     sums::Sums,
@@ -85,7 +85,8 @@ pub fn loops(base: Side, other: Side, problem: Problem) -> Ruling {
         return judgement.doubted(doubt).into();
     }
     if judgement.verdict == Verdict::Same && max_time_differs(base, other) {
-        let text = "The time is the same, but max time over threads is not, so the load balance has changed.";
+        let text = "The time is the same, but max time over threads is not, so the load balance \
+                    has changed.";
         return judgement
             .because(ReasonKind::LoadBalance.saying(text))
             .into();
@@ -138,11 +139,15 @@ fn change_needed_of_max_time(claimed: f64) -> f64 {
 fn max_time_disagrees(judgement: &Judgement, base: Side, other: Side) -> Option<Reason> {
     let before = base.sums.max_time_s()?;
     let after = other.sums.max_time_s()?;
-    if !judgement.is_change() || before == 0.0 && after == 0.0 {
+    // Scaling shows a large ratio even where noise could explain it, so that is checked too.
+    let is_large = judgement
+        .speedup
+        .is_some_and(|ratio| ratio.max(1.0 / ratio) > LARGE_RATIO);
+    if !(judgement.is_change() || is_large) || before == 0.0 && after == 0.0 {
         return None;
     }
     let claimed = judgement.speedup.map_or(f64::INFINITY, f64::ln);
-    let direction = if judgement.verdict == Verdict::Faster {
+    let direction = if judgement.verdict == Verdict::Faster || judgement.speedup > Some(1.0) {
         1.0
     } else {
         -1.0
@@ -189,7 +194,8 @@ fn max_time_differs(base: Side, other: Side) -> bool {
     both.is_some_and(|(a, b)| a.max(b) > WIDE_BAND * WIDE_BAND * a.min(b))
 }
 
-/// Total time is held against total time, or profiled against profiled, never one against the other.
+/// Total time is held against total time, or profiled against profiled, never one against the
+/// other.
 pub fn runs(base: &StudiedRun, other: &StudiedRun, problem: Problem) -> Ruling {
     if let Some(obstacle) = comparability::between_runs(base, other, problem) {
         return obstacle.into();

@@ -95,7 +95,8 @@ impl Matchup {
             }
         };
         if pair.is_ambiguous {
-            let text = "Another loop nearby pairs with it as well, so these may be two different loops. \
+            let text = "Another loop nearby pairs with it as well, so these may be two different \
+                        loops. \
                         Pair them by hand to judge them.";
             let doubted = ruling
                 .judgement

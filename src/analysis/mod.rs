@@ -57,7 +57,8 @@ pub struct TooLarge(pub String);
 pub fn check_loop_count(loops: usize) -> Result<(), TooLarge> {
     if loops > MAX_COMPARED_LOOPS {
         return Err(TooLarge(format!(
-            "these runs have {loops} loops; the limit is {MAX_COMPARED_LOOPS} a comparison, so choose fewer"
+            "these runs have {loops} loops; the limit is {MAX_COMPARED_LOOPS} a comparison, so \
+             choose fewer"
         )));
     }
     Ok(())

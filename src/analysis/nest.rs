@@ -1,5 +1,6 @@
 //! Which of a run's loops lie within which. Builds divide a nest differently: one keeps an inner
-//! loop, another unrolls it into the loop around it, and neither row alone tells how fast the nest is.
+//! loop, another unrolls it into the loop around it, and neither row alone tells how fast the nest
+//! is.
 
 use super::{rules::NEAR_LINES, source_loop::SourceLoop};
 use crate::model::{Level, Loop, totals::LoopTotals};

@@ -301,7 +301,8 @@ fn part_of_nest(lacking: &StudiedRun, outer: &SourceLoop) -> Judgement {
         .head()
         .map(|(path, line)| location(base_name(path), Some(line)));
     let text = format!(
-        "{} lists no such loop, and may have unrolled it. It is judged with the loop around it, {}.",
+        "{} lists no such loop, and may have unrolled it. It is judged with the loop around it, \
+         {}.",
         lacking.title,
         place.unwrap_or_else(|| "which has no source line".into())
     );

@@ -14,6 +14,8 @@ pub const WIDE_BAND: f64 = 1.15;
 pub const AGREEING_BAND: f64 = 1.25;
 /// Max time agrees when it shows this share of the change, on a log scale, or passes `WIDE_BAND`.
 pub const MAX_TIME_SHARE: f64 = 0.5;
+/// A ratio that is within the noise is still held against max time from this size on.
+pub const LARGE_RATIO: f64 = 1.5;
 
 /// How far a run drifts from an identical one at another time.
 pub const DRIFT: f64 = 0.02;

@@ -1,6 +1,6 @@
 //! Speedup and efficiency over the threads and ranks that were asked for.
 
-use super::{ComparedRun, Comparison, Judgement, Problem, Row, Study};
+use super::{ComparedRun, Comparison, Judgement, Problem, Row, Study, judge::Ruling};
 use crate::model::{
     configuration::Configuration,
     figures::listed,
@@ -128,7 +128,8 @@ impl Scaling {
         };
         if scaling.steps.len() < 2 {
             let reasons = scaling.reasons(comparison);
-            let rule = "Scaling needs runs that differ in their threads or ranks label, and otherwise at most in their input.";
+            let rule = "Scaling needs runs that differ in their threads or ranks label, and \
+                        otherwise at most in their input.";
             return Err([rule.to_owned()]
                 .into_iter()
                 .chain(reasons.into_iter().take(3))
@@ -176,8 +177,11 @@ impl Scaling {
     /// Against the first step. Where the work grows with the workers, an unchanged time is ideal.
     pub fn curve(&self, study: &Study, comparison: &Comparison, row: Option<&Row>) -> Vec<Point> {
         let first = self.steps[0];
-        let point = |step: &Step| {
-            let ruling = study.ruling(row, first.run, step.run, self.problem);
+        let ruling = |step: &Step| study.ruling(row, first.run, step.run, self.problem);
+        let rulings: Vec<_> = self.steps.iter().map(ruling).collect();
+        // If the first step is a fragment, so is whatever compares with it.
+        let is_first_whole = !rulings.iter().any(|ruling| ruling.fragments.base);
+        let point = |(step, ruling): (&Step, Ruling)| {
             let time_s = match row {
                 Some(row) => ruling
                     .nest
@@ -189,33 +193,27 @@ impl Scaling {
             };
             let ideal = step.workers / first.workers;
             // A ruling has a ratio only if its two times hold the same work.
-            let scaled = time_s.zip(ruling.judgement.speedup).map(|(time_s, ratio)| {
-                let speedup = if self.problem == Problem::Fixed {
-                    ratio
-                } else {
-                    ratio * ideal
-                };
-                Scaled {
-                    time_s,
-                    speedup,
-                    efficiency_pct: speedup / ideal * 100.0,
-                }
-            });
-            (
-                ruling.fragments.base,
-                Point {
-                    judgement: ruling.judgement,
-                    scaled,
-                },
-            )
+            let scaled = time_s
+                .zip(ruling.judgement.speedup)
+                .filter(|_| is_first_whole)
+                .map(|(time_s, ratio)| {
+                    let speedup = if self.problem == Problem::Fixed {
+                        ratio
+                    } else {
+                        ratio * ideal
+                    };
+                    Scaled {
+                        time_s,
+                        speedup,
+                        efficiency_pct: speedup / ideal * 100.0,
+                    }
+                });
+            Point {
+                judgement: ruling.judgement,
+                scaled,
+            }
         };
-        let (outweighs_first, mut points): (Vec<bool>, Vec<Point>) =
-            self.steps.iter().map(point).unzip();
-        if outweighs_first.contains(&true) {
-            // The first step is a fragment, and so is whatever compares with it.
-            points.iter_mut().for_each(|point| point.scaled = None);
-        }
-        points
+        self.steps.iter().zip(rulings).map(point).collect()
     }
 }
 

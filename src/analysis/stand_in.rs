@@ -1,7 +1,7 @@
-//! A kernel beside the profiled loop that it stands for: by ratio and rate, since their seconds have
-//! nothing in common.
+//! A kernel beside the profiled loop that it stands for: by ratio and rate, since their seconds
+//! have nothing in common.
 
-use super::{Comparison, Judgement, Row};
+use super::{ComparedRun, Comparison, Judgement, Row, Study};
 use crate::model::{
     kernels::{self, Kernel},
     labels,
@@ -34,7 +34,7 @@ pub struct ProfiledLoop {
 impl KernelRuns {
     pub fn of(comparison: &Comparison) -> Option<Self> {
         let kernel = kernels::named(comparison.baseline().configuration.get(labels::KERNEL)?)?;
-        let rate = |run: &super::ComparedRun| {
+        let rate = |run: &ComparedRun| {
             let is_of_kernel = run.configuration.get(labels::KERNEL) == Some(kernel.name);
             is_of_kernel.then(|| Rate {
                 run: run.title.clone(),
@@ -78,9 +78,9 @@ impl ProfiledLoop {
 }
 
 /// A sentence for each tuned run that has its reference beside it.
-pub fn headroom(study: &super::Study, comparison: &Comparison) -> Vec<String> {
+pub fn headroom(study: &Study, comparison: &Comparison) -> Vec<String> {
     let runs = || comparison.runs.iter().enumerate();
-    let sentence = |(index, tuned): (usize, &super::ComparedRun)| {
+    let sentence = |(index, tuned): (usize, &ComparedRun)| {
         let cost = tuned.labels.get(labels::CONVERSION_COST)?;
         let (base, reference) = runs().find(|(_, run)| {
             let differences = run.configuration.differences(&tuned.configuration);

@@ -49,7 +49,8 @@ impl Timing<'_> {
         ((self.time_s + self.error_s) * self.threads / period_s).max(1e-300)
     }
 
-    /// The relative variance that is assumed of one run: its drift, and the noise of counting samples.
+    /// The relative variance that is assumed of one run: its drift, and the noise of counting
+    /// samples.
     fn assumed_variance(&self) -> f64 {
         let samples = self.samples(self.sample_period_s.unwrap_or(USUAL_SAMPLE_PERIOD_S));
         DRIFT * DRIFT + (1.0 - self.share).max(0.0) / samples
@@ -101,7 +102,8 @@ pub fn ratio(base: Timing, other: Timing, is_interleaved: bool) -> Ratio {
     } else {
         found.widened(2.0 * DRIFT)
     };
-    // Two or three repeats estimate their own scatter so poorly that one run's interval is narrower.
+    // Two or three repeats estimate their own scatter so poorly that one run's interval is
+    // narrower.
     let is_wider =
         found.high * of_one_run.low > of_one_run.high * found.low || found.high.is_infinite();
     Ratio {

@@ -93,7 +93,8 @@ impl<'a> Study<'a> {
         other: usize,
         problem: Problem,
     ) -> Ruling {
-        let (before, after) = (&self.runs[base], &self.runs[other]);
+        let before = &self.runs[base];
+        let after = &self.runs[other];
         let Some(row) = row else {
             return if base == other {
                 Judgement::baseline().into()

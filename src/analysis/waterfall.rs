@@ -8,6 +8,9 @@ const MOST_MODULES: usize = 2;
 /// A smaller step, as a share of the longer run, joins the rest.
 const SMALLEST_STEP: f64 = 0.01;
 
+/// A smaller share is only the error of adding up.
+const ROUNDING: f64 = 1e-9;
+
 pub struct Waterfall {
     pub from_s: f64,
     pub to_s: f64,
@@ -64,7 +67,7 @@ impl Waterfall {
             .map(|row| time_s(row, run) - time_s(row, baseline))
             .sum();
         let other_loops_s = listed_s - fall.explained_s();
-        if other_loops_s.abs() > 1e-9 * from_s {
+        if other_loops_s.abs() > ROUNDING * from_s {
             fall.add(
                 if fall.steps.is_empty() {
                     "listed loops"
@@ -104,6 +107,8 @@ impl Waterfall {
     }
 
     fn add(&mut self, title: &str, change_s: f64) {
+        let is_rounding = change_s.abs() < ROUNDING * self.from_s.max(self.to_s);
+        let change_s = if is_rounding { 0.0 } else { change_s };
         self.steps.push(Step {
             title: title.to_owned(),
             change_s,

@@ -36,10 +36,12 @@ pub struct Args {
     /// How to print the comparison [default: table, or md with a gate]
     #[arg(long, value_enum)]
     format: Option<Format>,
-    /// Exit with 3 if a run, or a loop with 5% coverage, is slower by more than this over its whole interval
+    /// Exit with 3 if a run, or a loop with 5% coverage, is slower by more than this over its whole
+    /// interval
     #[arg(long, value_name = "PERCENT", value_parser = percent)]
     fail_slower: Option<f64>,
-    /// Exit with 3 if more than this share of a run's time is in loops that are new, gone or not comparable
+    /// Exit with 3 if more than this share of a run's time is in loops that are new, gone or not
+    /// comparable
     #[arg(long, value_name = "PERCENT", value_parser = percent)]
     fail_unjudged: Option<f64>,
     /// Put the hot loops' source into the HTML file
@@ -101,7 +103,8 @@ pub fn run(args: Args) -> Outcome {
     let gate = Gate::check(&comparison, limits);
     ensure!(
         gate.judged > 0 || gate.has_tripped(),
-        "the gate has nothing to judge: it needs two runs with a common time or a common hot loop{}",
+        "the gate has nothing to judge: it needs two runs with a common time or a common hot \
+         loop{}",
         gate.unjudged
             .first()
             .map(|why| format!(". {why}"))

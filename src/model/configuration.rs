@@ -134,7 +134,8 @@ fn settings_of(run: &Run) -> Vec<Setting> {
         is_guess: if key == labels::VARIANT {
             has_guessed_variant
         } else {
-            name.labels.get(&key) == Some(&value)
+            // Our own profiler observes what it labels.
+            run.sample_period_s.is_none() && name.labels.get(&key) == Some(&value)
         },
         key,
         value,

@@ -26,7 +26,8 @@ impl Ending {
         signal: Some(0),
     };
 
-    /// It was cut off at some point of its work, so not even a run that ended alike did the same work.
+    /// It was cut off at some point of its work, so not even a run that ended alike did the same
+    /// work.
     pub fn was_stopped(self) -> bool {
         let tells_of_a_stop = |status| status == TIMED_OUT || CHILD_KILLED.contains(&status);
         self.signal.is_some() || self.status.is_some_and(tells_of_a_stop)

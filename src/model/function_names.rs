@@ -51,8 +51,8 @@ pub fn plain(symbol: &str) -> Cow<'_, str> {
     name[..lambda.unwrap_or(name.len())].to_owned().into()
 }
 
-/// A plain name without return type, template arguments and case, and with `_` for `::`, as NVIDIA's
-/// and AMD's Fortran write it.
+/// A plain name without return type, template arguments and case, and with `_` for `::`, as
+/// NVIDIA's and AMD's Fortran write it.
 pub fn loose(plain: &str) -> String {
     without_types(plain).replace("::", "_")
 }
@@ -81,7 +81,8 @@ fn without_types(plain: &str) -> String {
     name
 }
 
-/// A symbol without what an optimiser's copy adds. Overloads, lambdas and OpenMP regions stay apart.
+/// A symbol without what an optimiser's copy adds. Overloads, lambdas and OpenMP regions stay
+/// apart.
 pub fn instance(symbol: &str) -> &str {
     const COPIES: [&str; 6] = [
         ".isra",

@@ -39,7 +39,8 @@ impl Spot {
         base_name(&self.file)
     }
 
-    /// Whether a path names its file. Folders that the spot states must fit, where the path has any.
+    /// Whether a path names its file. Folders that the spot states must fit, where the path has
+    /// any.
     pub fn is_in(&self, path: &str) -> bool {
         let parts = |path| str::rsplit(path, ['/', '\\']);
         parts(&self.file)

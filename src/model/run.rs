@@ -88,7 +88,8 @@ pub struct Loop {
     /// The entry of the run's `functions` that its code lies in, where that is not `function`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub symbol: Option<String>,
-    /// The loop in a header or library, as `file:line`, that the user's code at `line` runs through.
+    /// The loop in a header or library, as `file:line`, that the user's code at `line` runs
+    /// through.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub via: Option<String>,
     /// The `asm_id` of the loop around it, in the same module.
@@ -149,7 +150,8 @@ pub struct Loop {
 }
 
 impl Loop {
-    /// Vectorization ratio and vector length use. MAQAO prints zeros for a loop that it did not analyse.
+    /// Vectorization ratio and vector length use. MAQAO prints zeros for a loop that it did not
+    /// analyse.
     pub fn vector_metrics(&self) -> (Option<f64>, Option<f64>) {
         match self.vec_len_use_pct {
             Some(0.0) => (None, None),

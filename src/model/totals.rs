@@ -61,6 +61,11 @@ impl LoopTotals {
         } else {
             None
         };
+        // What is left of a run that is all loops is the error of adding them up.
+        let least_s = 1e-9 * profiled_s.unwrap_or(0.0);
+        totals.unlisted_s = totals
+            .unlisted_s
+            .map(|time| if time < least_s { 0.0 } else { time });
         totals
     }
 

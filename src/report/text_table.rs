@@ -106,8 +106,8 @@ impl TextTable {
         }
         if !left_out.is_empty() {
             notes.push(format!(
-                "Not shown: {} without a source location, each under {NOTABLE_COVERAGE_PCT}% of its \
-                 run. CSV and JSON have them.",
+                "Not shown: {} without a source location, each under \
+                 {NOTABLE_COVERAGE_PCT}% of its run. CSV and JSON have them.",
                 counted(left_out.len(), "loop")
             ));
         }

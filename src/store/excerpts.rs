@@ -184,8 +184,10 @@ impl Store {
         );
 
         let related = sqlx::query_scalar::<_, String>(
-            "SELECT DISTINCT other.value FROM json_each(?) AS asked CROSS JOIN json_each(?) AS wanted
-             CROSS JOIN loops_by_file ON run = asked.value AND file = wanted.value, json_each(related) AS other",
+            "SELECT DISTINCT other.value
+             FROM json_each(?) AS asked CROSS JOIN json_each(?) AS wanted
+             CROSS JOIN loops_by_file ON run = asked.value AND file = wanted.value
+             CROSS JOIN json_each(related) AS other",
         );
         let mut files = files.clone();
         files.extend(
@@ -197,7 +199,8 @@ impl Store {
         );
 
         let sizes = sqlx::query_as::<_, (i64, u64)>(
-            "SELECT run, sum(octet_length(loops)) FROM json_each(?) AS asked CROSS JOIN json_each(?) AS wanted
+            "SELECT run, sum(octet_length(loops))
+             FROM json_each(?) AS asked CROSS JOIN json_each(?) AS wanted
              CROSS JOIN loops_by_file ON run = asked.value AND file = wanted.value GROUP BY run",
         );
         let sizes: HashMap<i64, u64> = sizes
@@ -245,7 +248,8 @@ impl Store {
         Ok(PackedExcerpts { outlines, loops })
     }
 
-    /// Indexes the runs that an earlier version stored. Each is one transaction, so it may be cut off.
+    /// Indexes the runs that an earlier version stored. Each is one transaction, so it may be cut
+    /// off.
     pub(super) async fn complete_index(&self) -> Result<()> {
         let missing = sqlx::query_scalar(
             "SELECT id FROM runs WHERE id NOT IN (SELECT run FROM run_outlines)",

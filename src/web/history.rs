@@ -40,8 +40,8 @@ pub struct LoadedHistory {
 }
 
 impl App {
-    /// Only the loop's file is read of each run. Where the loop is lost, the two runs on either side
-    /// are compared whole, and if it went to another file, that one is read too.
+    /// Only the loop's file is read of each run. Where the loop is lost, the two runs on either
+    /// side are compared whole, and if it went to another file, that one is read too.
     pub(super) async fn history(&self, request: Arc<HistoryRequest>) -> Result<LoadedHistory> {
         let mut files = request.files();
         for _ in 0..MOST_MOVES {

@@ -21,7 +21,8 @@ pub struct Slot {
 }
 
 impl Slot {
-    /// For work on this much stored data. Take it before reading that, so that waiting costs no memory.
+    /// For work on this much stored data. Take it before reading that, so that waiting costs no
+    /// memory.
     pub async fn to_compute(bytes: u64) -> Result<Self> {
         static PAGES: Semaphore = Semaphore::const_new(FOR_PAGES);
         static LARGE_WORK: Semaphore = Semaphore::const_new(FOR_LARGE_WORK);

@@ -44,7 +44,10 @@ fn verdicts(comparison: &Value) -> Vec<String> {
 }
 
 fn in_step(name: &str, loops: &[(u32, f64)]) -> Value {
-    let asm = |(line, time): &(u32, f64)| json!({"file": "x.c", "line": line, "function": "step", "wall_time_s": time});
+    let asm = |(line, time): &(u32, f64)| {
+        json!({"file": "x.c", "line": line, "function": "step",
+        "wall_time_s": time})
+    };
     let total: f64 = loops.iter().map(|(_, time)| time).sum();
     json!({"name": name, "profiled_time_s": total, "loops": Vec::from_iter(loops.iter().map(asm))})
 }
@@ -118,7 +121,8 @@ fn two_equally_good_alignments_give_no_verdict_until_a_link_decides() {
         );
     }
     assert_eq!(comparison["runs"][1]["unjudged"]["total_pct"], 100.0);
-    let link = json!([{"action": "move", "from": {"file": "x.c", "line": 55}, "to": {"file": "x.c", "line": 30}}]);
+    let link = json!([{"action": "move", "from": {"file": "x.c", "line": 55}, "to": {"file": "x.c",
+        "line": 30}}]);
     assert_eq!(
         verdicts(&compare_linked(&runs, 0, link)),
         ["x.c:20 absent", "x.c:40 same", "x.c:30 same"]
@@ -131,7 +135,10 @@ fn links_win_in_any_order_and_one_that_matches_nothing_says_so() {
         in_step("a", &[(10, 8.0), (40, 2.0)]),
         in_step("b", &[(40, 2.0), (70, 8.0)])
     ]);
-    let link = |from: u32, to: u32| json!({"action": "move", "from": {"file": "x.c", "line": from}, "to": {"file": "x.c", "line": to}});
+    let link = |from: u32, to: u32| {
+        json!({"action": "move", "from": {"file": "x.c", "line": from},
+        "to": {"file": "x.c", "line": to}})
+    };
     assert_eq!(
         verdicts(&compare_linked(&runs, 0, json!([link(70, 10)]))),
         ["x.c:10 same", "x.c:40 same"]
@@ -192,10 +199,15 @@ fn the_gate_says_how_much_it_could_not_judge() {
 
 #[test]
 fn a_nest_that_one_build_unrolled_is_judged_as_a_whole() {
-    let asm = |first: u32, last: u32, level: &str, time: f64| json!({"function": "f", "level": level, "regions": [{"file": "e.c", "first": first, "last": last}], "wall_time_s": time});
-    let kept = json!({"name": "kept", "profiled_time_s": 46, "loops": [asm(6, 16, "outermost", 2.0), asm(11, 14, "innermost", 44.0)]});
+    let asm = |first: u32, last: u32, level: &str, time: f64| {
+        json!({"function": "f",
+        "level": level, "regions": [{"file": "e.c", "first": first, "last": last}], "wall_time_s": time})
+    };
+    let kept = json!({"name": "kept", "profiled_time_s": 46, "loops": [asm(6, 16,
+        "outermost", 2.0), asm(11, 14, "innermost", 44.0)]});
     for (time, verdict, status) in [(45.0, "same", 0), (70.0, "slower", 3)] {
-        let unrolled = json!({"name": "unrolled", "profiled_time_s": time, "loops": [asm(6, 16, "single", time)]});
+        let unrolled = json!({"name": "unrolled", "profiled_time_s": time, "loops": [asm(6, 16,
+            "single", time)]});
         let comparison = compare(&json!([kept, unrolled]), 0);
         let outer = &cells(&comparison, "e.c", 6)[1];
         assert_eq!(
@@ -229,7 +241,10 @@ fn a_nest_that_one_build_unrolled_is_judged_as_a_whole() {
 
 #[test]
 fn no_two_rows_read_alike() {
-    let asm = |file: &str, function: &str| json!({"file": file, "line": 2, "function": function, "wall_time_s": 1});
+    let asm = |file: &str, function: &str| {
+        json!({"file": file, "line": 2, "function": function,
+        "wall_time_s": 1})
+    };
     let loops = [
         asm("/src/fluid/solve.c", "f"),
         asm("/src/solid/solve.c", "g"),
@@ -253,7 +268,8 @@ fn source_is_for_signed_in_readers_and_is_shared_only_when_asked_for() {
     let server = Server::start(&["--public-read"]);
     upload(&server, [(10, "secret[i]"), (70, "secret[i] < 1")].map(|(line, term)| {
         let text = format!("for (int i = 0; i < n; i++) {{\n    total += weight[i] * {term};\n}}");
-        let loops = json!([{"file": "x.c", "line": line, "source": {"first": line, "text": text}, "function": "f", "wall_time_s": 4}]);
+        let loops = json!([{"file": "x.c", "line": line, "source": {"first": line, "text": text},
+            "function": "f", "wall_time_s": 4}]);
         json!({"name": "r", "loops": loops})
     }));
     let page = server.get("/compare/loop?runs=1,2&row=x.c:10");

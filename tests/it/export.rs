@@ -93,7 +93,8 @@ fn text_stays_text_and_what_is_unknown_stays_empty() {
     upload(
         &server,
         [
-            json!({"name": "+one", "labels": {"run": "x\ny"}, "ending": {"signal": 9}, "loops": loops}),
+            json!({"name": "+one", "labels": {"run": "x\ny"}, "ending": {"signal": 9},
+                "loops": loops}),
             json!({"name": "two", "labels": {"flags": "-O2"}, "loops": loops}),
             json!({"name": "untimed", "wall_time_s": 1}),
         ],

@@ -94,10 +94,16 @@ fn stated_labels_and_those_that_take_turns_split_lines() {
 #[test]
 fn an_outer_loop_has_a_history_of_its_own() {
     let server = Server::start(&[]);
-    upload(&server, [1.0, 2.0].map(|outer| {
-        let asm = |level, time| json!({"file": "a.c", "line": 5, "level": level, "wall_time_s": time});
-        json!({"name": "r", "loops": [asm("innermost", 9.0), asm("outermost", outer)]})
-    }));
+    upload(
+        &server,
+        [1.0, 2.0].map(|outer| {
+            let asm = |level, time| {
+                json!({"file": "a.c", "line": 5, "level": level,
+            "wall_time_s": time})
+            };
+            json!({"name": "r", "loops": [asm("innermost", 9.0), asm("outermost", outer)]})
+        }),
+    );
     for (row, times) in [("a.c:5o", json!([1.0, 2.0])), ("a.c:5", json!([9.0, 9.0]))] {
         let tabs = server
             .get(&format!("/compare/loop?runs=1,2&row={row}"))
@@ -128,7 +134,10 @@ fn a_loop_is_followed_as_it_drifts_onto_its_neighbours_lines_and_into_another_fi
 #[test]
 fn runs_without_the_loop_are_named() {
     let server = Server::start(&[]);
-    let run = |(name, file)| json!({"name": name, "loops": [{"file": file, "line": 1, "wall_time_s": 1}]});
+    let run = |(name, file)| {
+        json!({"name": name, "loops": [{"file": file, "line": 1,
+        "wall_time_s": 1}]})
+    };
     upload(
         &server,
         [("first", "a.c"), ("second", "b.c"), ("third", "a.c")].map(run),
@@ -255,11 +264,15 @@ fn the_grid_and_scaling_give_the_verdict_of_each_pair_alone() {
     let mut random = StdRng::seed_from_u64(5);
     let mut checked = 0;
     for first in (1..40).step_by(4) {
-        upload(&server, (0..4).map(|index| {
-            let mut run = troubled_run(&mut random, 0);
-            run["labels"] = json!({"compiler": (index / 2).to_string(), "threads": (1 + index % 2).to_string()});
-            run
-        }));
+        upload(
+            &server,
+            (0..4).map(|index| {
+                let mut run = troubled_run(&mut random, 0);
+                run["labels"] = json!({"compiler": (index / 2).to_string(),
+                "threads": (1 + index % 2).to_string()});
+                run
+            }),
+        );
         let [a, b, c, d] = [0, 1, 2, 3].map(|index| first + index);
         let alone = |base: i64, other: i64| {
             let rows =

@@ -207,11 +207,9 @@ fn other_arguments_lead_the_findings_and_are_kept_from_the_public() {
 #[test]
 fn a_run_that_failed_alone_or_was_stopped_fails_any_gate() {
     let ended = |time: f64, ending: Value| with(timed("r", time, json!({})), "ending", ending);
-    let [fine, failed, killed] = [
-        json!({"status": 0}),
-        json!({"status": 1}),
-        json!({"signal": 11}),
-    ];
+    let fine = json!({"status": 0});
+    let failed = json!({"status": 1});
+    let killed = json!({"signal": 11});
     for (base, other) in [
         (&fine, &failed),
         (&failed, &fine),
@@ -307,10 +305,18 @@ fn the_grid_of_compilers_and_flags_opens_on_those() {
         ("clang", "O2", 6.0),
         ("clang", "O3", 3.0),
     ];
-    upload(&server, builds.map(|(compiler, level, time)| {
-        let version = format!("{compiler} 12");
-        timed("r", time, json!({"compiler": compiler, "compiler_version": version, "flag_set": level, "flags": format!("-{level}")}))
-    }));
+    upload(
+        &server,
+        builds.map(|(compiler, level, time)| {
+            let version = format!("{compiler} 12");
+            timed(
+                "r",
+                time,
+                json!({"compiler": compiler, "compiler_version": version,
+            "flag_set": level, "flags": format!("-{level}")}),
+            )
+        }),
+    );
     let page = server.get("/compare/grid?runs=1,2,3,4").expect(200);
     assert_eq!(
         page.select(".grid thead th"),
@@ -356,12 +362,29 @@ fn threads_in_file_names_give_scaling_and_other_names_a_reason() {
 }
 
 #[test]
+fn a_serial_loop_does_not_seem_to_scale_because_its_time_is_averaged() {
+    let server = Server::start(&[]);
+    upload(
+        &server,
+        [1, 2].map(|threads| {
+            let time = 0.02 / f64::from(threads);
+            let loops =
+                json!([{"file": "a.c", "line": 1, "wall_time_s": time, "max_time_s": 0.02}]);
+            json!({"name": "s", "labels": {"threads": threads.to_string()}, "loops": loops})
+        }),
+    );
+    let page = server.get("/compare/scaling?runs=1,2");
+    assert!(page.attribute("tbody .badge", "title")[0].starts_with("Max time over threads"));
+}
+
+#[test]
 fn a_loop_that_scales_is_kept_when_waiting_grows() {
     let server = Server::start(&[]);
     let step = |(threads, waiting): (u32, f64)| {
         let time = 4.0 / f64::from(threads);
         let loops = json!([{"file": "a.c", "line": 1, "wall_time_s": time}]);
-        json!({"name": "s", "labels": {"threads": threads.to_string()}, "profiled_time_s": time + waiting, "loops": loops})
+        json!({"name": "s", "labels": {"threads": threads.to_string()},
+            "profiled_time_s": time + waiting, "loops": loops})
     };
     upload(&server, [(1, 0.1), (2, 1.2), (4, 2.2), (8, 3.0)].map(step));
     let efficiencies = server

@@ -196,7 +196,8 @@ fn every_command_keeps_its_flags_and_their_values() {
             .arg("--help")
             .env("COLUMNS", "200")
             .succeeds();
-        let (then, now) = (offered_by(help), offered_by(&now));
+        let then = offered_by(help);
+        let now = offered_by(&now);
         assert_eq!(
             Vec::from_iter(then.difference(&now)),
             [""; 0],

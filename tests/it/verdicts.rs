@@ -37,7 +37,8 @@ pub fn demo_runs() -> Value {
 /// A run of one loop at a.c:1.
 fn run(total: f64, time: f64) -> Value {
     json!({"name": format!("{total}"), "profiled_time_s": total, "time_resolution_s": 0.01,
-        "loops": [{"file": "a.c", "line": 1, "wall_time_s": time, "coverage_pct": time / total * 100.0}]})
+        "loops": [{"file": "a.c", "line": 1, "wall_time_s": time,
+            "coverage_pct": time / total * 100.0}]})
 }
 
 fn verdict(base: Value, other: Value) -> Value {
@@ -184,7 +185,10 @@ fn total_time_is_never_held_against_profiled_time() {
 
 #[test]
 fn loops_pair_by_overlap_then_by_nearness() {
-    let asm = |first: u32, last: u32, level: &str, time: f64| json!({"file": "a.c", "line": first, "level": level, "regions": [{"file": "a.c", "first": first, "last": last}], "wall_time_s": time});
+    let asm = |first: u32, last: u32, level: &str, time: f64| {
+        json!({"file": "a.c", "line": first,
+        "level": level, "regions": [{"file": "a.c", "first": first, "last": last}], "wall_time_s": time})
+    };
     let base = [
         asm(10, 14, "innermost", 4.0),
         asm(11, 14, "innermost", 1.0),
@@ -222,7 +226,10 @@ fn loops_pair_by_overlap_then_by_nearness() {
 
 #[test]
 fn loops_without_a_location_are_never_one_loop() {
-    let run = |name| json!({"name": name, "loops": [{"asm_id": "1", "wall_time_s": 1}, {"asm_id": "2", "wall_time_s": 2}]});
+    let run = |name| {
+        json!({"name": name, "loops": [{"asm_id": "1",
+        "wall_time_s": 1}, {"asm_id": "2", "wall_time_s": 2}]})
+    };
     let comparison = compare(&json!([run("a"), run("b")]), 0);
     assert_eq!(items(&comparison["rows"]).len(), 4);
     assert!(
@@ -235,7 +242,8 @@ fn loops_without_a_location_are_never_one_loop() {
 #[test]
 fn a_small_edit_does_not_pair_the_loops_of_two_functions() {
     let run = |name, shift: u32| {
-        json!({"name": name, "loops": [{"file": "x.c", "line": 10 + shift, "function": "f", "wall_time_s": 10},
+        json!({"name": name, "loops": [{"file": "x.c", "line": 10 + shift, "function": "f",
+            "wall_time_s": 10},
             {"file": "x.c", "line": 14 + shift, "function": "g", "wall_time_s": 2}]})
     };
     assert_eq!(
@@ -335,7 +343,10 @@ fn a_true_tenth_is_found() {
 #[test]
 fn time_that_moves_to_the_loop_around_is_no_gain() {
     let run = |inner: f64, outer: f64| {
-        let asm = |level, first, time| json!({"file": "a.c", "level": level, "regions": [{"file": "a.c", "first": first, "last": 14}], "wall_time_s": time});
+        let asm = |level, first, time| {
+            json!({"file": "a.c", "level": level, "regions": [
+            {"file": "a.c", "first": first, "last": 14}], "wall_time_s": time})
+        };
         json!({"name": "r", "loops": [asm("innermost", 12, inner), asm("outermost", 10, outer)]})
     };
     let verdicts = |other| {

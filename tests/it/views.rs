@@ -42,10 +42,19 @@ fn the_grid_gives_effects_and_finds_an_interaction() {
         ("icx", "DDR", 40.0, 5.0),
         ("icx", "HBM", 10.0, 20.0),
     ];
-    upload(&server, times.into_iter().map(|(compiler, memory, first, second): (_, _, f64, f64)| {
-        let loops = [(1, first), (50, second)].map(|(line, time)| json!({"file": "a.c", "line": line, "wall_time_s": time}));
-        json!({"name": format!("{compiler}_{memory}"), "wall_time_s": first + second, "profiled_time_s": first + second, "loops": loops})
-    }));
+    upload(
+        &server,
+        times
+            .into_iter()
+            .map(|(compiler, memory, first, second): (_, _, f64, f64)| {
+                let loops = [(1, first), (50, second)].map(|(line, time)| {
+                    json!({"file": "a.c",
+            "line": line, "wall_time_s": time})
+                });
+                json!({"name": format!("{compiler}_{memory}"), "wall_time_s": first + second,
+            "profiled_time_s": first + second, "loops": loops})
+            }),
+    );
     let page = server
         .get("/compare/grid?runs=1,2,3,4&row=a.c:1")
         .expect(200);
@@ -66,9 +75,10 @@ fn a_loops_page_sets_two_builds_assembly_side_by_side() {
     let server = Server::start(&[]);
     upload(
         &server,
-        ["vfmadd", "mulsd"].into_iter().map(
-            |code| json!({"name": code, "loops": [{"file": "a.c", "line": 1, "wall_time_s": 1, "assembly": code}]}),
-        ),
+        ["vfmadd", "mulsd"].into_iter().map(|code| {
+            json!({"name": code, "loops": [{"file": "a.c", "line": 1, "wall_time_s": 1,
+                "assembly": code}]})
+        }),
     );
     assert_eq!(
         server
@@ -104,9 +114,12 @@ fn a_history_marks_changes_within_each_configuration() {
         let commit = index / 2;
         let is_hbm = index % 2 == 1;
         let time = if commit >= 4 { 12.0 } else { 8.0 } / if is_hbm { 2.0 } else { 1.0 };
-        let labels = json!({"commit": format!("{:x}", 0xf00 - commit), "memory": if is_hbm { "HBM" } else { "DDR" }});
-        let loops = json!([{"file": "a.c", "line": 10 + commit % 2, "wall_time_s": time}, {"file": "b.c", "line": 10, "wall_time_s": 30 - index}]);
-        json!({"name": format!("r{index}"), "labels": labels, "profiled_time_s": time + 31.0 - f64::from(index), "loops": loops})
+        let labels = json!({"commit": format!("{:x}", 0xf00 - commit),
+            "memory": if is_hbm { "HBM" } else { "DDR" }});
+        let loops = json!([{"file": "a.c", "line": 10 + commit % 2,
+            "wall_time_s": time}, {"file": "b.c", "line": 10, "wall_time_s": 30 - index}]);
+        json!({"name": format!("r{index}"), "labels": labels,
+            "profiled_time_s": time + 31.0 - f64::from(index), "loops": loops})
     });
     upload(&server, runs);
     let page = server
@@ -169,9 +182,10 @@ fn every_page_draws_and_has_no_serious_accessibility_fault() {
     let scratch = Scratch::new();
     upload(
         &server,
-        [1, 2].into_iter().map(
-            |threads| json!({"name": "s", "labels": {"threads": threads.to_string()}, "wall_time_s": 8 / threads}),
-        ),
+        [1, 2].into_iter().map(|threads| {
+            json!({"name": "s", "labels": {"threads": threads.to_string()},
+                "wall_time_s": 8 / threads})
+        }),
     );
     browser.open(&server.sign_in_link);
     let of_demo = ["?open=ams.c:3672&", "/grid?", "/loop?row=ams.c:3672&"]
@@ -205,13 +219,15 @@ fn every_page_draws_and_has_no_serious_accessibility_fault() {
     for address in addresses.chain([format!("file://{}", shared_file.display())]) {
         browser.open(&address);
         let faults = browser.run(&format!(
-            "{axe}; return axe.run({{resultTypes: ['violations'], preload: false}}).then((found) => found.violations
+            "{axe}; return axe.run({{resultTypes: ['violations'], preload: false}}).then((found) \
+             => found.violations
                 .filter((fault) => ['serious', 'critical'].includes(fault.impact)).map((fault) => fault.id + ': ' + fault.nodes[0].html))"
         ));
         assert_eq!(faults, json!([]), "{address}");
         assert_eq!(
             browser.run(
-                "return [...document.querySelectorAll('.chart')].every((chart) => chart.querySelector('.main-svg'))"
+                "return [...document.querySelectorAll('.chart')].every((chart) => \
+                 chart.querySelector('.main-svg'))"
             ),
             true
         );

@@ -58,7 +58,8 @@ pub fn find(
         ),
     };
     let text = format!(
-        "{} {shows} under {:.1}% coverage, yet {spends}: up to {} of {}'s {} is serial or badly balanced.",
+        "{} {shows} under {:.1}% coverage, yet {spends}: up to {} of {}'s {} is serial or badly \
+         balanced.",
         some_of(loops.iter().map(|it| it.row.title.clone()).collect()),
         (coverage * 10.0).floor() / 10.0 + 0.1,
         run.seconds(total_s),

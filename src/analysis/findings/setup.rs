@@ -67,7 +67,8 @@ pub fn arguments(comparison: &Comparison) -> Vec<Finding> {
     }
     let finding = |runs: Vec<&ComparedRun>| {
         let text = format!(
-            "{} ran with other arguments than {}{}, so the work may differ and a speedup may be none.",
+            "{} ran with other arguments than {}{}, so the work may differ and a speedup may be \
+             none.",
             titles(&runs),
             base.title,
             differing_words(&runs[0].command, &base.command).unwrap_or_default()

@@ -34,7 +34,8 @@ pub fn differences(comparison: &Comparison) -> Vec<Finding> {
             .listed()
             .filter_map(|(run, _)| Some((&comparison.runs[run], difference(comparison, row, run)?)))
             .collect();
-        // Whether it paid shows best where the memory is the same, so those runs speak for their build.
+        // Whether it paid shows best where the memory is the same, so those runs speak for their
+        // build.
         of_row.sort_by_key(|(run, _)| {
             run.configuration.get(labels::MEMORY) != base.get(labels::MEMORY)
         });
@@ -192,7 +193,8 @@ fn remainder(comparison: &Comparison, row: &Row, index: usize) -> Option<Finding
         .filter_map(|asm| asm.wall_time_s)
         .sum();
     let text = format!(
-        "{:.0}% of {} in {} ({} of {}) is a scalar loop beside the vectorized one, probably its remainder.",
+        "{:.0}% of {} in {} ({} of {}) is a scalar loop beside the vectorized one, probably its \
+         remainder.",
         scalar_s / time_s * 100.0,
         row.title,
         run.title,

@@ -1,7 +1,7 @@
 //! Which runs are successors of each other.
 //!
-//! A known label that somebody stated always splits tracks. Of anything else it is not known whether
-//! it names a configuration or a moment, so it splits them only if its values take turns.
+//! A known label that somebody stated always splits tracks. Of anything else it is not known
+//! whether it names a configuration or a moment, so it splits them only if its values take turns.
 
 use crate::{
     analysis::studied_run::StudiedRun,

@@ -1,9 +1,9 @@
 //! The best way to pair two lists of loops in order, as a diff does.
 //!
-//! Each candidate pair has a score, and an offset by which its lines have moved. Loops between which
-//! nothing was edited share their offset, so each change of offset along a chain of pairs costs
-//! something. The best chain through each candidate is found from both ends, which also shows where
-//! another chain is as good.
+//! Each candidate pair has a score, and an offset by which its lines have moved. Loops between
+//! which nothing was edited share their offset, so each change of offset along a chain of pairs
+//! costs something. The best chain through each candidate is found from both ends, which also shows
+//! where another chain is as good.
 
 use std::collections::HashMap;
 

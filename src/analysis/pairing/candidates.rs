@@ -149,7 +149,8 @@ impl Lists<'_, '_> {
         places
     }
 
-    /// The lines of a pair differ because of an edit, or because the compilers placed it differently.
+    /// The lines of a pair differ because of an edit, or because the compilers placed it
+    /// differently.
     fn add_candidates(
         &self,
         base: usize,

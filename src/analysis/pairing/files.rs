@@ -2,7 +2,10 @@
 
 use crate::{
     analysis::{source_loop::SourceLoop, studied_run::StudiedRun},
-    model::{base_name, function_names, symbols::library},
+    model::{
+        base_name, function_names,
+        symbols::{is_header, library},
+    },
 };
 use std::{
     collections::{HashMap, HashSet},
@@ -319,7 +322,8 @@ fn moved_functions<'s>(
 
     let mut pairs: Vec<FilePair> = Vec::new();
     for (a, b) in named {
-        let (old, new) = (&before[a], &after[b]);
+        let old = &before[a];
+        let new = &after[b];
         let old_file = file_name(base, old);
         let new_file = file_name(other, new);
         let is_renamed = !new_files.contains(old_file) && !old_files.contains(new_file);
@@ -346,7 +350,8 @@ fn moved_functions<'s>(
     pairs
 }
 
-/// A function also has loops in each file that is inlined into it, so its name alone proves no move.
+/// A function also has loops in each file that is inlined into it, so its name alone proves no
+/// move.
 fn looks_moved(
     functions: &FunctionPair,
     base: &StudiedRun,
@@ -375,9 +380,7 @@ fn looks_moved(
     };
     match (&before[..], &after[..]) {
         ([old], [new]) => {
-            let is_header = [old, new]
-                .iter()
-                .any(|it| it.path().is_some_and(crate::model::symbols::is_header));
+            let is_header = [old, new].iter().any(|it| it.path().is_some_and(is_header));
             old.span() == new.span() && (is_renamed || old.span().is_some()) && !is_header
         }
         _ => !shapes(&before).is_disjoint(&shapes(&after)),

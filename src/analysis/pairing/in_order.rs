@@ -13,7 +13,12 @@ use crate::{
         rules::{MERGE_OVERLAP, NEAR_LINES},
         source_loop::SourceLoop,
     },
-    model::{configuration::Change, function_names, labels::Aspect, symbols::is_header},
+    model::{
+        configuration::Change,
+        function_names,
+        labels::{self, Aspect},
+        symbols::is_header,
+    },
 };
 use std::collections::HashSet;
 
@@ -153,7 +158,7 @@ impl Matcher<'_, '_> {
             .differences(&self.other.configuration);
         !differences.any(|it| {
             it.change() == Change::Of(Aspect::Build)
-                && !(it.before.is_guess && it.before.key == crate::model::labels::VARIANT)
+                && !(it.before.is_guess && it.before.key == labels::VARIANT)
         })
     }
 
@@ -222,7 +227,8 @@ impl Matcher<'_, '_> {
     }
 
     fn accept_within_function(&mut self, functions: &FunctionPair, placed: &[Placed]) {
-        let (before, after) = (&self.base.sources, &self.other.sources);
+        let before = &self.base.sources;
+        let after = &self.other.sources;
         let is_complete = placed.len() == functions.base.len().min(functions.other.len());
         let has_equal_span = |it: &Placed| before[it.base].span() == after[it.other].span();
         let may_be_reordered = !placed.iter().all(has_equal_span) && self.is_one_build();
@@ -250,7 +256,8 @@ impl Matcher<'_, '_> {
             );
         }
         for pair in placed {
-            let (old, new) = (&before[pair.base], &after[pair.other]);
+            let old = &before[pair.base];
+            let new = &after[pair.other];
             let is_ambiguous = match likeness(old, new) {
                 Some(likeness) if likeness < TELLING_LIKENESS && !pair.is_supported => continue,
                 Some(_) => pair.has_rival,
@@ -284,7 +291,8 @@ impl Matcher<'_, '_> {
             },
             Border::default(),
         ];
-        // A function that has moved is out of order with the rest, and is found in the second round.
+        // A function that has moved is out of order with the rest, and is found in the second
+        // round.
         for round in 0..2 {
             let keep = |is_paired: bool| round == 0 || !is_paired;
             let base: Vec<usize> = base
@@ -303,10 +311,8 @@ impl Matcher<'_, '_> {
             for pair in self.aligned(&base, &other, borders, |old, new| {
                 self.may_be_one_function(old, new)
             }) {
-                let (old, new) = (
-                    &self.base.sources[pair.base],
-                    &self.other.sources[pair.other],
-                );
+                let old = &self.base.sources[pair.base];
+                let new = &self.other.sources[pair.other];
                 if self.is_free(pair.base, pair.other) && self.place_vouches_for(&pair) {
                     self.add(
                         pair.base,
@@ -320,10 +326,8 @@ impl Matcher<'_, '_> {
     }
 
     fn place_vouches_for(&self, pair: &Placed) -> bool {
-        let (old, new) = (
-            &self.base.sources[pair.base],
-            &self.other.sources[pair.other],
-        );
+        let old = &self.base.sources[pair.base];
+        let new = &self.other.sources[pair.other];
         if let Some(likeness) = likeness(old, new) {
             return pair.is_supported
                 && (likeness >= TELLING_LIKENESS || old.function == new.function);

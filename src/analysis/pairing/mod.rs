@@ -1,4 +1,5 @@
-//! Matches the source loops of two runs. The surest evidence goes first, and time is never evidence.
+//! Matches the source loops of two runs. The surest evidence goes first, and time is never
+//! evidence.
 //!
 //! 1. Links of the project.
 //! 2. Equal source text: within a function, then anywhere.
@@ -183,7 +184,8 @@ impl<'s, 'a> Matcher<'s, 'a> {
 
     /// Pairs the texts that occur once on each side.
     fn by_text(&mut self, mut base: Vec<usize>, mut other: Vec<usize>) {
-        let (before, after) = (&self.base.sources, &self.other.sources);
+        let before = &self.base.sources;
+        let after = &self.other.sources;
         let equal = match_unique(
             &mut base,
             &mut other,
@@ -251,7 +253,8 @@ impl<'s, 'a> Matcher<'s, 'a> {
     /// Loops without lines pair by their function. Against a run that has lines, they pair with the
     /// one source loop that is nearly all of that function.
     fn by_function(&mut self) {
-        let (before, after) = (&self.base.sources, &self.other.sources);
+        let before = &self.base.sources;
+        let after = &self.other.sources;
         let lacks_lines = |source: &SourceLoop| source.place == Place::Function;
         if !before.iter().chain(after).any(lacks_lines) {
             return;

@@ -137,7 +137,8 @@ fn a_function_is_found_in_another_file_and_under_another_compilers_name() {
 
 #[test]
 fn source_outweighs_every_line() {
-    let [scale, sum] = ["y[i] = a * x[i]", "total += fabs(residual[i]) * weight"];
+    let scale = "y[i] = a * x[i]";
+    let sum = "total += fabs(residual[i]) * weight";
     let before = || with_source("f@10 f@20", &[scale, sum]);
     assert_eq!(
         pairs_of(before(), with_source("f@10 f@20", &[sum, scale])),

@@ -1,4 +1,5 @@
-//! What stands around the table of loops: findings, the waterfall, the time outside loops, and the runs' labels.
+//! What stands around the table of loops: findings, the waterfall, the time outside loops, and the
+//! runs' labels.
 
 use super::show;
 use crate::{

@@ -51,7 +51,8 @@ impl<'a> Badge<'a> {
     }
 }
 
-/// A whole figure's length. A fragment gets a hatched strip, since a short bar would look like a gain.
+/// A whole figure's length. A fragment gets a hatched strip, since a short bar would look like a
+/// gain.
 #[derive(Template)]
 #[template(path = "bar.html")]
 pub struct Bar {
@@ -187,7 +188,8 @@ fn implied_bandwidth(cell: &Cell, row: &Row) -> Option<String> {
         format!("{} TB/s", significant(rate / 1e3, 2))
     };
     Some(format!(
-        "Estimate: about {rate}, if it moves {bytes:.1} bytes a flop as {kernel} does (27 entries a row, 64-bit indices)."
+        "Estimate: about {rate}, if it moves {bytes:.1} bytes a flop as {kernel} does (27 entries \
+         a row, 64-bit indices)."
     ))
 }
 

@@ -210,7 +210,11 @@ impl HistoryPage<'_> {
             ));
         }
         if self.is_cut {
-            sentences.push("Older runs are left out, since a history reads a limited amount. Filter to see them.".into());
+            sentences.push(
+                "Older runs are left out, since a history reads a limited amount. \
+                            Filter to see them."
+                    .into(),
+            );
         }
         sentences
     }

@@ -132,7 +132,8 @@ fn bars(comparison: &Comparison, row: &Row, metric: Metric) -> Option<Chart> {
         .map(text)
         .collect();
     // The rest of the width is for the texts.
-    let x_axis = json!({"range": [0, metric.full_bar(longest.max(f64::MIN_POSITIVE)) * 1.35], "visible": false});
+    let x_axis = json!({"range": [0, metric.full_bar(longest.max(f64::MIN_POSITIVE)) * 1.35],
+        "visible": false});
     let mut chart = Chart::new(
         metric.title,
         x_axis,
