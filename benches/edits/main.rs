@@ -1,6 +1,7 @@
 //! Takes programs through seeded random edits, builds and profiles each version, and counts the
 //! loops that pair rightly with the version before. Needs gcc.
 
+#[allow(dead_code, reason = "a test that compiles nothing reads more of it")]
 mod edited_program;
 mod score;
 

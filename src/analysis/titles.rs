@@ -9,6 +9,9 @@ pub const OUTER: &str = " (outer)";
 const LONGEST_NAME: usize = 80;
 const MOST_FOLDERS: usize = 4;
 
+/// New titles for rows that read alike.
+type Retitling = fn(&[&Row]) -> Vec<String>;
+
 /// The shortest title that a row could have.
 pub fn plain(row: &Row) -> String {
     let name = |function: &str| shortened(&function_names::plain(function), LONGEST_NAME);
@@ -44,8 +47,7 @@ pub fn tell_apart(rows: &mut [Row]) {
             rows[*index].key += &format!("~{count}");
         }
     }
-    let retitlings: [fn(&[&Row]) -> Vec<String>; 5] =
-        [by_folder, by_function, by_library, by_level, by_number];
+    let retitlings: [Retitling; 5] = [by_folder, by_function, by_library, by_level, by_number];
     for retitle in retitlings {
         let groups = groups_of_equal(rows, |row| &row.title);
         if groups.is_empty() {

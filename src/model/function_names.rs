@@ -30,13 +30,9 @@ pub fn plain(symbol: &str) -> Cow<'_, str> {
     });
     static RUST_HASH: LazyLock<Regex> = LazyLock::new(|| pattern(r"::h[0-9a-f]{16}$"));
 
-    if symbol.starts_with('_') || symbol.contains("_mp_") {
-        if let Some(parts) = IN_MODULE
-            .iter()
-            .find_map(|pattern| pattern.captures(symbol))
-        {
-            return format!("{}::{}", &parts[1], &parts[2]).into();
-        }
+    let may_be_in_module = symbol.starts_with('_') || symbol.contains("_mp_");
+    if may_be_in_module && let Some(parts) = IN_MODULE.iter().find_map(|it| it.captures(symbol)) {
+        return format!("{}::{}", &parts[1], &parts[2]).into();
     }
     if !symbol.contains("::") {
         return source_function(symbol).into();

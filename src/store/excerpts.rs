@@ -144,12 +144,12 @@ struct PackedOutline {
     outline: String,
 }
 
-/// Which runs and files to read, before their loops are read.
+/// Which runs and files to read, before any of that is read.
 pub struct Selection {
     /// The newest first.
-    outlines: Vec<PackedOutline>,
+    runs: Vec<i64>,
     files: BTreeSet<String>,
-    /// The size of their loops.
+    /// The size of their outlines and loops.
     pub bytes: u64,
     /// Older runs fit the filter too, and are past a limit.
     pub is_cut: bool,
@@ -169,19 +169,11 @@ impl Store {
         files: &BTreeSet<String>,
         most_bytes: u64,
     ) -> Result<Selection> {
-        let columns = "item.id, name, item.labels, imported_at,
-            (SELECT outline FROM run_outlines WHERE run = item.id) AS outline";
+        let columns =
+            "item.id, (SELECT octet_length(outline) FROM run_outlines WHERE run = item.id)";
         let mut query = filter.select(Kind::Run, columns, filter.limit + 1);
-        let mut outlines: Vec<PackedOutline> =
-            query.build_query_as().fetch_all(&self.readers).await?;
-        let matching = outlines.len();
-        outlines.truncate(filter.limit as usize);
-        let ids = Json(
-            outlines
-                .iter()
-                .map(|outline| outline.id)
-                .collect::<Vec<_>>(),
-        );
+        let matching: Vec<(i64, u64)> = query.build_query_as().fetch_all(&self.readers).await?;
+        let ids = Json(Vec::from_iter(matching.iter().map(|(id, _)| *id)));
 
         let related = sqlx::query_scalar::<_, String>(
             "SELECT DISTINCT other.value
@@ -210,28 +202,35 @@ impl Store {
             .await?
             .into_iter()
             .collect();
-        let mut bytes = 0;
-        let fitting = outlines.iter().take_while(|outline| {
-            let size = sizes.get(&outline.id).copied().unwrap_or(0) + outline.outline.len() as u64;
-            let fits = bytes == 0 || bytes + size <= most_bytes;
-            bytes += if fits { size } else { 0 };
-            fits
-        });
-        let count = fitting.count();
-        outlines.truncate(count);
-        Ok(Selection {
-            is_cut: count < matching,
-            outlines,
+        let mut selection = Selection {
+            runs: Vec::new(),
             files,
-            bytes,
-        })
+            bytes: 0,
+            is_cut: false,
+        };
+        for (id, outline_bytes) in matching {
+            let bytes = selection.bytes + outline_bytes + sizes.get(&id).copied().unwrap_or(0);
+            let count = selection.runs.len();
+            selection.is_cut = count == filter.limit as usize || count > 0 && bytes > most_bytes;
+            if selection.is_cut {
+                break;
+            }
+            selection.runs.push(id);
+            selection.bytes = bytes;
+        }
+        Ok(selection)
     }
 
     pub async fn excerpts(&self, selection: Selection) -> Result<PackedExcerpts> {
         let Selection {
-            outlines, files, ..
+            runs: ids, files, ..
         } = selection;
-        let ids: Vec<i64> = outlines.iter().map(|outline| outline.id).collect();
+        let outlines = sqlx::query_as(
+            "SELECT runs.id, name, runs.labels, imported_at, outline FROM json_each(?) AS asked
+             CROSS JOIN runs ON runs.id = asked.value CROSS JOIN imports ON imports.id = import
+             CROSS JOIN run_outlines ON run = runs.id",
+        );
+        let outlines = outlines.bind(Json(&ids)).fetch_all(&self.readers).await?;
         let query = sqlx::query_as::<_, (i64, String)>(
             "SELECT run, loops FROM json_each(?) AS asked CROSS JOIN json_each(?) AS wanted
              CROSS JOIN loops_by_file ON run = asked.value AND file = wanted.value",

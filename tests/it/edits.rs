@@ -201,7 +201,8 @@ fn the_gate_says_how_much_it_could_not_judge() {
 fn a_nest_that_one_build_unrolled_is_judged_as_a_whole() {
     let asm = |first: u32, last: u32, level: &str, time: f64| {
         json!({"function": "f",
-        "level": level, "regions": [{"file": "e.c", "first": first, "last": last}], "wall_time_s": time})
+        "level": level, "wall_time_s": time,
+        "regions": [{"file": "e.c", "first": first, "last": last}]})
     };
     let kept = json!({"name": "kept", "profiled_time_s": 46, "loops": [asm(6, 16,
         "outermost", 2.0), asm(11, 14, "innermost", 44.0)]});

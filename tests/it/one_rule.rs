@@ -252,7 +252,8 @@ fn a_real_program_that_is_cut_short_gets_no_speedup() {
     let Some(gcc) = program("gcc") else { return };
     let scratch = Scratch::new();
     let source = "#include <stdlib.h>\nvolatile double s;\nint main(int argc, char **argv) {\n\
-                  for (long i = 0; i < 200000000 / argc; i++) s = s * 0.5 + 1;\nif (argc > 1) abort();\n}";
+                  for (long i = 0; i < 200000000 / argc; i++) s = s * 0.5 + 1;\n\
+                  if (argc > 1) abort();\n}";
     Command::new(gcc)
         .args(["-g", "-O1", "-o"])
         .arg(scratch.path("spin"))

@@ -187,7 +187,8 @@ fn total_time_is_never_held_against_profiled_time() {
 fn loops_pair_by_overlap_then_by_nearness() {
     let asm = |first: u32, last: u32, level: &str, time: f64| {
         json!({"file": "a.c", "line": first,
-        "level": level, "regions": [{"file": "a.c", "first": first, "last": last}], "wall_time_s": time})
+        "level": level, "wall_time_s": time,
+        "regions": [{"file": "a.c", "first": first, "last": last}]})
     };
     let base = [
         asm(10, 14, "innermost", 4.0),

@@ -221,7 +221,8 @@ fn every_page_draws_and_has_no_serious_accessibility_fault() {
         let faults = browser.run(&format!(
             "{axe}; return axe.run({{resultTypes: ['violations'], preload: false}}).then((found) \
              => found.violations
-                .filter((fault) => ['serious', 'critical'].includes(fault.impact)).map((fault) => fault.id + ': ' + fault.nodes[0].html))"
+                .filter((fault) => ['serious', 'critical'].includes(fault.impact))
+                .map((fault) => fault.id + ': ' + fault.nodes[0].html))"
         ));
         assert_eq!(faults, json!([]), "{address}");
         assert_eq!(

@@ -33,6 +33,8 @@ pub struct Gap {
     pub lacking: RunId,
     /// The loop, as it stands in `having`.
     subject: Subject,
+    /// How many runs could not be paired with `having`.
+    runs_lost: usize,
 }
 
 pub struct Trail<'s, 'a> {
@@ -139,6 +141,10 @@ impl<'s, 'a> Trail<'s, 'a> {
         trail.sources[start] = Some(source);
         trail.walk(start, start + 1..runs.len(), &track_of);
         trail.walk(start, (0..start).rev(), &track_of);
+        // A cold loop is missing from a run now and then. One that has moved is missing for good.
+        trail
+            .gaps
+            .sort_by_key(|gap| std::cmp::Reverse(gap.runs_lost));
         trail
     }
 
@@ -173,11 +179,14 @@ impl<'s, 'a> Trail<'s, 'a> {
             if self.sources[run].is_some() {
                 nearest = run;
                 nearest_in_track.insert(track_of[run], run);
-            } else if self.gaps.iter().all(|gap| gap.having != having) {
+            } else if let Some(gap) = self.gaps.iter_mut().find(|gap| gap.having == having) {
+                gap.runs_lost += 1;
+            } else {
                 let subject = Subject::of(&self.runs[from].sources[source]);
                 self.gaps.extend(subject.map(|subject| Gap {
                     having,
                     lacking: self.runs[run].id,
+                    runs_lost: 1,
                     subject,
                 }));
             }
