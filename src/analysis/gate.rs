@@ -157,8 +157,11 @@ impl Gate {
         ];
         let parts = parts.into_iter().filter(|(share, _)| *share >= 0.05);
         let detail = listed(parts.map(|(share, what)| format!("{share:.1}% {what}")));
+        let sum_pct = shares.new_pct + shares.gone_pct + shares.not_comparable_pct;
         let detail = if detail.is_empty() {
             detail
+        } else if sum_pct > shares.total_pct + 0.1 {
+            format!(" ({detail}, each of the run that has more)")
         } else {
             format!(" ({detail})")
         };

@@ -30,7 +30,7 @@ pub struct Ruling {
     pub nest: Option<NestTimes>,
 }
 
-/// A loop's time together with the loops within it that only one of the two runs has.
+/// A loop's time together with the loops within it that the two runs divide differently.
 #[derive(Debug, Clone, Copy, PartialEq, serde::Serialize, utoipa::ToSchema)]
 pub struct NestTimes {
     pub baseline_s: f64,
@@ -107,6 +107,16 @@ impl<'s> Side<'s> {
             sums: &run.sums[source],
             rest_of_nest_s: run.rest_of_nest_s[source],
         }
+    }
+
+    fn timing_of_nest(self) -> Option<Timing<'s>> {
+        let own = self.timing(self.sums.time_s())?;
+        Some(Timing {
+            time_s: own.time_s + self.rest_of_nest_s,
+            error_s: 2.0 * own.error_s,
+            samples_s: &[],
+            ..own
+        })
     }
 
     fn timing(self, time_s: Option<f64>) -> Option<Timing<'s>> {
@@ -186,6 +196,36 @@ fn moved_within_nest(judgement: &Judgement, base: Side, other: Side) -> Option<R
             other.run.seconds(after + other.rest_of_nest_s),
             base.run.seconds(before + base.rest_of_nest_s)
         ))
+    })
+}
+
+/// The outermost loop of a nest within which time has moved answers for the whole, if that has
+/// changed.
+pub fn changed_nest(base: Side, other: Side) -> Option<Ruling> {
+    let [before, after] = [base, other].map(Side::timing_of_nest);
+    let judgement = Judgement::of_times(before?, after?, false);
+    // The rest of the nest has no max time to check its time against, so the loop's own must do.
+    let activity = |side: Side| Some(side.sums.time_s()? / side.sums.max_time_s()?);
+    let is_scaled_alike = activity(base)
+        .zip(activity(other))
+        .is_none_or(|(a, b)| a.max(b) <= WIDE_BAND * a.min(b));
+    let nest = NestTimes {
+        baseline_s: before?.time_s,
+        time_s: after?.time_s,
+    };
+    (judgement.is_change() && is_scaled_alike).then(|| {
+        let text = format!(
+            "The runs divide this nest's time differently, so it is judged with the loops within \
+             it: {} against {}.",
+            other.run.seconds(nest.time_s),
+            base.run.seconds(nest.baseline_s)
+        );
+        Ruling {
+            nest: Some(nest),
+            ..judgement
+                .because(ReasonKind::JudgedAsNest.saying(text))
+                .into()
+        }
     })
 }
 

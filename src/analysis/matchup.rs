@@ -10,6 +10,7 @@ use super::{
     sums::Sums,
     verdict::ReasonKind,
 };
+use crate::model::Level;
 use std::collections::HashMap;
 
 /// Its methods take the two runs that it was made of.
@@ -83,11 +84,22 @@ impl Matchup {
             return Some(obstacle.clone().into());
         }
         let mut ruling = match self.unpaired_within[1].get(&source) {
-            None => judge::loops(
-                Side::of(base, pair.base),
-                Side::of(other, source),
-                self.problem,
-            ),
+            None => {
+                let is_outermost = |run: &StudiedRun, at: usize| {
+                    run.sources[at].hottest.level == Some(Level::Outermost)
+                };
+                let before = Side::of(base, pair.base);
+                let after = Side::of(other, source);
+                let own = judge::loops(before, after, self.problem);
+                let answers_for_nest = own.judgement.reason_kind
+                    == Some(ReasonKind::TimeMovedInNest)
+                    && is_outermost(base, pair.base)
+                    && is_outermost(other, source);
+                answers_for_nest
+                    .then(|| judge::changed_nest(before, after))
+                    .flatten()
+                    .unwrap_or(own)
+            }
             Some(inner) => {
                 let before =
                     WithInnerLoops::of(base, pair.base, &self.unpaired_within[0][&pair.base]);

@@ -71,7 +71,7 @@ pub fn ratio(base: Timing, other: Timing, is_interleaved: bool) -> Ratio {
     let repeats = [base, other].map(Repeats::of);
     let assumed = base.assumed_variance() + other.assumed_variance();
     let of_one_run =
-        rounded.widened(SINGLE_RUN_SIGMAS * variance_of_one_run(assumed, repeats).sqrt());
+        rounded.widened(SINGLE_RUN_SIGMAS * variance_of_one_run(assumed, [base, other]).sqrt());
     let [Some(a), Some(b)] = repeats else {
         return Ratio {
             interval: of_one_run,
@@ -117,20 +117,30 @@ pub fn ratio(base: Timing, other: Timing, is_interleaved: bool) -> Ratio {
 }
 
 /// The relative variance of a ratio of two single runs: as assumed, unless repeats refute that.
-fn variance_of_one_run(assumed: f64, repeats: [Option<Repeats>; 2]) -> f64 {
+fn variance_of_one_run(assumed: f64, sides: [Timing; 2]) -> f64 {
+    let repeats = sides.map(Repeats::of);
+    // One disturbed repeat moves no median, so the others must refute it too.
+    let without_slowest_of = |side: usize| {
+        let mut rest = repeats;
+        rest[side] = Repeats::without_slowest(sides[side]).or(rest[side]);
+        refuting_variance(assumed, rest)
+    };
+    refuting_variance(assumed, repeats)
+        .filter(|_| (0..2).all(|side| without_slowest_of(side).is_some()))
+        .unwrap_or(assumed)
+}
+
+/// The variance that the repeats show, if chance does not explain how far it exceeds `assumed`.
+fn refuting_variance(assumed: f64, repeats: [Option<Repeats>; 2]) -> Option<f64> {
     let known = || repeats.iter().flatten();
     let seen = 2.0 * known().map(|it| it.variance_of_mean * it.kept).sum::<f64>()
         / known().count().max(1) as f64;
     if seen <= assumed {
-        return assumed;
+        return None;
     }
     let freedom: f64 = known().map(|it| it.kept - 1.0).sum();
     let chance = ChiSquared::new(freedom).map_or(0.0, |it| it.sf(freedom * seen / assumed));
-    if chance < REFUTING_CHANCE {
-        seen
-    } else {
-        assumed
-    }
+    (chance < REFUTING_CHANCE).then_some(seen)
 }
 
 /// A trimmed mean and its variance (Yuen 1974), because one descheduled repeat would drag a plain
@@ -144,6 +154,20 @@ struct Repeats {
 }
 
 impl Repeats {
+    /// `None` where too few would be left, or where trimming drops it anyway.
+    fn without_slowest(timing: Timing) -> Option<Self> {
+        if timing.samples_s.len() >= FEWEST_TO_TRIM {
+            return None;
+        }
+        let mut rest = timing.samples_s.to_vec();
+        rest.sort_by(f64::total_cmp);
+        rest.pop();
+        Self::of(Timing {
+            samples_s: &rest,
+            ..timing
+        })
+    }
+
     fn of(timing: Timing) -> Option<Self> {
         let count = timing.samples_s.len();
         if count < FEWEST_REPEATS {
@@ -237,6 +261,13 @@ mod tests {
         let noisy = whole_run(1.0, &[0.7, 1.3]);
         assert!(width(ratio(noisy, noisy, true)) > 1.0);
         assert!(width(ratio(noisy, whole_run(1.0, &[]), false)) > 1.0);
+    }
+
+    #[test]
+    fn one_slow_repeat_of_three_hides_no_regression() {
+        let base = whole_run(10.0, &[10.0, 10.1, 9.9]);
+        let disturbed = whole_run(20.1, &[20.0, 20.1, 35.0]);
+        assert!(ratio(base, disturbed, true).interval.high < 0.55);
     }
 
     #[test]

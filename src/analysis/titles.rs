@@ -47,7 +47,14 @@ pub fn tell_apart(rows: &mut [Row]) {
             rows[*index].key += &format!("~{count}");
         }
     }
-    let retitlings: [Retitling; 5] = [by_folder, by_function, by_library, by_level, by_number];
+    let retitlings: [Retitling; 6] = [
+        by_folder,
+        by_function,
+        by_library,
+        by_level,
+        by_symbol,
+        by_number,
+    ];
     for retitle in retitlings {
         let groups = groups_of_equal(rows, |row| &row.title);
         if groups.is_empty() {
@@ -130,6 +137,28 @@ fn by_library(rows: &[&Row]) -> Vec<String> {
 
 fn by_level(rows: &[&Row]) -> Vec<String> {
     rows.iter().map(|row| row.long_title()).collect()
+}
+
+/// Lambdas and OpenMP regions have numbers of their own, which ours would contradict.
+fn by_symbol(rows: &[&Row]) -> Vec<String> {
+    let symbols = rows
+        .iter()
+        .map(|row| function_names::instance(row.function.unwrap_or_default()));
+    let symbols: Vec<Vec<char>> = symbols.map(|symbol| symbol.chars().collect()).collect();
+    let is_common = |at: &usize| symbols.iter().all(|it| it.get(*at) == symbols[0].get(*at));
+    let common = (0..symbols[0].len()).take_while(is_common).count();
+    // A long name is shown around the first place where they differ.
+    let start = common.saturating_sub(LONGEST_NAME * 3 / 4);
+    let title = |(row, symbol): (&&Row, &Vec<char>)| {
+        let shown = shortened(&String::from_iter(&symbol[start..]), LONGEST_NAME);
+        let cut = if start > 0 { "…" } else { "" };
+        if shown.is_empty() {
+            row.title.clone()
+        } else {
+            format!("{} ({cut}{shown})", row.title)
+        }
+    };
+    rows.iter().zip(&symbols).map(title).collect()
 }
 
 fn by_number(rows: &[&Row]) -> Vec<String> {

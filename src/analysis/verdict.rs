@@ -47,7 +47,7 @@ pub enum ReasonKind {
     AmbiguousPair,
     MaxTimeDisagrees,
     TimeMovedInNest,
-    /// The verdict is on the loop with the inner loops that only one run has.
+    /// The verdict is on the loop together with loops within it.
     JudgedAsNest,
     JudgedByMaxTime,
     LoadBalance,

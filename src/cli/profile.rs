@@ -183,6 +183,7 @@ impl Args {
             run.warn(warning.clone());
         }
         let program = program::fill(&mut run, &repeats.kept, hardware);
+        run.ending = repeats.later_failure.or(run.ending);
         let is_placed = repeats
             .kept
             .iter()

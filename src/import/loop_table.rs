@@ -8,7 +8,7 @@ use super::{
     table::{self, Header, Row, Table},
 };
 use crate::model::{Document, Loop, Run, WarningKind, check, labels};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 pub const FORMAT: Format = Format {
     name: "a table of loops (CSV)",
@@ -21,6 +21,9 @@ const RUN: &[&str] = &["run", "run name", "config", "configuration"];
 const LABELS: [&str; 8] = [
     "compiler", "flags", "memory", "threads", "ranks", "cpu", "node", "variant",
 ];
+
+/// Labels where a run has one value. A column of such a name may also describe each loop.
+const POSSIBLE_LABELS: [&str; 6] = ["workload", "input", "size", "grid", "dataset", "commit"];
 
 fn names_loops(header: &Header) -> bool {
     [ID, FILE, LOCATION].iter().any(|names| header.has(names))
@@ -50,7 +53,7 @@ fn parse(source: &Source) -> Result<Document, ImportError> {
     if runs.is_empty() {
         return Err(source.error_at(table.header_line, "the table has a header and no loops"));
     }
-    let unread = unread_columns(&table);
+    let unread = unread_columns(&table, &runs);
     for run in &mut runs {
         for (key, value) in labels::guess(&run.name) {
             run.labels.entry(key).or_insert(value);
@@ -75,6 +78,8 @@ fn read_runs(source: &Source, table: &Table) -> Result<Vec<Run>, ImportError> {
     let columns = LoopColumns::find(table)?;
     let run_column = table.column(RUN)?;
     let label_columns = LABELS.map(|key| table.header.column(&[key]));
+    let possible_columns = POSSIBLE_LABELS.map(|key| table.header.column(&[key]));
+    let mut varying = HashSet::new();
     let mut runs: Vec<Run> = Vec::new();
     let mut indices = HashMap::new();
     let mut tally = Tally::default();
@@ -100,7 +105,18 @@ fn read_runs(source: &Source, table: &Table) -> Result<Vec<Run>, ImportError> {
                 set_label(run, key, value, row)?;
             }
         }
+        for (key, column) in POSSIBLE_LABELS.into_iter().zip(possible_columns) {
+            let value = row
+                .text(column)
+                .filter(|it| it.len() <= check::MAX_LABEL_CHARS);
+            if value.is_some_and(|value| set_label(run, key, value, row).is_err()) {
+                varying.insert(key);
+            }
+        }
         run.loops.push(columns.read(row, &mut tally)?);
+    }
+    for run in &mut runs {
+        run.labels.retain(|key, _| !varying.contains(key.as_str()));
     }
     Ok(runs)
 }
@@ -123,11 +139,13 @@ fn set_label(run: &mut Run, key: &str, value: &str, row: Row) -> Result<(), Impo
 }
 
 /// Their names, in quotes.
-fn unread_columns(table: &Table) -> Vec<String> {
+fn unread_columns(table: &Table, runs: &[Run]) -> Vec<String> {
     let header = &table.header;
     let mut read: Vec<usize> = loop_columns::in_use(header).collect();
     read.extend(header.column(RUN));
-    read.extend(LABELS.iter().filter_map(|key| header.column(&[key])));
+    let is_label = |key: &&&str| runs.iter().any(|run| run.labels.contains_key(**key));
+    let labels = LABELS.iter().chain(POSSIBLE_LABELS.iter().filter(is_label));
+    read.extend(labels.filter_map(|key| header.column(&[key])));
     let names = table.names.iter().enumerate();
     names
         .filter(|(column, name)| !read.contains(column) && !name.is_empty())

@@ -10,26 +10,36 @@ pub enum Family {
     Icx,
     Ifx,
     Icc,
+    Ifort,
     Aocc,
+    Acfl,
+    Nvhpc,
     Cray,
     Rustc,
 }
 
-/// The first that fits counts, since most of them mention clang.
-const MARKS: [(&str, Family); 13] = [
-    ("Intel(R) Fortran", Family::Ifx),
-    ("oneAPI", Family::Icx),
-    ("Intel(R) C", Family::Icc),
-    ("AOCC", Family::Aocc),
-    ("Cray", Family::Cray),
+/// Words of a version, in lower case. The first that fits counts, since most compilers mention
+/// clang, and a vendor's build of gcc mentions the vendor.
+const MARKS: [(&str, Family); 19] = [
+    ("intel(r) fortran intel(r) 64", Family::Ifort),
+    ("intel(r) fortran", Family::Ifx),
+    ("oneapi", Family::Icx),
+    ("intel(r)", Family::Icc),
+    ("aocc", Family::Aocc),
+    ("arm c/c++", Family::Acfl),
+    ("arm f90", Family::Acfl),
+    ("arm fortran", Family::Acfl),
+    ("cray clang", Family::Cray),
     ("rustc ", Family::Rustc),
     ("flang", Family::Flang),
-    ("F90 Flang", Family::Flang),
     ("clang", Family::Clang),
-    ("GNU Fortran", Family::Gfortran),
-    ("GNU ", Family::Gcc),
+    ("gnu fortran", Family::Gfortran),
+    ("gnu ", Family::Gcc),
     ("gcc", Family::Gcc),
-    ("GCC: ", Family::Gcc),
+    ("nvidia", Family::Nvhpc),
+    ("nvc", Family::Nvhpc),
+    ("nvfortran", Family::Nvhpc),
+    ("cray", Family::Cray),
 ];
 
 /// The names of a family's programs.
@@ -44,8 +54,9 @@ impl Family {
     /// Those that a node finds on PATH, in the order in which it offers them.
     pub const DISCOVERED: [Self; 3] = [Self::Gcc, Self::Clang, Self::Icx];
 
-    /// From the first line of `--version`, from debug information, or from `.comment`.
+    /// From the first line of `--version`, debug information, `.comment` or a MAQAO report.
     pub fn of_version(text: &str) -> Option<Self> {
+        let text = text.to_lowercase();
         let (_, family) = MARKS.iter().find(|(mark, _)| text.contains(mark))?;
         Some(*family)
     }
@@ -59,7 +70,10 @@ impl Family {
             Self::Icx => "icx",
             Self::Ifx => "ifx",
             Self::Icc => "icc",
+            Self::Ifort => "ifort",
             Self::Aocc => "aocc",
+            Self::Acfl => "acfl",
+            Self::Nvhpc => "nvhpc",
             Self::Cray => "cray",
             Self::Rustc => "rustc",
         }
@@ -71,6 +85,7 @@ impl Family {
             Self::Gfortran => Self::Gcc,
             Self::Flang => Self::Clang,
             Self::Ifx => Self::Icx,
+            Self::Ifort => Self::Icc,
             other => other,
         }
     }
@@ -80,7 +95,9 @@ impl Family {
             Self::Gcc | Self::Gfortran => ["gcc", "g++", "gfortran"],
             Self::Clang | Self::Flang | Self::Aocc => ["clang", "clang++", "flang"],
             Self::Icx | Self::Ifx => ["icx", "icpx", "ifx"],
-            Self::Icc => ["icc", "icpc", "ifort"],
+            Self::Icc | Self::Ifort => ["icc", "icpc", "ifort"],
+            Self::Acfl => ["armclang", "armclang++", "armflang"],
+            Self::Nvhpc => ["nvc", "nvc++", "nvfortran"],
             Self::Cray => ["craycc", "crayCC", "crayftn"],
             // It leaves these languages to the system.
             Self::Rustc => ["cc", "c++", "f95"],
@@ -90,7 +107,8 @@ impl Family {
 
     pub fn openmp_flag(self) -> &'static str {
         match self {
-            Self::Icx | Self::Ifx | Self::Icc => "-qopenmp",
+            Self::Icx | Self::Ifx | Self::Icc | Self::Ifort => "-qopenmp",
+            Self::Nvhpc => "-mp",
             _ => "-fopenmp",
         }
     }
@@ -99,8 +117,9 @@ impl Family {
     pub fn runtime_libraries(self) -> &'static [&'static str] {
         match self {
             Self::Gcc | Self::Gfortran => &["libgomp.so.1"],
-            Self::Clang | Self::Flang | Self::Aocc | Self::Cray => &["libomp.so"],
-            Self::Icx | Self::Ifx | Self::Icc => &["libiomp5.so", "libimf.so"],
+            Self::Clang | Self::Flang | Self::Aocc | Self::Acfl | Self::Cray => &["libomp.so"],
+            Self::Nvhpc => &["libnvomp.so"],
+            Self::Icx | Self::Ifx | Self::Icc | Self::Ifort => &["libiomp5.so", "libimf.so"],
             Self::Rustc => &[],
         }
     }
@@ -143,7 +162,8 @@ impl Release {
     /// Whether both are of one suite and version, as gcc 12.2.0 and gfortran 12.2.0 are.
     pub fn is_same_as(&self, other: &Self) -> bool {
         // Their debug information has an internal number in place of the product's.
-        let has_own_numbers = |it: &Self| matches!(it.family, Some(Family::Ifx | Family::Icc));
+        let has_own_numbers =
+            |it: &Self| matches!(it.family, Some(Family::Ifx | Family::Icc | Family::Ifort));
         self.family.map(Family::suite) == other.family.map(Family::suite)
             && (self.number() == other.number() || has_own_numbers(self) || has_own_numbers(other))
     }
@@ -189,6 +209,21 @@ mod tests {
                 let is_same = Release::read(group[0]).is_same_as(&Release::read(other));
                 assert_eq!(is_same, group.contains(&other), "{}, {other}", group[0]);
             }
+        }
+    }
+
+    #[test]
+    fn a_vendors_build_of_gcc_is_gcc() {
+        let versions = [
+            ("gcc (GCC) 11.2.0 20210728 (Cray Inc.)", Family::Gcc),
+            ("GNU Fortran2008 11.2.0 (Cray Inc.)", Family::Gfortran),
+            ("arm-none-eabi-gcc (Arm GNU Toolchain) 12.2.1", Family::Gcc),
+            ("Cray clang version 15.0.1", Family::Cray),
+            ("Cray Fortran : Version 15.0.1", Family::Cray),
+            ("Arm C/C++/Fortran Compiler version 23.10", Family::Acfl),
+        ];
+        for (version, family) in versions {
+            assert_eq!(Family::of_version(version), Some(family), "{version}");
         }
     }
 

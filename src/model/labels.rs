@@ -101,7 +101,9 @@ const KNOWN: &[(&str, Aspect)] = &[
 
 /// A key's place in the registry, if it has one.
 pub fn rank(key: &str) -> Option<usize> {
-    KNOWN.iter().position(|(known, _)| *known == key)
+    KNOWN
+        .iter()
+        .position(|(known, _)| known.eq_ignore_ascii_case(key))
 }
 
 pub fn aspect(key: &str) -> Aspect {

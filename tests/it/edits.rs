@@ -442,3 +442,50 @@ fn a_real_nest_is_one_row_whether_or_not_it_was_unrolled() {
     );
     assert_eq!(inner[1]["reason_kind"], "part_of_nest");
 }
+
+#[test]
+fn a_nest_whose_time_moved_inwards_and_grew_fails_the_gate() {
+    let run = |name: &str, outer_s: f64, inner_s: f64| {
+        json!({"name": name, "profiled_time_s": outer_s + inner_s + 200.0, "loops": [
+            {"file": "s.c", "line": 10, "function": "f", "level": "outermost", "asm_id": "1",
+                "wall_time_s": outer_s},
+            {"file": "s.c", "line": 11, "function": "f", "level": "innermost", "asm_id": "2",
+                "within": "1", "wall_time_s": inner_s},
+            {"file": "s.c", "line": 50, "function": "g", "wall_time_s": 200.0}]})
+    };
+    for (inner_s, status) in [(45.0, 0), (70.0, 3)] {
+        let runs = [run("a", 30.0, 20.0), run("b", 5.0, inner_s)];
+        assert_eq!(gate(runs, &["--fail-slower", "10"]).status, status);
+    }
+}
+
+#[test]
+fn rows_of_numbered_regions_carry_the_compilers_numbers() {
+    let region = |number: u32| {
+        json!({"file": "forall.hpp", "line": 3, "function": format!("main._omp_fn.{number}"),
+            "wall_time_s": number + 1})
+    };
+    let comparison = compare(&json!([{"name": "a", "loops": [region(0), region(1)]}]), 0);
+    assert_eq!(
+        each(&comparison["rows"], "title"),
+        json!([
+            "forall.hpp:3 (main._omp_fn.1)",
+            "forall.hpp:3 (main._omp_fn.0)"
+        ])
+    );
+}
+
+#[test]
+fn a_size_column_is_a_label_unless_it_describes_each_loop() {
+    let labels = |sizes: [u32; 2]| {
+        let [a, b] = sizes;
+        let table = format!("size,file,line,wall_time_s\n{a},s.c,2,8\n{b},s.c,9,1\n");
+        crate::support::read("t.csv", table)
+            .unwrap()
+            .runs
+            .remove(0)
+            .labels
+    };
+    assert_eq!(labels([100, 100])["size"], "100");
+    assert!(labels([100, 50]).is_empty());
+}

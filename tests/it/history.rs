@@ -65,6 +65,21 @@ fn commits_in_file_names_make_one_line() {
 }
 
 #[test]
+fn optimisation_levels_in_file_names_make_a_line_each() {
+    let server = Server::start(&[]);
+    for (level, time) in [("O2", 10), ("O3", 5)] {
+        for revision in 101..104 {
+            let csv = format!("file,line,wall_time_s\na.c,1,{time}.0{revision}\n");
+            let query = format!("project=p&name=gcc_{level}_r{revision}.csv");
+            server.upload(&query, csv).expect(201);
+        }
+    }
+    let page = server.get("/history?project=p&loop=a.c:1");
+    assert_eq!(lines(&page).len(), 2);
+    assert!(changes(&page).is_empty());
+}
+
+#[test]
 fn stated_labels_and_those_that_take_turns_split_lines() {
     let flags = ["-O2 -g -I/ci/N -DHASH=N", "-O3 -g -I/ci/N -DHASH=N"];
     for (key, values, titles) in [

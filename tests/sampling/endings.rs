@@ -72,9 +72,9 @@ fn a_failed_or_timed_out_run_is_incomplete() {
 }
 
 #[test]
-fn a_later_repeat_that_fails_is_left_out() {
+fn a_later_repeat_that_fails_is_left_out_and_fails_the_run() {
     let run = run_of("[ ! -e ran ] || exit 7; : > ran", 7);
-    assert_eq!(run.ending, Some(exited(0)));
+    assert_eq!(run.ending, Some(exited(7)));
     assert_eq!(run.samples_s.len(), 1);
     assert!(run.has_warning(RepeatLeftOut) && !run.has_warning(Incomplete));
 }

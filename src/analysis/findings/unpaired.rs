@@ -2,6 +2,7 @@
 
 use super::{Finding, FindingKind, some_of};
 use crate::analysis::{Comparison, Row, Study, rules::HOT_COVERAGE_PCT};
+use crate::model::link::Link;
 
 const MOST_NEW_LOOPS: usize = 5;
 
@@ -60,6 +61,13 @@ pub fn unused_links(comparison: &Comparison) -> Option<Finding> {
         1 => "A link of the project matches",
         _ => "Links of the project match",
     };
-    let text = format!("{subject} nothing in these runs: {}.", some_of(links));
+    let mut text = format!("{subject} nothing in these runs: {}.", some_of(links));
+    if comparison
+        .unused_links
+        .iter()
+        .any(|link| matches!(link, Link::Move { .. }))
+    {
+        text += " A move needs a run with a loop at its first place and none at its second.";
+    }
     Some(Finding::new(FindingKind::UnusedLink, text, None, []))
 }

@@ -16,6 +16,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 /// No label's key holds `=`.
 const ARGUMENTS: &str = "=arguments";
 const MACROS: &str = "=macros";
+const LEVEL: &str = "=level";
 
 pub struct Group {
     pub title: String,
@@ -38,7 +39,9 @@ pub fn of(runs: &[StudiedRun], axis: Option<&str>) -> Vec<Group> {
         .map(|axis| keys_that_follow(axis, &configurations))
         .unwrap_or_default();
     for run in &mut traits {
-        run.stated.retain(|key, _| !along_axis.contains(key));
+        run.stated.retain(|key, _| {
+            !along_axis.contains(if *key == LEVEL { labels::VARIANT } else { key })
+        });
         let is_along_axis = |key: &str| {
             along_axis.contains(key) || key == MACROS && along_axis.contains(labels::FLAGS)
         };
@@ -100,13 +103,29 @@ fn traits_of(configuration: &Configuration) -> RunTraits<'_> {
                     .uncertain
                     .insert(MACROS, macros.collect::<Vec<_>>().join(" "));
             }
-        } else if labels::rank(key).is_none() || key == labels::VARIANT && setting.is_guess {
+        } else if key == labels::VARIANT && setting.is_guess {
+            // Of `O2_r101`, the first word surely names a configuration.
+            let (levels, rest): (Vec<&str>, Vec<&str>) = setting
+                .value
+                .split('_')
+                .partition(|word| is_optimisation_level(word));
+            traits
+                .stated
+                .extend(levels.first().map(|level| (LEVEL, (*level).to_owned())));
+            traits
+                .uncertain
+                .extend((!rest.is_empty()).then(|| (key, rest.join("_"))));
+        } else if labels::rank(key).is_none() {
             traits.uncertain.insert(key, setting.value.clone());
         } else {
             traits.stated.insert(key, setting.value.clone());
         }
     }
     traits
+}
+
+fn is_optimisation_level(word: &str) -> bool {
+    ["O0", "O1", "O2", "O3", "Os", "Oz", "Og", "Ofast"].contains(&word)
 }
 
 /// The axis, and the labels that are only other words for it, as a version is for a compiler.

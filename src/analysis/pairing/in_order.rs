@@ -65,7 +65,8 @@ impl Matcher<'_, '_> {
         let drafts: Vec<Vec<Placed>> = file.functions.iter().zip(&unmoved).map(alone).collect();
         let mut firsts_below = vec![None; drafts.len()];
         for index in (1..drafts.len()).rev() {
-            firsts_below[index - 1] = drafts[index].first().copied().or(firsts_below[index]);
+            let first = drafts[index].first().map(|pair| self.as_moved(*pair));
+            firsts_below[index - 1] = first.or(firsts_below[index]);
         }
         let mut last_above = None;
         for ((functions, unmoved), below) in file.functions.iter().zip(unmoved).zip(firsts_below) {
@@ -75,6 +76,20 @@ impl Matcher<'_, '_> {
             });
             self.accept_within_function(functions, &placed);
             last_above = placed.last().copied().or(last_above);
+        }
+    }
+
+    /// One compiler gives a loop the same line each time, so even a small distance is an edit.
+    fn as_moved(&self, pair: Placed) -> Placed {
+        let before = &self.base.sources[pair.base];
+        let after = &self.other.sources[pair.other];
+        let offset = after.line() - before.line();
+        let has_moved =
+            offset != pair.offset && before.span() == after.span() && self.is_one_build();
+        if has_moved {
+            Placed { offset, ..pair }
+        } else {
+            pair
         }
     }
 
@@ -151,7 +166,7 @@ impl Matcher<'_, '_> {
         [above, below].map(|offset| Border { offset, cost })
     }
 
-    fn is_one_build(&self) -> bool {
+    pub(super) fn is_one_build(&self) -> bool {
         let mut differences = self
             .base
             .configuration
@@ -352,8 +367,11 @@ impl Matcher<'_, '_> {
                     && old.lines.share_of_smaller(&new.lines) >= MERGE_OVERLAP
                     && !self.is_one_build();
         }
-        // A header's line alone may be that of any kernel.
-        let is_telling = !old.path().is_some_and(is_header) || old.span() > Some(1);
+        // A line alone may be that of any kernel in a header, or of another file of this name.
+        let [old_folder, new_folder] = [old, new].map(|it| it.path()?.rsplit(['/', '\\']).nth(1));
+        let is_in_other_folder = old_folder.zip(new_folder).is_some_and(|(a, b)| a != b);
+        let is_telling =
+            !(old.path().is_some_and(is_header) || is_in_other_folder) || old.span() > Some(1);
         is_telling && (overlap >= MERGE_OVERLAP || begins_there && !self.is_one_build())
     }
 }

@@ -10,6 +10,7 @@
 mod alignment;
 mod candidates;
 mod files;
+mod fusion;
 mod in_order;
 #[cfg(test)]
 mod tests;
@@ -88,6 +89,7 @@ impl Pairing {
             matcher.leftovers_in_order(&base.files[base_file], &other.files[other_file]);
         }
         matcher.by_function();
+        matcher.doubt_fused_and_split_loops();
         matcher.found
     }
 }

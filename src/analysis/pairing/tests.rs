@@ -98,6 +98,8 @@ fn inserted_and_deleted_loops_leave_the_others_their_partners() {
 fn equally_good_alignments_are_ambiguous() {
     assert!(pairs("f@10 f@20", "f@45").ends_with('?'));
     assert_eq!(pairs("f@10-12 f@20-27", "f@45-52"), "20→45");
+    // Either of the two may be the one that was deleted.
+    assert!(pairs("f@20 f@23 g@50", "f@20 g@47").ends_with("→20? 50→47"));
 }
 
 #[test]
@@ -105,6 +107,18 @@ fn loops_of_two_functions_never_pair_whatever_their_lines() {
     assert_eq!(pairs("f@10-20 g@40-50", "g@10-20 f@40-50"), "10→40 40→10");
     assert_eq!(pairs("diffuse@100-120", "advect@112-140"), "");
     assert_eq!(pairs("smooth@forall.hpp:3", "flux@forall.hpp:3"), "");
+    assert_eq!(pairs("f@fluid/solve.c:2", "g@solid/solve.c:2"), "");
+}
+
+#[test]
+fn a_fused_loop_is_not_held_against_one_of_its_parts() {
+    let add = "a[i] = b[i] + c[i]";
+    let divide = "d[i] = e[i] * f[i] / g[i]";
+    let parts = || with_source("f@10 f@12", &[add, divide]);
+    let whole = || with_source("f@10", &[&format!("{{ {add}; {divide}; }}")]);
+    assert!(pairs_of(parts(), whole()).ends_with("?*"));
+    assert!(pairs_of(whole(), parts()).ends_with("?*"));
+    assert!(pairs("f@10-14 f@16-19", "f@10-16").ends_with('?'));
 }
 
 #[test]

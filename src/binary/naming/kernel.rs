@@ -148,7 +148,15 @@ fn past_wrappers<'a>(debug: &'a DebugInfo, mut callable: Kernel<'a>) -> Kernel<'
 }
 
 fn is_short(spot: Spot) -> bool {
-    spot.statements().nth(MOST_FORWARDING_STATEMENTS).is_none()
+    // A guard that skips an index, and a declaration that works one out, are no work of its own.
+    static BOOKKEEPING: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?s)\b(?:break|continue|return)\s*;\s*\}?$|^(?:[\w:]+\s+)+\w+\s*=[^(\[]*;$")
+            .expect("a valid pattern")
+    });
+    let mut working = spot
+        .statements()
+        .filter(|it| !BOOKKEEPING.is_match(spot.source.slice(&it.bytes)));
+    working.nth(MOST_FORWARDING_STATEMENTS).is_none()
 }
 
 /// Whether one of a loop's statements is `body(…);`, where `body` is a template's parameter.

@@ -37,6 +37,8 @@ pub struct Repeats {
     pub kept: Vec<Execution>,
     /// Of the last repeat, kept or not.
     pub status: ExitStatus,
+    /// How a later repeat failed by itself. Whatever caused that spoils the whole run.
+    pub later_failure: Option<Ending>,
     pub warnings: Vec<Warning>,
 }
 
@@ -67,7 +69,7 @@ impl Launcher<'_> {
                 }
                 let attempt = self.attempt(*folder, &mut signals)?;
                 has_failed |= !attempt.execution.ending.is_success();
-                repeats.add(attempt);
+                repeats.add(attempt, signals.received().is_some());
                 if signals.received().is_some() {
                     return Ok(all);
                 }
@@ -122,7 +124,7 @@ impl Launcher<'_> {
 }
 
 impl Repeats {
-    fn add(&mut self, attempt: Attempt) {
+    fn add(&mut self, attempt: Attempt, was_told_to_stop: bool) {
         self.status = attempt.status;
         let ending = attempt.execution.ending;
         if !ending.is_success() {
@@ -130,6 +132,7 @@ impl Repeats {
                 let number = self.kept.len() + 1;
                 let text = format!("Repeat {number} {ending} and is left out.");
                 self.warnings.push(WarningKind::RepeatLeftOut.saying(text));
+                self.later_failure = (!was_told_to_stop).then_some(ending);
                 return;
             }
             let text = format!("The program {ending}, so this may be a part of its run.");

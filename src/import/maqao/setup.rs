@@ -6,23 +6,8 @@ use super::{
 };
 use crate::{
     import::patterns::patterns,
-    model::{Labels, Run, check::MAX_LABEL_CHARS, labels},
+    model::{Labels, Run, check::MAX_LABEL_CHARS, compiler::Family, labels},
 };
-
-/// A mark in a compiler's version, and the compiler that it shows. The first that fits counts.
-const COMPILERS: [(&str, &str); 11] = [
-    ("aocc", "aocc"),
-    ("intel(r) fortran", "ifx"),
-    ("oneapi", "icx"),
-    ("intel", "icc"),
-    ("arm", "acfl"),
-    ("flang", "flang"),
-    ("clang", "clang"),
-    ("gnu fortran", "gfortran"),
-    ("gnu", "gcc"),
-    ("nvidia", "nvhpc"),
-    ("cray", "cray"),
-];
 
 patterns! {
     MODULE = r"(?:^\+? ?|\s\+ |\\n\+? ?)[^\s:]+:(?:\s|$)";
@@ -114,15 +99,11 @@ impl<'a> Compilation<'a> {
     }
 
     fn compiler(&self) -> Option<&'static str> {
-        let version = self.version.to_lowercase();
-        let (_, compiler) = COMPILERS
-            .into_iter()
-            .find(|(mark, _)| version.contains(mark))?;
-        Some(match compiler {
-            "ifx" if version.contains("intel(r) 64") => "ifort",
+        let family = match Family::of_version(self.version)? {
             // Older versions write "GNU 9.4.0" for every language.
-            "gcc" if self.flags.contains("-fintrinsic-modules-path") => "gfortran",
-            _ => compiler,
-        })
+            Family::Gcc if self.flags.contains("-fintrinsic-modules-path") => Family::Gfortran,
+            family => family,
+        };
+        Some(family.name())
     }
 }
