@@ -86,7 +86,7 @@ impl Matchup {
         let mut ruling = match self.unpaired_within[1].get(&source) {
             None => {
                 let is_outermost = |run: &StudiedRun, at: usize| {
-                    run.sources[at].hottest.level == Some(Level::Outermost)
+                    run.nests.are_stated && run.sources[at].hottest.level == Some(Level::Outermost)
                 };
                 let before = Side::of(base, pair.base);
                 let after = Side::of(other, source);

@@ -14,12 +14,15 @@ const DEEPEST_NEST: usize = 24;
 pub struct Nests {
     around: Vec<Option<usize>>,
     source_of: Vec<usize>,
+    /// The profile says what lies within what, and so lists whole nests.
+    pub are_stated: bool,
 }
 
 impl Nests {
     /// `sources` are in the order of their files and lines.
     pub fn of(loops: &[Loop], sources: &[SourceLoop]) -> Self {
-        let around = if loops.iter().any(|asm| asm.within.is_some()) {
+        let are_stated = loops.iter().any(|asm| asm.within.is_some());
+        let around = if are_stated {
             as_stated(loops)
         } else if sources.iter().any(|source| source.is_outer) {
             by_lines(loops.len(), sources)
@@ -32,7 +35,11 @@ impl Nests {
                 source_of[*member] = index;
             }
         }
-        Self { around, source_of }
+        Self {
+            around,
+            source_of,
+            are_stated,
+        }
     }
 
     /// The assembly loops around one, from the inside out, each with its source loop.
