@@ -1,9 +1,13 @@
 //! A run: one profiled configuration, with its loops and functions.
 
 use super::{
-    Ending, JobId, Labels, WarningKind, null_as_default,
+    Count, Ending, JobId, Labels, WarningKind,
+    code::{Chain, InstructionMix, PerIteration, Stride},
+    null_as_default,
+    remark::Remark,
     source::SourceText,
     symbols::{is_header, is_library_header},
+    usage::{LibraryCall, Usage},
 };
 use serde::{Deserialize, Deserializer, Serialize};
 
@@ -72,6 +76,15 @@ pub struct Run {
         skip_serializing_if = "Vec::is_empty"
     )]
     pub functions: Vec<Function>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub usage: Option<Usage>,
+    /// The longest first. Their time is also that of the libraries' `functions` and loops.
+    #[serde(
+        default,
+        deserialize_with = "null_as_default",
+        skip_serializing_if = "Vec::is_empty"
+    )]
+    pub library_calls: Vec<LibraryCall>,
 }
 
 /// One assembly loop. Its times exclude nested loops.
@@ -147,6 +160,72 @@ pub struct Loop {
     /// Why the figures, which are kept, support no verdict.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub suspect: Option<String>,
+    /// Like the next four, a total of one run over all threads and ranks, without nested loops and
+    /// callees.
+    #[serde(default, skip_serializing_if = "Count::was_not_tried")]
+    #[cfg_attr(feature = "server", schema(value_type = Option<f64>))]
+    pub flops: Count,
+    /// As the instructions name them, whichever cache serves them.
+    #[serde(default, skip_serializing_if = "Count::was_not_tried")]
+    #[cfg_attr(feature = "server", schema(value_type = Option<f64>))]
+    pub bytes_loaded: Count,
+    #[serde(default, skip_serializing_if = "Count::was_not_tried")]
+    #[cfg_attr(feature = "server", schema(value_type = Option<f64>))]
+    pub bytes_stored: Count,
+    /// Passes through the assembly loop. One may do the work of many in the source.
+    #[serde(default, skip_serializing_if = "Count::was_not_tried")]
+    #[cfg_attr(feature = "server", schema(value_type = Option<f64>))]
+    pub iterations: Count,
+    /// How often the loop began.
+    #[serde(default, skip_serializing_if = "Count::was_not_tried")]
+    #[cfg_attr(feature = "server", schema(value_type = Option<f64>))]
+    pub entries: Count,
+    /// Why a count, or the rate that would follow from it, is `null`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub uncounted: Option<String>,
+    /// An estimate from samples.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub page_faults: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub per_iteration: Option<Box<PerIteration>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mix: Option<Box<InstructionMix>>,
+    #[serde(
+        default,
+        deserialize_with = "null_as_default",
+        skip_serializing_if = "Vec::is_empty"
+    )]
+    pub strides: Vec<Stride>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub chain: Option<Chain>,
+    #[serde(
+        default,
+        deserialize_with = "null_as_default",
+        skip_serializing_if = "Vec::is_empty"
+    )]
+    pub remarks: Vec<Remark>,
+    /// Its time by line of `file`. Inlined code counts for the line that calls it.
+    #[serde(
+        default,
+        deserialize_with = "null_as_default",
+        skip_serializing_if = "Vec::is_empty"
+    )]
+    pub lines: Vec<LineTime>,
+    /// For each line of `assembly`, the line of `file` that it came from.
+    #[serde(
+        default,
+        deserialize_with = "null_as_default",
+        skip_serializing_if = "Vec::is_empty"
+    )]
+    pub assembly_lines: Vec<Option<u32>>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+pub struct LineTime {
+    /// `null` for instructions that have none in the loop's statement.
+    pub line: Option<u32>,
+    pub wall_time_s: f64,
 }
 
 impl Loop {
@@ -270,6 +349,16 @@ pub struct Function {
     pub wall_time_s: Option<f64>,
     pub max_time_s: Option<f64>,
     pub coverage_pct: Option<f64>,
+    /// Counted as a loop's are, its loops included.
+    #[serde(default, skip_serializing_if = "Count::was_not_tried")]
+    #[cfg_attr(feature = "server", schema(value_type = Option<f64>))]
+    pub flops: Count,
+    #[serde(default, skip_serializing_if = "Count::was_not_tried")]
+    #[cfg_attr(feature = "server", schema(value_type = Option<f64>))]
+    pub bytes_loaded: Count,
+    #[serde(default, skip_serializing_if = "Count::was_not_tried")]
+    #[cfg_attr(feature = "server", schema(value_type = Option<f64>))]
+    pub bytes_stored: Count,
 }
 
 fn text_or_integer<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {

@@ -34,6 +34,10 @@ pub enum WarningKind {
     UnreadCode,
     /// Some loops are named without their source, which is gone or has changed.
     UnreadSource,
+    /// The counting run failed, or some loops could not be counted.
+    Uncounted,
+    /// Some of the compiler's remarks could not be read, or fit no loop.
+    Remarks,
     /// What built the code could not be observed, or is mixed.
     Build,
     /// The run's figures contradict each other.

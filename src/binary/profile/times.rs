@@ -76,6 +76,7 @@ impl<'a> TimeScale<'a> {
             wall_time_s: Some(coverage_pct / 100.0 * self.profiled_time_s),
             max_time_s: median(spent.iter().map(|one| one.max_s)),
             coverage_pct: Some(coverage_pct),
+            ..Function::default()
         }
     }
 

@@ -281,6 +281,7 @@ fn functions_of(file: Option<&File>) -> Result<Vec<Function>> {
             wall_time_s: row.number(time)?,
             max_time_s: row.number(max_time)?,
             coverage_pct: row.number(coverage)?,
+            ..Function::default()
         })
     };
     table.rows().map(function).collect()
