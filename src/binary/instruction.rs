@@ -9,6 +9,7 @@ pub struct Instruction {
     pub length: u64,
     pub flow: Flow,
     pub work: Work,
+    pub effort: Effort,
     /// It compares, adds or subtracts integers, as the control of a loop does.
     pub may_steer: bool,
     /// The general registers that are its operands.
@@ -53,6 +54,88 @@ pub enum Work {
     Padding,
     /// How MAQAO counts it is not known.
     Unknown,
+}
+
+/// The flops and bytes of one execution, by MAQAO's conventions. Bytes are those of the operands
+/// that it names, so a push, a call or a prefetch has none.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Effort {
+    Fixed(Amount),
+    Masked(Masked),
+    /// So much each time, as often as a register says at its start (x86: `%rcx`).
+    Repeated(Amount),
+    /// It depends on state that the code does not show, or ends when it finds something.
+    Unknown,
+}
+
+impl Effort {
+    /// With every lane of a mask switched on. `None` where only a run can tell.
+    pub fn at_most(self) -> Option<Amount> {
+        match self {
+            Self::Fixed(amount) => Some(amount),
+            Self::Masked(masked) => Some(masked.with_lanes_on(masked.lanes)),
+            Self::Repeated(_) | Self::Unknown => None,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Amount {
+    pub flops: u32,
+    pub bytes_loaded: u32,
+    pub bytes_stored: u32,
+}
+
+/// Work that is done only in the lanes that a mask switches on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Masked {
+    /// Read it before the instruction runs: a gather clears it.
+    pub mask: Mask,
+    /// Only so many of the mask's lowest lanes count.
+    pub lanes: u32,
+    pub per_lane: Amount,
+    /// Whatever the mask, such as the load of a number that all lanes use.
+    pub always: Amount,
+}
+
+impl Masked {
+    pub fn with_lanes_on(self, lanes: u32) -> Amount {
+        Amount {
+            flops: self.always.flops + lanes * self.per_lane.flops,
+            bytes_loaded: self.always.bytes_loaded + lanes * self.per_lane.bytes_loaded,
+            bytes_stored: self.always.bytes_stored + lanes * self.per_lane.bytes_stored,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Mask {
+    /// One bit a lane, in the mask register of this number (x86: `%k1` to `%k7`).
+    Bits { register: u8 },
+    /// The highest bit of each lane of the vector register of this number.
+    Signs { register: u8, lane_bits: u32 },
+}
+
+/// Floating-point arithmetic. Compares, minima, roundings and conversions are none.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Arithmetic {
+    pub kind: ArithmeticKind,
+    /// The size of its numbers.
+    pub precision_bits: u32,
+    pub lanes: u32,
+    pub flops: u32,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ArithmeticKind {
+    /// Or subtract.
+    Add,
+    Multiply,
+    FusedMultiplyAdd,
+    /// Or take a square root.
+    Divide,
+    /// Estimates of reciprocals, dot products, complex products.
+    Other,
 }
 
 /// How many bits an instruction reads, and whether they are more than one element.

@@ -3,7 +3,7 @@
 use super::operation::{Control, Operand, Operation, Register, RegisterKind};
 use iced_x86::{
     self as iced, CpuidFeature, Decoder, DecoderOptions, FlowControl, Formatter, GasFormatter,
-    InstructionInfoFactory, InstructionInfoOptions, OpAccess, OpKind,
+    InstructionInfo, InstructionInfoFactory, InstructionInfoOptions, OpAccess, OpKind,
 };
 
 /// The column at which operands begin.
@@ -15,21 +15,71 @@ pub fn operations(bytes: &[u8], address: u64) -> impl Iterator<Item = Operation>
     let mut accesses = InstructionInfoFactory::new();
     Decoder::with_ip(64, bytes, address, DecoderOptions::NONE)
         .into_iter()
-        .map(move |decoded| Operation {
-            address: decoded.ip(),
-            length: decoded.len() as u64,
-            name: format!("{:?}", decoded.mnemonic()).to_ascii_lowercase(),
-            control: control(&decoded),
-            operands: (0..decoded.op_count())
-                .map(|position| operand(&decoded, position))
-                .collect(),
-            memory_bits: 8 * decoded.memory_size().size() as u32,
-            writes_first: writes_first(&decoded, &mut accesses),
-            changes_flags: decoded.rflags_modified() != 0,
-            is_stack_or_string: decoded.is_stack_instruction() || decoded.is_string_instruction(),
-            is_x87: is_x87(&decoded),
-            text: text(&decoded, &mut formatter),
+        .map(move |decoded| {
+            let operands_only =
+                InstructionInfoOptions::NO_MEMORY_USAGE | InstructionInfoOptions::NO_REGISTER_USAGE;
+            let info = accesses.info_options(&decoded, operands_only);
+            operation(&decoded, info, text(&decoded, &mut formatter))
         })
+}
+
+fn operation(decoded: &iced::Instruction, info: &InstructionInfo, text: String) -> Operation {
+    let memory_accesses = || {
+        let positions = (0..decoded.op_count()).filter(|at| is_memory(decoded.op_kind(*at)));
+        positions.map(|position| info.op_access(position))
+    };
+    let has_prefix = decoded.has_rep_prefix() || decoded.has_repne_prefix();
+    Operation {
+        address: decoded.ip(),
+        length: decoded.len() as u64,
+        name: format!("{:?}", decoded.mnemonic()).to_ascii_lowercase(),
+        control: control(decoded),
+        operands: (0..decoded.op_count())
+            .map(|position| operand(decoded, position))
+            .collect(),
+        memory_bits: 8 * decoded.memory_size().size() as u32,
+        element_bits: 8 * decoded.memory_size().element_size() as u32,
+        loads: memory_accesses().any(reads),
+        stores: memory_accesses().any(writes),
+        broadcasts: decoded.is_broadcast(),
+        mask: decoded
+            .has_op_mask()
+            .then(|| decoded.op_mask().number() as u8),
+        repeats: has_prefix && decoded.is_string_instruction(),
+        writes_first: !matches!(
+            info.op0_access(),
+            OpAccess::Read | OpAccess::CondRead | OpAccess::None
+        ),
+        changes_flags: decoded.rflags_modified() != 0,
+        is_stack_or_string: decoded.is_stack_instruction() || decoded.is_string_instruction(),
+        is_x87: is_x87(decoded),
+        text,
+    }
+}
+
+fn is_memory(kind: OpKind) -> bool {
+    use OpKind::{Memory, MemoryESEDI, MemoryESRDI, MemorySegEDI, MemorySegESI};
+    use OpKind::{MemorySegRDI, MemorySegRSI};
+    matches!(
+        kind,
+        Memory
+            | MemorySegRSI
+            | MemorySegESI
+            | MemorySegRDI
+            | MemorySegEDI
+            | MemoryESRDI
+            | MemoryESEDI
+    )
+}
+
+fn reads(access: OpAccess) -> bool {
+    use OpAccess::{CondRead, Read, ReadCondWrite, ReadWrite};
+    matches!(access, Read | CondRead | ReadWrite | ReadCondWrite)
+}
+
+fn writes(access: OpAccess) -> bool {
+    use OpAccess::{CondWrite, ReadCondWrite, ReadWrite, Write};
+    matches!(access, Write | CondWrite | ReadWrite | ReadCondWrite)
 }
 
 fn control(decoded: &iced::Instruction) -> Control {
@@ -82,7 +132,8 @@ fn register(named: iced::Register) -> Register {
     } else if named.is_mm() || named.is_tmm() {
         RegisterKind::MmxOrTile
     } else if named.is_vector_register() {
-        RegisterKind::Vector
+        let number = named.number() as u8;
+        RegisterKind::Vector { number }
     } else {
         RegisterKind::Other
     };
@@ -90,15 +141,6 @@ fn register(named: iced::Register) -> Register {
         kind,
         bits: 8 * named.size() as u32,
     }
-}
-
-fn writes_first(decoded: &iced::Instruction, accesses: &mut InstructionInfoFactory) -> bool {
-    let operands_only =
-        InstructionInfoOptions::NO_MEMORY_USAGE | InstructionInfoOptions::NO_REGISTER_USAGE;
-    !matches!(
-        accesses.info_options(decoded, operands_only).op0_access(),
-        OpAccess::Read | OpAccess::CondRead | OpAccess::None
-    )
 }
 
 fn is_x87(decoded: &iced::Instruction) -> bool {

@@ -1,6 +1,6 @@
 //! How many bits of vector data an instruction reads, as MAQAO counts them.
 
-use super::operation::{Operation, RegisterKind};
+use super::operation::Operation;
 use crate::binary::instruction::Width;
 
 /// Instructions that move a part of a register, by the start of their names.
@@ -17,13 +17,8 @@ const PARTS: [(&str, u32); 6] = [
 
 /// `None` unless it works on vector data.
 pub fn width(operation: &Operation) -> Option<Width> {
-    let name = operation.name.strip_prefix('v').unwrap_or(&operation.name);
-    // The index of a gather is part of its memory operand, so this is its data register.
-    let widest = operation
-        .registers()
-        .filter(|register| register.kind == RegisterKind::Vector)
-        .map(|register| register.bits)
-        .max();
+    let name = operation.stem();
+    let widest = operation.widest_vector_bits();
     if let Some(types) = name.strip_prefix("cvt")
         && let Some((from, to)) = types.split_once('2')
     {

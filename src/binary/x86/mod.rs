@@ -1,6 +1,8 @@
 //! Decodes x86-64 code, and keeps its idioms to itself.
 
+mod arithmetic;
 mod decoder;
+mod effort;
 mod jump_table;
 mod lanes;
 mod operation;
@@ -36,6 +38,7 @@ fn instruction((operation, flow): (Operation, Flow)) -> Instruction {
         length: operation.length,
         flow,
         work: work::of(&operation),
+        effort: effort::of(&operation),
         may_steer: operation.is_any(&["cmp", "test", "add", "sub", "inc", "dec"]),
         operands: general(operation.registers()),
         result: general(result),

@@ -11,6 +11,17 @@ pub struct Operation {
     pub operands: Vec<Operand>,
     /// The size of its operand in memory; for a gather or a broadcast, of one element.
     pub memory_bits: u32,
+    /// The size of the elements of that operand.
+    pub element_bits: u32,
+    /// It reads memory through an operand. `lea`, `nop` and prefetches do not.
+    pub loads: bool,
+    pub stores: bool,
+    /// Its operand in memory is one element that all lanes get, as in `(%rax){1to8}`.
+    pub broadcasts: bool,
+    /// The number of the `%k` register that switches its lanes on.
+    pub mask: Option<u8>,
+    /// It is a string instruction with a `rep` prefix of any kind.
+    pub repeats: bool,
     /// It writes to its first operand.
     pub writes_first: bool,
     pub changes_flags: bool,
@@ -68,7 +79,10 @@ pub enum RegisterKind {
     General {
         number: u8,
     },
-    Vector,
+    /// `%xmm1`, `%ymm1` and `%zmm1` have the same number.
+    Vector {
+        number: u8,
+    },
     MmxOrTile,
     Other,
 }
@@ -79,6 +93,17 @@ impl Register {
             RegisterKind::General { number } => Some(number),
             _ => None,
         }
+    }
+
+    pub fn vector_number(self) -> Option<u8> {
+        match self.kind {
+            RegisterKind::Vector { number } => Some(number),
+            _ => None,
+        }
+    }
+
+    pub fn is_vector(self) -> bool {
+        self.vector_number().is_some()
     }
 
     pub fn is_general(self) -> bool {
@@ -102,6 +127,17 @@ impl Operation {
     /// The operands that are registers, destination first.
     pub fn registers(&self) -> impl DoubleEndedIterator<Item = Register> {
         (0..self.operands.len()).filter_map(|position| self.register(position))
+    }
+
+    /// Its name without the `v` of the AVX forms.
+    pub fn stem(&self) -> &str {
+        self.name.strip_prefix('v').unwrap_or(&self.name)
+    }
+
+    /// The index of a gather is part of its memory operand, so this is its data register.
+    pub fn widest_vector_bits(&self) -> Option<u32> {
+        let vectors = self.registers().filter(|register| register.is_vector());
+        vectors.map(|register| register.bits).max()
     }
 
     pub fn address_registers(&self) -> impl Iterator<Item = Register> {
