@@ -1,6 +1,7 @@
 //! `looplens profile`: samples any program, and writes what it found as a run.
 
 mod command_line;
+mod outside_loops;
 mod repeats;
 mod signals;
 
@@ -271,5 +272,6 @@ fn summarise(run: &Run) {
         let title = printable(&format!("{}  {function}", base_name(&location)));
         eprintln!("{:6.1}%  {title}", asm.coverage_pct.unwrap_or(0.0));
     }
+    outside_loops::summarise(run);
     warn_of(run);
 }

@@ -11,6 +11,7 @@ pub mod node;
 mod pinning;
 pub mod program;
 pub mod sampling;
+pub mod usage;
 mod watch;
 mod workload;
 

@@ -1,6 +1,6 @@
 //! The executions of any program, as one run.
 
-use super::{memory::Placement, sampling::Unavailable};
+use super::{memory::Placement, sampling::Unavailable, usage};
 use crate::{
     binary::{Producer, Profile, Recording, SampledRepeat},
     model::{
@@ -10,6 +10,7 @@ use crate::{
         labels,
         node::Inventory,
         timing::median,
+        usage::Usage,
     },
 };
 use std::{
@@ -20,6 +21,7 @@ use std::{
 pub struct Execution {
     pub elapsed_s: f64,
     pub ending: Ending,
+    pub usage: Usage,
     pub recording: Result<Recording, Unavailable>,
     /// Where its memory was bound.
     pub placement: Option<Placement>,
@@ -55,6 +57,10 @@ pub fn fill<'a>(
     match repeats {
         Ok(repeats) => add_profile(run, &repeats, hardware),
         Err(why) => run.warn(why.warning()),
+    }
+    usage::fill(run, &executions);
+    if let Some(warning) = usage::warning(run) {
+        run.warn(warning);
     }
     executions.first()?.program()
 }

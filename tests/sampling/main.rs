@@ -17,6 +17,7 @@ mod profiles;
 mod rebuilt;
 mod sources;
 mod times;
+mod usage;
 mod vectors;
 
 use basics::{Finish, Scratch, program, repository, skip};

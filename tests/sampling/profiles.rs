@@ -141,7 +141,6 @@ fn openmp_threads_are_timed_one_by_one_and_sleep_is_not() {
         assert_near(serial.max_time_s, 0.2, 0.05);
         // From 0.5 s with a CPU for each thread to 0.8 s with one for both.
         assert_near(profile.profiled_time_s, 0.62, 0.22);
-        assert_warns(&profile, Idle, "% of the wall time");
 
         let window_ns = Some(sampled.printed.trim().parse().unwrap()..u64::MAX);
         let repeat = SampledRepeat {

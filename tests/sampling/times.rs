@@ -78,7 +78,7 @@ fn time_asleep_or_in_the_kernel_is_credited_to_nothing() {
     let stints = [stint(1, A, 0..500), stint(1, B, 1500..2000)];
     let profile = profile(&recording(&stints), 2.0);
     assert_times(&profile, "[a]", 0.5, 0.5);
-    assert_warns(&profile, Idle, "covers 50% of the wall time");
+    assert_near(profile.profiled_time_s, 1.0, 1e-9);
 }
 
 #[test]

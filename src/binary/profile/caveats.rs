@@ -8,7 +8,7 @@ use crate::{
 
 /// With fewer in a repeat, even a loop with half of the time is off by 10%.
 const FEW_SAMPLES: f64 = 100.0;
-/// Below this share of the wall time, or of the threads, idleness shapes the figures.
+/// Below this share of the threads, idleness shapes the figures.
 const MOSTLY_BUSY: f64 = 0.8;
 /// The share of the time without source lines that is worth a warning, in the user's code.
 const NOTABLE_PCT: f64 = 5.0;
@@ -26,7 +26,7 @@ pub fn of_sampling(repeats: &[SampledRepeat], activities: &[Activity]) -> Vec<Wa
     let warnings = [
         lost_samples(&recordings),
         throttling(&recordings),
-        few_samples(activities).or_else(|| idle_program(repeats, activities)),
+        few_samples(activities),
         idle_threads(activities),
     ];
     warnings.into_iter().flatten().collect()
@@ -69,21 +69,6 @@ fn few_samples(activities: &[Activity]) -> Option<Warning> {
         };
         WarningKind::Sampling.saying(format!(
             "A repeat holds only {samples:.0} sample{plural}, so the times of loops are rough."
-        ))
-    })
-}
-
-fn idle_program(repeats: &[SampledRepeat], activities: &[Activity]) -> Option<Warning> {
-    let shares = repeats
-        .iter()
-        .zip(activities)
-        .map(|(repeat, activity)| activity.profiled_s / repeat.elapsed_s);
-    let busy = median(shares)?;
-    (busy < MOSTLY_BUSY).then(|| {
-        WarningKind::Idle.saying(format!(
-            "The profile covers {:.0}% of the wall time. For the rest, the program was in the \
-             kernel, asleep or waiting for a CPU.",
-            100.0 * busy
         ))
     })
 }

@@ -3,10 +3,11 @@
 use super::signals::StopSignals;
 use crate::{
     measure::{
-        child::{self, await_end},
+        child::{self, Accounts, await_end},
         memory::{self, PlacementMonitor, Stray},
         program::Execution,
         sampling,
+        usage::UsageMeter,
     },
     model::{Ending, Warning, WarningKind, node::MemoryKind},
 };
@@ -96,12 +97,15 @@ impl Launcher<'_> {
         let (mut child, recorder) = sampling::spawn(&mut command, self.period)
             .with_context(|| format!("cannot start {}", self.command[0].display()))?;
         let began = Instant::now();
+        let mut meter = UsageMeter::new(child.id(), began);
         let ended = await_end(&child, || {
+            meter.look();
             if let Some(monitor) = &mut monitor {
                 monitor.look(child.id());
             }
             Ok(signals.pass_on(Pid::from_child(&child))?)
         })?;
+        let usage = meter.finish(Accounts::of(&child)?, ended);
         let status = child.wait()?;
         let ending = Ending {
             status: status.code(),
@@ -112,6 +116,7 @@ impl Launcher<'_> {
         let execution = Execution {
             elapsed_s: (ended - began).as_secs_f64(),
             ending,
+            usage,
             recording: recorder.map(|recorder| recorder.finish()),
             placement: placement.as_ref().ok().cloned().flatten(),
         };

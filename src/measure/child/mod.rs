@@ -1,7 +1,10 @@
 //! The one way to run another program. None inherits a token. Each leads a process group, which is
 //! killed when the program ends, when it is stopped, and when this process dies.
 
+mod accounts;
 mod lifeline;
+
+pub use accounts::Accounts;
 
 use super::{Stopped, Watch, files};
 use anyhow::{Context, anyhow};
@@ -74,6 +77,11 @@ pub struct Running {
     is_reaped: bool,
 }
 
+pub struct End {
+    pub at: Instant,
+    pub accounts: Accounts,
+}
+
 impl Running {
     pub fn start(command: &mut Command) -> anyhow::Result<Self> {
         let (running, ()) = Self::start_with(command, |command| Ok((command.spawn()?, ())))?;
@@ -134,20 +142,24 @@ impl Running {
         self.finish_looking(watch, || ()).map(drop)
     }
 
-    /// The same, calling `look` now and then. Returns the moment at which it ended.
+    /// The same, calling `look` now and then.
     pub fn finish_looking(
         mut self,
         watch: &dyn Watch,
         mut look: impl FnMut(),
-    ) -> anyhow::Result<Instant> {
+    ) -> anyhow::Result<End> {
         drop(self.child.stdin.take());
         let ended = await_end(&self.child, || {
             look();
             anyhow::ensure!(!watch.should_stop(), Stopped);
             Ok(())
         })?;
+        let accounts = Accounts::of(&self.child)?;
         match self.kill_and_reap()? {
-            status if status.success() => Ok(ended),
+            status if status.success() => Ok(End {
+                at: ended,
+                accounts,
+            }),
             status => Err(self.failure(status, usize::MAX)),
         }
     }

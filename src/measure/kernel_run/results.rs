@@ -8,7 +8,7 @@ use super::{
 
 use crate::{
     binary::{Profile, SampledRepeat},
-    measure::build_folder::shorten_paths,
+    measure::{build_folder::shorten_paths, usage},
     model::{Labels, Run, WarningKind, figures::bytes, labels, timing::median},
 };
 use anyhow::Context;
@@ -111,6 +111,9 @@ impl Bench<'_> {
         match repeats.collect::<Result<Vec<_>, _>>() {
             Ok(repeats) => Profile::of(&repeats, self.node.inventory.vector_bits).fill(run),
             Err(why) => run.warn(why.warning()),
+        }
+        if let Some(warning) = usage::warning(run) {
+            run.warn(warning);
         }
         shorten_paths(&mut run.loops, self.build_folder.root());
         for asm in &mut run.loops {

@@ -16,6 +16,7 @@ use crate::{
         node::{Collect, Environment},
         program::Execution,
         sampling,
+        usage::UsageMeter,
     },
     model::{Document, Ending, node::MemoryKind},
 };
@@ -134,8 +135,13 @@ impl<'a> WorkingCopy<'a> {
         })?;
         let began = Instant::now();
         let pid = running.id();
-        let ended = running
-            .finish_looking(watch, || monitor.look(pid))
+        let mut meter = UsageMeter::new(pid, began);
+        let look = || {
+            monitor.look(pid);
+            meter.look();
+        };
+        let end = running
+            .finish_looking(watch, look)
             .map_err(|error| with_last_words(error, &mut printed))?;
         let recording = match recorder {
             Some(recorder) => recorder.map(|recorder| recorder.finish()),
@@ -155,7 +161,8 @@ impl<'a> WorkingCopy<'a> {
         Ok(Trial {
             build,
             execution: Execution {
-                elapsed_s: (ended - began).as_secs_f64(),
+                elapsed_s: (end.at - began).as_secs_f64(),
+                usage: meter.finish(end.accounts, end.at),
                 // Any other ending has failed the job.
                 ending: Ending {
                     status: Some(0),
