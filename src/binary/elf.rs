@@ -12,7 +12,7 @@ use super::{
 };
 use anyhow::Result;
 use memmap2::Mmap;
-use object::{Object, ObjectSegment};
+use object::{Object, ObjectSegment, ObjectSymbol};
 use std::{
     cell::{Cell, OnceCell},
     ops::Range,
@@ -40,6 +40,7 @@ struct LoadSegment {
     address: u64,
     offset: u64,
     size: u64,
+    is_writable: bool,
 }
 
 impl Binary {
@@ -57,6 +58,7 @@ impl Binary {
                 address: segment.address(),
                 offset,
                 size,
+                is_writable: segment.permissions().writable(),
             }
         });
         let separate = if elf.has_debug_symbols() {
@@ -133,6 +135,20 @@ impl Binary {
         &self.symbols.named
     }
 
+    pub(super) fn all_functions(&self) -> Vec<&Symbol> {
+        self.symbols.all()
+    }
+
+    /// It finds a function by any of its names, of which `functions` keeps only one.
+    pub(super) fn addresses_of_symbol(&self, name: &str) -> Vec<u64> {
+        let Ok(elf) = object::File::parse(&*self.bytes) else {
+            return Vec::new();
+        };
+        let symbols = elf.symbols().chain(elf.dynamic_symbols());
+        let named = symbols.filter(|it| it.is_definition() && it.name() == Ok(name));
+        named.map(|symbol| symbol.address()).collect()
+    }
+
     pub fn function_at(&self, address: u64) -> Option<&Symbol> {
         self.symbols.at(address)
     }
@@ -160,6 +176,13 @@ impl Binary {
         let bytes = self.bytes_from(addresses.start);
         let length = addresses.end.saturating_sub(addresses.start) as usize;
         bytes.get(..length).unwrap_or(bytes)
+    }
+
+    /// So many bytes from an address, if no run can change them.
+    pub(super) fn constant_bytes(&self, address: u64, count: usize) -> Option<&[u8]> {
+        let holds = |it: &&LoadSegment| address.wrapping_sub(it.address) < it.size;
+        let segment = self.segments.iter().find(holds)?;
+        (self.bytes_from(address).get(..count)).filter(|_| !segment.is_writable)
     }
 
     /// What the debug information says of the compiler at each of these addresses.

@@ -1,5 +1,6 @@
 //! An instruction in terms that hold for any processor.
 
+use super::dataflow::Dataflow;
 use std::ops::BitOr;
 
 #[derive(Debug, Clone)]
@@ -10,6 +11,7 @@ pub struct Instruction {
     pub flow: Flow,
     pub work: Work,
     pub effort: Effort,
+    pub dataflow: Dataflow,
     /// It compares, adds or subtracts integers, as the control of a loop does.
     pub may_steer: bool,
     /// The general registers that are its operands.
@@ -158,13 +160,38 @@ impl Width {
     }
 }
 
-/// General registers by number. A part of a register stands for the whole.
+/// Registers by number. A part of a register stands for the whole.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct RegisterSet(u64);
 
 impl RegisterSet {
     pub fn of(numbers: impl IntoIterator<Item = u8>) -> Self {
         Self(numbers.into_iter().fold(0, |set, number| set | 1 << number))
+    }
+
+    pub fn with(self, number: u8) -> Self {
+        Self(self.0 | 1 << number)
+    }
+
+    pub fn without(self, number: u8) -> Self {
+        Self(self.0 & !(1 << number))
+    }
+
+    pub fn contains(self, number: u8) -> bool {
+        self.0 & 1 << number != 0
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+
+    /// The lowest first.
+    pub fn numbers(mut self) -> impl Iterator<Item = u8> {
+        std::iter::from_fn(move || {
+            let lowest = (!self.is_empty()).then_some(self.0.trailing_zeros() as u8)?;
+            self = self.without(lowest);
+            Some(lowest)
+        })
     }
 
     pub fn overlaps(self, other: Self) -> bool {

@@ -1,7 +1,7 @@
 //! The loops of one function, with their names and vector metrics.
 
 use super::{
-    Binary, Symbol, assembly,
+    Binary, StaticModel, Symbol, assembly,
     flow::Graph,
     naming::{self, LoopName},
     nest::Nest,
@@ -73,6 +73,10 @@ impl FunctionLoops<'_> {
 
     pub fn assembly(&self, index: usize) -> String {
         assembly::listing(&self.graph, &self.nest, index)
+    }
+
+    pub fn static_model(&self) -> StaticModel<'_> {
+        StaticModel::of(self.binary, &self.graph, &self.nest)
     }
 
     fn unnamed(&self, index: usize, vector_bits: Option<u32>) -> Loop {

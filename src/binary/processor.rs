@@ -10,6 +10,9 @@ pub type Decode = fn(&Binary, Range<u64>) -> Vec<Instruction>;
 /// For a message about the code of any other processor.
 pub const DECODED: &str = "x86-64";
 
+/// What a model of the processor is given for a call, since callees are left out.
+pub const IN_PLACE_OF_A_CALL: &str = x86::IN_PLACE_OF_A_CALL;
+
 pub fn decoder(architecture: Architecture) -> Option<Decode> {
     match architecture {
         Architecture::X86_64 => Some(x86::decode),

@@ -31,6 +31,10 @@ pub struct Symbol {
 }
 
 impl Symbol {
+    pub(super) fn linker_name(&self) -> Option<&str> {
+        self.linker_name.as_deref()
+    }
+
     pub fn name(&self) -> String {
         self.linker_name.as_deref().map_or_else(
             || format!("[unnamed at {:#x}]", self.addresses.start),
@@ -82,6 +86,18 @@ impl Symbols {
             unnamed: in_order(unwind_ranges(elf).unwrap_or_default()),
             dead_ends,
         }
+    }
+
+    /// Those without a name too, by address.
+    pub fn all(&self) -> Vec<&Symbol> {
+        let lacks_name = |it: &&Symbol| symbol_at(&self.named, it.addresses.start).is_none();
+        let mut all = Vec::from_iter(
+            self.named
+                .iter()
+                .chain(self.unnamed.iter().filter(lacks_name)),
+        );
+        all.sort_by_key(|symbol| symbol.addresses.start);
+        all
     }
 
     pub fn at(&self, address: u64) -> Option<&Symbol> {

@@ -7,7 +7,7 @@ use super::{
 };
 
 /// With more paths, all blocks are taken as one.
-const MOST_PATHS: usize = 4;
+pub const MOST_PATHS: usize = 4;
 
 #[derive(Default)]
 pub struct VectorMetrics {

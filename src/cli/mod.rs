@@ -8,6 +8,7 @@ mod compare;
 mod export;
 mod inspect;
 mod jobs;
+mod loops;
 mod measure;
 mod profile;
 mod progress;
@@ -62,6 +63,8 @@ enum Command {
     Measure(measure::Args),
     /// Run a program and write its loop profile; its output and exit status pass through
     Profile(profile::Args),
+    /// List the loops of a binary with their flops, bytes, cycles and strides; nothing is run
+    Loops(loops::Args),
     /// Serve as a node: take jobs from the server and measure them here
     Agent(agent::Args),
     /// Have a node measure kernels, workloads or its ceilings
@@ -103,6 +106,7 @@ pub fn main() -> ExitCode {
         Command::Upload(args) => upload::run(args),
         Command::Measure(args) => measure::run(args),
         Command::Profile(args) => profile::run(args),
+        Command::Loops(args) => loops::run(args),
         Command::Agent(args) => agent::run(args),
         Command::Rerun(args) => rerun::run(args),
         Command::Nodes => jobs::list_nodes(),

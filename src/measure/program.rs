@@ -106,7 +106,8 @@ impl Execution {
 }
 
 fn add_profile(run: &mut Run, repeats: &[SampledRepeat], hardware: &Inventory) {
-    let profile = Profile::of(repeats, hardware.vector_bits);
+    let mut profile = Profile::of(repeats, hardware.vector_bits);
+    super::cycles::add_for_this_machine(&mut profile.loops, &profile.listings);
     if let Some(producer) = &profile.producer {
         label_compiler(run, producer);
     }

@@ -3,20 +3,21 @@
 mod activity;
 mod built_by;
 mod caveats;
+mod modelled_loops;
 mod modules;
 mod timed_loops;
 mod times;
 mod unread_code;
 mod unread_source;
 
-use super::{Producer, Recording, Sample};
+use super::{Listing, Producer, Recording, Sample};
 use crate::model::{Function, Loop, Run, Warning, timing};
 use activity::Activity;
 use modules::SampledModule;
 use std::ops::Range;
 use timed_loops::TimedLoop;
 use times::TimeScale;
-use unread_source::UnreadSources;
+pub(super) use unread_source::UnreadSources;
 
 /// One timed stretch of one execution of the program.
 #[derive(Debug, Clone)]
@@ -58,6 +59,8 @@ impl<'a> SampledRepeat<'a> {
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Profile {
     pub loops: Vec<Loop>,
+    /// Of the loops that have a static model, for their cycles.
+    pub listings: Vec<Listing>,
     pub functions: Vec<Function>,
     pub profiled_time_s: Option<f64>,
     /// Per call too, so that a time ÷ this is the number of samples behind it in one repeat.
@@ -82,12 +85,17 @@ impl Profile {
         profile.profiled_time_s = Some(scale.profiled_time_s);
         let modules = modules::sampled_in(repeats);
         let mut loops = Vec::new();
+        let mut owners = Vec::new();
         for module in &modules {
             loops.extend(profile.credit(module, &scale, vector_bits));
+            owners.resize(loops.len(), module);
         }
         let mut unread_sources = UnreadSources::default();
         profile.loops = timed_loops::with_text_if_hot(loops, &mut unread_sources);
-        profile.warnings.extend(unread_sources.warning());
+        profile.listings = modelled_loops::fill(&mut profile.loops, &owners);
+        profile
+            .warnings
+            .extend(unread_sources.warning_of("hot loops"));
         profile.producer = built_by::producer(&modules, repeats[0].recording.program());
         let unread = unread_code::warnings(&modules, &scale);
         profile.warnings.extend(unread);

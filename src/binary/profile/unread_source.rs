@@ -18,7 +18,7 @@ impl UnreadSources {
         self.files.insert((file.to_owned(), why));
     }
 
-    pub fn warning(&self) -> Option<Warning> {
+    pub fn warning_of(&self, which_loops: &str) -> Option<Warning> {
         let named = self.files.iter().take(MOST_FILES_NAMED);
         let mut parts = Vec::from_iter(named.map(|(file, why)| format!("{file} {}", said(*why))));
         if self.files.len() > MOST_FILES_NAMED {
@@ -26,8 +26,8 @@ impl UnreadSources {
         }
         (!parts.is_empty()).then(|| {
             WarningKind::UnreadSource.saying(format!(
-                "Some hot loops are named from debug information alone, so their lines may be off \
-                 and they have no source text or fingerprint: {}.",
+                "Some {which_loops} are named from debug information alone, so their lines may be \
+                 off and they have no source text or fingerprint: {}.",
                 parts.join("; ")
             ))
         })

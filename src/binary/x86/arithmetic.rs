@@ -8,7 +8,7 @@ const EXTENDED_BITS: u32 = 80;
 
 pub fn of(operation: &Operation) -> Option<Arithmetic> {
     if operation.is_x87 {
-        return x87(&operation.name);
+        return x87(operation.name);
     }
     let register_bits = operation.widest_vector_bits()?;
     let name = operation.stem();

@@ -1,13 +1,20 @@
 //! Turns bytes into operations. No other file knows the library that does it.
 
 use super::operation::{Control, Operand, Operation, Register, RegisterKind};
+use crate::binary::{dataflow::FLAGS, instruction::RegisterSet};
 use iced_x86::{
     self as iced, CpuidFeature, Decoder, DecoderOptions, FlowControl, Formatter, GasFormatter,
     InstructionInfo, InstructionInfoFactory, InstructionInfoOptions, OpAccess, OpKind,
 };
+use std::sync::LazyLock;
 
 /// The column at which operands begin.
 const OPERANDS_COLUMN: u32 = 12;
+
+static NAMES: LazyLock<Vec<String>> = LazyLock::new(|| {
+    let name = |mnemonic| format!("{mnemonic:?}").to_ascii_lowercase();
+    iced::Mnemonic::values().map(name).collect()
+});
 
 /// `address` is that of the first byte.
 pub fn operations(bytes: &[u8], address: u64) -> impl Iterator<Item = Operation> {
@@ -16,9 +23,7 @@ pub fn operations(bytes: &[u8], address: u64) -> impl Iterator<Item = Operation>
     Decoder::with_ip(64, bytes, address, DecoderOptions::NONE)
         .into_iter()
         .map(move |decoded| {
-            let operands_only =
-                InstructionInfoOptions::NO_MEMORY_USAGE | InstructionInfoOptions::NO_REGISTER_USAGE;
-            let info = accesses.info_options(&decoded, operands_only);
+            let info = accesses.info_options(&decoded, InstructionInfoOptions::NO_MEMORY_USAGE);
             operation(&decoded, info, text(&decoded, &mut formatter))
         })
 }
@@ -32,7 +37,7 @@ fn operation(decoded: &iced::Instruction, info: &InstructionInfo, text: String) 
     Operation {
         address: decoded.ip(),
         length: decoded.len() as u64,
-        name: format!("{:?}", decoded.mnemonic()).to_ascii_lowercase(),
+        name: &NAMES[decoded.mnemonic() as usize],
         control: control(decoded),
         operands: (0..decoded.op_count())
             .map(|position| operand(decoded, position))
@@ -46,6 +51,9 @@ fn operation(decoded: &iced::Instruction, info: &InstructionInfo, text: String) 
             .has_op_mask()
             .then(|| decoded.op_mask().number() as u8),
         repeats: has_prefix && decoded.is_string_instruction(),
+        is_thread_local: decoded.segment_prefix() == iced::Register::FS,
+        reads: read_registers(decoded, info),
+        writes: written_registers(decoded, info),
         writes_first: !matches!(
             info.op0_access(),
             OpAccess::Read | OpAccess::CondRead | OpAccess::None
@@ -55,6 +63,33 @@ fn operation(decoded: &iced::Instruction, info: &InstructionInfo, text: String) 
         is_x87: is_x87(decoded),
         text,
     }
+}
+
+fn read_registers(decoded: &iced::Instruction, info: &InstructionInfo) -> RegisterSet {
+    let mut read = RegisterSet::of((decoded.rflags_read() != 0).then_some(FLAGS));
+    // Each use is listed, so one that is data as well as an address comes twice.
+    let mut of_address = [decoded.memory_base(), decoded.memory_index()];
+    for used in info.used_registers() {
+        // A conditional move may keep what was there.
+        if !reads(used.access()) && used.access() != OpAccess::CondWrite {
+            continue;
+        }
+        if let Some(part) = of_address.iter_mut().find(|it| **it == used.register()) {
+            *part = iced::Register::None;
+        } else if let Some(number) = register(used.register()).number() {
+            read = read.with(number);
+        }
+    }
+    read
+}
+
+fn written_registers(decoded: &iced::Instruction, info: &InstructionInfo) -> RegisterSet {
+    let written = info
+        .used_registers()
+        .iter()
+        .filter(|used| writes(used.access()));
+    let numbers = written.filter_map(|used| register(used.register()).number());
+    RegisterSet::of(numbers.chain((decoded.rflags_modified() != 0).then_some(FLAGS)))
 }
 
 fn is_memory(kind: OpKind) -> bool {
@@ -134,6 +169,9 @@ fn register(named: iced::Register) -> Register {
     } else if named.is_vector_register() {
         let number = named.number() as u8;
         RegisterKind::Vector { number }
+    } else if named.is_k() {
+        let number = named.number() as u8;
+        RegisterKind::Mask { number }
     } else {
         RegisterKind::Other
     };

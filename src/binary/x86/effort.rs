@@ -49,10 +49,10 @@ const LANE_BY_LANE: [&str; 30] = [
 ];
 
 pub fn of(operation: &Operation) -> Effort {
-    if starts_with_any(operation, &OF_UNKNOWN_SIZE) {
+    if operation.stem_starts_with(&OF_UNKNOWN_SIZE) {
         return Effort::Unknown;
     }
-    if starts_with_any(operation, &CACHE_CONTROL) {
+    if operation.stem_starts_with(&CACHE_CONTROL) {
         return Effort::Fixed(Amount::default());
     }
     let whole = Amount {
@@ -60,7 +60,7 @@ pub fn of(operation: &Operation) -> Effort {
         ..moved(operation, operation.memory_bits)
     };
     if operation.repeats {
-        let ends_early = starts_with_any(operation, &["cmps", "scas"]);
+        let ends_early = operation.stem_starts_with(&["cmps", "scas"]);
         return if ends_early {
             Effort::Unknown
         } else {
@@ -71,11 +71,6 @@ pub fn of(operation: &Operation) -> Effort {
         .or_else(|| masked_move(operation))
         .or_else(|| under_mask_register(operation, whole));
     masked.map_or(Effort::Fixed(whole), Effort::Masked)
-}
-
-fn starts_with_any(operation: &Operation, prefixes: &[&str]) -> bool {
-    let name = operation.stem();
-    prefixes.iter().any(|prefix| name.starts_with(prefix))
 }
 
 /// So many bits, in each direction in which the instruction uses memory.
@@ -141,7 +136,7 @@ fn under_mask_register(operation: &Operation, whole: Amount) -> Option<Masked> {
     let moves_lanes = (operation.loads || operation.stores)
         && !operation.broadcasts
         && !operation.name.ends_with("dup")
-        && (arithmetic.is_some() || starts_with_any(operation, &LANE_BY_LANE));
+        && (arithmetic.is_some() || operation.stem_starts_with(&LANE_BY_LANE));
     let lanes = match arithmetic {
         Some(arithmetic) => arithmetic.lanes,
         None if moves_lanes => operation.memory_bits.checked_div(operation.element_bits)?,

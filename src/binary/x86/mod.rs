@@ -1,12 +1,15 @@
 //! Decodes x86-64 code, and keeps its idioms to itself.
 
 mod arithmetic;
+mod dataflow;
 mod decoder;
 mod effort;
+mod formula;
 mod jump_table;
 mod lanes;
 mod operation;
 mod references;
+mod role;
 mod work;
 
 pub use references::reference;
@@ -18,6 +21,8 @@ use super::{
 use operation::{Control, Operation, Register};
 use std::ops::Range;
 
+/// It gives the registers of a callee's result new values, and takes next to no time.
+pub const IN_PLACE_OF_A_CALL: &str = "xor %eax,%eax\nxorps %xmm0,%xmm0";
 /// The size of an entry in the procedure linkage table.
 const STUB_BYTES: u64 = 16;
 
@@ -33,12 +38,14 @@ fn operations(binary: &Binary, addresses: Range<u64>) -> impl Iterator<Item = Op
 
 fn instruction((operation, flow): (Operation, Flow)) -> Instruction {
     let result = operation.register(0).filter(|_| operation.writes_first);
+    let effort = effort::of(&operation);
     Instruction {
         address: operation.address,
         length: operation.length,
         flow,
         work: work::of(&operation),
-        effort: effort::of(&operation),
+        effort,
+        dataflow: dataflow::of(&operation, effort),
         may_steer: operation.is_any(&["cmp", "test", "add", "sub", "inc", "dec"]),
         operands: general(operation.registers()),
         result: general(result),

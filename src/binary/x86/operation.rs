@@ -1,11 +1,16 @@
 //! An x86-64 instruction with its name and operands, which the idioms and rules look at.
 
+use crate::binary::{
+    dataflow::{FIRST_MASK, FIRST_VECTOR},
+    instruction::RegisterSet,
+};
+
 #[derive(Debug)]
 pub struct Operation {
     pub address: u64,
     pub length: u64,
     /// Intel's mnemonic, in lower case.
-    pub name: String,
+    pub name: &'static str,
     pub control: Control,
     /// The explicit ones, destination first.
     pub operands: Vec<Operand>,
@@ -22,6 +27,11 @@ pub struct Operation {
     pub mask: Option<u8>,
     /// It is a string instruction with a `rep` prefix of any kind.
     pub repeats: bool,
+    /// Its operand in memory lies among the thread's own variables.
+    pub is_thread_local: bool,
+    /// Named or not, with the flags, and without those that only form an address.
+    pub reads: RegisterSet,
+    pub writes: RegisterSet,
     /// It writes to its first operand.
     pub writes_first: bool,
     pub changes_flags: bool,
@@ -83,6 +93,9 @@ pub enum RegisterKind {
     Vector {
         number: u8,
     },
+    Mask {
+        number: u8,
+    },
     MmxOrTile,
     Other,
 }
@@ -92,6 +105,16 @@ impl Register {
         match self.kind {
             RegisterKind::General { number } => Some(number),
             _ => None,
+        }
+    }
+
+    /// Among the registers of all kinds.
+    pub fn number(self) -> Option<u8> {
+        match self.kind {
+            RegisterKind::General { number } => Some(number),
+            RegisterKind::Vector { number } => Some(FIRST_VECTOR + number),
+            RegisterKind::Mask { number } => Some(FIRST_MASK + number),
+            RegisterKind::MmxOrTile | RegisterKind::Other => None,
         }
     }
 
@@ -113,7 +136,7 @@ impl Register {
 
 impl Operation {
     pub fn is_any(&self, names: &[&str]) -> bool {
-        names.contains(&self.name.as_str())
+        names.contains(&self.name)
     }
 
     /// The operand at this position, if it is a register.
@@ -131,7 +154,12 @@ impl Operation {
 
     /// Its name without the `v` of the AVX forms.
     pub fn stem(&self) -> &str {
-        self.name.strip_prefix('v').unwrap_or(&self.name)
+        self.name.strip_prefix('v').unwrap_or(self.name)
+    }
+
+    pub fn stem_starts_with(&self, prefixes: &[&str]) -> bool {
+        let stem = self.stem();
+        prefixes.iter().any(|prefix| stem.starts_with(prefix))
     }
 
     /// The index of a gather is part of its memory operand, so this is its data register.

@@ -36,7 +36,7 @@ pub fn of(operation: &Operation) -> Work {
 }
 
 fn integer_bits(operation: &Operation) -> Option<u32> {
-    let name = operation.name.as_str();
+    let name = operation.name;
     let is_wide_general = |register: Register| register.is_general() && register.bits >= 32;
     if operation.control != Control::Next
         || operation.is_stack_or_string

@@ -109,7 +109,11 @@ impl Bench<'_> {
             },
         );
         match repeats.collect::<Result<Vec<_>, _>>() {
-            Ok(repeats) => Profile::of(&repeats, self.node.inventory.vector_bits).fill(run),
+            Ok(repeats) => {
+                let mut profile = Profile::of(&repeats, self.node.inventory.vector_bits);
+                crate::measure::cycles::add_for_this_machine(&mut profile.loops, &profile.listings);
+                profile.fill(run);
+            }
             Err(why) => run.warn(why.warning()),
         }
         if let Some(warning) = usage::warning(run) {

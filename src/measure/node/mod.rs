@@ -10,7 +10,7 @@ mod environment;
 
 pub use compilers::{Compiler, release_of};
 pub use config::{Collect, CompilerConfig, Config, SlurmConfig, WorkloadConfig};
-pub(super) use cpu::Processor;
+pub use cpu::Processor;
 pub use environment::{DEFINE_MODULE, Environment, quoted};
 
 use super::memory::Topology;

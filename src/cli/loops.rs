@@ -1,0 +1,128 @@
+//! `looplens loops`: lists the loops of a binary with their static model, and runs none of it.
+
+mod object_file;
+mod table;
+
+use super::{Outcome, print, warn};
+use crate::{
+    binary::{HeldBinary, Survey},
+    measure::{
+        cycles::{self, Absent, LlvmMca},
+        node::Processor,
+    },
+    model::{Level, Loop},
+};
+use anyhow::{Context, bail};
+use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser};
+use serde::Serialize;
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+/// For llvm-mca. It is enough for thousands of loops, and keeps a large library quick.
+const MODEL_LIMIT: Duration = Duration::from_secs(10);
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// An executable, a shared library, an object file or an archive of those
+    binary: PathBuf,
+    /// Only this function, with its clones and OpenMP regions: a plain, qualified or mangled name
+    #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
+    function: Option<String>,
+    /// The vector length that vector length use is a share of [default: this machine's]
+    #[arg(long, value_name = "N")]
+    #[arg(value_parser = PossibleValuesParser::new(["128", "256", "512"]).try_map(|it| it.parse::<u32>()))]
+    vector_bits: Option<u32>,
+    /// The processor whose cycles llvm-mca models, such as sapphirerapids or znver3
+    /// [default: this machine's]
+    #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
+    cpu: Option<String>,
+    /// The form of the output
+    #[arg(long, value_name = "FORMAT", default_value = "table")]
+    format: Format,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Table,
+    Json,
+}
+
+#[derive(Serialize)]
+struct Output<'a> {
+    loops: &'a [Loop],
+    warnings: &'a [String],
+}
+
+pub fn run(args: Args) -> Outcome {
+    let mca = match LlvmMca::find(args.cpu.as_deref()) {
+        Err(Absent::UnknownCpu { program, .. }) if let Some(cpu) = &args.cpu => bail!(
+            "llvm-mca has no model of a processor named {cpu:?}; \
+             `{} -mcpu=help </dev/null` lists the names",
+            program.display()
+        ),
+        found => found,
+    };
+    let mut survey = survey(&args).with_context(|| args.binary.display().to_string())?;
+    if !survey.loops.is_empty() {
+        add_cycles(&mut survey, mca);
+    }
+    survey.warnings.iter().for_each(|warning| warn(warning));
+    match args.format {
+        Format::Table => print(table::of(&survey.loops)),
+        Format::Json => print(serde_json::to_vec_pretty(&Output {
+            loops: &survey.loops,
+            warnings: &survey.warnings,
+        })?),
+    }
+}
+
+fn survey(args: &Args) -> anyhow::Result<Survey> {
+    let linked = object_file::linked_if_needed(&args.binary)?;
+    let path = linked.as_ref().map_or(&args.binary, |linked| &linked.path);
+    let file = HeldBinary::open(path).context("this ELF file is damaged")?;
+    let vector_bits = (args.vector_bits).or_else(|| Processor::read(Path::new("/")).vector_bits);
+    let mut survey = Survey::of(&file, args.function.as_deref(), vector_bits)?;
+    if linked.is_some() {
+        let note = "Addresses are those of a copy that was linked in order to read it.";
+        survey.warnings.push(note.to_owned());
+    }
+    Ok(survey)
+}
+
+fn add_cycles(survey: &mut Survey, mca: Result<LlvmMca, Absent>) {
+    let mca = match mca {
+        Ok(mca) => mca,
+        Err(why) => return survey.warnings.push(format!("There are no cycles: {why}.")),
+    };
+    let listings = std::mem::take(&mut survey.listings);
+    let mut ranked = Vec::from_iter(survey.loops.iter().map(interest).zip(listings));
+    ranked.sort_by_key(|(interest, _)| std::cmp::Reverse(*interest));
+    let listings = Vec::from_iter(ranked.into_iter().map(|(_, listing)| listing));
+    let shortfall = cycles::add(&mca, &mut survey.loops, &listings, MODEL_LIMIT);
+    let total = survey.loops.len();
+    if shortfall.refused > 0 {
+        survey.warnings.push(format!(
+            "Loops with an instruction that the model ({}) lacks have no cycles: {} of {total}. \
+             --cpu chooses another processor.",
+            mca.model(),
+            shortfall.refused
+        ));
+    }
+    if shortfall.not_reached > 0 {
+        survey.warnings.push(format!(
+            "Loops that llvm-mca did not reach in {} s have no cycles: {} of {total}. \
+             --function asks for fewer.",
+            MODEL_LIMIT.as_secs(),
+            shortfall.not_reached
+        ));
+    }
+}
+
+/// Innermost loops that compute get their cycles first.
+fn interest(asm: &Loop) -> u8 {
+    let is_innermost = matches!(asm.level, Some(Level::Single | Level::Innermost));
+    let computes = asm.per_iteration.as_ref().and_then(|it| it.flops) > Some(0.0);
+    2 * u8::from(is_innermost) + u8::from(computes)
+}
