@@ -1,7 +1,7 @@
 //! One run's part in a row. Its figures come with their extent, so no view can take a fragment of
 //! a loop for the whole.
 
-use super::{Judgement, NestTimes, PairedBy};
+use super::{Judgement, NestTimes, PairedBy, standing::Standing};
 use crate::model::{
     Loop, RunId,
     metric::{Metric, MetricValues},
@@ -65,6 +65,9 @@ pub struct Cell<'a> {
     /// The two times that were judged, where they are not those of the cells.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub nest: Option<NestTimes>,
+    /// For a counted loop whose run has ceilings.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub roof: Option<Box<Standing>>,
     /// The assembly loops, hottest first.
     #[schema(value_type = Vec<Loop>)]
     pub loops: Vec<&'a Loop>,
@@ -82,12 +85,11 @@ impl<'a> Cell<'a> {
         values: MetricValues,
         fragment: bool,
     ) -> Self {
-        use crate::model::metric::Summing::WeightedByTime;
         let withholds = fragment || judgement.is_refused();
         let values = MetricValues::from_fn(|metric| {
             values
                 .get(metric)
-                .filter(|_| !(withholds && metric.summing == WeightedByTime))
+                .filter(|_| !(withholds && metric.summing.needs_the_whole()))
         });
         Self {
             run,
@@ -97,6 +99,7 @@ impl<'a> Cell<'a> {
             paired_by: None,
             edited: false,
             nest: None,
+            roof: None,
             loops,
         }
     }

@@ -7,9 +7,10 @@ use super::{
     verdict::{Reason, ReasonKind},
 };
 use crate::model::{
-    figures::three_digits,
+    figures::{large, three_digits},
     labels::{self, Aspect},
     timing::Interval,
+    work::Work,
 };
 
 /// What two runs are meant to have in common.
@@ -118,7 +119,59 @@ fn gain_from_workers(slow: Side, fast: Side, problem: Problem) -> f64 {
     }
 }
 
+/// How many times the work `larger` is meant to do.
+fn growth(larger: Side, smaller: Side, problem: Problem) -> f64 {
+    match problem {
+        Problem::Fixed => 1.0,
+        Problem::GrowsWithWorkers => larger.run.times_the_workers_of(smaller.run),
+    }
+}
+
 fn less_work(whole: Side, part: Side, problem: Problem) -> Option<Reason> {
+    match whole.sums.work.zip(part.sums.work) {
+        Some((more, less)) => less_counted_work(whole, part, [more, less], problem),
+        None => less_work_by_rates(whole, part, problem),
+    }
+}
+
+/// A compiler can drop some of a loop's flops, or of its bytes, or of its iterations. A smaller
+/// problem has less of each.
+fn less_counted_work(whole: Side, part: Side, work: [Work; 2], problem: Problem) -> Option<Reason> {
+    let [more, less] = work;
+    let growth = growth(whole, part, problem);
+    let exceeds = |more: f64, less: f64, ratio: f64| more > 0.0 && more >= ratio * growth * less;
+    let is_smaller = |count: fn(&Work) -> f64| exceeds(count(&more), count(&less), COUNTED_RATIO);
+    let (unit, count, is_less): (_, fn(&Work) -> f64, _) = if more.flops.max(less.flops) > 0.0 {
+        let moved = part.rest_of_nest_flops - whole.rest_of_nest_flops;
+        let has_moved = moved >= MOVED_SHARE_OF_LOSS * (more.flops - less.flops);
+        let has_fewer = exceeds(more.flops, less.flops, WORK_RATIO)
+            || is_smaller(|it| it.flops) && (is_smaller(|it| it.bytes) || is_same_code(more, less));
+        ("flops", |it| it.flops, has_fewer && !has_moved)
+    } else {
+        let has_fewer = is_smaller(|it| it.iterations) && is_same_code(more, less);
+        ("iterations", |it| it.iterations, has_fewer)
+    };
+    is_less.then(|| {
+        ReasonKind::OtherWork.saying(format!(
+            "The cells hold different work: {} {unit} in {} and {} in {}.",
+            large(count(&more)),
+            whole.run.title,
+            large(count(&less)),
+            part.run.title
+        ))
+    })
+}
+
+/// Whether an iteration does the same in both.
+fn is_same_code(a: Work, b: Work) -> bool {
+    let is_alike = |count: fn(&Work) -> f64| {
+        let [a, b] = [a, b].map(|work| count(&work) / work.iterations);
+        (a - b).abs() <= 0.05 * a.max(b)
+    };
+    is_alike(|it| it.flops) && is_alike(|it| it.bytes) && a.flops + a.bytes > 0.0
+}
+
+fn less_work_by_rates(whole: Side, part: Side, problem: Problem) -> Option<Reason> {
     // A rate of zero is a loop whose few samples met no flop, as often as one that has none.
     let rate = |side: Side| side.sums.counted_gflops.filter(|rate| *rate > 0.0);
     let bounds = |side: Side| {
@@ -128,11 +181,7 @@ fn less_work(whole: Side, part: Side, problem: Problem) -> Option<Reason> {
             high: time.high * rate(side)?,
         })
     };
-    let growth = match problem {
-        Problem::Fixed => 1.0,
-        Problem::GrowsWithWorkers => whole.run.times_the_workers_of(part.run),
-    };
-    if bounds(whole)?.divided_by(bounds(part)?).low < WORK_RATIO * growth {
+    if bounds(whole)?.divided_by(bounds(part)?).low < WORK_RATIO * growth(whole, part, problem) {
         return None;
     }
     let gflop = |side: Side| Some(three_digits(side.sums.fine_time_s? * rate(side)?));

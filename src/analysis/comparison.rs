@@ -2,7 +2,12 @@
 
 use super::{Cell, Cells, Clock, Figure, Finding, Judgement, OutsideModule, ReasonKind};
 use crate::model::{
-    Ending, Labels, RunId, base_name, configuration::Configuration, link::Link, metric::Metric,
+    Ending, Labels, RunId, base_name,
+    ceilings::Ceilings,
+    configuration::Configuration,
+    link::Link,
+    metric::Metric,
+    usage::{LibraryCall, Usage},
 };
 use serde::Serialize;
 use std::collections::BTreeSet;
@@ -51,6 +56,15 @@ pub struct ComparedRun {
     pub unjudged: Option<Unjudged>,
     pub gflops: Option<f64>,
     pub repeats: usize,
+    /// 1 for the fastest. Runs share a rank while they are not clearly slower than its first.
+    /// `null` for a run that cannot be held against the baseline.
+    pub rank: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub usage: Option<Usage>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub library_calls: Vec<LibraryCall>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub ceilings: Vec<Ceilings>,
     #[serde(flatten)]
     pub judgement: Judgement,
     pub judged_by: Option<Clock>,
@@ -244,6 +258,16 @@ impl ComparedRun {
             before_s: baseline.time(clock).even_if_fragment()?,
             after_s: self.time(clock).even_if_fragment()?,
         })
+    }
+
+    /// How much longer than the baseline it is in the kernel, and off the CPU.
+    pub fn usage_changes(&self, baseline: &Self) -> Vec<(&'static str, f64)> {
+        let change = |part: fn(&Usage) -> Option<f64>| {
+            Some(part(self.usage.as_ref()?)? - part(baseline.usage.as_ref()?)?)
+        };
+        let system = change(|it| it.system_time_s).map(|change_s| ("the kernel", change_s));
+        let waiting = change(|it| it.waiting_time_s).map(|change_s| ("waiting", change_s));
+        system.into_iter().chain(waiting).collect()
     }
 
     pub fn seconds(&self, time: f64) -> String {

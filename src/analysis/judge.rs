@@ -17,6 +17,7 @@ pub struct Side<'s> {
     pub sums: &'s Sums<'s>,
     /// The time of the other loops around and within it.
     pub rest_of_nest_s: f64,
+    pub rest_of_nest_flops: f64,
 }
 
 /// A judgement, with what a view needs in order to show its two times.
@@ -106,6 +107,7 @@ impl<'s> Side<'s> {
             run,
             sums: &run.sums[source],
             rest_of_nest_s: run.rest_of_nest_s[source],
+            rest_of_nest_flops: run.rest_of_nest_flops[source],
         }
     }
 
@@ -227,6 +229,18 @@ pub fn changed_nest(base: Side, other: Side) -> Option<Ruling> {
                 .into()
         }
     })
+}
+
+/// For a loop that few of the threads run. Its time, averaged over all, is too coarse to judge.
+pub fn slowest_threads(base: Side, other: Side) -> Option<Judgement> {
+    let [before, after] = [base, other].map(|side| {
+        Some(Timing {
+            samples_s: &[],
+            threads: 1.0,
+            ..side.timing(side.sums.max_time_s())?
+        })
+    });
+    Some(Judgement::of_times(before?, after?, false))
 }
 
 fn max_time_differs(base: Side, other: Side) -> bool {

@@ -173,6 +173,7 @@ struct WithInnerLoops<'s> {
     run: &'s StudiedRun<'s>,
     sums: Sums<'s>,
     rest_of_nest_s: f64,
+    rest_of_nest_flops: f64,
 }
 
 impl<'s> WithInnerLoops<'s> {
@@ -180,8 +181,11 @@ impl<'s> WithInnerLoops<'s> {
         let members = run.sources[source].members.iter().chain(inner);
         let sums = Sums::of(members.map(|asm| &run.run.loops[*asm]), &run.totals);
         let inner_s = sums.time_s().unwrap_or(0.0) - run.sums[source].time_s().unwrap_or(0.0);
+        let flops = |sums: &Sums| sums.work.map_or(0.0, |work| work.flops);
+        let inner_flops = flops(&sums) - flops(&run.sums[source]);
         Self {
             run,
+            rest_of_nest_flops: (run.rest_of_nest_flops[source] - inner_flops).max(0.0),
             rest_of_nest_s: (run.rest_of_nest_s[source] - inner_s).max(0.0),
             sums,
         }
@@ -192,6 +196,7 @@ impl<'s> WithInnerLoops<'s> {
             run: self.run,
             sums: &self.sums,
             rest_of_nest_s: self.rest_of_nest_s,
+            rest_of_nest_flops: self.rest_of_nest_flops,
         }
     }
 }

@@ -3,6 +3,7 @@
 mod cell;
 mod comparability;
 mod comparison;
+mod diagnosis;
 mod findings;
 pub mod gate;
 pub mod grid;
@@ -21,6 +22,7 @@ pub mod scaling;
 pub mod series;
 mod source_loop;
 pub mod stand_in;
+pub mod standing;
 mod statistics;
 mod studied_run;
 mod study;

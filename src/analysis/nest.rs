@@ -3,7 +3,7 @@
 //! is.
 
 use super::{rules::NEAR_LINES, source_loop::SourceLoop};
-use crate::model::{Level, Loop, totals::LoopTotals};
+use crate::model::{Level, Loop};
 use std::collections::HashMap;
 
 /// Deeper nests are cut off, which also ends a cycle in uploaded data.
@@ -50,13 +50,12 @@ impl Nests {
             .map(|outer| (outer, self.source_of[outer]))
     }
 
-    /// For each source loop, the time of the other loops around and within it.
-    pub fn rest_s(&self, loops: &[Loop], sources: &[SourceLoop], totals: &LoopTotals) -> Vec<f64> {
-        let mut rest_s = vec![0.0; sources.len()];
+    /// For each source loop, the sum of `figure` over the other loops around and within it.
+    pub fn rest(&self, sources: &[SourceLoop], figure: impl Fn(usize) -> f64) -> Vec<f64> {
+        let mut rest = vec![0.0; sources.len()];
         if self.around.is_empty() {
-            return rest_s;
+            return rest;
         }
-        let time = |asm: usize| totals.time(&loops[asm]).unwrap_or(0.0);
         for (index, source) in sources.iter().enumerate() {
             let mut outer_loops = Vec::new();
             for member in &source.members {
@@ -66,15 +65,15 @@ impl Nests {
                     outer_loops.push(outer);
                     if !credited.contains(&outer_source) {
                         credited.push(outer_source);
-                        rest_s[outer_source] += time(*member);
+                        rest[outer_source] += figure(*member);
                     }
                 }
             }
             outer_loops.sort_unstable();
             outer_loops.dedup();
-            rest_s[index] += outer_loops.into_iter().map(time).sum::<f64>();
+            rest[index] += outer_loops.into_iter().map(&figure).sum::<f64>();
         }
-        rest_s
+        rest
     }
 
     /// For each paired source loop, the assembly loops within it that have no partner, and no

@@ -4,10 +4,12 @@ use crate::model::{
     Labels, Run, Series, WarningKind,
     api::Stored,
     calibration::{BANDWIDTH_BY_THREADS, PEAK_BY_THREADS, READ, TEST},
+    ceilings::{Bandwidth, Ceilings},
     figures::{bandwidth, counted, three_digits},
     labels::{
         BYTES_PER_CALL, CPU, DEVICE, INDEX_BITS, MATRIX, MEMORY, METRIC, NODE, PRECISION, THREADS,
     },
+    node::ORDINARY_MEMORY,
     units::{GB_PER_S, GFLOPS, Unit},
 };
 use std::collections::BTreeMap;
@@ -102,6 +104,65 @@ pub fn rooflines(
         }
     };
     by_conditions.into_iter().map(roofline).collect()
+}
+
+/// Gives a counted run the roofs that were chosen, and its node's calibration if it has no ceilings
+/// of its own. Returns a sentence on where they come from.
+pub fn settle_ceilings(
+    run: &mut Run,
+    calibrations: &[Stored<Series>],
+    chosen: &[Stored<Series>],
+) -> &'static str {
+    let memory = label(&run.labels, MEMORY)
+        .unwrap_or(ORDINARY_MEMORY)
+        .to_owned();
+    let fits =
+        |it: &&Stored<Series>| label(&it.item.labels, MEMORY).is_none_or(|kind| kind == memory);
+    let has_own = !run.ceilings.is_empty();
+    let threads = run.workers_at_once();
+    let measured = |is_it: fn(&Series) -> bool| {
+        let is_here = |labels: &Labels| {
+            let node = label(&run.labels, NODE);
+            label(labels, DEVICE) == label(&run.labels, CPU)
+                && node.is_none_or(|node| label(labels, NODE) == Some(node))
+        };
+        let own = calibrations.iter().filter(fits);
+        let own = own.filter(|it| is_here(&it.item.labels) && is_it(&it.item));
+        Roof::measured(&Vec::from_iter(own), threads).filter(|_| !has_own)
+    };
+    let imported = |unit| {
+        chosen
+            .iter()
+            .filter(fits)
+            .find_map(|it| Roof::stated(it, unit))
+    };
+    let is_imported = imported(GB_PER_S).or(imported(GFLOPS)).is_some();
+    let bandwidth = imported(GB_PER_S).or_else(|| measured(is_read_sweep));
+    let peak = imported(GFLOPS).or_else(|| measured(is_peak_sweep));
+    if !has_own && (bandwidth.is_some() || peak.is_some()) {
+        run.ceilings.push(Ceilings {
+            threads,
+            ..Ceilings::default()
+        });
+    }
+    let Some(ceilings) = run.ceilings.iter_mut().max_by_key(|it| it.threads) else {
+        return "It came without ceilings, and its processor has not been calibrated with so many \
+                threads.";
+    };
+    ceilings.peak_gflops = peak.map(|roof| roof.height).or(ceilings.peak_gflops);
+    if let Some(roof) = bandwidth {
+        ceilings.bandwidths.retain(|it| it.capacity_bytes.is_some());
+        ceilings.bandwidths.push(Bandwidth {
+            level: memory.clone(),
+            read: roof.height,
+            ..Bandwidth::default()
+        });
+    }
+    match (is_imported, has_own) {
+        (true, _) => "The chosen series stand in for its ceilings on all threads.",
+        (false, true) => "The ceilings were measured right after the run, on its CPUs and memory.",
+        (false, false) => "The ceilings are those of the newest calibration of its processor.",
+    }
 }
 
 fn is_read_sweep(series: &Series) -> bool {

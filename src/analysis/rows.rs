@@ -6,6 +6,7 @@ use super::{
     matchup::Matchup,
     pairing::Pairing,
     source_loop::{Place, SourceLoop},
+    standing::Standing,
     studied_run::StudiedRun,
     titles,
 };
@@ -287,6 +288,8 @@ impl<'s, 'a> RowMaker<'s, 'a> {
         };
         cell.edited = pair.is_some_and(|pair| pair.is_edited);
         cell.nest = ruling.nest;
+        cell.roof =
+            Standing::of(run.run, source.hottest, &run.sums[member.source].values).map(Box::new);
         cell
     }
 }

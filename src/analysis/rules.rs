@@ -34,6 +34,8 @@ pub const FEWEST_TO_TRIM: usize = 8;
 
 /// Cells whose flop counts differ this much hold different work.
 pub const WORK_RATIO: f64 = 3.0;
+/// So do cells whose exact counts all differ this much: nearly twice.
+pub const COUNTED_RATIO: f64 = 1.8;
 /// A part stands for its whole, such as the loops with a flop rate for their cell, from this share
 /// of the time on.
 pub const NEARLY_ALL: f64 = 0.9;
@@ -51,5 +53,8 @@ pub const WELL_LISTED: f64 = 0.5;
 /// Inner loops that only one run has are judged with the loop around them from this share of
 /// their common time on.
 pub const NOTABLE_IN_NEST: f64 = 0.02;
+/// A loop is vectorized from this ratio on, and scalar up to the next.
+pub const VECTORIZED_PCT: f64 = 60.0;
+pub const SCALAR_PCT: f64 = 35.0;
 /// From this coverage on a loop can trip a gate, and is a finding when it is new.
 pub const HOT_COVERAGE_PCT: f64 = 5.0;

@@ -27,6 +27,7 @@ pub struct StudiedRun<'a> {
     pub sums: Vec<Sums<'a>>,
     /// For each source loop, the time of the other loops around and within it.
     pub rest_of_nest_s: Vec<f64>,
+    pub rest_of_nest_flops: Vec<f64>,
     pub nests: Nests,
     pub files: Vec<SourceFile<'a>>,
     pub links: &'a [Link],
@@ -70,7 +71,9 @@ impl<'a> StudiedRun<'a> {
             title,
             configuration: Configuration::of(run),
             sums: sources.iter().map(sums).collect(),
-            rest_of_nest_s: nests.rest_s(&run.loops, &sources, &totals),
+            rest_of_nest_s: nests.rest(&sources, |asm| totals.time(&run.loops[asm]).unwrap_or(0.0)),
+            rest_of_nest_flops: nests
+                .rest(&sources, |asm| run.loops[asm].flops.get().unwrap_or(0.0)),
             files: SourceFile::all_of(&sources),
             totals,
             nests,

@@ -3,7 +3,7 @@
 use super::{
     ComparedRun, Comparison, Judgement, Problem, ReasonKind, Row, Unjudged, Verdict, View,
     findings, judge,
-    judge::Ruling,
+    judge::{Ruling, Side},
     matchup::Matchup,
     outside,
     rows::{self, Members, RowMaker},
@@ -77,6 +77,7 @@ impl<'a> Study<'a> {
         View::default().apply(&mut comparison);
         titles::tell_apart(&mut comparison.rows);
         self.add_unjudged_shares(&mut comparison);
+        self.add_ranks(&mut comparison);
         comparison.findings = findings::find(self, &comparison);
         comparison
     }
@@ -131,6 +132,26 @@ impl<'a> Study<'a> {
         })
     }
 
+    pub fn run(&self, index: usize) -> &'a Run {
+        self.runs[index].run
+    }
+
+    pub(super) fn judge_slowest_threads(&self, row: &Row, runs: [usize; 2]) -> Option<Judgement> {
+        let side = |run: usize| {
+            Some(Side::of(
+                &self.runs[run],
+                self.rows[row.index].source_in(run)?,
+            ))
+        };
+        judge::slowest_threads(side(runs[0])?, side(runs[1])?)
+    }
+
+    /// The flops of the other loops around and within a row's, as far as they were counted.
+    pub(super) fn rest_of_nest_flops(&self, row: &Row, run: usize) -> f64 {
+        let source = self.rows[row.index].source_in(run);
+        source.map_or(0.0, |source| self.runs[run].rest_of_nest_flops[source])
+    }
+
     /// A row's own time in a run, whatever the baseline makes of it.
     pub(super) fn stated_time_s(&self, row: &Row, run: usize) -> Option<f64> {
         self.runs[run].sums[self.rows[row.index].source_in(run)?].time_s()
@@ -183,6 +204,10 @@ impl<'a> Study<'a> {
             unjudged: None,
             gflops: studied.run.gflops,
             repeats: studied.run.samples_s.len().max(1),
+            rank: None,
+            usage: studied.run.usage.clone(),
+            library_calls: studied.run.library_calls.clone(),
+            ceilings: studied.run.ceilings.clone(),
             judgement: ruling.judgement,
             judged_by: ruling.clock,
             warnings: studied.run.warnings.clone(),
@@ -197,6 +222,22 @@ impl<'a> Study<'a> {
             .enumerate()
             .map(compared)
             .collect()
+    }
+
+    fn add_ranks(&self, comparison: &mut Comparison) {
+        let clock = comparison.common_clock();
+        let runs = comparison.runs.iter().enumerate();
+        let comparable = runs.filter(|(_, run)| !run.judgement.is_refused());
+        let mut timed =
+            Vec::from_iter(comparable.filter_map(|(at, run)| Some((at, run.time(clock).whole()?))));
+        timed.sort_by(|(_, a), (_, b)| a.total_cmp(b));
+        let mut first_of_rank = 0;
+        for (position, (run, _)) in timed.iter().enumerate() {
+            if self.judge(None, timed[first_of_rank].0, *run).verdict == Verdict::Slower {
+                first_of_rank = position;
+            }
+            comparison.runs[*run].rank = Some(first_of_rank + 1);
+        }
     }
 
     fn add_unjudged_shares(&self, comparison: &mut Comparison) {

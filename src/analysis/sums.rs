@@ -3,9 +3,10 @@
 use super::rules::NEARLY_ALL;
 use crate::model::{
     Loop,
-    metric::{Metric, MetricValues, Summing},
+    metric::{Metric, MetricUnit, MetricValues, Summing},
     timing::significant,
     totals::LoopTotals,
+    work::Work,
 };
 
 /// One source loop of one run, in figures.
@@ -18,6 +19,8 @@ pub struct Sums<'a> {
     pub fine_time_s: Option<f64>,
     /// GFLOP/s, where flops were counted in the loops themselves and for nearly all of their time.
     pub counted_gflops: Option<f64>,
+    /// Where every loop was counted.
+    pub work: Option<Work>,
     pub samples_s: Vec<f64>,
     pub threads: Option<u32>,
     pub suspect: Option<&'a str>,
@@ -47,16 +50,25 @@ impl<'a> Sums<'a> {
                 .map(weight)
                 .sum::<f64>()
         };
+        let total = |term: &dyn Fn(&Loop) -> Option<f64>| loops().map(term).sum::<Option<f64>>();
         let is_single = loops().nth(1).is_none();
+        let has_counts = loops().any(|asm| !asm.flops.was_not_tried());
         let values = MetricValues::from_fn(|metric| {
+            if metric.needs_counts() && !has_counts {
+                return None;
+            }
             // A missing term spoils a total, but only has no weight in a mean.
-            let sum = if is_single || metric.summing != Summing::WeightedByTime {
-                loops().map(|asm| value(metric, asm)).sum::<Option<f64>>()?
-            } else {
-                let weighted = loops().filter_map(|asm| Some(metric.of(asm)? * weight(asm)));
-                weighted.sum::<f64>() / weight_with(metric)
+            let sum = match metric.summing {
+                Summing::WeightedByTime if !is_single => {
+                    let weighted = loops().filter_map(|asm| Some(metric.of(asm)? * weight(asm)));
+                    weighted.sum::<f64>() / weight_with(metric)
+                }
+                Summing::Ratio { of, per } => total(&of)? / total(&per)?,
+                _ => total(&|asm| value(metric, asm))?,
             };
-            sum.is_finite().then(|| significant(sum, 12))
+            let is_exact = metric.unit == MetricUnit::Count;
+            sum.is_finite()
+                .then(|| if is_exact { sum } else { significant(sum, 12) })
         });
         let is_counted = weight_with(Metric::GFLOPS)
             >= NEARLY_ALL * loops().map(weight).sum::<f64>()
@@ -66,6 +78,7 @@ impl<'a> Sums<'a> {
             time_error_s: loops().map(|asm| totals.time_error(asm)).sum(),
             fine_time_s: loops().map(|asm| totals.fine_time(asm)).sum(),
             counted_gflops: values.get(Metric::GFLOPS).filter(|_| is_counted),
+            work: loops().map(Loop::work).sum(),
             samples_s: summed_samples(loops()),
             threads: loops().filter_map(|asm| asm.threads).max(),
             suspect: loops().find_map(|asm| asm.suspect.as_deref()),

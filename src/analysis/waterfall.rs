@@ -95,13 +95,15 @@ impl Waterfall {
             .zip(other.profiled_time_s)
             .filter(|_| other.judged_by == Some(Clock::WallTime));
         let unprofiled_s = profiled.map(|(before, after)| (to_s - after) - (from_s - before));
-        let unprofiled_s = unprofiled_s.filter(|change_s| change_s.abs() >= smallest_s);
-        fall.add(
-            rest,
-            to_s - from_s - fall.explained_s() - unprofiled_s.unwrap_or(0.0),
-        );
-        if let Some(change_s) = unprofiled_s {
-            fall.add("outside the profiled time", change_s);
+        let mut unprofiled = other.usage_changes(base);
+        if unprofiled.is_empty() {
+            unprofiled.extend(unprofiled_s.map(|change_s| ("outside the profiled time", change_s)));
+        }
+        unprofiled.retain(|(_, change_s)| change_s.abs() >= smallest_s);
+        let unprofiled_s: f64 = unprofiled.iter().map(|(_, change_s)| change_s).sum();
+        fall.add(rest, to_s - from_s - fall.explained_s() - unprofiled_s);
+        for (title, change_s) in unprofiled {
+            fall.add(title, change_s);
         }
         Some(fall)
     }

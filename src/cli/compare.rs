@@ -7,7 +7,7 @@ use crate::{
     client::Client,
     import,
     model::{Run, RunId, api::Stored, figures::listed, link::ProjectLink},
-    report::{self, Format},
+    report::{self, Format, Sharing},
 };
 use anyhow::{bail, ensure};
 use std::{
@@ -47,6 +47,9 @@ pub struct Args {
     /// Put the hot loops' source into the HTML file
     #[arg(long)]
     with_source: bool,
+    /// A few words for whoever gets the HTML file, shown at its top
+    #[arg(long, value_name = "TEXT")]
+    note: Option<String>,
     #[command(flatten)]
     view: View,
 }
@@ -87,7 +90,15 @@ pub fn run(args: Args) -> Outcome {
         !args.with_source || format == Format::Html,
         "--with-source goes with --format html"
     );
-    let render = |comparison| report::render(comparison, &args.view, format, args.with_source);
+    ensure!(
+        args.note.is_none() || format == Format::Html,
+        "--note goes with --format html"
+    );
+    let sharing = Sharing {
+        with_source: args.with_source,
+        note: args.note.unwrap_or_default(),
+    };
+    let render = |comparison| report::render(comparison, &args.view, format, &sharing);
     if format == Format::Parquet {
         ensure!(!has_gate, "a gate's summary cannot go with Parquet");
         ensure!(

@@ -10,6 +10,7 @@ mod matrix_market;
 pub mod memory;
 pub mod node;
 mod pinning;
+pub mod probe;
 pub mod program;
 pub mod sampling;
 pub mod usage;

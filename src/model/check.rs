@@ -7,6 +7,7 @@ pub const MAX_LABELS: usize = 64;
 pub const MAX_LABEL_CHARS: usize = 32_000;
 /// Linux passes no more than this to a program.
 const MAX_COMMAND_BYTES: usize = 6 << 20;
+const MAX_CEILINGS: usize = 16;
 /// Thirty years: beyond any profile, and far enough from overflow for every sum and ratio.
 const MAX_SECONDS: f64 = 1e9;
 /// Sums of rounded shares can pass 100 by a hair.
@@ -75,6 +76,16 @@ fn percent(field: &'static str, what: &str, value: Option<f64>) -> Checked {
 
 fn rate(value: Option<f64>) -> Checked {
     within("gflops", "the rate", value, 1e15, "no machine is that fast")
+}
+
+fn counts(field: &'static str, values: impl IntoIterator<Item = f64>) -> Checked {
+    within(
+        field,
+        "the count",
+        values,
+        1e30,
+        "no machine does that much",
+    )
 }
 
 /// A time must lie among its samples, give or take rounding, or one time would be shown and another
@@ -188,6 +199,7 @@ impl Loop {
             self.vec_len_use_pct,
         )?;
         rate(self.gflops)?;
+        self.check_explanation()?;
         let estimates = self
             .speedup_if_vectorized
             .into_iter()
@@ -218,7 +230,61 @@ impl Loop {
     }
 }
 
+impl Loop {
+    fn check_explanation(&self) -> Checked {
+        counts("flops", self.flops.get())?;
+        counts("bytes_loaded", self.bytes_loaded.get())?;
+        counts("bytes_stored", self.bytes_stored.get())?;
+        counts("iterations", self.iterations.get())?;
+        counts("entries", self.entries.get())?;
+        if let Some(pass) = &self.per_iteration {
+            let figures = [
+                pass.flops,
+                pass.bytes_loaded,
+                pass.bytes_stored,
+                pass.cycles,
+            ];
+            counts("per_iteration", figures.into_iter().flatten())?;
+        }
+        counts("strides", self.strides.iter().map(|stride| stride.streams))?;
+        seconds("lines", self.lines.iter().map(|line| line.wall_time_s))
+    }
+}
+
 impl Run {
+    fn check_explanation(&self) -> Checked {
+        if let Some(usage) = &self.usage {
+            let times = [usage.user_time_s, usage.system_time_s, usage.waiting_time_s];
+            let cpu_times = [usage.user_cpu_s, usage.system_cpu_s];
+            seconds("usage", times.into_iter().chain(cpu_times).flatten())?;
+        }
+        for call in &self.library_calls {
+            seconds("library_calls", call.wall_time_s)?;
+            percent("library_calls", "the coverage", call.coverage_pct)?;
+        }
+        if self.ceilings.len() > MAX_CEILINGS
+            || self
+                .ceilings
+                .iter()
+                .any(|it| it.bandwidths.len() > MAX_CEILINGS)
+        {
+            let cause = format!("there are more than {MAX_CEILINGS} ceilings or levels of one");
+            return refuse("ceilings", cause);
+        }
+        for ceilings in &self.ceilings {
+            let levels = ceilings.bandwidths.iter();
+            let rates = levels.flat_map(|it| [Some(it.read), it.triad, it.update]);
+            let mut heights = rates
+                .chain([ceilings.clock_ghz, ceilings.peak_gflops])
+                .flatten();
+            if let Some(height) = heights.find(|height| !(1e-6..=1e15).contains(height)) {
+                let cause = format!("a ceiling is {height}, but lies between 1e-6 and 1e15");
+                return refuse("ceilings", cause);
+            }
+        }
+        Ok(())
+    }
+
     /// Everything but the loops, which are checked one by one so that an error can name the line.
     pub fn check(&self) -> Checked {
         name("name", &self.name)?;
@@ -235,6 +301,7 @@ impl Run {
         rate(self.gflops)?;
         sample_period(self.sample_period_s)?;
         command(&self.command)?;
+        self.check_explanation()?;
         for function in &self.functions {
             seconds(
                 "functions",

@@ -43,6 +43,28 @@ pub fn bytes(size: f64) -> String {
     )
 }
 
+/// A count: 731, 12.3 k, 4.10 G.
+pub fn large(count: f64) -> String {
+    if count < 9999.5 {
+        return format!("{count:.0}");
+    }
+    // 999,600 rounds up to 1.00 M.
+    let power = ((count * 1.0005).log10() / 3.0).floor().min(6.0);
+    let prefix = ["", "k", "M", "G", "T", "P", "E"][power as usize];
+    format!("{} {prefix}", three_digits(count / 1000f64.powf(power)))
+}
+
+/// A mean of whole things, without decimals that say nothing: 7, 2.5, 1000.
+pub fn mean(value: f64) -> String {
+    if value >= 99.5 || (value - value.round()).abs() < 0.05 && value >= 0.5 || value == 0.0 {
+        large(value)
+    } else if value < 0.95 {
+        format!("{value:.2}")
+    } else {
+        format!("{value:.1}")
+    }
+}
+
 /// A rate that is given in GB/s.
 pub fn bandwidth(gb_per_s: f64) -> String {
     if gb_per_s < 999.5 {
@@ -111,6 +133,15 @@ mod tests {
         assert_eq!(seconds(0.031_234, 0.0), "31.2 ms");
         assert_eq!(seconds(9.9996, 0.0), "10.0 s");
         assert_eq!(seconds(4.2e-6, 0.0), "4.20 µs");
+    }
+
+    #[test]
+    fn counts_keep_three_digits() {
+        let counts = [7.0, 9999.0, 12_345.0, 999_600.0, 4.1e9];
+        assert_eq!(
+            counts.map(large),
+            ["7", "9999", "12.3 k", "1.00 M", "4.10 G"]
+        );
     }
 
     #[test]

@@ -110,6 +110,12 @@ pub fn aspect(key: &str) -> Aspect {
     rank(key).map_or(Aspect::Other, |rank| KNOWN[rank].1)
 }
 
+/// By the name of a memory kind.
+pub fn has_high_bandwidth(kind: &str) -> bool {
+    let kind = kind.to_uppercase();
+    ["HBM", "MCDRAM"].iter().any(|name| kind.starts_with(name))
+}
+
 /// Reads `key=value`.
 pub fn parse_pair(text: &str) -> Result<(String, String), String> {
     match text.split_once('=') {

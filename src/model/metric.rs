@@ -28,17 +28,33 @@ pub enum MetricUnit {
     PercentOfLoop,
     /// Its unit stands in its title.
     Rate,
+    Count,
 }
 
 /// How the assembly loops of one source loop give its value.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy)]
 pub enum Summing {
     Total,
     /// A total that only bounds the true value, which is marked ≤.
     UpperBound,
     /// It describes the code, so it is withheld where a cell holds only a part of the loop.
     WeightedByTime,
+    /// One total divided by another.
+    Ratio {
+        of: fn(&Loop) -> Option<f64>,
+        per: fn(&Loop) -> Option<f64>,
+    },
 }
+
+impl Summing {
+    /// Whether the value is withheld where a cell holds only a part of the loop.
+    pub fn needs_the_whole(self) -> bool {
+        matches!(self, Self::WeightedByTime | Self::Ratio { .. })
+    }
+}
+
+/// The entries from here on exist only for loops that were counted.
+const FIRST_COUNTED: usize = 6;
 
 const TABLE: &[Definition] = &[
     Definition {
@@ -110,15 +126,110 @@ const TABLE: &[Definition] = &[
         of_loop: |asm| asm.gflops,
         is_derived: |asm| asm.gflops_derived,
     },
+    Definition {
+        key: "gb_per_s",
+        field: "gb_per_s",
+        title: "GB/s",
+        heading: "GB/s",
+        meaning: "Bytes loaded and stored over the loop's time, whichever cache serves them.",
+        unit: MetricUnit::Rate,
+        summing: Summing::WeightedByTime,
+        of_loop: Loop::gb_per_s,
+        is_derived: |_| false,
+    },
+    Definition {
+        key: "intensity",
+        field: "flops_per_byte",
+        title: "Arithmetic intensity",
+        heading: "Flops a byte",
+        meaning: "Flops for each byte that is loaded or stored.",
+        unit: MetricUnit::Rate,
+        summing: Summing::Ratio {
+            of: |asm| asm.flops.get(),
+            per: Loop::bytes,
+        },
+        of_loop: Loop::flops_per_byte,
+        is_derived: |_| false,
+    },
+    Definition {
+        key: "iterations_per_entry",
+        field: "iterations_per_entry",
+        title: "Iterations an entry",
+        heading: "Iterations an entry",
+        meaning: "Passes through an assembly loop each time that it begins. One pass may do many \
+                  iterations of the source.",
+        unit: MetricUnit::Rate,
+        summing: Summing::Ratio {
+            of: |asm| asm.iterations.get(),
+            per: |asm| asm.entries.get(),
+        },
+        of_loop: Loop::iterations_per_entry,
+        is_derived: |_| false,
+    },
+    Definition {
+        key: "flops",
+        field: "flops",
+        title: "Flops",
+        heading: "Flops",
+        meaning: "Of all threads and ranks, without nested loops and callees.",
+        unit: MetricUnit::Count,
+        summing: Summing::Total,
+        of_loop: |asm| asm.flops.get(),
+        is_derived: |_| false,
+    },
+    Definition {
+        key: "bytes_loaded",
+        field: "bytes_loaded",
+        title: "Bytes loaded",
+        heading: "Loaded",
+        meaning: "As the instructions name them, whichever cache serves them.",
+        unit: MetricUnit::Count,
+        summing: Summing::Total,
+        of_loop: |asm| asm.bytes_loaded.get(),
+        is_derived: |_| false,
+    },
+    Definition {
+        key: "bytes_stored",
+        field: "bytes_stored",
+        title: "Bytes stored",
+        heading: "Stored",
+        meaning: "As the instructions name them, whichever cache takes them.",
+        unit: MetricUnit::Count,
+        summing: Summing::Total,
+        of_loop: |asm| asm.bytes_stored.get(),
+        is_derived: |_| false,
+    },
+    Definition {
+        key: "iterations",
+        field: "iterations",
+        title: "Iterations",
+        heading: "Iterations",
+        meaning: "Passes through the assembly loops, by all threads and ranks.",
+        unit: MetricUnit::Count,
+        summing: Summing::Total,
+        of_loop: |asm| asm.iterations.get(),
+        is_derived: |_| false,
+    },
+    Definition {
+        key: "entries",
+        field: "entries",
+        title: "Entries",
+        heading: "Entries",
+        meaning: "How often the assembly loops began.",
+        unit: MetricUnit::Count,
+        summing: Summing::Total,
+        of_loop: |asm| asm.entries.get(),
+        is_derived: |_| false,
+    },
 ];
 
 /// An entry of the table. The default is time.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Metric(usize);
 
-/// A value for each metric.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub struct MetricValues([Option<f64>; TABLE.len()]);
+/// A value for each metric. NaN stands for none, which halves the size of a comparison's cells.
+#[derive(Debug, Clone, Copy)]
+pub struct MetricValues([f64; TABLE.len()]);
 
 impl Metric {
     // Those that the rules of comparing read. Others need no name.
@@ -127,6 +238,9 @@ impl Metric {
     pub const COVERAGE: Self = Self(2);
     pub const VEC_RATIO: Self = Self(3);
     pub const GFLOPS: Self = Self(5);
+    pub const GB_PER_S: Self = Self(6);
+    pub const INTENSITY: Self = Self(7);
+    pub const FLOPS: Self = Self(9);
 
     pub const ALL: [Self; TABLE.len()] = {
         let mut all = [Self(0); TABLE.len()];
@@ -145,6 +259,18 @@ impl Metric {
         columns
     };
 
+    /// Those of `COLUMNS` that a table has room for: counted rates if there are any, and no counts.
+    pub fn columns<'a>(mut loops: impl Iterator<Item = &'a Loop>) -> Vec<Self> {
+        let has_counts = loops.any(|asm| asm.flops.get().is_some());
+        let has_room =
+            |it: &Self| it.unit != MetricUnit::Count && (has_counts || !it.needs_counts());
+        Self::COLUMNS.into_iter().filter(has_room).collect()
+    }
+
+    pub fn needs_counts(self) -> bool {
+        self.0 >= FIRST_COUNTED
+    }
+
     pub fn of(self, asm: &Loop) -> Option<f64> {
         (self.of_loop)(asm)
     }
@@ -156,8 +282,9 @@ impl Metric {
             MetricUnit::PercentOfRun => format!("{value:.2}%"),
             MetricUnit::PercentOfLoop => format!("{value:.1}%"),
             MetricUnit::Rate => figures::three_digits(value),
+            MetricUnit::Count => figures::large(value),
         };
-        if self.summing == Summing::UpperBound && loops.len() > 1 {
+        if matches!(self.summing, Summing::UpperBound) && loops.len() > 1 {
             format!("≤ {figure}")
         } else if loops.iter().any(|asm| (self.is_derived)(asm)) {
             format!("≈ {figure}")
@@ -212,18 +339,28 @@ impl<'de> Deserialize<'de> for Metric {
 }
 
 impl MetricValues {
-    pub fn from_fn(value: impl FnMut(Metric) -> Option<f64>) -> Self {
-        Self(Metric::ALL.map(value))
+    pub fn from_fn(mut value: impl FnMut(Metric) -> Option<f64>) -> Self {
+        Self(Metric::ALL.map(|metric| value(metric).unwrap_or(f64::NAN)))
     }
 
     pub fn get(&self, metric: Metric) -> Option<f64> {
-        self.0[metric.0]
+        Some(self.0[metric.0]).filter(|value| !value.is_nan())
     }
 }
 
+impl Default for MetricValues {
+    fn default() -> Self {
+        Self([f64::NAN; TABLE.len()])
+    }
+}
+
+/// Without any count, the metrics that need one are left out.
 impl Serialize for MetricValues {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(Metric::ALL.map(|metric| (metric.field, self.get(metric))))
+        let has_counts = self.0[FIRST_COUNTED..].iter().any(|value| !value.is_nan());
+        let metrics = Metric::ALL.into_iter();
+        let written = metrics.filter(|metric| has_counts || !metric.needs_counts());
+        serializer.collect_map(written.map(|metric| (metric.field, self.get(metric))))
     }
 }
 
@@ -267,7 +404,8 @@ mod tests {
 
     #[test]
     fn each_metric_reads_the_field_of_native_json_that_it_names() {
-        for metric in Metric::ALL {
+        let is_stored = |it: &Metric| !it.needs_counts() || it.unit == MetricUnit::Count;
+        for metric in Metric::ALL.into_iter().filter(is_stored) {
             let asm = serde_json::from_value(serde_json::json!({metric.field: 7.0})).unwrap();
             assert_eq!(metric.of(&asm), Some(7.0), "{}", metric.key);
         }
@@ -281,10 +419,22 @@ mod tests {
             Metric::COVERAGE,
             Metric::VEC_RATIO,
             Metric::GFLOPS,
+            Metric::GB_PER_S,
+            Metric::INTENSITY,
+            Metric::FLOPS,
         ];
         assert_eq!(
             named.map(|metric| metric.key),
-            ["time", "max_time", "coverage", "vec_ratio", "gflops"]
+            [
+                "time",
+                "max_time",
+                "coverage",
+                "vec_ratio",
+                "gflops",
+                "gb_per_s",
+                "intensity",
+                "flops"
+            ]
         );
     }
 }

@@ -3,8 +3,10 @@
 pub mod api;
 mod audience;
 pub mod calibration;
+pub mod ceilings;
 pub mod check;
 pub mod code;
+mod code_words;
 pub mod compiler;
 pub mod configuration;
 mod count;
@@ -31,6 +33,7 @@ pub mod totals;
 pub mod units;
 pub mod usage;
 mod warning;
+pub mod work;
 
 pub use audience::Audience;
 pub use count::Count;

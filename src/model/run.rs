@@ -2,6 +2,7 @@
 
 use super::{
     Count, Ending, JobId, Labels, WarningKind,
+    ceilings::Ceilings,
     code::{Chain, InstructionMix, PerIteration, Stride},
     null_as_default,
     remark::Remark,
@@ -85,6 +86,13 @@ pub struct Run {
         skip_serializing_if = "Vec::is_empty"
     )]
     pub library_calls: Vec<LibraryCall>,
+    /// Measured right after a counting run, on its CPUs and memory.
+    #[serde(
+        default,
+        deserialize_with = "null_as_default",
+        skip_serializing_if = "Vec::is_empty"
+    )]
+    pub ceilings: Vec<Ceilings>,
 }
 
 /// One assembly loop. Its times exclude nested loops.

@@ -132,6 +132,7 @@ impl Run {
         self.wall_time_s = self.wall_time_s.or_else(|| median(&self.samples_s));
         for asm in &mut self.loops {
             asm.wall_time_s = asm.wall_time_s.or_else(|| median(&asm.samples_s));
+            asm.derive_rate();
         }
         if self.profiled_time_s.is_some() {
             return;

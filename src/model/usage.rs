@@ -1,5 +1,6 @@
 //! Where a run's time went outside its own loops: into the kernel, into waiting, into libraries.
 
+use super::Loop;
 use serde::{Deserialize, Serialize};
 
 /// By the kernel's accounts. The first three are parts of the run's wall time, and add up to it.
@@ -43,4 +44,10 @@ pub struct LibraryCall {
     /// An estimate from samples.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub page_faults: Option<u64>,
+}
+
+impl LibraryCall {
+    pub fn is_in(&self, asm: &Loop) -> bool {
+        self.within.is_some() && self.within == asm.asm_id && self.caller_module == asm.module
+    }
 }

@@ -36,6 +36,8 @@ pub enum WarningKind {
     UnreadSource,
     /// The counting run failed, or some loops could not be counted.
     Uncounted,
+    /// The machine's ceilings could not be measured.
+    Ceilings,
     /// Some of the compiler's remarks could not be read, or fit no loop.
     Remarks,
     /// What built the code could not be observed, or is mixed.

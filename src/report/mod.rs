@@ -10,6 +10,7 @@ mod terminal;
 mod text_table;
 mod tidy;
 
+pub use html::Sharing;
 pub use markdown::gate_summary;
 pub use panel::panel_csv;
 pub use tidy::{TableFormat, TidyWriter};
@@ -61,12 +62,12 @@ impl Format {
     }
 }
 
-/// JSON holds whatever source the loops have; the HTML file holds it only `with_source`.
+/// JSON holds whatever source the loops have; the HTML file holds it only if `sharing` says so.
 pub fn render(
     mut comparison: Comparison,
     view: &View,
     format: Format,
-    with_source: bool,
+    sharing: &Sharing,
 ) -> anyhow::Result<Vec<u8>> {
     // The HTML file has a waterfall, which needs the rows that a filter would drop.
     if format != Format::Html {
@@ -79,7 +80,7 @@ pub fn render(
         Format::Table => terminal::render(&comparison, view).into_bytes(),
         Format::Json => serde_json::to_vec(&comparison)?,
         Format::Csv => csv::render(&comparison, view)?,
-        Format::Html => html::render(comparison, view, with_source)?.into_bytes(),
+        Format::Html => html::render(comparison, view, sharing)?.into_bytes(),
         Format::Parquet => parquet::render(&comparison)?,
         Format::Md => markdown::render(&comparison, view).into_bytes(),
     })

@@ -40,6 +40,8 @@ pub struct CompareQuery {
     pub format: Option<Format>,
     /// Whether the HTML file holds the hot loops' source.
     pub source: Option<bool>,
+    /// A few words for whoever gets the HTML file, shown at its top.
+    pub note: Option<String>,
 }
 
 impl CompareQuery {
@@ -57,6 +59,7 @@ impl CompareQuery {
         Self {
             runs: vec![ids.join(",")],
             baseline: Some(comparison.baseline),
+            note: None,
             ..self.clone()
         }
     }

@@ -7,7 +7,7 @@ use crate::{
 };
 use serde_json::{Value, json};
 
-fn texts(comparison: &Value, kind: &str) -> Vec<String> {
+pub fn texts(comparison: &Value, kind: &str) -> Vec<String> {
     items(&comparison["findings"])
         .iter()
         .filter(|finding| finding["kind"] == kind)
@@ -16,7 +16,7 @@ fn texts(comparison: &Value, kind: &str) -> Vec<String> {
 }
 
 #[track_caller]
-fn assert_found(comparison: &Value, kind: &str, parts: &[&str]) {
+pub fn assert_found(comparison: &Value, kind: &str, parts: &[&str]) {
     let found = texts(comparison, kind);
     assert!(
         found
@@ -64,12 +64,16 @@ fn the_demo_is_explained() {
     assert_found(
         &demo,
         "vectorization",
-        &["gcc_2_DDR vectorizes csr_matvec.c:166 and orig_DDR does not"],
+        &[
+            "gcc_2_DDR vectorizes csr_matvec.c:166 and orig_DDR does not",
+            "It paid: 1.5× faster (slowest thread 0.81 s → 0.53 s)",
+        ],
     );
-    assert_found(
-        &demo,
-        "vectorization",
-        &["orig_DDR vectorizes ams.c:3388 and gcc_2_DDR does not"],
+    // 0.04 s against 0.03 s decides nothing.
+    assert!(
+        !texts(&demo, "vectorization")
+            .concat()
+            .contains("ams.c:3388")
     );
     assert_found(&demo, "remainder", &["9% of ams.c:3672"]);
     assert_found(

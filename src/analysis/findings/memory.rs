@@ -24,8 +24,9 @@ const MOST_PAIRS: usize = 4;
 
 /// `None` where the run's memory is not known.
 fn has_high_bandwidth(run: &ComparedRun) -> Option<bool> {
-    let kind = run.configuration.get(labels::MEMORY)?.to_uppercase();
-    Some(["HBM", "MCDRAM"].iter().any(|name| kind.starts_with(name)))
+    run.configuration
+        .get(labels::MEMORY)
+        .map(labels::has_high_bandwidth)
 }
 
 pub fn find(study: &Study, comparison: &Comparison, rows_by_run: &[Vec<&Row>]) -> Vec<Finding> {

@@ -1,17 +1,21 @@
 //! What a comparison means, in sentences. A rule speaks only where the figures support it.
 
+mod causes;
 mod memory;
 mod missing_time;
+mod outside;
+mod ranking;
 mod serial;
 mod setup;
 mod unpaired;
 mod vectors;
 mod whole_run;
+mod work;
 
 use super::{ComparedRun, Comparison, Row, Study};
 use crate::model::{RunId, figures::listed, timing::significant};
 use serde::Serialize;
-use std::collections::HashSet;
+use std::collections::BTreeMap;
 
 /// A sentence names no more loops than this. Its `rows` has them all.
 const MOST_NAMED: usize = 4;
@@ -37,6 +41,25 @@ pub enum FindingKind {
     SeveralChanges,
     UnlikeConditions,
     UnusedLink,
+    Ranking,
+    OtherWork,
+    OtherFlops,
+    MoreBytes,
+    Imbalance,
+    ShortTrips,
+    Stride,
+    Gather,
+    MemoryBandwidth,
+    Aliasing,
+    DependencyChain,
+    Divides,
+    ReductionOrder,
+    AtTheLimit,
+    Scalar,
+    LibraryCall,
+    PageFaults,
+    SystemTime,
+    Waiting,
 }
 
 #[derive(Debug, Clone, Serialize, utoipa::ToSchema)]
@@ -55,7 +78,33 @@ pub struct Finding {
 impl FindingKind {
     /// It decides how everything else is to be read.
     pub fn comes_first(self) -> bool {
-        matches!(self, Self::NotComparable | Self::OtherArguments)
+        matches!(
+            self,
+            Self::NotComparable | Self::OtherArguments | Self::OtherWork
+        )
+    }
+
+    /// For a kind that tells why a loop takes its time: that in two or three words.
+    pub fn cause(self) -> Option<&'static str> {
+        Some(match self {
+            Self::MoreBytes => "more bytes",
+            Self::Imbalance => "imbalance",
+            Self::ShortTrips => "short trips",
+            Self::Stride => "a stride",
+            Self::Gather => "gathers",
+            Self::MemoryBandwidth => "memory bandwidth",
+            Self::Aliasing => "aliasing",
+            Self::DependencyChain => "a dependency chain",
+            Self::Divides => "divides",
+            Self::ReductionOrder => "the order of a reduction",
+            Self::Scalar => "scalar code",
+            _ => return None,
+        })
+    }
+
+    /// It holds for a run by itself, whatever that is compared with.
+    pub fn is_about_one_run(self) -> bool {
+        self >= Self::Imbalance
     }
 
     fn is_warning(self) -> bool {
@@ -87,6 +136,10 @@ impl Finding {
         }
     }
 
+    fn tells_more_than(&self, symptom: &Self) -> bool {
+        self.rows == symptom.rows && symptom.runs.iter().all(|run| self.runs.contains(run))
+    }
+
     fn about<'r, 'a: 'r>(self, rows: impl IntoIterator<Item = &'r Row<'a>>) -> Self {
         Self {
             rows: rows.into_iter().map(|row| row.key.clone()).collect(),
@@ -95,11 +148,15 @@ impl Finding {
     }
 }
 
-/// What undoes the comparison, then the headline, then the largest of each kind, then the rest by
-/// size, and last the warnings.
+/// What undoes the comparison, then the headline and the ranking, then the rest by the seconds at
+/// stake, and last the warnings.
 pub fn find(study: &Study, comparison: &Comparison) -> Vec<Finding> {
     let rows_by_run = comparison.rows_by_run();
-    let mut headline = whole_run::find(comparison, &rows_by_run);
+    let causes = one_a_loop([
+        work::more_bytes(study, comparison),
+        causes::find(study, comparison),
+    ]);
+    let mut headline = whole_run::find(comparison, &rows_by_run, &causes);
     let explained = headline.first().and_then(|it| {
         comparison
             .runs
@@ -107,32 +164,62 @@ pub fn find(study: &Study, comparison: &Comparison) -> Vec<Finding> {
             .position(|run| Some(&run.id) == it.runs.get(1))
     });
     let mut rest = headline.split_off(headline.len().min(1));
-    rest.extend(whole_run::single_loops(comparison, &rows_by_run));
+    headline.extend(ranking::find(comparison));
     rest.extend(unpaired::new_loops(study, comparison, &rows_by_run));
+    rest.extend(outside::library_calls(study, comparison));
+    rest.extend(outside::kernel_and_waiting(study, comparison));
     rest.extend(memory::find(study, comparison, &rows_by_run));
-    rest.extend(vectors::differences(comparison));
+    rest.extend(whole_run::single_loops(comparison, &rows_by_run));
+    let mut symptoms = vectors::differences(study, comparison);
     // What is true of every run explains no difference, so it is told only where there is one.
     if shows_a_difference(comparison) {
-        rest.extend(serial::find(comparison, &rows_by_run, explained));
-        rest.extend(vectors::remainders(comparison));
+        symptoms.extend(serial::find(comparison, &rows_by_run, explained));
+        symptoms.extend(vectors::remainders(comparison));
         rest.extend(setup::flags(comparison));
     }
-    largest_first(&mut rest);
-    let mut kinds: HashSet<_> = headline.iter().map(|finding| finding.kind).collect();
-    let (firsts, repeats): (Vec<_>, Vec<_>) = rest
+    symptoms.retain(|symptom| !causes.iter().any(|cause| cause.tells_more_than(symptom)));
+    let (other_work, other_flops): (Vec<_>, Vec<_>) = work::other_work(study, comparison)
         .into_iter()
-        .partition(|finding| kinds.insert(finding.kind));
+        .partition(|finding| finding.kind.comes_first());
+    // A cause goes before a finding that only states the same seconds.
+    let mut rest = Vec::from_iter([causes, other_flops, rest, symptoms].into_iter().flatten());
+    largest_first(&mut rest);
     let parts = [
         setup::refusals(comparison),
         setup::arguments(comparison),
+        other_work,
         headline,
-        firsts,
-        repeats,
+        rest,
         Vec::from_iter(missing_time::find(comparison)),
         setup::warnings(comparison),
         Vec::from_iter(unpaired::unused_links(comparison)),
     ];
     parts.into_iter().flatten().collect()
+}
+
+/// For each loop, the cause that explains a difference, and of two such the later one.
+fn one_a_loop(lists: [Vec<Finding>; 2]) -> Vec<Finding> {
+    let mut by_loop: BTreeMap<Vec<String>, Finding> = BTreeMap::new();
+    for finding in lists.into_iter().flatten() {
+        // That a loop is scalar, or at the memory's limit, says less than that it moves more bytes.
+        let is_vague = finding.runs.len() == 1
+            || matches!(
+                finding.kind,
+                FindingKind::Scalar | FindingKind::MemoryBandwidth
+            );
+        if !(is_vague && by_loop.contains_key(&finding.rows)) {
+            by_loop.insert(finding.rows.clone(), finding);
+        }
+    }
+    by_loop.into_values().collect()
+}
+
+/// "In gcc, ", where there is more than one run.
+fn in_run(comparison: &Comparison, run: &ComparedRun) -> String {
+    match comparison.runs.len() {
+        1 => String::new(),
+        _ => format!("In {}, ", run.title),
+    }
 }
 
 fn largest_first(findings: &mut [Finding]) {

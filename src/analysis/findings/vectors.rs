@@ -2,14 +2,14 @@
 
 use super::{Finding, FindingKind, largest_first};
 use crate::{
-    analysis::{Cell, ComparedRun, Comparison, JudgedTimes, Row, Verdict, rules::HOT_COVERAGE_PCT},
+    analysis::{
+        Cell, ComparedRun, Comparison, JudgedTimes, ReasonKind, Row, Study, Verdict,
+        rules::{HOT_COVERAGE_PCT, SCALAR_PCT, VECTORIZED_PCT},
+    },
     model::{Loop, figures::times, labels, metric::Metric},
 };
 use std::collections::BTreeSet;
 
-/// A loop is vectorized from this ratio on, and scalar up to the next.
-const VECTORIZED_PCT: f64 = 60.0;
-const SCALAR_PCT: f64 = 35.0;
 /// The least share of its run, by time or by max time, that makes a loop's vectorization worth a
 /// sentence.
 const NOTABLE_SHARE: f64 = 0.002;
@@ -25,19 +25,15 @@ struct Version<'c> {
     ratio_pct: f64,
 }
 
-pub fn differences(comparison: &Comparison) -> Vec<Finding> {
+pub fn differences(study: &Study, comparison: &Comparison) -> Vec<Finding> {
     let base = &comparison.baseline().configuration;
     let mut found = Vec::new();
     for row in comparison.rows.iter().filter(|row| row.is_placed()) {
-        let mut of_row: Vec<_> = row
-            .cells
-            .listed()
-            .filter_map(|(run, _)| Some((&comparison.runs[run], difference(comparison, row, run)?)))
-            .collect();
-        // Whether it paid shows best where the memory is the same, so those runs speak for their
-        // build.
-        of_row.sort_by_key(|(run, _)| {
-            run.configuration.get(labels::MEMORY) != base.get(labels::MEMORY)
+        let of_row = row.cells.listed().filter_map(|(run, _)| {
+            Some((
+                &comparison.runs[run],
+                difference(study, comparison, row, run)?,
+            ))
         });
         let mut told = BTreeSet::new();
         for (run, finding) in of_row {
@@ -56,7 +52,7 @@ pub fn differences(comparison: &Comparison) -> Vec<Finding> {
     found
 }
 
-fn difference(comparison: &Comparison, row: &Row, other: usize) -> Option<Finding> {
+fn difference(study: &Study, comparison: &Comparison, row: &Row, other: usize) -> Option<Finding> {
     let version = |run: usize| {
         let cell = &row.cells[run];
         Some(Version {
@@ -87,18 +83,26 @@ fn difference(comparison: &Comparison, row: &Row, other: usize) -> Option<Findin
     {
         return None;
     }
+    let is_noise = judged.judgement.reason_kind == Some(ReasonKind::Noise);
+    let (metric, verdict, whose) = if is_noise {
+        let by_max = study.judge_slowest_threads(row, [comparison.baseline_index, other])?;
+        (Metric::MAX_TIME, by_max.verdict, "slowest thread ")
+    } else {
+        (Metric::TIME, judged.judgement.verdict, "")
+    };
     let change = JudgedTimes {
-        before_s: scalar.cell.time().whole()?,
-        after_s: vector.cell.time().whole()?,
+        before_s: scalar.cell.figure(metric).whole()?,
+        after_s: vector.cell.figure(metric).whole()?,
     };
     let text = format!(
-        "{} vectorizes {} and {} does not ({:.0}% against {:.0}%). {}",
+        "{} vectorizes {} and {} does not ({:.0}% against {:.0}%). {} ({whose}{}).",
         vector.run.title,
         row.title,
         scalar.run.title,
         vector.ratio_pct,
         scalar.ratio_pct,
-        outcome(scalar, vector, change, judged.judgement.verdict)
+        outcome(scalar, vector, change, verdict)?,
+        change.text(scalar.run, vector.run)
     );
     Some(
         Finding::new(
@@ -111,44 +115,34 @@ fn difference(comparison: &Comparison, row: &Row, other: usize) -> Option<Findin
     )
 }
 
-/// Whether vectorizing paid.
-fn outcome(scalar: Version, vector: Version, change: JudgedTimes, verdict: Verdict) -> String {
-    let figures = change.text(scalar.run, vector.run);
+/// Whether vectorizing paid, if the times tell.
+fn outcome(
+    scalar: Version,
+    vector: Version,
+    change: JudgedTimes,
+    verdict: Verdict,
+) -> Option<String> {
+    let memory = |version: Version| {
+        version
+            .run
+            .configuration
+            .get(labels::MEMORY)
+            .map(str::to_owned)
+    };
     let JudgedTimes { before_s, after_s } = change;
-    if scalar.run.configuration.get(labels::MEMORY) != vector.run.configuration.get(labels::MEMORY)
-    {
-        return format!(
-            "Their memory differs too, so the times ({figures}) do not tell whether it paid."
-        );
+    if memory(scalar) != memory(vector) || before_s.min(after_s) <= 0.0 {
+        return None;
     }
-    let is_change =
-        matches!(verdict, Verdict::Faster | Verdict::Slower) && before_s.min(after_s) > 0.0;
-    if is_change && after_s < before_s {
-        format!("It paid: {} faster ({figures}).", times(before_s / after_s))
-    } else if is_change {
-        format!(
-            "It did not pay: {} slower ({figures}).",
-            times(after_s / before_s)
-        )
-    } else if verdict == Verdict::Same {
-        format!("It did not pay: the time is the same ({figures}).")
-    } else {
-        let maxima = scalar
-            .cell
-            .figure(Metric::MAX_TIME)
-            .whole()
-            .zip(vector.cell.figure(Metric::MAX_TIME).whole());
-        let maxima = maxima.map(|(before_s, after_s)| {
-            format!(
-                "; slowest thread {}",
-                JudgedTimes { before_s, after_s }.text(scalar.run, vector.run)
-            )
-        });
-        format!(
-            "Whether it paid is unclear ({figures}{}).",
-            maxima.unwrap_or_default()
-        )
-    }
+    Some(match verdict {
+        Verdict::Same => "It did not pay: the time is the same".to_owned(),
+        Verdict::Faster | Verdict::Slower if after_s < before_s => {
+            format!("It paid: {} faster", times(before_s / after_s))
+        }
+        Verdict::Faster | Verdict::Slower => {
+            format!("It did not pay: {} slower", times(after_s / before_s))
+        }
+        _ => return None,
+    })
 }
 
 /// For each hot loop, in the baseline or else the first run that shows one.

@@ -2,7 +2,7 @@
 
 use super::{Finding, FindingKind, largest_first};
 use crate::{
-    analysis::{Comparison, Row},
+    analysis::{ComparedRun, Comparison, Row},
     model::figures::{listed, shortened},
 };
 
@@ -26,11 +26,12 @@ struct Cause<'r> {
     row: Option<&'r Row<'r>>,
 }
 
-/// A difference that can be traced tells more than one that cannot, and comes first.
-pub fn find(comparison: &Comparison, rows_by_run: &[Vec<&Row>]) -> Vec<Finding> {
+/// A difference that can be traced tells more than one that cannot, and comes first. `known` are
+/// the findings that tell why a loop is slow.
+pub fn find(comparison: &Comparison, rows_by_run: &[Vec<&Row>], known: &[Finding]) -> Vec<Finding> {
     let mut found: Vec<_> = comparison
         .others()
-        .filter_map(|(run, _)| explain(comparison, run, &rows_by_run[run]))
+        .filter_map(|(run, _)| explain(comparison, run, &rows_by_run[run], known))
         .collect();
     let difference_s = |it: &Explained| it.finding.seconds.unwrap_or(0.0);
     found.sort_by(|a, b| {
@@ -44,7 +45,12 @@ pub fn find(comparison: &Comparison, rows_by_run: &[Vec<&Row>]) -> Vec<Finding> 
         .collect()
 }
 
-fn explain(comparison: &Comparison, index: usize, rows: &[&Row]) -> Option<Explained> {
+fn explain(
+    comparison: &Comparison,
+    index: usize,
+    rows: &[&Row],
+    known: &[Finding],
+) -> Option<Explained> {
     let base = comparison.baseline();
     let run = &comparison.runs[index];
     let times = run
@@ -59,14 +65,23 @@ fn explain(comparison: &Comparison, index: usize, rows: &[&Row]) -> Option<Expla
             .judged_times(comparison.baseline_index, index)?
             .saved_s()
             .abs();
+        let is_about_it = |it: &&Finding| {
+            it.rows.contains(&row.key) && it.runs.contains(&base.id) && it.runs.contains(&run.id)
+        };
+        let why = known
+            .iter()
+            .find(is_about_it)
+            .and_then(|it| it.kind.cause());
+        let why = why.map(|cause| format!(" ({cause})")).unwrap_or_default();
         Some(Cause {
             seconds,
-            place: row.title.clone(),
+            place: format!("{}{why}", row.title),
             row: Some(row),
         })
     });
     let mut causes: Vec<Cause> = loops
         .chain(outside_loops(comparison, index, -times.saved_s().signum()))
+        .chain(outside_user_time(base, run, -times.saved_s().signum()))
         .collect();
     causes.retain(|cause| cause.seconds >= NOTABLE_SHARE * difference_s);
     causes.sort_by(|a, b| b.seconds.total_cmp(&a.seconds));
@@ -129,6 +144,16 @@ fn outside_loops<'r>(comparison: &Comparison, run: usize, direction: f64) -> Vec
         .into_iter()
         .map(cause)
         .collect()
+}
+
+fn outside_user_time<'r>(base: &ComparedRun, run: &ComparedRun, direction: f64) -> Vec<Cause<'r>> {
+    let changes = run.usage_changes(base).into_iter();
+    let cause = |(place, change_s): (&str, f64)| Cause {
+        seconds: direction * change_s,
+        place: place.to_owned(),
+        row: None,
+    };
+    changes.map(cause).collect()
 }
 
 /// Loops that change while their run does not, or the other way than it does.

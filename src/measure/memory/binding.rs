@@ -86,6 +86,16 @@ pub fn bind_under(
     })
 }
 
+/// Only for a thread of its own, since it cannot be undone.
+pub fn bind_this_thread(kind: &MemoryKind) -> anyhow::Result<()> {
+    // It checks the kind, and whether a refusal matters.
+    let binding = bind(&mut Command::new(""), kind)?;
+    if binding.refusal.is_none() {
+        set_policy(&mask(&kind.numa_nodes))?;
+    }
+    Ok(())
+}
+
 impl Binding {
     /// Of a process that was never seen.
     pub(super) fn unverified(&self) -> Placement {

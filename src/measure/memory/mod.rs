@@ -7,7 +7,7 @@ mod monitor;
 mod placement;
 mod topology;
 
-pub use binding::{Binding, bind, bind_under};
+pub use binding::{Binding, bind, bind_this_thread, bind_under};
 pub use free::{free_bytes, free_bytes_under};
 pub use monitor::PlacementMonitor;
 pub use placement::{Placement, Stray};

@@ -56,11 +56,9 @@ impl<'a> Findings<'a> {
             .others()
             .any(|(_, run)| !run.judgement.is_refused());
         has_compared
-            && self
-                .comparison
-                .findings
-                .iter()
-                .all(|finding| finding.warning)
+            && self.comparison.findings.iter().all(|finding| {
+                finding.warning || finding.runs.len() == 1 && finding.kind.is_about_one_run()
+            })
     }
 
     /// The page with a finding's rows unfolded.

@@ -71,6 +71,7 @@ impl Bar {
 pub struct RowDetail<'a> {
     row: &'a Row<'a>,
     cells: Vec<(&'a ComparedRun, &'a Cell<'a>)>,
+    columns: Vec<Metric>,
     has_assembly: bool,
     has_source: bool,
 }
@@ -83,6 +84,7 @@ impl<'a> RowDetail<'a> {
         Self {
             row,
             cells: cells.filter(|(_, cell)| cell.is_listed()).collect(),
+            columns: Metric::columns(row.cells.loops()),
             has_assembly: false,
             has_source: false,
         }
@@ -139,6 +141,7 @@ fn notes(cell: &Cell, run: &ComparedRun, row: &Row) -> String {
     notes.extend(
         (cell.is_fragment() && !cell.judgement.is_refused()).then(|| FRAGMENT_NOTE.to_owned()),
     );
+    notes.extend(cell.roof.as_ref().map(|roof| roof.sentence()));
     notes.extend(implied_bandwidth(cell, row));
     notes.extend((unshown > 0).then(|| format!("{unshown} colder assembly loops are not shown.")));
     notes.retain(|note| !note.is_empty());
@@ -175,10 +178,13 @@ fn estimates(cell: &Cell, run: &ComparedRun) -> String {
 
 /// The bandwidth that a profiled loop's GFLOP/s implies, to two digits.
 fn implied_bandwidth(cell: &Cell, row: &Row) -> Option<String> {
-    let gflops = cell
-        .figure(Metric::GFLOPS)
-        .whole()
-        .filter(|rate| *rate > 0.0 && cell.loops.iter().all(|asm| !asm.gflops_derived))?;
+    let gflops = cell.figure(Metric::GFLOPS).whole().filter(|rate| {
+        *rate > 0.0
+            && cell
+                .loops
+                .iter()
+                .all(|asm| !asm.gflops_derived && asm.bytes().is_none())
+    })?;
     let standing = kernels::standing_for(row.file, row.line, row.function);
     let (kernel, bytes) = kernels::bytes_per_flop(&standing)?;
     let rate = gflops * bytes;

@@ -1,7 +1,7 @@
 use super::download;
 use crate::{
     analysis::{Comparison, Study},
-    report::{self, Format},
+    report::{self, Format, Sharing},
     web::{
         App,
         access::{Allowed, Read},
@@ -44,9 +44,12 @@ pub async fn compare(
 ) -> Result<Response> {
     let view = query.view();
     let format = query.format.unwrap_or(Format::Json);
-    let with_source = query.source.unwrap_or(false);
+    let sharing = Sharing {
+        with_source: query.source.unwrap_or(false),
+        note: query.note.clone().unwrap_or_default(),
+    };
     let render = move |_: &Study, comparison: Comparison| {
-        Ok(report::render(comparison, &view, format, with_source)?)
+        Ok(report::render(comparison, &view, format, &sharing)?)
     };
     let body = query
         .answer(&app, allowed.viewer.audience(), render)

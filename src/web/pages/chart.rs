@@ -1,5 +1,6 @@
 //! A chart as plotly.js takes it. `static/charts.js` adds the colours of the theme.
 
+use crate::model::units::GFLOPS;
 use askama::Template;
 use serde_json::{Value, json};
 
@@ -71,7 +72,33 @@ pub fn named_rows<T: AsRef<str>>(names: impl IntoIterator<Item = T>) -> Value {
     axis
 }
 
+/// Empty, with logarithmic axes.
+pub fn roofline() -> Chart {
+    let mut chart = Chart::new("Roofline", axis("flops per byte", true), axis(GFLOPS, true));
+    for axis in ["xaxis", "yaxis"] {
+        chart.layout[axis]["tickvals"] = (-4..7)
+            .flat_map(|power| [1.0, 2.0, 5.0].map(|digit| digit * 10_f64.powi(power)))
+            .collect();
+    }
+    chart.with_height(460)
+}
+
 impl Chart {
+    /// A line of a roofline, named at its left end, since a legend could not tell several apart.
+    pub fn add_ceiling(&mut self, name: &str, x: [f64; 2], y: [f64; 2]) {
+        let is_flat = y[0] == y[1];
+        self.add(json!({
+            "name": plain(name),
+            "x": x,
+            "y": y,
+            "mode": "lines+text",
+            "text": if is_flat { ["".into(), plain(name)] } else { [plain(name), "".into()] },
+            "textposition": if is_flat { "top left" } else { "bottom right" },
+            "showlegend": false,
+            "meta": "muted",
+        }));
+    }
+
     pub fn new(title: &str, x_axis: Value, y_axis: Value) -> Self {
         Self {
             title: title.to_owned(),

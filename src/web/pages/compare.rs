@@ -9,6 +9,7 @@ use crate::{
     report::html::{
         loop_table::{Links, LoopTable, Options},
         parts::{Findings, Outside, Setup, WaterfallChart},
+        usage::UsageTables,
     },
     web::{
         App,
@@ -47,6 +48,7 @@ struct ComparePage<'a> {
     stand_in: Option<StandIn>,
     table: LoopTable<'a>,
     outside: Outside<'a>,
+    usage: UsageTables<'a>,
     setup: Setup<'a>,
     links: Vec<Stored<ProjectLink>>,
 }
@@ -116,6 +118,7 @@ pub async fn show(
                 },
             ),
             outside: Outside::new(comparison, &view),
+            usage: UsageTables::new(comparison, &view),
             setup: Setup::new(comparison, &view),
             view: &view,
             page,

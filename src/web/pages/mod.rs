@@ -9,6 +9,7 @@ mod history;
 mod import;
 mod jobs;
 mod links;
+mod loop_roofline;
 mod nodes;
 mod overview;
 mod panel;

@@ -1,18 +1,19 @@
-//! Each node's roofs, with the kernels that were measured under them.
+//! Counted runs and kernels under the roofs of their nodes.
 
 use super::{
     Page,
     chart::{self, Chart},
+    loop_roofline::LoopRoofline,
     render, show,
 };
 use crate::{
     analysis::{
-        MAX_COMPARED_RUNS,
-        roofline::{Roofline, rooflines},
+        self, MAX_COMPARED_RUNS,
+        roofline::{Roofline, rooflines, settle_ceilings},
     },
     model::{
-        RunId, SeriesId,
-        api::{RunSummary, SeriesSummary},
+        Run, RunId, SeriesId,
+        api::{RunSummary, SeriesSummary, Stored},
         calibration::{BANDWIDTH_BY_THREADS, PEAK_BY_THREADS},
         figures::bandwidth,
         labels,
@@ -33,6 +34,11 @@ use std::collections::BTreeSet;
 
 const LOOKED_AT: u32 = 500;
 const MOST_KERNELS: usize = 120;
+/// Without a choice of runs, the page draws so many counted ones, from among so many of the newest
+/// that have at most so many loops.
+const MOST_PROGRAMS: usize = 6;
+const PROGRAMS_LOOKED_AT: usize = 40;
+const MOST_LOOPS: u32 = 10_000;
 /// The benchmark and the metric of the imported series that make a roof.
 const IMPORTED_ROOFS: [(&str, Option<&str>); 4] = [
     ("STREAM", None),
@@ -56,6 +62,8 @@ pub struct RooflineQuery {
 struct RooflinePage {
     page: Page,
     query: RooflineQuery,
+    /// One card for each counted run.
+    programs: Vec<String>,
     rooflines: Vec<Roofline>,
     imported: Vec<SeriesSummary>,
     chosen: Vec<SeriesId>,
@@ -80,6 +88,7 @@ pub async fn show(
             ..Filter::default()
         };
         ids = newest_of_each(&store.list_runs(&filter).await?.items);
+        ids.extend(newest_programs(store, on_node.clone()).await?);
     }
     let mut sweeps = Vec::new();
     for metric in [BANDWIDTH_BY_THREADS, PEAK_BY_THREADS] {
@@ -106,17 +115,49 @@ pub async fn show(
             .into_iter()
             .map(|run| run.unpack(allowed.viewer.audience()))
             .collect::<std::result::Result<Vec<_>, _>>()?;
-        let mut rooflines = rooflines(&runs, &sweeps.unpack()?, &roofs.unpack()?);
+        let sweeps = sweeps.unpack()?;
+        let roofs = roofs.unpack()?;
+        let mut rooflines = rooflines(&runs, &sweeps, &roofs);
+        let mut programs = Vec::new();
+        let most = if shows_all { MOST_PROGRAMS } else { usize::MAX };
+        for mut run in runs.into_iter().filter(is_counted).take(most) {
+            let origin = settle_ceilings(&mut run.item, &sweeps, &roofs);
+            let comparison = analysis::compare(std::slice::from_ref(&run), 0, &[])?;
+            let card = LoopRoofline::new(&page.base, &comparison, origin);
+            programs.push(card.render().map_err(anyhow::Error::new)?);
+        }
         rooflines.retain(|roofline| shows_all || !roofline.kernels.is_empty());
         render(&RooflinePage {
             page,
             query,
+            programs,
             rooflines,
             imported,
             chosen,
         })
     })
     .await
+}
+
+fn is_counted(run: &Stored<Run>) -> bool {
+    run.item.loops.iter().any(|asm| asm.flops.get().is_some())
+}
+
+/// Those that may have been counted, which only their loops tell.
+async fn newest_programs(store: &Store, labels: Vec<(String, String)>) -> Result<Vec<RunId>> {
+    let filter = Filter {
+        labels,
+        limit: LOOKED_AT,
+        ..Filter::default()
+    };
+    let mut runs = store.list_runs(&filter).await?.items;
+    runs.retain(|run| {
+        !run.labels.contains_key(labels::BYTES_PER_CALL)
+            && (1..=MOST_LOOPS).contains(&run.loop_count)
+    });
+    let mut ids = newest_of_each(&runs);
+    ids.truncate(PROGRAMS_LOOKED_AT);
+    Ok(ids)
 }
 
 async fn labelled(
@@ -179,16 +220,7 @@ impl RooflinePage {
         let ridge = peak.map(|peak| peak / slope);
         let left = intensities().chain(ridge).fold(0.1, f64::min) / 2.0;
         let right = intensities().chain(ridge).fold(1.0, f64::max) * 3.0;
-        let mut chart = Chart::new(
-            "Roofline",
-            chart::axis("flops per byte", true),
-            chart::axis(GFLOPS, true),
-        );
-        for axis in ["xaxis", "yaxis"] {
-            chart.layout[axis]["tickvals"] = (-4..7)
-                .flat_map(|power| [1.0, 2.0, 5.0].map(|digit| digit * 10_f64.powi(power)))
-                .collect();
-        }
+        let mut chart = chart::roofline();
         let knee = ridge.unwrap_or(right);
         let name = format!("bandwidth, {}", bandwidth(slope));
         chart.add(json!({
@@ -230,6 +262,6 @@ impl RooflinePage {
                 "meta": index,
             }));
         }
-        Some(chart.with_height(460))
+        Some(chart)
     }
 }

@@ -1,11 +1,13 @@
 use super::{Page, render, show};
 use crate::{
+    analysis::{Finding, Study, View},
     model::{
         ImportId, JobId, Labels, Loop, Run, RunId,
         api::{Edit, Stored},
         labels,
         metric::Metric,
     },
+    report::html::usage::UsageTables,
     store::Kind,
     web::{
         App,
@@ -32,10 +34,35 @@ struct RunPage {
     import: ImportId,
     job: Option<JobId>,
     run: Run,
+    explanation: Explanation,
+    columns: Vec<Metric>,
     step: f64,
     limit: usize,
     longest_s: f64,
     listed_pct: Option<f64>,
+}
+
+/// What a comparison of the run with nothing else says of it.
+#[derive(Default)]
+struct Explanation {
+    findings: Vec<Finding>,
+    usage_tables: String,
+    is_counted: bool,
+}
+
+impl Explanation {
+    fn of(run: &Stored<Run>) -> anyhow::Result<Self> {
+        let is_counted = run.item.loops.iter().any(|asm| asm.flops.get().is_some());
+        if !is_counted && run.item.usage.is_none() {
+            return Ok(Self::default());
+        }
+        let comparison = Study::new(std::slice::from_ref(run), 0, &[]).comparison();
+        Ok(Self {
+            usage_tables: UsageTables::new(&comparison, &View::default()).render()?,
+            findings: comparison.findings,
+            is_counted,
+        })
+    }
 }
 
 #[derive(Deserialize)]
@@ -60,7 +87,9 @@ pub async fn show(
         .filter(|_| page.can_see_jobs());
     slot.run(move || {
         let import = packed.import;
-        let Stored { id, item: mut run } = packed.unpack(allowed.viewer.audience())?;
+        let stored = packed.unpack(allowed.viewer.audience())?;
+        let explanation = Explanation::of(&stored)?;
+        let Stored { id, item: mut run } = stored;
         let heat = |asm: &Loop| {
             asm.coverage_pct
                 .or(asm.wall_time_s)
@@ -78,6 +107,8 @@ pub async fn show(
             id,
             import,
             job,
+            explanation,
+            columns: Metric::columns(run.loops.iter()),
             step: run.rounding().time_s,
             limit: query.limit.unwrap_or(LOOPS_SHOWN),
             longest_s: run

@@ -7,11 +7,16 @@ use super::{
     tabs::Tabs,
 };
 use crate::{
-    analysis::{ComparedRun, Comparison, Finding, Row, Study},
-    model::{Loop, job::Job, metric::Metric},
+    analysis::{Cell, ComparedRun, Comparison, Finding, Row, Study},
+    model::{
+        Loop,
+        job::Job,
+        metric::{Metric, MetricUnit},
+    },
     report::html::{
+        anatomy::Anatomy,
         row::{Badge, RowDetail},
-        source::{self, SourceListing},
+        source::{AssemblyListing, SourceListing},
     },
     web::{
         App,
@@ -42,12 +47,32 @@ struct LoopPage<'a> {
     row: &'a Row<'a>,
     findings: Vec<&'a Finding>,
     charts: Vec<(Metric, Chart)>,
-    sources: Vec<SourceListing<'a>>,
+    anatomy: Option<Anatomy<'a>>,
     detail: RowDetail<'a>,
-    listings: Vec<(&'a ComparedRun, &'a Loop)>,
-    /// A field of the query, and the listing that it shows.
-    sides: Vec<(&'static str, usize)>,
+    listings: Vec<Listing<'a>>,
+    sides: Vec<Side<'a>>,
     jobs: Vec<Job>,
+}
+
+/// An assembly loop that can be chosen for a side.
+struct Listing<'a> {
+    run: &'a ComparedRun,
+    cell: &'a Cell<'a>,
+    asm: &'a Loop,
+}
+
+struct Side<'a> {
+    /// Of the query.
+    field: &'static str,
+    chosen: usize,
+    source: Option<SourceListing<'a>>,
+    assembly: Option<AssemblyListing<'a>>,
+}
+
+impl LoopPage<'_> {
+    fn has_source(&self) -> bool {
+        self.sides.iter().any(|side| side.source.is_some())
+    }
 }
 
 pub async fn show(
@@ -63,22 +88,9 @@ pub async fn show(
         Vec::new()
     };
     let asked = query.clone();
-    let present = move |_: &Study, comparison: Comparison| {
+    let present = move |study: &Study, comparison: Comparison| {
         let row = find_row(&comparison, &choice.row)?;
-        let loops = comparison
-            .runs
-            .iter()
-            .zip(row.cells.iter())
-            .flat_map(|(run, cell)| cell.loops.iter().map(move |asm| (run, *asm)));
-        let listings: Vec<_> = loops.filter(|(_, asm)| asm.assembly.is_some()).collect();
-        let other_run = listings
-            .iter()
-            .position(|(run, _)| run.id != listings[0].0.id)
-            .unwrap_or(1);
-        let sides = [
-            ("left", choice.left.unwrap_or(0)),
-            ("right", choice.right.unwrap_or(other_run)),
-        ];
+        let listings = listings(&comparison, row);
         render(&LoopPage {
             tabs: Tabs::new(&page, &query, &comparison, Some(row)),
             findings: comparison
@@ -88,18 +100,12 @@ pub async fn show(
                 .collect(),
             charts: Metric::ALL
                 .iter()
+                .filter(|metric| metric.unit != MetricUnit::Count)
                 .filter_map(|metric| Some((*metric, bars(&comparison, row, *metric)?)))
                 .collect(),
-            sources: source::listings(
-                comparison
-                    .baseline_first()
-                    .map(|run| (&comparison.runs[run], &row.cells[run])),
-            ),
+            anatomy: Anatomy::of(study, &comparison, row),
             detail: RowDetail::new(&comparison, row, &Vec::from_iter(0..comparison.runs.len())),
-            sides: sides
-                .into_iter()
-                .filter(|(_, index)| *index < listings.len())
-                .collect(),
+            sides: sides(&listings, &choice),
             comparison: &comparison,
             page,
             row,
@@ -110,6 +116,47 @@ pub async fn show(
     asked.answer(&app, allowed.viewer.audience(), present).await
 }
 
+/// The baseline's first. A loop too cold to keep its assembly may still have its source.
+fn listings<'a>(comparison: &'a Comparison, row: &'a Row) -> Vec<Listing<'a>> {
+    let mut listings = Vec::new();
+    for index in comparison.baseline_first() {
+        let run = &comparison.runs[index];
+        let cell = &row.cells[index];
+        let mut shown = Vec::from_iter(cell.loops.iter().filter(|asm| asm.assembly.is_some()));
+        if shown.is_empty() {
+            shown.extend(cell.loops.iter().find(|asm| asm.source.is_some()));
+        }
+        listings.extend(shown.into_iter().map(|asm| Listing { run, cell, asm }));
+    }
+    listings
+}
+
+/// At first the baseline, beside a run that has edited the loop, or else the next one.
+fn sides<'a>(listings: &[Listing<'a>], choice: &LoopQuery) -> Vec<Side<'a>> {
+    let edited = listings.iter().position(|it| it.cell.edited);
+    let other_run = listings
+        .iter()
+        .position(|it| it.run.id != listings[0].run.id);
+    let asked = [
+        ("left", choice.left.unwrap_or(0)),
+        ("right", choice.right.or(edited).or(other_run).unwrap_or(1)),
+    ];
+    let mut sides: Vec<Side> = Vec::new();
+    for (field, chosen) in asked {
+        let Some(listing) = listings.get(chosen) else {
+            continue;
+        };
+        let left = sides.first().and_then(|side| side.source.as_ref());
+        sides.push(Side {
+            field,
+            chosen,
+            source: SourceListing::of(listing.run, listing.cell).map(|it| it.after(left)),
+            assembly: AssemblyListing::of(listing.asm),
+        });
+    }
+    sides
+}
+
 /// A fragment of the loop gets no bar, which would look like a gain.
 fn bars(comparison: &Comparison, row: &Row, metric: Metric) -> Option<Chart> {
     let values: Vec<Option<f64>> = row
@@ -118,7 +165,7 @@ fn bars(comparison: &Comparison, row: &Row, metric: Metric) -> Option<Chart> {
         .map(|cell| cell.figure(metric).whole())
         .collect();
     let longest = values.iter().flatten().copied().reduce(f64::max)?;
-    let text = |(run, cell): (&ComparedRun, &crate::analysis::Cell)| {
+    let text = |(run, cell): (&ComparedRun, &Cell)| {
         if cell.is_fragment() {
             "not comparable".into()
         } else {

@@ -3,7 +3,7 @@
 use super::{Page, history::HistoryQuery};
 use crate::{
     analysis::{Comparison, Row, grid::Axes},
-    model::{base_name, figures::shortened, location},
+    model::{Loop, base_name, figures::shortened, location},
     report::Format,
     web::{comparing::CompareQuery, query},
 };
@@ -20,6 +20,10 @@ pub struct Tabs {
     pub query: String,
     views: Vec<Tab>,
     exports: Vec<Export>,
+    /// Where the form that adds a note goes, and what it sends besides.
+    share_address: String,
+    share_fields: Vec<(String, String)>,
+    has_source: bool,
 }
 
 struct Tab {
@@ -74,6 +78,19 @@ impl Tabs {
         {
             views.push(tab("Scaling", "/compare/scaling", &plain));
         }
+        let any_loop = |test: fn(&Loop) -> bool| {
+            comparison
+                .rows
+                .iter()
+                .any(|row| row.cells.loops().any(test))
+        };
+        if any_loop(|asm| asm.flops.get().is_some()) {
+            views.push(tab(
+                "Roofline",
+                "/roofline",
+                &format!("runs={}", asked.runs[0]),
+            ));
+        }
         views.push(tab("History", "/history", &history_query(comparison, row)));
 
         let export = |title, about, format, source: Option<bool>| {
@@ -94,11 +111,8 @@ impl Tabs {
             Format::Html,
             None,
         )];
-        if comparison
-            .rows
-            .iter()
-            .any(|row| row.cells.loops().any(|asm| asm.source.is_some()))
-        {
+        let has_source = any_loop(|asm| asm.source.is_some());
+        if has_source {
             exports.push(export(
                 "Share with source",
                 "The same, with the hot loops' source",
@@ -128,6 +142,14 @@ impl Tabs {
             query: plain,
             views,
             exports,
+            share_address: format!("{}/api/v1/compare", page.base),
+            share_fields: serde_html_form::from_str(&query::encode(&CompareQuery {
+                format: Some(Format::Html),
+                source: None,
+                ..asked.clone()
+            }))
+            .unwrap_or_default(),
+            has_source,
         }
     }
 }

@@ -1,0 +1,60 @@
+//! A loop in which one thread works on while the others wait.
+
+use super::{Case, Diagnosis, FindingKind};
+use crate::model::{figures::seconds, symbols::is_runtime};
+
+/// The slowest thread spends this many times an even share.
+const UNEVEN: f64 = 1.25;
+/// The excess must pass this many standard deviations of counting samples.
+const SIGMAS: f64 = 3.0;
+
+pub fn imbalance(case: &Case) -> Option<Diagnosis> {
+    let workers = f64::from(case.run.workers_at_once());
+    // One assembly loop's maximum is a fact. A sum of maxima may come from different threads.
+    let slowest_s = case.hot.max_time_s?;
+    let all_s: Option<f64> = case.loops.iter().map(|asm| cpu_time_s(asm)).sum();
+    let even_s = all_s? / workers;
+    let excess_s = slowest_s - even_s;
+    let noise_s = (slowest_s * case.run.sample_period_s? / 2.0).sqrt();
+    // Where the others do not wait, they run other loops meanwhile.
+    let others_wait = waiting_s(case)? >= excess_s / 2.0;
+    if slowest_s < UNEVEN * even_s || excess_s < SIGMAS * noise_s || !others_wait {
+        return None;
+    }
+    let [slowest, even] = [slowest_s, even_s].map(|time| seconds(time, 0.0));
+    let diagnosis = if case.loops.iter().all(|asm| asm.threads <= Some(1)) {
+        Diagnosis::new(
+            FindingKind::Imbalance,
+            format!(
+                "is an imbalance in itself: one of {workers} threads spends {slowest} in it while \
+                 the others wait"
+            ),
+            "Run it in parallel.",
+        )
+    } else {
+        Diagnosis::new(
+            FindingKind::Imbalance,
+            format!(
+                "suffers from load imbalance: its slowest thread spends {slowest} in it, where an \
+                 even share of {workers} would be {even}"
+            ),
+            "Split it by work, not by iterations, or try schedule(dynamic).",
+        )
+    };
+    Some(diagnosis.staking(excess_s))
+}
+
+fn cpu_time_s(asm: &crate::model::Loop) -> Option<f64> {
+    let is_unsampled = asm.wall_time_s == Some(0.0);
+    asm.cpu_time_s().or(is_unsampled.then_some(0.0))
+}
+
+/// For how long the mean thread sleeps, or spins in a runtime.
+fn waiting_s(case: &Case) -> Option<f64> {
+    let sampled_s = case.hot.cpu_time_s()? / case.hot.coverage_pct? * 100.0;
+    let functions = case.run.functions.iter();
+    let spinning = functions.filter(|it| it.module.as_deref().is_some_and(is_runtime));
+    let spinning_pct: f64 = spinning.filter_map(|it| it.coverage_pct).sum();
+    let working_s = sampled_s * (1.0 - spinning_pct / 100.0);
+    Some(case.run.wall_time_s? - working_s / f64::from(case.run.workers_at_once()))
+}
