@@ -15,6 +15,7 @@ use memmap2::Mmap;
 use object::{Object, ObjectSegment, ObjectSymbol};
 use std::{
     cell::{Cell, OnceCell},
+    collections::BTreeSet,
     ops::Range,
     path::{Path, PathBuf},
     time::SystemTime,
@@ -128,6 +129,31 @@ impl Binary {
                 .checked_add(within)
                 .filter(|_| within < segment.size)
         })
+    }
+
+    /// The reverse of `address_of`.
+    pub fn offset_of(&self, address: u64) -> Option<u64> {
+        self.segments.iter().find_map(|segment| {
+            let within = address.checked_sub(segment.address)?;
+            segment
+                .offset
+                .checked_add(within)
+                .filter(|_| within < segment.size)
+        })
+    }
+
+    /// The function that a loader calls whenever it has mapped or unmapped libraries.
+    pub fn loader_hook(&self) -> Option<&Symbol> {
+        self.functions().iter().find(|it| it.is_loader_hook())
+    }
+
+    /// The addresses in this file that the loader writes into its data.
+    pub(super) fn pointers(&self) -> BTreeSet<u64> {
+        let Ok(elf) = object::File::parse(&*self.bytes) else {
+            return BTreeSet::new();
+        };
+        let relocations = elf.dynamic_relocations().into_iter().flatten();
+        relocations.map(|(_, it)| it.addend() as u64).collect()
     }
 
     /// The functions that have a name, by address.

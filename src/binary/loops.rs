@@ -15,8 +15,8 @@ use std::collections::BTreeSet;
 pub struct FunctionLoops<'a> {
     binary: &'a Binary,
     symbol: Symbol,
-    graph: Graph,
-    nest: Nest,
+    pub(super) graph: Graph,
+    pub(super) nest: Nest,
 }
 
 /// All that the binary and its source say about a loop: everything but its times and its assembly.

@@ -6,6 +6,7 @@
 mod address_spaces;
 mod assembly;
 mod builds;
+mod counting;
 mod dataflow;
 mod debug_files;
 mod debug_info;
@@ -17,6 +18,7 @@ mod function_names;
 mod instruction;
 mod loops;
 mod module;
+mod movable;
 mod naming;
 mod nest;
 mod open_files;
@@ -36,6 +38,7 @@ mod vectorization;
 mod workers;
 mod x86;
 
+pub use counting::{CountingPlan, Counts, Landing, ModuleCopy, Readings, RoutineId, Uncounted};
 pub use elf::Binary;
 pub use loops::{DescribedLoop, FunctionLoops};
 pub use module::{Backing, FileId, HeldBinary, Module};

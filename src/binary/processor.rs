@@ -1,8 +1,13 @@
 //! The processors whose code can be decoded.
 
-use super::{Binary, instruction::Instruction, x86};
+use super::{Binary, instruction::Instruction, movable::Movable, x86};
 use object::Architecture;
 use std::ops::Range;
+
+pub use x86::assembler::{
+    Assembler, Label, NEAR_JUMP, NEAR_JUMP_BYTES, SHORT_JUMP, SHORT_JUMP_BYTES, TRAP, Target,
+    distance,
+};
 
 /// Gives the instructions of the function at these addresses, in order.
 pub type Decode = fn(&Binary, Range<u64>) -> Vec<Instruction>;
@@ -18,6 +23,11 @@ pub fn decoder(architecture: Architecture) -> Option<Decode> {
         Architecture::X86_64 => Some(x86::decode),
         _ => None,
     }
+}
+
+/// The instructions at these addresses of a binary that can be decoded, for copying them.
+pub fn movables(binary: &Binary, addresses: &Range<u64>) -> Vec<Movable> {
+    x86::movables(binary.bytes_in(addresses), addresses.start)
 }
 
 /// Where `code`, which lies at `start` and can be decoded, first names the function at `target`.

@@ -41,6 +41,26 @@ impl Symbol {
             demangle,
         )
     }
+
+    pub(super) fn has_name(&self) -> bool {
+        self.linker_name.is_some()
+    }
+
+    /// Whether its name says that it is the seldom run part of another function.
+    pub(super) fn is_cold(&self) -> bool {
+        (self.linker_name.as_ref())
+            .is_some_and(|name| name.split('.').skip(1).any(|it| it == "cold"))
+    }
+
+    /// Whether it is a section of the stubs through which libraries are called.
+    pub(super) fn is_stubs(&self) -> bool {
+        (self.linker_name.as_ref()).is_some_and(|name| name.starts_with("[.plt"))
+    }
+
+    /// Whether it is the empty function that a loader calls so that debuggers can stop there.
+    pub(super) fn is_loader_hook(&self) -> bool {
+        self.linker_name.as_deref() == Some("_dl_debug_state")
+    }
 }
 
 fn demangle(name: &str) -> String {

@@ -1,26 +1,31 @@
 //! `looplens profile`: samples any program, and writes what it found as a run.
 
 mod command_line;
+mod counted;
+mod input;
 mod outside_loops;
 mod repeats;
 mod signals;
 
 use super::{Outcome, warn, warn_of};
 use crate::{
+    binary::Counts,
     client::Client,
     measure::{node::Node, program, sampling},
     model::{
         Document, Run,
         api::Receipt,
         base_name, check,
-        figures::{listed, printable, seconds, shortened},
+        figures::{listed, printable, seconds, shortened, three_digits},
         labels,
         node::{Inventory, MemoryKind},
         plan::MAX_REPEATS,
     },
 };
 use anyhow::Context;
+use input::Input;
 use repeats::{Launcher, Repeats};
+use signals::StopSignals;
 use std::{
     ffi::OsString,
     fs, io,
@@ -64,6 +69,9 @@ pub struct Args {
     #[arg(long, value_name = "HZ", default_value_t = 250)]
     #[arg(value_parser = clap::value_parser!(u32).range(1..=20_000))]
     rate: u32,
+    /// Run it once more, unseen and untimed, to count each loop's flops, bytes and iterations
+    #[arg(long)]
+    count: bool,
     /// Keep a fingerprint of each loop's source, but none of its text
     #[arg(long)]
     no_source: bool,
@@ -85,10 +93,12 @@ pub struct Args {
 pub fn run(args: Args) -> Outcome {
     // Whatever can fail is tried before a long run.
     let hardware = Node::hardware(args.config.as_deref())?;
-    let launcher = Launcher {
+    let mut launcher = Launcher {
         command: &args.command,
         memory: args.memory_kind(&hardware)?,
         period: Duration::from_secs(1) / args.rate,
+        input: Input::of_this_process(args.count)?,
+        signals: StopSignals::catch()?,
     };
     args.check_names()?;
     let client = args.upload.then(Client::from_environment).transpose()?;
@@ -120,23 +130,25 @@ pub fn run(args: Args) -> Outcome {
         .map(|repeats| repeats.status)
         .find(|status| !status.success());
     let batch = (folders.len() > 1).then(|| hex::encode(rand::random::<[u8; 8]>()));
-    let mut document = Document::default();
-    for (folder, repeats) in folders.iter().zip(&results) {
-        let name = folder.map(|folder| short_name(&folder.to_string_lossy()));
-        if repeats.kept.is_empty() {
-            document
-                .warnings
-                .extend(name.map(|name| format!("It was stopped before it ran in {name}.")));
-            continue;
-        }
-        let mut run = args.run_of(repeats, launcher.memory, &hardware);
-        run.name = name.unwrap_or(run.name);
-        run.batch.clone_from(&batch);
-        document.runs.push(run);
+    let timed = Timed {
+        folders: &folders,
+        results: &results,
+        batch,
+        memory: launcher.memory,
+        hardware: &hardware,
+    };
+    // Before anything is printed, since nobody may be reading stderr any more, and before a
+    // counting run, which may take us with it.
+    let mut document = args.document(&timed, &[]);
+    let mut json = write(&document, &output)?;
+    if args.count {
+        let runs = folders.iter().zip(&results);
+        let count = |(folder, repeats): (&Option<&Path>, _)| {
+            counted::count(&mut launcher, *folder, repeats)
+        };
+        document = args.document(&timed, &Vec::from_iter(runs.map(count)));
+        json = write(&document, &output)?;
     }
-    let json = serde_json::to_vec_pretty(&document)?;
-    // Before anything is printed, since nobody may be reading stderr any more.
-    fs::write(&output, &json).with_context(|| format!("cannot write {}", output.display()))?;
     document.runs.iter().for_each(summarise);
     document.warnings.iter().for_each(|warning| warn(warning));
     eprintln!("The profile is in {}", output.display());
@@ -152,7 +164,36 @@ pub fn run(args: Args) -> Outcome {
     Ok(exit_code(failure.unwrap_or_default()))
 }
 
+/// The timed runs, one for each folder.
+struct Timed<'a> {
+    folders: &'a [Option<&'a Path>],
+    results: &'a [Repeats],
+    batch: Option<String>,
+    memory: Option<&'a MemoryKind>,
+    hardware: &'a Inventory,
+}
+
 impl Args {
+    /// `counts` has an entry for each run, or none at all.
+    fn document(&self, timed: &Timed, counts: &[Option<Counts>]) -> Document {
+        let mut document = Document::default();
+        for (index, (folder, repeats)) in timed.folders.iter().zip(timed.results).enumerate() {
+            let name = folder.map(|folder| short_name(&folder.to_string_lossy()));
+            if repeats.kept.is_empty() {
+                document
+                    .warnings
+                    .extend(name.map(|name| format!("It was stopped before it ran in {name}.")));
+                continue;
+            }
+            let counts = counts.get(index).and_then(Option::as_ref);
+            let mut run = self.run_of(repeats, counts, timed.memory, timed.hardware);
+            run.name = name.unwrap_or(run.name);
+            run.batch.clone_from(&timed.batch);
+            document.runs.push(run);
+        }
+        document
+    }
+
     fn memory_kind<'a>(&self, hardware: &'a Inventory) -> anyhow::Result<Option<&'a MemoryKind>> {
         let Some(name) = &self.memory else {
             return Ok(None);
@@ -174,7 +215,13 @@ impl Args {
         Ok(())
     }
 
-    fn run_of(&self, repeats: &Repeats, memory: Option<&MemoryKind>, hardware: &Inventory) -> Run {
+    fn run_of(
+        &self,
+        repeats: &Repeats,
+        counts: Option<&Counts>,
+        memory: Option<&MemoryKind>,
+        hardware: &Inventory,
+    ) -> Run {
         let mut run = Run {
             command: command_line::recorded(&self.command),
             project: self.project.clone(),
@@ -183,7 +230,7 @@ impl Args {
         for warning in &repeats.warnings {
             run.warn(warning.clone());
         }
-        let program = program::fill(&mut run, &repeats.kept, hardware);
+        let program = program::fill(&mut run, &repeats.kept, counts, hardware);
         run.ending = repeats.later_failure.or(run.ending);
         let is_placed = repeats
             .kept
@@ -206,6 +253,12 @@ impl Args {
             .unwrap_or_else(|| usual_name(&run, program));
         run
     }
+}
+
+fn write(document: &Document, output: &Path) -> anyhow::Result<Vec<u8>> {
+    let json = serde_json::to_vec_pretty(document)?;
+    fs::write(output, &json).with_context(|| format!("cannot write {}", output.display()))?;
+    Ok(json)
 }
 
 fn upload(client: &Client, json: &[u8]) -> anyhow::Result<()> {
@@ -270,6 +323,9 @@ fn summarise(run: &Run) {
         let function = asm.function.as_deref().unwrap_or_default();
         let function = shortened(function, MOST_FUNCTION_CHARS);
         let title = printable(&format!("{}  {function}", base_name(&location)));
+        let rate = asm.gflops.filter(|rate| *rate > 0.0);
+        let rate = rate.map(|rate| format!("  {} GFLOP/s", three_digits(rate)));
+        let title = title + &rate.unwrap_or_default();
         eprintln!("{:6.1}%  {title}", asm.coverage_pct.unwrap_or(0.0));
     }
     outside_loops::summarise(run);

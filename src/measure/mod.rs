@@ -3,6 +3,7 @@
 mod build_folder;
 mod calibration;
 pub mod child;
+pub mod counting;
 pub mod cycles;
 mod files;
 mod kernel_run;

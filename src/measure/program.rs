@@ -2,7 +2,7 @@
 
 use super::{memory::Placement, sampling::Unavailable, usage};
 use crate::{
-    binary::{Producer, Profile, Recording, SampledRepeat},
+    binary::{Counts, Producer, Profile, Recording, SampledRepeat},
     model::{
         Ending, Run, WarningKind,
         check::MAX_LABEL_CHARS,
@@ -32,6 +32,7 @@ pub struct Execution {
 pub fn fill<'a>(
     run: &mut Run,
     executions: &'a [Execution],
+    counts: Option<&Counts>,
     hardware: &Inventory,
 ) -> Option<&'a Path> {
     let executions = of_one_build(run, executions);
@@ -55,7 +56,7 @@ pub fn fill<'a>(
     }
     let repeats: Result<Vec<_>, _> = executions.iter().map(|it| it.sampled()).collect();
     match repeats {
-        Ok(repeats) => add_profile(run, &repeats, hardware),
+        Ok(repeats) => add_profile(run, &repeats, counts, hardware),
         Err(why) => run.warn(why.warning()),
     }
     usage::fill(run, &executions);
@@ -63,6 +64,12 @@ pub fn fill<'a>(
         run.warn(warning);
     }
     executions.first()?.program()
+}
+
+/// Those that a profile is made of. `None` if they were not sampled.
+pub fn sampled_repeats(executions: &[Execution]) -> Option<Vec<SampledRepeat<'_>>> {
+    let kept = of_one_build(&mut Run::default(), executions);
+    kept.into_iter().map(|it| it.sampled().ok()).collect()
 }
 
 /// Leaves out those that ran other binaries than the first did.
@@ -105,8 +112,13 @@ impl Execution {
     }
 }
 
-fn add_profile(run: &mut Run, repeats: &[SampledRepeat], hardware: &Inventory) {
-    let mut profile = Profile::of(repeats, hardware.vector_bits);
+fn add_profile(
+    run: &mut Run,
+    repeats: &[SampledRepeat],
+    counts: Option<&Counts>,
+    hardware: &Inventory,
+) {
+    let mut profile = Profile::counted(repeats, counts, hardware.vector_bits);
     super::cycles::add_for_this_machine(&mut profile.loops, &profile.listings);
     if let Some(producer) = &profile.producer {
         label_compiler(run, producer);

@@ -188,6 +188,10 @@ pub struct Loop {
     #[serde(default, skip_serializing_if = "Count::was_not_tried")]
     #[cfg_attr(feature = "server", schema(value_type = Option<f64>))]
     pub entries: Count,
+    /// The time that its counts are divided by: that of its slowest thread. Unlike `wall_time_s`, it
+    /// holds where other threads sleep or spin meanwhile.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub running_time_s: Option<f64>,
     /// Why a count, or the rate that would follow from it, is `null`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub uncounted: Option<String>,

@@ -20,9 +20,11 @@ fn files_matching(folder: &str, pattern: &str) -> Vec<PathBuf> {
 }
 
 #[test]
-fn one_file_knows_the_x86_library() {
-    let decoder = repository("src/binary/x86/decoder.rs");
-    assert_eq!(files_matching("src", r"\biced[_-]x86\b"), [decoder]);
+fn only_the_decoders_know_the_x86_library() {
+    let decoders = ["decoder.rs", "movables.rs"].map(|it| repository("src/binary/x86").join(it));
+    let mut knowing = files_matching("src", r"\biced[_-]x86\b");
+    knowing.sort();
+    assert_eq!(knowing, decoders);
 }
 
 #[test]

@@ -3,6 +3,8 @@
 mod activity;
 mod built_by;
 mod caveats;
+mod count_gaps;
+mod counted;
 mod modelled_loops;
 mod modules;
 mod timed_loops;
@@ -10,9 +12,12 @@ mod times;
 mod unread_code;
 mod unread_source;
 
-use super::{Listing, Producer, Recording, Sample};
+pub(super) use modules::sampled_in;
+
+use super::{Counts, Listing, Producer, Recording, Sample};
 use crate::model::{Function, Loop, Run, Warning, timing};
 use activity::Activity;
+use counted::Crediting;
 use modules::SampledModule;
 use std::ops::Range;
 use timed_loops::TimedLoop;
@@ -67,28 +72,47 @@ pub struct Profile {
     pub sample_period_s: Option<f64>,
     /// The compiler of most of the sampled code outside the system's folders.
     pub producer: Option<Producer>,
+    /// Of one repeat, where nearly all were counted.
+    pub flops: Option<f64>,
     pub warnings: Vec<Warning>,
 }
 
 impl Profile {
     /// `vector_bits` is the machine's vector length.
     pub fn of(repeats: &[SampledRepeat], vector_bits: Option<u32>) -> Self {
+        Self::counted(repeats, None, vector_bits)
+    }
+
+    /// With what a counting run of the same program found.
+    pub fn counted(
+        repeats: &[SampledRepeat],
+        counts: Option<&Counts>,
+        vector_bits: Option<u32>,
+    ) -> Self {
         let activities = Vec::from_iter(repeats.iter().map(Activity::of));
         let mut profile = Self {
             sample_period_s: median(repeats.iter().map(SampledRepeat::sample_s)),
             warnings: caveats::of_sampling(repeats, &activities),
             ..Self::default()
         };
+        profile
+            .warnings
+            .extend(counts.and_then(count_gaps::failure));
         let Some(scale) = TimeScale::new(repeats, &activities) else {
             return profile;
         };
         profile.profiled_time_s = Some(scale.profiled_time_s);
         let modules = modules::sampled_in(repeats);
+        let mut crediting = counts.map(|counts| Crediting::new(counts, repeats, &activities));
         let mut loops = Vec::new();
         let mut owners = Vec::new();
         for module in &modules {
-            loops.extend(profile.credit(module, &scale, vector_bits));
+            loops.extend(profile.credit(module, &scale, crediting.as_mut(), vector_bits));
             owners.resize(loops.len(), module);
+        }
+        if let Some(crediting) = crediting {
+            profile.flops = crediting.gaps.flops(&profile.functions);
+            profile.warnings.extend(crediting.gaps.warning());
         }
         let mut unread_sources = UnreadSources::default();
         profile.loops = timed_loops::with_text_if_hot(loops, &mut unread_sources);
@@ -110,6 +134,9 @@ impl Profile {
         run.functions = self.functions;
         run.profiled_time_s = self.profiled_time_s;
         run.sample_period_s = self.sample_period_s;
+        if let Some((flops, time_s)) = self.flops.zip(run.wall_time_s) {
+            run.gflops = Some(flops / time_s * 1e-9);
+        }
         for warning in self.warnings {
             run.warn(warning);
         }
@@ -120,17 +147,25 @@ impl Profile {
         &mut self,
         module: &SampledModule,
         scale: &TimeScale,
+        mut crediting: Option<&mut Crediting>,
         vector_bits: Option<u32>,
     ) -> Vec<TimedLoop> {
         let mut without_lines_pct = 0.0;
         let mut loops = Vec::new();
         for sampled in module.functions() {
-            let function = scale.function(sampled.name(), module.name(), &sampled.tally());
+            let mut function = scale.function(sampled.name(), module.name(), &sampled.tally());
             if !sampled.has_lines() {
                 without_lines_pct += function.coverage_pct.unwrap_or(0.0);
             }
+            let counted = (crediting.as_mut()).map(|it| it.begin(module, &sampled, &mut function));
             self.functions.push(function);
-            loops.extend(timed_loops::of(module, &sampled, scale, vector_bits));
+            loops.extend(timed_loops::of(
+                module,
+                &sampled,
+                scale,
+                counted,
+                vector_bits,
+            ));
         }
         self.warnings
             .extend(caveats::of_module(module, without_lines_pct));

@@ -22,7 +22,7 @@ pub struct SampledModule<'a> {
 /// A function, or all of a module that lies in no known function.
 pub struct SampledFunction<'a> {
     binary: Option<&'a Binary>,
-    symbol: Option<&'a Symbol>,
+    pub symbol: Option<&'a Symbol>,
     /// What its process calls it, if it was made at run time.
     given_name: Option<&'a str>,
     /// Where an address is not known, the offset in the module stands in for it.

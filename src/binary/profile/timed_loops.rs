@@ -1,6 +1,7 @@
 //! Gives the loops of a function their samples, and decides which of them keep their text.
 
 use super::{
+    counted::CountedFunction,
     modules::{SampledFunction, SampledModule},
     times::{Tally, TimeScale},
     unread_source::UnreadSources,
@@ -26,6 +27,7 @@ pub fn of(
     module: &SampledModule,
     function: &SampledFunction,
     scale: &TimeScale,
+    mut counted: Option<CountedFunction>,
     vector_bits: Option<u32>,
 ) -> Vec<TimedLoop> {
     let Some(loops) = function.loops() else {
@@ -39,11 +41,17 @@ pub fn of(
     }
     let mut timed = Vec::new();
     let mut inside_pct: HashMap<Option<String>, f64> = HashMap::new();
-    let described = loops.describe(tallies.keys().copied(), vector_bits);
+    let described = match &counted {
+        Some(counted) => counted.describe(&loops, tallies.keys().copied(), vector_bits),
+        None => loops.describe(tallies.keys().copied(), vector_bits),
+    };
     // Backwards, so that each loop comes before the one around it.
     for described in described.into_iter().rev() {
         let tally = tallies.remove(&described.index).unwrap_or_default();
         let mut asm = scale.timed(described.asm, &tally);
+        if let Some(counted) = &mut counted {
+            counted.fill_loop(&mut asm, described.index, &tally);
+        }
         let own_pct = asm.coverage_pct.unwrap_or(0.0);
         if own_pct >= ASSEMBLY_COVERAGE_PCT {
             asm.assembly = Some(loops.assembly(described.index));

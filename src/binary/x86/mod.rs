@@ -1,17 +1,20 @@
 //! Decodes x86-64 code, and keeps its idioms to itself.
 
 mod arithmetic;
+pub mod assembler;
 mod dataflow;
 mod decoder;
 mod effort;
 mod formula;
 mod jump_table;
 mod lanes;
+mod movables;
 mod operation;
 mod references;
 mod role;
 mod work;
 
+pub use movables::movables;
 pub use references::reference;
 
 use super::{

@@ -1,6 +1,6 @@
 //! Runs the user's program in the foreground, again and again, until it fails or is stopped.
 
-use super::signals::StopSignals;
+use super::{input::Input, signals::StopSignals};
 use crate::{
     measure::{
         child::{self, Accounts, await_end},
@@ -12,16 +12,12 @@ use crate::{
     model::{Ending, Warning, WarningKind, node::MemoryKind},
 };
 use anyhow::Context;
-use rustix::{
-    fs::{SeekFrom, seek},
-    process::Pid,
-};
+use rustix::process::Pid;
 use std::{
     ffi::OsString,
-    io,
     os::unix::process::ExitStatusExt,
     path::Path,
-    process::ExitStatus,
+    process::{Command, ExitStatus},
     time::{Duration, Instant},
 };
 
@@ -29,6 +25,8 @@ pub struct Launcher<'a> {
     pub command: &'a [OsString],
     pub memory: Option<&'a MemoryKind>,
     pub period: Duration,
+    pub input: Input,
+    pub signals: StopSignals,
 }
 
 #[derive(Default)]
@@ -52,9 +50,11 @@ struct Attempt {
 
 impl Launcher<'_> {
     /// One result for each folder, in which the command runs in turns. `None` is this one.
-    pub fn repeat(&self, count: u32, folders: &[Option<&Path>]) -> anyhow::Result<Vec<Repeats>> {
-        let mut signals = StopSignals::catch()?;
-        let input_start = seek(io::stdin(), SeekFrom::Current(0)).ok();
+    pub fn repeat(
+        &mut self,
+        count: u32,
+        folders: &[Option<&Path>],
+    ) -> anyhow::Result<Vec<Repeats>> {
         let mut all = Vec::from_iter(folders.iter().map(|_| Repeats::default()));
         for round in 0..count {
             let mut turns = Vec::from_iter(folders.iter().zip(&mut all));
@@ -64,14 +64,10 @@ impl Launcher<'_> {
             }
             let mut has_failed = false;
             for (folder, repeats) in turns {
-                // Each repeat reads a file on stdin from where the first did.
-                if let Some(start) = input_start {
-                    seek(io::stdin(), SeekFrom::Start(start)).ok();
-                }
-                let attempt = self.attempt(*folder, &mut signals)?;
+                let attempt = self.attempt(*folder)?;
                 has_failed |= !attempt.execution.ending.is_success();
-                repeats.add(attempt, signals.received().is_some());
-                if signals.received().is_some() {
+                repeats.add(attempt, self.signals.received().is_some());
+                if self.signals.received().is_some() {
                     return Ok(all);
                 }
             }
@@ -82,7 +78,7 @@ impl Launcher<'_> {
         Ok(all)
     }
 
-    fn attempt(&self, folder: Option<&Path>, signals: &mut StopSignals) -> anyhow::Result<Attempt> {
+    pub fn command_in(&self, folder: Option<&Path>) -> anyhow::Result<Command> {
         let mut command = child::command(&self.command[0]);
         command.args(&self.command[1..]);
         if let Some(folder) = folder {
@@ -90,6 +86,12 @@ impl Launcher<'_> {
                 .current_dir(folder)
                 .env("PWD", std::path::absolute(folder)?);
         }
+        Ok(command)
+    }
+
+    fn attempt(&mut self, folder: Option<&Path>) -> anyhow::Result<Attempt> {
+        let mut command = self.command_in(folder)?;
+        self.input.give_to_timed(&mut command)?;
         let mut monitor = self
             .memory
             .map(|kind| memory::bind(&mut command, kind).map(PlacementMonitor::new))
@@ -103,14 +105,14 @@ impl Launcher<'_> {
             if let Some(monitor) = &mut monitor {
                 monitor.look(child.id());
             }
-            Ok(signals.pass_on(Pid::from_child(&child))?)
+            Ok(self.signals.pass_on(Pid::from_child(&child))?)
         })?;
         let usage = meter.finish(Accounts::of(&child)?, ended);
         let status = child.wait()?;
         let ending = Ending {
             status: status.code(),
             // A program that is told to stop may well exit with 0.
-            signal: status.signal().or(signals.received()),
+            signal: status.signal().or(self.signals.received()),
         };
         let placement = monitor.map(PlacementMonitor::placement).transpose();
         let execution = Execution {

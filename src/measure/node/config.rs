@@ -61,6 +61,15 @@ pub struct WorkloadConfig {
     /// Its runs keep a fingerprint of each loop's source, but none of its text.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub no_source: bool,
+    /// With `false`, a profile is not followed by a counting run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub count: Option<bool>,
+}
+
+impl WorkloadConfig {
+    pub fn is_counted(&self) -> bool {
+        self.collect == Collect::Profile && self.count.unwrap_or(true)
+    }
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]

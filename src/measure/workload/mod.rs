@@ -2,6 +2,7 @@
 
 mod build_check;
 mod compiler_log;
+mod counted;
 mod flags;
 mod imported;
 mod observed;
@@ -14,6 +15,7 @@ use super::{
     program::{self, Execution},
     watch::Steps,
 };
+use crate::binary::Counts;
 use crate::model::{
     Document, Labels, Run, WarningKind, compiler::Release, figures::seconds, labels,
     node::MemoryKind, plan::Plan,
@@ -65,7 +67,13 @@ pub fn recipes<'a>(plan: &'a Plan, node: &'a Node) -> anyhow::Result<Vec<Recipe<
 }
 
 pub fn count_steps(recipes: &[Recipe], plan: &Plan) -> usize {
-    recipes.len() * (1 + plan.memory.len() * plan.repeats.unwrap_or(0) as usize)
+    let runs = |recipe: &Recipe| {
+        plan.repeats.unwrap_or(0) as usize + usize::from(recipe.config.is_counted())
+    };
+    recipes
+        .iter()
+        .map(|recipe| 1 + plan.memory.len() * runs(recipe))
+        .sum()
 }
 
 pub fn run(
@@ -96,7 +104,7 @@ pub fn run(
             |trial| seconds(trial.execution.elapsed_s, 0.0),
         )?;
         for (configuration, trials) in configurations.iter().zip(trials) {
-            let result = configuration.result(trials, node);
+            let result = configuration.result(trials, node, steps);
             document.append(result.with_context(|| configuration.name.clone())?);
         }
     }
@@ -151,7 +159,7 @@ fn title(recipe: &Recipe, memory: Option<&MemoryKind>, plan: &Plan) -> String {
 }
 
 impl Configuration<'_> {
-    fn result(&self, trials: Vec<Trial>, node: &Node) -> anyhow::Result<Document> {
+    fn result(&self, trials: Vec<Trial>, node: &Node, steps: &Steps) -> anyhow::Result<Document> {
         let mut executions = Vec::new();
         let mut imports = Vec::new();
         let mut build = BuildFacts::default();
@@ -162,7 +170,13 @@ impl Configuration<'_> {
         }
         let mut document = match self.copy.recipe.config.collect {
             Collect::Profile => {
-                Document::of_runs(vec![self.profile(&executions, &mut build, node)?])
+                let counts = self.count(&executions, steps)?;
+                Document::of_runs(vec![self.profile(
+                    &executions,
+                    counts.as_ref(),
+                    &mut build,
+                    node,
+                )?])
             }
             Collect::Output | Collect::Files => imported::merged(imports, &self.name),
         };
@@ -195,11 +209,12 @@ impl Configuration<'_> {
     fn profile(
         &self,
         executions: &[Execution],
+        counts: Option<&Counts>,
         build: &mut BuildFacts,
         node: &Node,
     ) -> anyhow::Result<Run> {
         let mut run = Run::default();
-        let program = program::fill(&mut run, executions, &node.inventory);
+        let program = program::fill(&mut run, executions, counts, &node.inventory);
         run.name.clone_from(&self.name);
         if let Some(check) = &self.copy.check {
             if let Some(program) = program {

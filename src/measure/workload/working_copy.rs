@@ -46,6 +46,12 @@ pub struct WorkingCopy<'a> {
     scratch: TempDir,
 }
 
+/// What `$RESULTS` names in one run. It is removed when this is dropped.
+pub struct ResultsFolder {
+    path: PathBuf,
+    _scratch: TempDir,
+}
+
 /// One repeat.
 pub struct Trial {
     pub execution: Execution,
@@ -116,15 +122,29 @@ impl<'a> WorkingCopy<'a> {
         })
     }
 
+    pub fn results_folder(&self) -> anyhow::Result<ResultsFolder> {
+        let scratch = tempfile::tempdir_in(&self.scratch)?;
+        // Importers name things after their folder.
+        let path = scratch.path().join(self.recipe.name);
+        fs::create_dir(&path)?;
+        Ok(ResultsFolder {
+            path,
+            _scratch: scratch,
+        })
+    }
+
+    pub fn run_line(&self, results: &ResultsFolder, printed: &fs::File) -> anyhow::Result<Command> {
+        let line = &self.recipe.config.run;
+        let mut command = shell(line, &self.folder, &self.environment, printed)?;
+        command.env("RESULTS", &results.path);
+        Ok(command)
+    }
+
     pub fn execute(&self, memory: &MemoryKind, watch: &dyn Watch) -> anyhow::Result<Trial> {
         let config = self.recipe.config;
         let mut printed = tempfile::tempfile()?;
-        let scratch = tempfile::tempdir_in(&self.scratch)?;
-        // Importers name things after their folder.
-        let results = scratch.path().join(self.recipe.name);
-        fs::create_dir(&results)?;
-        let mut command = shell(&config.run, &self.folder, &self.environment, &printed)?;
-        command.env("RESULTS", &results);
+        let results = self.results_folder()?;
+        let mut command = self.run_line(&results, &printed)?;
         let mut monitor = PlacementMonitor::new(memory::bind(&mut command, memory)?);
         let (running, recorder) = Running::start_with(&mut command, |command| {
             if config.collect != Collect::Profile {
@@ -171,7 +191,7 @@ impl<'a> WorkingCopy<'a> {
                 recording,
                 placement: Some(monitor.placement()?),
             },
-            imported: self.import(&results, &mut printed)?,
+            imported: self.import(&results.path, &mut printed)?,
         })
     }
 
