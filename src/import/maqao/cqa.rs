@@ -1,5 +1,6 @@
 //! One loop's static analysis, from the CSV file that CQA writes for it.
 
+use super::cqa_model;
 use crate::{
     import::{File, ImportError, Source, table::Table},
     model::{Loop, timing::significant},
@@ -7,7 +8,7 @@ use crate::{
 
 #[derive(Default)]
 pub struct Analysis {
-    /// Only the vector metrics and the estimates are set.
+    /// Only the vector metrics, the estimates and the static model are set.
     pub figures: Loop,
     /// The compiler and its flags.
     pub compilation: Option<String>,
@@ -33,12 +34,12 @@ pub fn read(file: &File) -> Result<Analysis, ImportError> {
     let Some(row) = mean.or(only) else {
         return Ok(Analysis::default());
     };
-    let cycles = |name: &str| row.number(column(name)).ok().flatten();
+    let figure = |name: &str| row.number(column(name)).ok().flatten();
     let speedup = |condition: &str| {
-        let then = cycles(&format!("cycles L1 if {condition}")).filter(|cycles| *cycles > 0.0)?;
-        Some(significant(cycles("cycles L1")? / then, 3))
+        let then = figure(&format!("cycles L1 if {condition}")).filter(|cycles| *cycles > 0.0)?;
+        Some(significant(figure("cycles L1")? / then, 3))
     };
-    let figures = Loop {
+    let mut figures = Loop {
         vec_ratio_pct: row.number(column("packed ratio all"))?,
         vec_len_use_pct: row.number(column("vec eff ratio all"))?,
         speedup_if_vectorized: speedup("fully vectorized"),
@@ -47,6 +48,7 @@ pub fn read(file: &File) -> Result<Analysis, ImportError> {
         coverage_pct: Some(0.0),
         ..Loop::default()
     };
+    cqa_model::fill(&mut figures, &figure);
     figures.check().map_err(|fault| row.error(fault))?;
     Ok(Analysis {
         figures,

@@ -116,6 +116,10 @@ impl<'a> RunReader<'a> {
                 fill_static(asm, other);
             }
             fill_static(asm, &analysis.figures);
+            asm.per_iteration
+                .clone_from(&analysis.figures.per_iteration);
+            asm.mix.clone_from(&analysis.figures.mix);
+            asm.strides.clone_from(&analysis.figures.strides);
             if compilation.is_none()
                 && let Some(line) = &analysis.compilation
             {

@@ -2,6 +2,7 @@
 
 mod compare_page;
 mod cqa;
+mod cqa_model;
 mod experiment;
 mod facts;
 mod html;
