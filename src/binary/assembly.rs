@@ -5,23 +5,37 @@ use super::{flow::Graph, instruction::Instruction, nest::Nest};
 /// Beyond this nobody reads on, and every run would store it.
 const MOST_LINES: usize = 1000;
 
-/// The loop's own instructions by address, and a comment where a nested loop lies.
+/// One line of a listing.
+pub enum Row<'a> {
+    Instruction(&'a Instruction),
+    Comment(String),
+}
+
 pub fn listing(graph: &Graph, nest: &Nest, index: usize) -> String {
-    let line = |one: &Instruction| format!("{:#x}:  {}", one.address, one.text);
-    let mut lines = Vec::new();
+    let text = |row| match row {
+        Row::Instruction(one) => format!("{:#x}:  {}", one.address, one.text),
+        Row::Comment(text) => format!("# {text}"),
+    };
+    Vec::from_iter(rows(graph, nest, index).into_iter().map(text)).join("\n")
+}
+
+/// The loop's own instructions by address, and a comment where a nested loop lies.
+pub fn rows<'a>(graph: &'a Graph, nest: &Nest, index: usize) -> Vec<Row<'a>> {
+    let mut rows = Vec::new();
     for &block in &nest.loops[index].blocks {
         let Some(owner) = nest.owner[block].filter(|owner| *owner != index) else {
-            lines.extend(graph.code(block).iter().map(line));
+            rows.extend(graph.code(block).iter().map(Row::Instruction));
             continue;
         };
         let nested = &nest.loops[owner];
         if nested.header == block && nested.parent == Some(index) {
-            lines.push(format!("# nested loop {:#x}", graph.address(block)));
+            let address = graph.address(block);
+            rows.push(Row::Comment(format!("nested loop {address:#x}")));
         }
     }
-    if lines.len() > MOST_LINES {
-        let left_out = lines.drain(MOST_LINES..).count();
-        lines.push(format!("# and {left_out} more lines"));
+    if rows.len() > MOST_LINES {
+        let left_out = rows.drain(MOST_LINES..).count();
+        rows.push(Row::Comment(format!("and {left_out} more lines")));
     }
-    lines.join("\n")
+    rows
 }

@@ -1,15 +1,17 @@
 //! The loops of one function, with their names and vector metrics.
 
 use super::{
-    Binary, StaticModel, Symbol, assembly,
+    Binary, StaticModel, Symbol,
+    assembly::{self, Row},
     flow::Graph,
     naming::{self, LoopName},
     nest::Nest,
+    own_lines::OwnLines,
     source::Unread,
     vectorization,
 };
-use crate::model::Loop;
-use std::collections::BTreeSet;
+use crate::model::{LineTime, Loop};
+use std::collections::{BTreeMap, BTreeSet};
 
 /// The loops of one function. They are numbered from 0, each after the loop around it.
 pub struct FunctionLoops<'a> {
@@ -77,6 +79,37 @@ impl FunctionLoops<'_> {
 
     pub fn static_model(&self) -> StaticModel<'_> {
         StaticModel::of(self.binary, &self.graph, &self.nest)
+    }
+
+    /// For each line of `assembly`, the line of the loop's file that it stems from.
+    pub fn assembly_lines(&self, index: usize, asm: &Loop) -> Vec<Option<u32>> {
+        let Some(mut lines) = OwnLines::of(self.binary, asm) else {
+            return Vec::new();
+        };
+        let line = |row| match row {
+            Row::Instruction(one) => lines.at(one.address),
+            Row::Comment(_) => None,
+        };
+        let rows = assembly::rows(&self.graph, &self.nest, index);
+        rows.into_iter().map(line).collect()
+    }
+
+    /// Shares a loop's time out among its lines, by the number of samples at each address.
+    pub fn time_by_line(&self, asm: &Loop, samples: &BTreeMap<u64, u64>) -> Vec<LineTime> {
+        let Some((mut lines, wall_time_s)) = OwnLines::of(self.binary, asm).zip(asm.wall_time_s)
+        else {
+            return Vec::new();
+        };
+        let mut by_line: BTreeMap<Option<u32>, u64> = BTreeMap::new();
+        for (address, count) in samples.iter().filter(|(_, count)| **count > 0) {
+            *by_line.entry(lines.at(*address)).or_default() += count;
+        }
+        let total: u64 = by_line.values().sum();
+        let timed = |(line, count)| LineTime {
+            line,
+            wall_time_s: wall_time_s * count as f64 / total as f64,
+        };
+        by_line.into_iter().map(timed).collect()
     }
 
     fn unnamed(&self, index: usize, vector_bits: Option<u32>) -> Loop {

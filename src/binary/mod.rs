@@ -22,6 +22,7 @@ mod movable;
 mod naming;
 mod nest;
 mod open_files;
+mod own_lines;
 mod perf_map;
 mod processor;
 mod producer;

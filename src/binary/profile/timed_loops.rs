@@ -34,9 +34,12 @@ pub fn of(
         return Vec::new();
     };
     let mut tallies: BTreeMap<usize, Tally> = BTreeMap::new();
+    let mut by_address: HashMap<usize, BTreeMap<u64, u64>> = HashMap::new();
     for (address, tally) in &function.by_address {
         if let Some(index) = loops.at(*address) {
             tallies.entry(index).or_default().add(tally);
+            let samples = by_address.entry(index).or_default();
+            *samples.entry(*address).or_default() += tally.total();
         }
     }
     let mut timed = Vec::new();
@@ -55,6 +58,10 @@ pub fn of(
         let own_pct = asm.coverage_pct.unwrap_or(0.0);
         if own_pct >= ASSEMBLY_COVERAGE_PCT {
             asm.assembly = Some(loops.assembly(described.index));
+            asm.assembly_lines = loops.assembly_lines(described.index, &asm);
+        }
+        if let Some(samples) = by_address.get(&described.index) {
+            asm.lines = loops.time_by_line(&asm, samples);
         }
         let whole_pct = own_pct + inside_pct.remove(&asm.asm_id).unwrap_or(0.0);
         *inside_pct.entry(asm.within.clone()).or_default() += whole_pct;
@@ -79,6 +86,9 @@ pub fn with_text_if_hot(loops: Vec<TimedLoop>, unread: &mut UnreadSources) -> Ve
             timed.asm.source = None;
         } else if let Some((file, why)) = timed.asm.file.as_ref().zip(timed.unread) {
             unread.note(file, why);
+        }
+        if timed.asm.source.is_none() && timed.asm.assembly.is_none() {
+            timed.asm.lines = Vec::new();
         }
         timed.asm
     };
