@@ -26,6 +26,13 @@ pub struct Dataflow {
     pub stack_growth: i64,
 }
 
+impl Dataflow {
+    /// Or scatters.
+    pub fn gathers(&self) -> bool {
+        self.access.is_some_and(|it| it.gathered_lanes.is_some())
+    }
+}
+
 /// A load, a store or both, through an operand that the instruction names.
 #[derive(Debug, Clone, Copy)]
 pub struct Access {

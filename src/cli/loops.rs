@@ -13,7 +13,7 @@ use crate::{
     model::{Level, Loop},
 };
 use anyhow::{Context, bail};
-use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser};
+use clap::builder::NonEmptyStringValueParser;
 use serde::Serialize;
 use std::{
     path::{Path, PathBuf},
@@ -32,7 +32,7 @@ pub struct Args {
     function: Option<String>,
     /// The vector length that vector length use is a share of [default: this machine's]
     #[arg(long, value_name = "N")]
-    #[arg(value_parser = PossibleValuesParser::new(["128", "256", "512"]).try_map(|it| it.parse::<u32>()))]
+    #[arg(value_parser = vector_bits)]
     vector_bits: Option<u32>,
     /// The processor whose cycles llvm-mca models, such as sapphirerapids or znver3
     /// [default: this machine's]
@@ -53,6 +53,11 @@ enum Format {
 struct Output<'a> {
     loops: &'a [Loop],
     warnings: &'a [String],
+}
+
+fn vector_bits(text: &str) -> Result<u32, &'static str> {
+    let is_length = |bits: &u32| bits.is_power_of_two() && (64..=2048).contains(bits);
+    (text.parse().ok().filter(is_length)).ok_or("a vector length is 128, 256 or 512, say")
 }
 
 pub fn run(args: Args) -> Outcome {
@@ -120,9 +125,9 @@ fn add_cycles(survey: &mut Survey, mca: Result<LlvmMca, Absent>) {
     }
 }
 
-/// Innermost loops that compute get their cycles first.
+/// The user's own loops, innermost ones and those that compute get their cycles first.
 fn interest(asm: &Loop) -> u8 {
     let is_innermost = matches!(asm.level, Some(Level::Single | Level::Innermost));
     let computes = asm.per_iteration.as_ref().and_then(|it| it.flops) > Some(0.0);
-    2 * u8::from(is_innermost) + u8::from(computes)
+    4 * u8::from(asm.file.is_some()) + 2 * u8::from(is_innermost) + u8::from(computes)
 }

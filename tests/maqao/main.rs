@@ -4,6 +4,7 @@
 mod basics;
 mod corpus;
 mod damage;
+mod static_model;
 
 use basics::{Finish, Scratch, each, items, looplens, repository};
 use serde_json::{Value, json};

@@ -1,7 +1,7 @@
 //! What is known of the numbers that the code does not show: in which loop they change, and how.
 
 use super::value::{Atom, Value};
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 /// The number of a lane within a vector.
 pub const LANE: Atom = Atom(0);
@@ -50,14 +50,14 @@ pub enum Motion {
 
 pub struct Atoms {
     facts: Vec<Facts>,
-    contents: HashMap<(Value, u32), Value>,
+    contents: BTreeMap<(Value, u32), Value>,
 }
 
 impl Atoms {
     pub fn new() -> Self {
         let mut atoms = Self {
             facts: Vec::new(),
-            contents: HashMap::new(),
+            contents: BTreeMap::new(),
         };
         let lane = atoms.given(Variation::NONE);
         debug_assert_eq!(lane, LANE);

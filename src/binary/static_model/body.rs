@@ -1,9 +1,9 @@
 //! One pass through a loop, or through a whole function, as a graph without cycles.
 
 use crate::binary::{flow::Graph, nest::Nest};
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Part {
     Block(usize),
     /// A nested loop, with all that it holds.
@@ -45,7 +45,7 @@ impl Body {
             )
         };
         let order = in_order(part_of(header.unwrap_or(0)), next_parts);
-        let positions: HashMap<Part, usize> = order.iter().copied().zip(0..).collect();
+        let positions: BTreeMap<Part, usize> = order.iter().copied().zip(0..).collect();
         let node = |part: Part| Node {
             part,
             successors: next_parts(part)

@@ -20,8 +20,10 @@ type Ring = BTreeSet<usize>;
 
 pub struct Longest {
     pub chain: Chain,
-    /// The addresses of its instructions, if it is stored and loaded again.
-    pub through_memory: BTreeSet<u64>,
+    /// Those of its instructions.
+    pub addresses: BTreeSet<u64>,
+    /// A result is stored and loaded again.
+    pub is_stored: bool,
 }
 
 /// Of a loop that holds no other.
@@ -43,15 +45,14 @@ pub fn longest(graph: &Graph, course: &Course, atoms: &Atoms) -> Option<Longest>
     let is_stored = chains
         .links(ring)
         .any(|(_, link)| link.through == Through::Memory);
-    let stored = ring.iter().filter(|_| is_stored);
+    let address = |one: &usize| chains.dependences.code[*one].address;
     Some(Longest {
         chain: Chain {
             count: found.iter().filter(|(other, _)| *other == chain).count() as u32,
             ..chain
         },
-        through_memory: stored
-            .map(|it| chains.dependences.code[*it].address)
-            .collect(),
+        addresses: ring.iter().map(address).collect(),
+        is_stored,
     })
 }
 

@@ -11,7 +11,7 @@ use crate::binary::{
     flow::Graph,
     instruction::Instruction,
 };
-use std::{collections::HashMap, rc::Rc};
+use std::{collections::BTreeMap, rc::Rc};
 
 /// Instructions are numbered so that each comes after those of its own pass whose results it uses.
 pub struct Dependences<'a> {
@@ -44,7 +44,7 @@ pub fn of<'a>(graph: &'a Graph, course: &Course, atoms: &Atoms) -> Option<Depend
     let mut tracer = Tracer {
         graph,
         course,
-        cells: HashMap::new(),
+        cells: BTreeMap::new(),
         code: Vec::new(),
         uses: Vec::new(),
     };
@@ -57,7 +57,7 @@ pub fn of<'a>(graph: &'a Graph, course: &Course, atoms: &Atoms) -> Option<Depend
     let end = course.body.carry(&mut tracer, start.collect())?;
 
     // What a pass finds at an address, the pass before knew as one step further on.
-    let mut known_before: HashMap<usize, usize> = (0..REGISTERS).map(|it| (it, it)).collect();
+    let mut known_before: BTreeMap<usize, usize> = (0..REGISTERS).map(|it| (it, it)).collect();
     for (address, cell) in &tracer.cells {
         if let Motion::Steps(step) = atoms.motion(address, course.counter) {
             known_before.extend(
@@ -111,7 +111,7 @@ struct Tracer<'a, 'b> {
     graph: &'a Graph,
     course: &'b Course,
     /// The location of each address. These follow the registers.
-    cells: HashMap<Value, usize>,
+    cells: BTreeMap<Value, usize>,
     code: Vec<&'a Instruction>,
     uses: Vec<Use>,
 }

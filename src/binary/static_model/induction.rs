@@ -13,7 +13,7 @@ use super::{
     value::{Atom, Value},
 };
 use crate::binary::{Binary, flow::Graph, nest::Nest};
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 
 /// Each round settles the variables that follow from those of the round before.
 const MOST_ROUNDS: usize = 6;
@@ -34,7 +34,7 @@ pub struct Course {
     /// At its header.
     pub state: State,
     /// Where each of its own accesses goes, by the address of the instruction.
-    pub addresses: HashMap<u64, Value>,
+    pub addresses: BTreeMap<u64, Value>,
 }
 
 impl Induction {
@@ -49,10 +49,10 @@ impl Induction {
                 changed: changed.collect(),
             },
             atoms: Atoms::new(),
-            entries: HashMap::new(),
+            entries: BTreeMap::new(),
         };
         let start = solver.unknown_state();
-        let outside = solver.run(&Body::of(graph, nest, None), 0, start, &HashSet::new());
+        let outside = solver.run(&Body::of(graph, nest, None), 0, start, &BTreeSet::new());
         solver.entries = outside.found.entries;
         // Each loop comes after the one around it.
         let courses = (0..nest.loops.len()).map(|index| solver.solve(nest, index));
@@ -68,7 +68,7 @@ struct Solver<'a> {
     setting: &'a Setting<'a>,
     atoms: Atoms,
     /// The state in which each loop begins that is yet to be solved.
-    entries: HashMap<usize, State>,
+    entries: BTreeMap<usize, State>,
 }
 
 struct Round {
@@ -85,7 +85,7 @@ impl Solver<'_> {
             .collect()
     }
 
-    fn run(&mut self, body: &Body, depth: u32, start: State, rewritten: &HashSet<Value>) -> Round {
+    fn run(&mut self, body: &Body, depth: u32, start: State, rewritten: &BTreeSet<Value>) -> Round {
         let mut pass = Pass {
             setting: self.setting,
             atoms: &mut self.atoms,
@@ -113,7 +113,7 @@ impl Solver<'_> {
         for &location in &open {
             state[location] = self.atoms.derived(Variation::at(depth, Change::Computed));
         }
-        let mut rewritten = HashSet::new();
+        let mut rewritten = BTreeSet::new();
         let mut round = self.run(&body, depth, state.clone(), &rewritten);
         for _ in 1..MOST_ROUNDS {
             let Some(end) = &round.end else { break };
@@ -153,9 +153,9 @@ impl Solver<'_> {
         open: &[usize],
         [entry, start, end]: [&State; 3],
         counter: Atom,
-    ) -> HashMap<usize, Value> {
+    ) -> BTreeMap<usize, Value> {
         let depth = self.atoms.depth(counter);
-        let mut settled = HashMap::new();
+        let mut settled = BTreeMap::new();
         for &location in open {
             let step = end[location].minus(&start[location]);
             if self.atoms.variation(&step).depth < depth {

@@ -1,42 +1,40 @@
 //! A loop as text for a model of the processor, which another program holds.
 
-use super::mix::Path;
+use super::{chain::Longest, mix::Path};
 use crate::{
     binary::{dataflow::Role, instruction::Instruction, processor},
     model::Loop,
 };
-use std::collections::BTreeSet;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Listing {
     pub module: Option<String>,
     pub asm_id: Option<String>,
     pub paths: Vec<ListedPath>,
+    /// The loop's chain runs through memory.
+    pub is_chain_stored: bool,
 }
 
 /// One instruction a line, as the GNU assembler reads them.
 #[derive(Debug, Clone, PartialEq)]
 pub struct ListedPath {
     pub code: String,
-    /// Only the instructions of the loop's chain, if that runs through memory.
-    pub stored_chain: Option<String>,
+    /// Only the instructions of the loop's chain, if the path has any.
+    pub chain: Option<String>,
 }
 
 impl Listing {
-    /// `stored_chain` holds addresses of instructions.
-    pub(super) fn of(asm: &Loop, paths: &[Path], stored_chain: &BTreeSet<u64>) -> Self {
-        let listed = |path: &Path| {
-            let chain = path
-                .iter()
-                .filter(|one| stored_chain.contains(&one.address));
-            ListedPath {
-                code: text(path.iter()),
-                stored_chain: Some(text(chain)).filter(|chain| !chain.is_empty()),
-            }
+    pub(super) fn of(asm: &Loop, paths: &[Path], chain: Option<&Longest>) -> Self {
+        let is_in_chain =
+            |one: &&&Instruction| chain.is_some_and(|it| it.addresses.contains(&one.address));
+        let listed = |path: &Path| ListedPath {
+            code: text(path.iter()),
+            chain: Some(text(path.iter().filter(is_in_chain))).filter(|it| !it.is_empty()),
         };
         Self {
             module: asm.module.clone(),
             asm_id: asm.asm_id.clone(),
+            is_chain_stored: chain.is_some_and(|chain| chain.is_stored),
             paths: paths.iter().map(listed).collect(),
         }
     }

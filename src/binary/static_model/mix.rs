@@ -34,11 +34,7 @@ pub fn of(paths: &[Path]) -> InstructionMix {
         instructions: count(&|_| true),
         loads: count(&|one| one.dataflow.access.is_some_and(|access| access.loads)),
         stores: count(&|one| one.dataflow.access.is_some_and(|access| access.stores)),
-        gathers: count(&|one| {
-            one.dataflow
-                .access
-                .is_some_and(|it| it.gathered_lanes.is_some())
-        }),
+        gathers: count(&|one| one.dataflow.gathers()),
         adds: of_kind(ArithmeticKind::Add),
         multiplies: of_kind(ArithmeticKind::Multiply),
         fused_multiply_adds: of_kind(ArithmeticKind::FusedMultiplyAdd),
@@ -46,7 +42,7 @@ pub fn of(paths: &[Path]) -> InstructionMix {
         integer_divides: count(&|one| one.dataflow.role == Role::IntegerDivide),
         branches: count(&|one| matches!(one.flow, Flow::Branch(_))),
         calls: count(&|one| matches!(one.dataflow.role, Role::Call { .. })),
-        precision_bits: precision_bits(&all),
+        precision_bits: precision_bits(paths.iter().flatten().copied()),
         lanes: (!all.is_empty()).then(|| f64::from(lanes) / all.len() as f64),
     }
 }
@@ -64,9 +60,9 @@ fn arithmetic(instruction: &Instruction) -> Option<Arithmetic> {
     }
 }
 
-fn precision_bits(all: &[Arithmetic]) -> Option<u32> {
+pub fn precision_bits<'a>(code: impl Iterator<Item = &'a Instruction>) -> Option<u32> {
     let mut flops: BTreeMap<u32, u32> = BTreeMap::new();
-    for arithmetic in all {
+    for arithmetic in code.filter_map(arithmetic) {
         *flops.entry(arithmetic.precision_bits).or_default() += arithmetic.flops;
     }
     let (bits, _) = flops.into_iter().max_by_key(|(_, flops)| *flops)?;

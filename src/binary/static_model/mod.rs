@@ -54,9 +54,8 @@ impl<'a> StaticModel<'a> {
             Some(paths) => Vec::from_iter(paths.into_iter().map(|path| self.code(path))),
             None => vec![self.code(self.induction.courses[index].body.blocks())],
         };
-        let mix = mix::of(&paths);
-        asm.strides = self.accesses(index, mix.precision_bits).strides();
-        asm.mix = Some(Box::new(mix));
+        asm.strides = self.accesses(index).strides();
+        asm.mix = Some(Box::new(mix::of(&paths)));
         asm.per_iteration = Some(Box::new(mix::per_iteration(&paths)));
 
         // Results are not followed through a nested loop, or through x87's stack of registers.
@@ -66,15 +65,13 @@ impl<'a> StaticModel<'a> {
         let longest = is_plain.then(|| chain::longest(self.graph, course, &self.induction.atoms));
         let longest = longest.flatten();
         asm.chain = longest.as_ref().map(|longest| longest.chain);
-        let stored_chain = longest.map(|longest| longest.through_memory);
-        Listing::of(asm, &paths, &stored_chain.unwrap_or_default())
+        Listing::of(asm, &paths, longest.as_ref())
     }
 
     /// The steps of its `Variable` strides that a run can look up.
     pub fn variable_steps(&self, index: usize) -> Vec<VariableStep> {
-        let precision_bits = mix::of(&[self.code(self.nest.own_blocks(index))]).precision_bits;
         variable_step::all(
-            self.accesses(index, precision_bits),
+            self.accesses(index),
             &self.induction,
             &self.induction.courses[index],
             self.graph,
@@ -82,10 +79,10 @@ impl<'a> StaticModel<'a> {
         )
     }
 
-    fn accesses(&self, index: usize, precision_bits: Option<u32>) -> Accesses {
+    fn accesses(&self, index: usize) -> Accesses {
         let own = self.code(self.nest.own_blocks(index));
         let course = &self.induction.courses[index];
-        Accesses::of(&own, course, &self.induction.atoms, precision_bits)
+        Accesses::of(&own, course, &self.induction.atoms)
     }
 
     fn code(&self, blocks: impl IntoIterator<Item = usize>) -> Vec<&'a Instruction> {

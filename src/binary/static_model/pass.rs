@@ -13,7 +13,7 @@ use crate::binary::{
     },
     flow::Graph,
 };
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 
 /// A longer polynomial is no address, and only costs time.
 const MOST_TERMS: usize = 24;
@@ -36,19 +36,19 @@ pub struct Pass<'a> {
     /// That of the loop, or 0 outside all loops.
     pub depth: u32,
     /// Addresses that stay the same while the loop changes what they hold.
-    pub rewritten: &'a HashSet<Value>,
+    pub rewritten: &'a BTreeSet<Value>,
     pub found: Found,
 }
 
 #[derive(Default)]
 pub struct Found {
     /// Where each access goes, by the address of its instruction.
-    pub addresses: HashMap<u64, Value>,
+    pub addresses: BTreeMap<u64, Value>,
     /// The state in which each nested loop begins.
-    pub entries: HashMap<usize, State>,
+    pub entries: BTreeMap<usize, State>,
     /// Outside slots.
-    pub stored_at: HashSet<Value>,
-    pub loaded_from: HashSet<Value>,
+    pub stored_at: BTreeSet<Value>,
+    pub loaded_from: BTreeSet<Value>,
 }
 
 impl Walker for Pass<'_> {
@@ -72,7 +72,7 @@ impl Walker for Pass<'_> {
 
     fn merge(&mut self, states: Vec<State>) -> State {
         // Locations that lie a constant apart on every path still do.
-        let mut merged: HashMap<Vec<Value>, Value> = HashMap::new();
+        let mut merged: BTreeMap<Vec<Value>, Value> = BTreeMap::new();
         let mut state = states[0].clone();
         for (location, first) in state.iter_mut().enumerate() {
             if states[1..].iter().all(|other| other[location] == *first) {

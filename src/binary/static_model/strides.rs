@@ -3,6 +3,7 @@
 use super::{
     atoms::{Atoms, LANE, Motion},
     induction::Course,
+    mix,
     pattern::{self, MOST_STEP_BYTES, Touch},
     value::Value,
 };
@@ -51,13 +52,10 @@ struct Shifted {
 type Bases = BTreeMap<Value, BTreeSet<Shifted>>;
 
 impl Accesses {
-    /// `precision_bits` is that of the loop's arithmetic.
-    pub fn of(
-        code: &[&Instruction],
-        course: &Course,
-        atoms: &Atoms,
-        precision_bits: Option<u32>,
-    ) -> Self {
+    pub fn of(code: &[&Instruction], course: &Course, atoms: &Atoms) -> Self {
+        // A vector of indices may be loaded as if it held floating-point numbers.
+        let gathers = code.iter().any(|one| one.dataflow.gathers());
+        let precision_bits = mix::precision_bits(code.iter().copied()).filter(|_| !gathers);
         let depth = atoms.depth(course.counter);
         let mut accesses = Self::default();
         let mut by_step: BTreeMap<Value, Bases> = BTreeMap::new();

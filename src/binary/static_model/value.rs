@@ -6,20 +6,20 @@ use std::rc::Rc;
 const MOST_FACTORS: usize = 4;
 
 /// Stands for a number that the code does not show, such as an argument.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Atom(pub u32);
 
 /// Sorted with the highest first.
 pub type Factors = [Option<Atom>; MOST_FACTORS];
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Term {
     pub factors: Factors,
     pub coefficient: i64,
 }
 
 /// Equal polynomials have equal terms, in the same order.
-#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Value {
     terms: Rc<Vec<Term>>,
     pub constant: i64,

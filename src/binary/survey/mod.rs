@@ -6,6 +6,7 @@ use super::{Binary, HeldBinary, Listing, Symbol, Unread, processor, profile::Unr
 use crate::model::{Loop, figures::listed};
 use anyhow::{Result, bail, ensure};
 use std::{
+    cell::LazyCell,
     num::NonZero,
     sync::atomic::{AtomicUsize, Ordering},
     thread,
@@ -135,7 +136,7 @@ impl Task<'_> {
         if let Some(name) = self.written_in {
             described.retain(|one| selection::is_written_in(&one.asm, name));
         }
-        let model = std::cell::LazyCell::new(|| loops.static_model());
+        let model = LazyCell::new(|| loops.static_model());
         let mut surveyed = Vec::new();
         for mut one in described {
             one.asm.assembly = self.keeps_text.then(|| loops.assembly(one.index));

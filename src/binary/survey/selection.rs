@@ -60,10 +60,10 @@ pub fn functions_called<'a>(binary: &Binary, all: &[&'a Symbol], name: &str) -> 
 }
 
 pub fn is_written_in(asm: &Loop, name: &str) -> bool {
-    let is_fortran = asm.file.as_deref().and_then(|file| file.rsplit_once('.'));
+    let parts = asm.file.as_deref().and_then(|file| file.rsplit_once('.'));
     let written = Written {
         name: asm.function.clone().unwrap_or_default(),
-        is_fortran: is_fortran.is_some_and(|(_, ending)| ending.starts_with(['f', 'F'])),
+        is_fortran: parts.is_some_and(|(_, ending)| ending.starts_with(['f', 'F'])),
     };
     written.answers_to(&function_names::respelled(name))
 }

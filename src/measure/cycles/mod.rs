@@ -19,8 +19,8 @@ use std::{
 
 /// Far more than the hot loops of a profile need.
 const PROFILE_LIMIT: Duration = Duration::from_secs(30);
-/// A unit is the limit if it is busy for this share of the cycles.
-const BUSY_SHARE: f64 = 0.85;
+/// What alone takes this share of the cycles is what sets them.
+const LIMITING_SHARE: f64 = 0.85;
 
 /// How many loops got no cycles.
 #[derive(Debug, Default)]
@@ -45,7 +45,7 @@ pub fn add_for_this_machine(loops: &mut [Loop], listings: &[Listing]) {
 pub fn add(mca: &LlvmMca, loops: &mut [Loop], listings: &[Listing], limit: Duration) -> Shortfall {
     let deadline = Instant::now() + limit;
     let paths = || listings.iter().flat_map(|listing| &listing.paths);
-    let chains = paths().filter_map(|path| path.stored_chain.as_deref());
+    let chains = paths().filter_map(|path| path.chain.as_deref());
     let estimates = Both {
         of_chains: mca.estimate(chains, Aliasing::Always, deadline - limit / 2),
         of_code: mca.estimate(paths().map(|it| &*it.code), Aliasing::Never, deadline),
@@ -58,11 +58,10 @@ pub fn add(mca: &LlvmMca, loops: &mut [Loop], listings: &[Listing], limit: Durat
         let Some(listing) = by_key.get(&(&asm.module, &asm.asm_id)).copied() else {
             continue;
         };
-        let has_chain = asm.chain.is_some();
         let passes = listing
             .paths
             .iter()
-            .map(|path| estimates.pass(path, has_chain));
+            .map(|path| estimates.pass(path, listing.is_chain_stored));
         match (
             passes.collect::<Result<Vec<_>, _>>(),
             &mut asm.per_iteration,
@@ -85,8 +84,8 @@ pub fn add(mca: &LlvmMca, loops: &mut [Loop], listings: &[Listing], limit: Durat
 
 struct Both<'a> {
     of_code: Estimates<'a>,
-    /// llvm-mca knows no addresses, so it does not see that a load waits for a store. Such a chain
-    /// is run alone, with every load waiting.
+    /// Each chain alone. llvm-mca knows no addresses, so it would not see that a load waits for a
+    /// store; here every load does.
     of_chains: Estimates<'a>,
 }
 
@@ -101,36 +100,37 @@ enum Missing {
 }
 
 impl Both<'_> {
-    fn pass(&self, path: &ListedPath, has_chain: bool) -> Result<Pass, Missing> {
-        let found = |estimates: &Estimates, code: &str| {
-            (estimates.get(code).ok_or(Missing::NotReached)?).ok_or(Missing::Refused)
-        };
-        let whole = found(&self.of_code, &path.code)?;
-        if let Some(chain) = &path.stored_chain
-            && let cycles = found(&self.of_chains, chain)?.cycles
-            && cycles * BUSY_SHARE > whole.cycles
-        {
-            return Ok(Pass {
-                cycles,
-                bound_by: Some(Bottleneck::Dependency),
-            });
+    fn pass(&self, path: &ListedPath, is_chain_stored: bool) -> Result<Pass, Missing> {
+        let cycles_of_chain = |chain| find(&self.of_chains, chain).map(|it| it.cycles);
+        let whole = find(&self.of_code, &path.code)?;
+        let mut cycles = whole.cycles;
+        let mut chain_cycles = 0.0;
+        match path.chain.as_deref().map(cycles_of_chain) {
+            Some(Ok(found)) => chain_cycles = found,
+            Some(Err(missing)) if is_chain_stored => return Err(missing),
+            Some(Err(_)) | None => {}
         }
+        if is_chain_stored {
+            cycles = cycles.max(chain_cycles);
+        }
+        // If none of these is the limit, the model's queues are too short, or it waits for a
+        // register that holds nothing of use.
+        let limits = [
+            (whole.dividing_cycles, Bottleneck::Divider),
+            (whole.busiest_cycles, Bottleneck::Throughput),
+            (chain_cycles, Bottleneck::Dependency),
+        ];
+        let limit = limits
+            .into_iter()
+            .find(|(own, _)| *own >= LIMITING_SHARE * cycles);
         Ok(Pass {
-            cycles: whole.cycles,
-            bound_by: bottleneck(whole, has_chain),
+            cycles,
+            bound_by: limit.map(|(_, bottleneck)| bottleneck),
         })
     }
 }
 
-/// With no unit busy and no chain, the model's queues are too short or a register is needlessly
-/// waited for. Neither has a name here.
-fn bottleneck(estimate: Estimate, has_chain: bool) -> Option<Bottleneck> {
-    let busy = BUSY_SHARE * estimate.cycles;
-    if estimate.dividing_cycles >= busy {
-        Some(Bottleneck::Divider)
-    } else if estimate.busiest_cycles >= busy {
-        Some(Bottleneck::Throughput)
-    } else {
-        has_chain.then_some(Bottleneck::Dependency)
-    }
+fn find(estimates: &Estimates, code: &str) -> Result<Estimate, Missing> {
+    let answer = estimates.get(code).ok_or(Missing::NotReached)?;
+    answer.ok_or(Missing::Refused)
 }
