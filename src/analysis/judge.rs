@@ -81,7 +81,8 @@ pub fn loops(base: Side, other: Side, problem: Problem) -> Ruling {
     let doubt = suspect
         .map(|why| ReasonKind::Suspect.saying(why.to_owned()))
         .or_else(|| max_time_disagrees(&judgement, base, other))
-        .or_else(|| moved_within_nest(&judgement, base, other));
+        .or_else(|| moved_within_nest(&judgement, base, other))
+        .or_else(|| moved_into_callee(&judgement, base, other));
     if let Some(doubt) = doubt {
         return judgement.doubted(doubt).into();
     }
@@ -197,6 +198,26 @@ fn moved_within_nest(judgement: &Judgement, base: Side, other: Side) -> Option<R
             amount(rest),
             other.run.seconds(after + other.rest_of_nest_s),
             base.run.seconds(before + base.rest_of_nest_s)
+        ))
+    })
+}
+
+/// A loop's time leaves out its callees, so a build that calls what the other inlines seems faster.
+fn moved_into_callee(judgement: &Judgement, base: Side, other: Side) -> Option<Reason> {
+    let (slow, fast) = match judgement.verdict {
+        Verdict::Faster => (base, other),
+        Verdict::Slower => (other, base),
+        _ => return None,
+    };
+    let saved_s = slow.sums.time_s()? - fast.sums.time_s()?;
+    let grown_s = fast.run.totals.unlisted_s? - slow.run.totals.unlisted_s?;
+    (fast.sums.has_calls? && grown_s >= MOVED_SHARE_OF_LOSS * saved_s).then(|| {
+        ReasonKind::TimeMovedOut.saying(format!(
+            "In {} it takes {} less, but calls a function, and that run spends {} more outside its \
+             loops. The time may only have moved into the callee.",
+            fast.run.title,
+            fast.run.seconds(saved_s),
+            fast.run.seconds(grown_s)
         ))
     })
 }

@@ -21,6 +21,8 @@ pub struct Sums<'a> {
     pub counted_gflops: Option<f64>,
     /// Where every loop was counted.
     pub work: Option<Work>,
+    /// Whether it calls any function, where its code is known.
+    pub has_calls: Option<bool>,
     pub samples_s: Vec<f64>,
     pub threads: Option<u32>,
     pub suspect: Option<&'a str>,
@@ -79,6 +81,7 @@ impl<'a> Sums<'a> {
             fine_time_s: loops().map(|asm| totals.fine_time(asm)).sum(),
             counted_gflops: values.get(Metric::GFLOPS).filter(|_| is_counted),
             work: loops().map(Loop::work).sum(),
+            has_calls: loops().filter_map(|asm| Some(asm.mix.as_ref()?.calls? > 0.0)).max(),
             samples_s: summed_samples(loops()),
             threads: loops().filter_map(|asm| asm.threads).max(),
             suspect: loops().find_map(|asm| asm.suspect.as_deref()),

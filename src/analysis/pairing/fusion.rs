@@ -15,7 +15,7 @@ impl Matcher<'_, '_> {
         let before = &self.base.sources;
         let after = &self.other.sources;
         // Two compilers give one loop different spans, so only one build's spans tell.
-        let may_go_by_spans = self.is_one_build();
+        let may_go_by_spans = self.is_one_build;
         let lost_a_part =
             |loops: &[SourceLoop], at: usize, is_unpaired: &dyn Fn(usize) -> bool, whole| {
                 let near =

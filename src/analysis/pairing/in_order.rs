@@ -85,7 +85,7 @@ impl Matcher<'_, '_> {
         let after = &self.other.sources[pair.other];
         let offset = after.line() - before.line();
         let has_moved =
-            offset != pair.offset && before.span() == after.span() && self.is_one_build();
+            offset != pair.offset && before.span() == after.span() && self.is_one_build;
         if has_moved {
             Placed { offset, ..pair }
         } else {
@@ -146,7 +146,7 @@ impl Matcher<'_, '_> {
             });
         }
         above = above.or(Some(0));
-        if below.is_none() && !self.is_one_build() {
+        if below.is_none() && !self.is_one_build {
             return [
                 Border {
                     offset: above,
@@ -164,17 +164,6 @@ impl Matcher<'_, '_> {
             EDIT
         };
         [above, below].map(|offset| Border { offset, cost })
-    }
-
-    pub(super) fn is_one_build(&self) -> bool {
-        let mut differences = self
-            .base
-            .configuration
-            .differences(&self.other.configuration);
-        !differences.any(|it| {
-            it.change() == Change::Of(Aspect::Build)
-                && !(it.before.is_guess && it.before.key == labels::VARIANT)
-        })
     }
 
     /// The result holds the pairs that were settled before, too. `other` is sorted.
@@ -214,7 +203,7 @@ impl Matcher<'_, '_> {
                 .iter()
                 .map(|index| self.found.pairs[*index].is_none())
                 .collect(),
-            is_one_build: self.is_one_build(),
+            is_one_build: self.is_one_build,
         };
         let [above, below] = borders;
         let chain = alignment::align(
@@ -246,7 +235,7 @@ impl Matcher<'_, '_> {
         let after = &self.other.sources;
         let is_complete = placed.len() == functions.base.len().min(functions.other.len());
         let has_equal_span = |it: &Placed| before[it.base].span() == after[it.other].span();
-        let may_be_reordered = !placed.iter().all(has_equal_span) && self.is_one_build();
+        let may_be_reordered = !placed.iter().all(has_equal_span) && self.is_one_build;
         // The spans of the loops that did not find a partner of their own length.
         let mut loose_spans = [HashSet::new(), HashSet::new()];
         if may_be_reordered {
@@ -365,14 +354,14 @@ impl Matcher<'_, '_> {
                 || overlap >= MERGE_OVERLAP
                 || pair.offset == 0
                     && old.lines.share_of_smaller(&new.lines) >= MERGE_OVERLAP
-                    && !self.is_one_build();
+                    && !self.is_one_build;
         }
         // A line alone may be that of any kernel in a header, or of another file of this name.
         let [old_folder, new_folder] = [old, new].map(|it| it.path()?.rsplit(['/', '\\']).nth(1));
         let is_in_other_folder = old_folder.zip(new_folder).is_some_and(|(a, b)| a != b);
         let is_telling =
             !(old.path().is_some_and(is_header) || is_in_other_folder) || old.span() > Some(1);
-        is_telling && (overlap >= MERGE_OVERLAP || begins_there && !self.is_one_build())
+        is_telling && (overlap >= MERGE_OVERLAP || begins_there && !self.is_one_build)
     }
 }
 

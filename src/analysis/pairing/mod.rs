@@ -23,7 +23,7 @@ use super::{
     source_loop::{Place, SourceLoop},
     studied_run::StudiedRun,
 };
-use crate::model::{base_name, symbols::library};
+use crate::model::{base_name, configuration::Change, labels::{self, Aspect}, symbols::library};
 use files::{FunctionPair, match_unique};
 use serde::Serialize;
 use std::collections::{BTreeMap, HashMap};
@@ -66,6 +66,8 @@ pub struct Pairing {
 struct Matcher<'s, 'a> {
     base: &'s StudiedRun<'a>,
     other: &'s StudiedRun<'a>,
+    /// No label tells of another compiler or other flags.
+    is_one_build: bool,
     found: Pairing,
 }
 
@@ -75,7 +77,7 @@ impl Pairing {
             partners: vec![None; base.sources.len()],
             pairs: vec![None; other.sources.len()],
         };
-        let mut matcher = Matcher { base, other, found };
+        let mut matcher = Matcher { base, other, is_one_build: is_one_build(base, other), found };
         matcher.by_hand();
         let matched = files::matched(base, other);
         for functions in matched.iter().flat_map(|file| &file.functions) {
@@ -279,6 +281,14 @@ impl<'s, 'a> Matcher<'s, 'a> {
             }
         }
     }
+}
+
+fn is_one_build(base: &StudiedRun, other: &StudiedRun) -> bool {
+    let mut differences = base.configuration.differences(&other.configuration);
+    !differences.any(|it| {
+        it.change() == Change::Of(Aspect::Build)
+            && !(it.before.is_guess && it.before.key == labels::VARIANT)
+    })
 }
 
 fn text_hash(source: &SourceLoop) -> Option<u64> {
