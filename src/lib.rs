@@ -17,6 +17,7 @@ pub mod import;
 pub mod measure;
 #[doc(hidden)]
 pub mod model;
+mod remarks;
 #[cfg(feature = "server")]
 mod report;
 #[cfg(feature = "server")]

@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 
 enum { FIRST_CPU_ARGUMENT = 5 };
 /* The part of the window that the last round of the warm-up must fill. */
@@ -40,6 +41,14 @@ static Window time_calls(int64_t calls) {
     return (Window){calls, start_ns, now_ns()};
 }
 
+/* The kernel tells a sampler of each name that a thread takes, in order with its samples. */
+static void tell_sampler(const char *mark) {
+    char name[16] = "";
+    prctl(PR_GET_NAME, name);
+    prctl(PR_SET_NAME, mark);
+    prctl(PR_SET_NAME, name);
+}
+
 /* Returns the number of calls that fill the window. */
 static int64_t warm_up(double window_s) {
     case_call();
@@ -57,7 +66,10 @@ int main(int count, char **arguments) {
     pin_threads(count - FIRST_CPU_ARGUMENT, arguments + FIRST_CPU_ARGUMENT);
     case_prepare(is_file ? (Source){arguments[2], 0} : (Source){NULL, atoi(arguments[2])});
 
-    const Window window = time_calls(warm_up(atof(arguments[4])));
+    const int64_t calls = warm_up(atof(arguments[4]));
+    tell_sampler("looplens-begin");
+    const Window window = time_calls(calls);
+    tell_sampler("looplens-end");
 
     expect_pinned(arguments + FIRST_CPU_ARGUMENT);
     case_check();

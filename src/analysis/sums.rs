@@ -81,7 +81,9 @@ impl<'a> Sums<'a> {
             fine_time_s: loops().map(|asm| totals.fine_time(asm)).sum(),
             counted_gflops: values.get(Metric::GFLOPS).filter(|_| is_counted),
             work: loops().map(Loop::work).sum(),
-            has_calls: loops().filter_map(|asm| Some(asm.mix.as_ref()?.calls? > 0.0)).max(),
+            has_calls: loops()
+                .filter_map(|asm| Some(asm.mix.as_ref()?.calls? > 0.0))
+                .max(),
             samples_s: summed_samples(loops()),
             threads: loops().filter_map(|asm| asm.threads).max(),
             suspect: loops().find_map(|asm| asm.suspect.as_deref()),

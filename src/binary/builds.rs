@@ -31,17 +31,13 @@ impl Recording {
 }
 
 fn own_files<'a>(recording: &'a Recording, other: &Recording) -> Vec<OwnFile<'a>> {
-    let mut counts = vec![0_usize; recording.modules.len()];
-    for sample in &recording.samples {
-        if let Some(count) = counts.get_mut(sample.module as usize) {
-            *count += 1;
-        }
-    }
+    let counts = recording.samples_by_module();
+    let all = recording.samples().max(1);
     let mut files = Vec::new();
     for (module, count) in recording.modules.iter().zip(counts) {
         let is_file = matches!(module.backing, Backing::File(_) | Backing::Lost { .. });
         if is_file && !other.modules.iter().any(|it| it.is_same_build(module)) {
-            let share = count as f64 / recording.samples.len().max(1) as f64;
+            let share = count as f64 / all as f64;
             files.push(OwnFile { module, share });
         }
     }

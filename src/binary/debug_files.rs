@@ -53,6 +53,10 @@ impl DebugFiles {
         files
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.held.is_empty()
+    }
+
     /// The files that the debug information in `elf`, which lies at `path`, refers to.
     fn hold_parts<'a, R: ReadRef<'a>>(
         &mut self,

@@ -2,6 +2,7 @@
 
 use super::{
     HeldBinary,
+    calls::Linkage,
     debug_files::{DebugFile, DebugFiles},
     debug_info::DebugInfo,
     dwarf::Dwarf,
@@ -34,6 +35,7 @@ pub struct Binary {
     /// A separate debug file that has the right name, but belongs to another build.
     stale_debug_file: Option<PathBuf>,
     debug_info: OnceCell<Option<DebugInfo>>,
+    linkage: OnceCell<Linkage>,
 }
 
 /// A part of the file that is loaded at an address.
@@ -42,6 +44,7 @@ struct LoadSegment {
     offset: u64,
     size: u64,
     is_writable: bool,
+    is_executable: bool,
 }
 
 impl Binary {
@@ -60,6 +63,7 @@ impl Binary {
                 offset,
                 size,
                 is_writable: segment.permissions().writable(),
+                is_executable: segment.permissions().executable(),
             }
         });
         let separate = if elf.has_debug_symbols() {
@@ -91,6 +95,7 @@ impl Binary {
             debug_files: held.debug_files.clone(),
             stale_debug_file,
             debug_info: OnceCell::new(),
+            linkage: OnceCell::new(),
             bytes,
         })
     }
@@ -101,6 +106,10 @@ impl Binary {
             .unwrap_or_default()
             .to_string_lossy()
             .into_owned()
+    }
+
+    pub fn modified(&self) -> Option<SystemTime> {
+        self.modified
     }
 
     pub fn can_be_decoded(&self) -> bool {
@@ -181,6 +190,25 @@ impl Binary {
 
     pub fn has_line_at(&self, address: u64) -> bool {
         self.debug_info().is_some_and(|debug| debug.covers(address))
+    }
+
+    /// The source file of the instruction at this address.
+    pub(super) fn file_at(&self, address: u64) -> Option<&str> {
+        self.debug_info()?.dwarf.find_location(address).ok()??.file
+    }
+
+    pub(super) fn file_bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    pub(super) fn linkage(&self) -> &Linkage {
+        self.linkage.get_or_init(|| Linkage::of(self))
+    }
+
+    pub(super) fn code_ranges(&self) -> Vec<Range<u64>> {
+        let code = self.segments.iter().filter(|it| it.is_executable);
+        code.map(|it| it.address..it.address.saturating_add(it.size))
+            .collect()
     }
 
     /// From an address to the end of its segment.

@@ -74,7 +74,7 @@ impl FunctionLoops<'_> {
     }
 
     pub fn assembly(&self, index: usize) -> String {
-        assembly::listing(&self.graph, &self.nest, index)
+        assembly::listing(self.binary, &self.graph, &self.nest, index)
     }
 
     pub fn static_model(&self) -> StaticModel<'_> {

@@ -1,11 +1,13 @@
 //! Finds the functions and loops of ELF files, and credits samples to them.
 //!
-//! Whoever has samples fills a [`Trace`], resolves it to a [`Recording`], and gets a [`Profile`].
+//! Whoever has samples fills a [`Trace`], has a [`Replay`] fold it into a [`Recording`], and gets
+//! a [`Profile`].
 //! This part knows only the model, and only `x86` knows a processor.
 
-mod address_spaces;
 mod assembly;
 mod builds;
+mod calls;
+mod clocks;
 mod counting;
 mod dataflow;
 mod debug_files;
@@ -14,8 +16,10 @@ mod declarations;
 mod dwarf;
 mod elf;
 mod flow;
+mod footprint;
 mod function_names;
 mod instruction;
+mod libraries;
 mod loops;
 mod module;
 mod movable;
@@ -30,26 +34,31 @@ mod producer_records;
 mod profile;
 mod provenance;
 mod recording;
+mod replay;
 mod source;
 mod static_model;
 mod survey;
 mod symbols;
 mod trace;
+mod unwind;
 mod vectorization;
 mod workers;
 mod x86;
 
 pub use counting::{CountingPlan, Counts, Landing, ModuleCopy, Readings, RoutineId, Uncounted};
 pub use elf::Binary;
+pub use footprint::{Footprint, Part, Point, Statement, VectorCode};
 pub use loops::{DescribedLoop, FunctionLoops};
 pub use module::{Backing, FileId, HeldBinary, Module};
 pub use perf_map::PerfMap;
 pub use producer::Producer;
 pub use profile::{Profile, SampledRepeat};
 pub use provenance::{CompileUnit, Provenance};
-pub use recording::{Recording, Sample};
-pub use source::Unread;
+pub use recording::{Position, Recording, SampleCount, Stacks};
+pub use replay::{Extent, Replay, StackGap, WantedGlimpse};
+pub use source::{Unread, source_text};
 pub use static_model::{Holder, ListedPath, Listing, StaticModel, VariableStep};
 pub use survey::Survey;
 pub use symbols::Symbol;
-pub use trace::{Mapping, MappingChange, MappingEvent, RawSample, Trace};
+pub use trace::{Mapping, Occasion, ProcessChange, ProcessEvent, RawSample, RawStack, Trace};
+pub use unwind::Registers;

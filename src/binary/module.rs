@@ -101,6 +101,8 @@ pub struct HeldBinary {
     file: Option<Arc<File>>,
     stamp: Stamp,
     build_id: Option<Vec<u8>>,
+    /// In the file itself, or in a separate one that was found.
+    pub(super) has_debug_info: bool,
     pub(super) debug_files: DebugFiles,
 }
 
@@ -146,7 +148,9 @@ impl HeldBinary {
         } else {
             (Priority::High, DebugFiles::hold(path, &elf))
         };
+        let has_debug_info = elf.has_debug_symbols() || !debug_files.is_empty();
         Ok(Self {
+            has_debug_info,
             path: path.to_owned(),
             file: open_files::hold(file, priority),
             stamp,
@@ -200,7 +204,7 @@ impl HeldBinary {
             && matches!((self.bytes(), other.bytes()), (Ok(a), Ok(b)) if *a == *b)
     }
 
-    fn opened(&self) -> io::Result<Arc<File>> {
+    pub(super) fn opened(&self) -> io::Result<Arc<File>> {
         match &self.file {
             Some(file) => Ok(file.clone()),
             None => open_files::open_regular(&self.path).map(Arc::new),

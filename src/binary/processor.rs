@@ -8,6 +8,11 @@ pub use x86::assembler::{
     Assembler, Label, NEAR_JUMP, NEAR_JUMP_BYTES, SHORT_JUMP, SHORT_JUMP_BYTES, TRAP, Target,
     distance,
 };
+pub use x86::{
+    calls::{LONGEST_CALL_BYTES, ends_with_call, target_of_call, target_of_jump},
+    prologue::rules as rules_of_prologue,
+    sightings::{ARGUMENTS, RESULT, Sightings, reads_cycle_counter, sightings},
+};
 
 /// Gives the instructions of the function at these addresses, in order.
 pub type Decode = fn(&Binary, Range<u64>) -> Vec<Instruction>;

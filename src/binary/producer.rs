@@ -20,6 +20,15 @@ const ABOUT_FILES: [&str; 13] = [
     "-gsplit-dwarf",
     "-fintrinsic-modules-path",
 ];
+/// Options that ask for remarks, and leave the code as it is.
+const ABOUT_REMARKS: [&str; 6] = [
+    "-fopt-info",
+    "-fsave-optimization-record",
+    "-foptimization-record",
+    "-Rpass",
+    "-qopt-report",
+    "-qno-opt-report",
+];
 /// gcc spells `-march=native` out in a hundred options.
 static NATIVE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(-march=\S+) -m.* --param[= ]l2-cache-size=\d+").expect("a valid pattern")
@@ -48,7 +57,8 @@ impl Producer {
         }
         let mut flags = Vec::new();
         while let Some(word) = words.next() {
-            if word.starts_with('-') && !ABOUT_FILES.iter().any(|start| word.starts_with(start)) {
+            let mut others = ABOUT_FILES.iter().chain(&ABOUT_REMARKS);
+            if word.starts_with('-') && !others.any(|start| word.starts_with(start)) {
                 flags.push(word);
             }
             // clang writes `-D NAME` as two words.

@@ -33,7 +33,8 @@ impl Provenance {
         let elf = object::File::parse(&*bytes).ok()?;
         let is_object = elf.kind() == ObjectKind::Relocatable;
         // Its strings would have to be relocated first.
-        let units = if is_object { Vec::new() } else { units(path) };
+        let linked = (!is_object).then(|| Binary::open(path).ok()).flatten();
+        let units = linked.map(|binary| binary.units()).unwrap_or_default();
         let files = elf.symbols().filter(|it| it.kind() == SymbolKind::File);
         let names = files.filter_map(|symbol| symbol.name().ok());
         let names = names.chain(units.iter().filter_map(|unit| unit.source.to_str()));
@@ -54,29 +55,31 @@ impl Provenance {
     }
 }
 
-/// As far as the debug information can be read.
-fn units(path: &Path) -> Vec<CompileUnit> {
-    let mut units = Vec::new();
-    let binary = Binary::open(path);
-    let Some(debug) = binary.as_ref().ok().and_then(Binary::debug_info) else {
-        return units;
-    };
-    let read = debug.dwarf.for_each_unit(|unit| {
-        let text = |it: Option<&[u8]>| String::from_utf8_lossy(it.unwrap_or_default()).into_owned();
-        let folder = PathBuf::from(text(unit.comp_dir.map(|it| it.slice())));
-        let name = text(unit.name.map(|it| it.slice()));
-        // Link-time optimisation adds units that have no source.
-        if !name.is_empty()
-            && name != "<artificial>"
-            && let Some(record) = producer_records::of_unit(unit)
-        {
-            units.push(CompileUnit {
-                source: folder.join(name),
-                folder,
-                producer: Producer::read(&record),
-            });
-        }
-    });
-    read.ok();
-    units
+impl Binary {
+    /// As far as the debug information can be read.
+    pub fn units(&self) -> Vec<CompileUnit> {
+        let mut units = Vec::new();
+        let Some(debug) = self.debug_info() else {
+            return units;
+        };
+        let read = debug.dwarf.for_each_unit(|unit| {
+            let text =
+                |it: Option<&[u8]>| String::from_utf8_lossy(it.unwrap_or_default()).into_owned();
+            let folder = PathBuf::from(text(unit.comp_dir.map(|it| it.slice())));
+            let name = text(unit.name.map(|it| it.slice()));
+            // Link-time optimisation adds units that have no source.
+            if !name.is_empty()
+                && name != "<artificial>"
+                && let Some(record) = producer_records::of_unit(unit)
+            {
+                units.push(CompileUnit {
+                    source: folder.join(name),
+                    folder,
+                    producer: Producer::read(&record),
+                });
+            }
+        });
+        read.ok();
+        units
+    }
 }

@@ -24,6 +24,8 @@ const NEVER_RETURN_PREFIXES: [&str; 12] = [
     "for_stop_core",
 ];
 
+const STUB_SECTIONS: [&str; 4] = [".plt", ".plt.sec", ".plt.got", ".iplt"];
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Symbol {
     pub addresses: Range<u64>,
@@ -54,16 +56,21 @@ impl Symbol {
 
     /// Whether it is a section of the stubs through which libraries are called.
     pub(super) fn is_stubs(&self) -> bool {
-        (self.linker_name.as_ref()).is_some_and(|name| name.starts_with("[.plt"))
+        let name = self.linker_name.as_deref().unwrap_or_default();
+        STUB_SECTIONS.contains(&name.trim_matches(['[', ']']))
     }
 
     /// Whether it is the empty function that a loader calls so that debuggers can stop there.
     pub(super) fn is_loader_hook(&self) -> bool {
         self.linker_name.as_deref() == Some("_dl_debug_state")
     }
+
+    pub(super) fn is_main(&self) -> bool {
+        self.linker_name.as_deref() == Some("main")
+    }
 }
 
-fn demangle(name: &str) -> String {
+pub fn demangle(name: &str) -> String {
     if let Some((module, procedure)) = name
         .strip_prefix("__")
         .and_then(|rest| rest.split_once("_MOD_"))
@@ -185,10 +192,7 @@ fn stub_sections(elf: &File) -> Vec<Symbol> {
             linker_name: Some(format!("[{name}]")),
         })
     };
-    [".plt", ".plt.sec", ".plt.got"]
-        .into_iter()
-        .filter_map(as_symbol)
-        .collect()
+    STUB_SECTIONS.into_iter().filter_map(as_symbol).collect()
 }
 
 fn unwind_ranges(elf: &File) -> Option<Vec<Symbol>> {

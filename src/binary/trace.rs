@@ -1,15 +1,19 @@
 //! What a sampler reports: addresses in processes, and the code that was mapped there over time.
 
-use super::{Module, Recording, Sample, address_spaces::AddressSpaces};
-use std::{collections::HashMap, ops::Range, time::Duration};
+use super::{Module, Registers};
+use std::ops::Range;
 
-/// Samples and events may come in any order, but are timed by one clock.
+/// The reports that have not been replayed yet. They may come in any order, but are timed by one
+/// clock.
 #[derive(Debug, Default)]
 pub struct Trace {
     pub samples: Vec<RawSample>,
-    pub events: Vec<MappingEvent>,
-    /// At least this many records did not fit into the buffers.
+    pub stacks: Vec<RawStack>,
+    pub events: Vec<ProcessEvent>,
+    /// At least this many samples and events did not fit into the buffers.
     pub lost: u64,
+    /// The same for the stacks that were taken at page faults.
+    pub lost_faults: u64,
     /// The kernel paused sampling, because the rate is above `perf_event_max_sample_rate`.
     pub throttled: bool,
 }
@@ -24,22 +28,46 @@ pub struct RawSample {
     pub address: u64,
 }
 
-/// Something that changed, or shows, which code lies where in a process.
+/// All that it takes to find the callers of an instruction.
 #[derive(Debug)]
-pub struct MappingEvent {
+pub struct RawStack {
     pub time_ns: u64,
     pub process: u32,
-    pub change: MappingChange,
+    pub occasion: Occasion,
+    /// Of the instruction, in the process.
+    pub address: u64,
+    pub registers: Registers,
+    /// From the stack pointer upwards, as far as the kernel copied them.
+    pub bytes: Vec<u8>,
+    /// The most that it would have copied.
+    pub room: usize,
+}
+
+/// Why a stack was taken.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Occasion {
+    Clock,
+    PageFault,
+}
+
+/// Something that changed, or shows, what a process consists of.
+#[derive(Debug)]
+pub struct ProcessEvent {
+    pub time_ns: u64,
+    pub process: u32,
+    pub change: ProcessChange,
 }
 
 #[derive(Debug)]
-pub enum MappingChange {
+pub enum ProcessChange {
     /// The process began, with its parent's mappings.
     Fork {
         parent: u32,
     },
     /// The process dropped all its mappings.
     Exec,
+    ThreadBegan(u32),
+    ThreadEnded(u32),
     Map {
         module: Module,
         mapping: Mapping,
@@ -49,6 +77,9 @@ pub enum MappingChange {
         address: u64,
         bytes: Vec<u8>,
     },
+    /// The process said that the stretch which it times begins.
+    TimingBegan,
+    TimingEnded,
 }
 
 #[derive(Debug, Clone)]
@@ -56,51 +87,4 @@ pub struct Mapping {
     pub addresses: Range<u64>,
     /// Of the first address.
     pub file_offset: u64,
-}
-
-impl Trace {
-    /// Replays the events between the samples, since one address may hold different code in turn.
-    /// `period` is the CPU time that one sample stands for.
-    pub fn resolve(mut self, period: Duration) -> Recording {
-        self.samples.sort_unstable_by_key(|sample| sample.time_ns);
-        self.events.sort_by_key(|event| event.time_ns);
-        let mut events = self.events.into_iter().peekable();
-        let mut spaces = AddressSpaces::default();
-        let mut maybe_copied = Vec::new();
-        let resolve = |(index, raw): (usize, RawSample)| {
-            while let Some(event) = events.next_if(|event| event.time_ns <= raw.time_ns) {
-                spaces.apply(event);
-            }
-            if let Some(original) = spaces.original(raw.process, raw.address) {
-                maybe_copied.push((index, original));
-            }
-            let position = spaces.position(raw.process, raw.address);
-            Sample {
-                time_ns: raw.time_ns,
-                process: raw.process,
-                thread: raw.thread,
-                cpu: raw.cpu,
-                module: position.map_or(Sample::NO_MODULE, |position| position.module),
-                offset: position.map_or(0, |position| position.offset),
-            }
-        };
-        let mut samples: Vec<_> = self.samples.into_iter().enumerate().map(resolve).collect();
-        let processes = spaces.processes();
-        events.for_each(|event| spaces.apply(event));
-        for (index, original) in maybe_copied {
-            if let Some(position) = spaces.confirmed(&original) {
-                samples[index].module = position.module;
-                samples[index].offset = position.offset;
-            }
-        }
-        Recording {
-            period,
-            samples,
-            modules: spaces.modules,
-            processes,
-            perf_maps: HashMap::new(),
-            lost: self.lost,
-            throttled: self.throttled,
-        }
-    }
 }

@@ -1,7 +1,9 @@
 //! Who did the work in a recording: which program, and how many threads and ranks at once.
 
-use super::{Module, Recording, Sample};
-use std::collections::{BTreeMap, BTreeSet};
+use super::{
+    Module, Recording,
+    recording::{Lifetime, SampledProcess},
+};
 
 /// A thread with less than this share of the busiest one's samples is a runtime's helper.
 const WORKING_SHARE: f64 = 0.02;
@@ -14,28 +16,21 @@ impl Recording {
 
     /// Those of the process with the most samples.
     pub fn threads(&self) -> usize {
-        let busiest = self.busiest_process();
-        let is_its = |sample: &&Sample| Some(sample.process) == busiest;
-        most_at_once(self.samples.iter().filter(is_its), |sample| sample.thread)
+        let busiest = self.busiest_process().map(|it| it.life.process);
+        let is_its = |life: &&Lifetime| Some(life.process) == busiest;
+        most_at_once(self.threads.iter().filter(is_its).collect())
     }
 
     /// The processes with an MPI library, or 0.
     pub fn ranks(&self) -> usize {
-        let is_rank = |process: &&u32| self.modules_of(**process).any(is_mpi_library);
-        let ranks = BTreeSet::from_iter(self.processes.keys().filter(is_rank));
-        let is_theirs = |sample: &&Sample| ranks.contains(&sample.process);
-        most_at_once(self.samples.iter().filter(is_theirs), |sample| {
-            sample.process
-        })
+        let is_rank = |process: &&SampledProcess| self.modules_of(process).any(is_mpi_library);
+        let ranks = self.processes.iter().filter(is_rank);
+        most_at_once(ranks.map(|process| &process.life).collect())
     }
 
-    fn busiest_process(&self) -> Option<u32> {
-        let mut counts: BTreeMap<u32, usize> = BTreeMap::new();
-        for sample in &self.samples {
-            *counts.entry(sample.process).or_default() += 1;
-        }
-        let (process, _) = counts.into_iter().max_by_key(|(_, count)| *count)?;
-        Some(process)
+    fn busiest_process(&self) -> Option<&SampledProcess> {
+        let processes = self.processes.iter();
+        processes.max_by_key(|process| (process.life.samples, process.life.process))
     }
 }
 
@@ -46,33 +41,12 @@ fn is_mpi_library(module: &Module) -> bool {
         .is_some_and(|name| name.as_encoded_bytes().starts_with(b"libmpi"))
 }
 
-/// From the first sample of a thread or process to its last.
-struct Lifetime {
-    first_ns: u64,
-    last_ns: u64,
-    samples: u64,
-}
+fn most_at_once(mut lives: Vec<&Lifetime>) -> usize {
+    let busiest = lives.iter().map(|life| life.samples).max().unwrap_or(0);
+    lives.retain(|life| life.samples as f64 >= WORKING_SHARE * busiest as f64);
 
-/// `worker` gives the id of a sample's thread or process.
-fn most_at_once<'a>(
-    samples: impl Iterator<Item = &'a Sample>,
-    worker: fn(&Sample) -> u32,
-) -> usize {
-    let mut lives = BTreeMap::new();
-    for sample in samples {
-        let life = lives.entry(worker(sample)).or_insert(Lifetime {
-            first_ns: sample.time_ns,
-            last_ns: sample.time_ns,
-            samples: 0,
-        });
-        life.last_ns = sample.time_ns;
-        life.samples += 1;
-    }
-    let busiest = lives.values().map(|life| life.samples).max().unwrap_or(0);
-    lives.retain(|_, life| life.samples as f64 >= WORKING_SHARE * busiest as f64);
-
-    let mut starts = Vec::from_iter(lives.values().map(|life| life.first_ns));
-    let mut ends = Vec::from_iter(lives.values().map(|life| life.last_ns));
+    let mut starts = Vec::from_iter(lives.iter().map(|life| life.first_ns));
+    let mut ends = Vec::from_iter(lives.iter().map(|life| life.last_ns));
     starts.sort_unstable();
     ends.sort_unstable();
     let mut most = 0;

@@ -99,7 +99,17 @@ fn survey(args: &Args) -> anyhow::Result<Survey> {
 fn add_cycles(survey: &mut Survey, mca: Result<LlvmMca, Absent>) {
     let mca = match mca {
         Ok(mca) => mca,
-        Err(why) => return survey.warnings.push(format!("There are no cycles: {why}.")),
+        Err(why) => {
+            let is_cpu = matches!(why, Absent::UnknownCpu { .. });
+            let advice = if is_cpu {
+                " --cpu chooses another."
+            } else {
+                ""
+            };
+            return survey
+                .warnings
+                .push(format!("There are no cycles: {why}.{advice}"));
+        }
     };
     let listings = std::mem::take(&mut survey.listings);
     let mut ranked = Vec::from_iter(survey.loops.iter().map(interest).zip(listings));

@@ -2,6 +2,8 @@
 
 mod command_line;
 mod counted;
+#[cfg(feature = "server")]
+mod findings;
 mod input;
 mod outside_loops;
 mod repeats;
@@ -11,7 +13,7 @@ use super::{Outcome, warn, warn_of};
 use crate::{
     binary::Counts,
     client::Client,
-    measure::{node::Node, program, sampling},
+    measure::{node::Node, probe, program, sampling},
     model::{
         Document, Run,
         api::Receipt,
@@ -21,6 +23,7 @@ use crate::{
         node::{Inventory, MemoryKind},
         plan::MAX_REPEATS,
     },
+    remarks::Remarks,
 };
 use anyhow::Context;
 use input::Input;
@@ -72,6 +75,10 @@ pub struct Args {
     /// Run it once more, unseen and untimed, to count each loop's flops, bytes and iterations
     #[arg(long)]
     count: bool,
+    /// A build log or optimisation record with the compiler's remarks, or a folder of records;
+    /// may be repeated
+    #[arg(long, value_name = "FILE")]
+    remarks: Vec<PathBuf>,
     /// Keep a fingerprint of each loop's source, but none of its text
     #[arg(long)]
     no_source: bool,
@@ -93,6 +100,8 @@ pub struct Args {
 pub fn run(args: Args) -> Outcome {
     // Whatever can fail is tried before a long run.
     let hardware = Node::hardware(args.config.as_deref())?;
+    let remarks = Remarks::read(&args.remarks)?;
+    remarks.warnings().iter().for_each(|it| warn(&it.text));
     let mut launcher = Launcher {
         command: &args.command,
         memory: args.memory_kind(&hardware)?,
@@ -136,6 +145,7 @@ pub fn run(args: Args) -> Outcome {
         batch,
         memory: launcher.memory,
         hardware: &hardware,
+        remarks: &remarks,
     };
     // Before anything is printed, since nobody may be reading stderr any more, and before a
     // counting run, which may take us with it.
@@ -147,6 +157,9 @@ pub fn run(args: Args) -> Outcome {
             counted::count(&mut launcher, *folder, repeats)
         };
         document = args.document(&timed, &Vec::from_iter(runs.map(count)));
+        for run in &mut document.runs {
+            probe::add_ceilings(run, &hardware, timed.memory);
+        }
         json = write(&document, &output)?;
     }
     document.runs.iter().for_each(summarise);
@@ -171,6 +184,7 @@ struct Timed<'a> {
     batch: Option<String>,
     memory: Option<&'a MemoryKind>,
     hardware: &'a Inventory,
+    remarks: &'a Remarks,
 }
 
 impl Args {
@@ -187,6 +201,7 @@ impl Args {
             }
             let counts = counts.get(index).and_then(Option::as_ref);
             let mut run = self.run_of(repeats, counts, timed.memory, timed.hardware);
+            program::add_remarks(&mut run, &repeats.kept, timed.remarks);
             run.name = name.unwrap_or(run.name);
             run.batch.clone_from(&timed.batch);
             document.runs.push(run);
@@ -329,5 +344,7 @@ fn summarise(run: &Run) {
         eprintln!("{:6.1}%  {title}", asm.coverage_pct.unwrap_or(0.0));
     }
     outside_loops::summarise(run);
+    #[cfg(feature = "server")]
+    findings::tell(run);
     warn_of(run);
 }

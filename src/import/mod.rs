@@ -14,7 +14,7 @@ mod loop_table;
 mod maqao;
 mod native;
 mod number;
-mod patterns;
+pub(crate) mod patterns;
 mod plain_table;
 pub mod selection;
 mod table;

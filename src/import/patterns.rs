@@ -7,4 +7,4 @@ macro_rules! patterns {
             std::sync::LazyLock::new(|| regex::Regex::new($pattern).expect("a valid pattern"));)+
     };
 }
-pub(super) use patterns;
+pub(crate) use patterns;

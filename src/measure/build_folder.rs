@@ -1,7 +1,7 @@
 //! A temporary folder with the C sources that are compiled into the binary.
 
 use super::node::Compiler;
-use crate::model::Loop;
+use crate::model::Run;
 use anyhow::Context;
 use include_dir::{Dir, include_dir};
 use std::{
@@ -54,15 +54,19 @@ impl BuildFolder {
 }
 
 /// Takes a temporary folder out of the paths from debug information, leaving `kernels/spmv.c`.
-pub fn shorten_paths(loops: &mut [Loop], folder: &Path) {
-    for asm in loops {
-        let of_regions = asm.regions.iter_mut().map(|region| &mut region.file);
-        for file in asm.file.iter_mut().chain(&mut asm.via).chain(of_regions) {
-            if let Ok(inside) = Path::new(file).strip_prefix(folder) {
-                *file = PathBuf::from_iter(inside.components())
-                    .display()
-                    .to_string();
-            }
+pub fn shorten_paths(run: &mut Run, folder: &Path) {
+    let shorten = |file: &mut String| {
+        if let Ok(inside) = Path::new(file).strip_prefix(folder) {
+            *file = PathBuf::from_iter(inside.components())
+                .display()
+                .to_string();
         }
+    };
+    for asm in &mut run.loops {
+        let of_regions = asm.regions.iter_mut().map(|region| &mut region.file);
+        let files = asm.file.iter_mut().chain(&mut asm.via).chain(of_regions);
+        files.for_each(shorten);
     }
+    let calls = run.library_calls.iter_mut();
+    calls.flat_map(|call| &mut call.file).for_each(shorten);
 }

@@ -12,6 +12,7 @@ use crate::{
         timing::median,
         usage::Usage,
     },
+    remarks::Remarks,
 };
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -70,6 +71,14 @@ pub fn fill<'a>(
 pub fn sampled_repeats(executions: &[Execution]) -> Option<Vec<SampledRepeat<'_>>> {
     let kept = of_one_build(&mut Run::default(), executions);
     kept.into_iter().map(|it| it.sampled().ok()).collect()
+}
+
+/// For a run that `fill` has given its loops.
+pub(crate) fn add_remarks(run: &mut Run, executions: &[Execution], remarks: &Remarks) {
+    let recording = executions.first().and_then(|it| it.recording.as_ref().ok());
+    if let Some(recording) = recording {
+        remarks.attach(run, &recording.modules);
+    }
 }
 
 /// Leaves out those that ran other binaries than the first did.

@@ -113,6 +113,18 @@ fn the_top_finding_names_the_cause_in_clangs_code() {
 }
 
 #[test]
+fn complex_arithmetic_is_named_by_its_helper() {
+    let Some(gcc) = program("gcc") else { return };
+    let scratch = Scratch::new();
+    let found = findings(&[profiled(&scratch, "complex", &gcc, "")]);
+    let text = found[0]["text"].as_str().unwrap();
+    assert!(
+        text.contains("__muldc3") && text.contains("-fcx-fortran-rules"),
+        "{text}"
+    );
+}
+
+#[test]
 fn a_difference_between_compilers_gets_its_reason() {
     let (Some(gcc), Some(clang)) = (program("gcc"), program("clang-16")) else {
         return;

@@ -305,7 +305,8 @@ fn a_loop_that_hands_its_work_to_a_callee_is_not_called_faster() {
     let mut calling = triad("calling", 1.0, 1e9);
     calling["profiled_time_s"] = json!(3);
     calling["loops"][0]["coverage_pct"] = json!(33.3);
-    let verdict = |run: &Value| cell(json!([triad("inlined", 2.0, 1e9), run]), 1)["verdict"].clone();
+    let verdict =
+        |run: &Value| cell(json!([triad("inlined", 2.0, 1e9), run]), 1)["verdict"].clone();
     assert_eq!(verdict(&calling), "faster");
     calling["loops"][0]["mix"]["calls"] = json!(1);
     assert_eq!(verdict(&calling), "unclear");

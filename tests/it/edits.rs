@@ -275,7 +275,7 @@ fn source_is_for_signed_in_readers_and_is_shared_only_when_asked_for() {
     }));
     let page = server.get("/compare/loop?runs=1,2&row=x.c:10");
     assert_eq!(
-        page.select("#source mark"),
+        page.select("#listings mark"),
         ["total += weight[i] * secret[i] < 1;"]
     );
     let shared = "/api/v1/compare?runs=1,2&format=html";

@@ -3,11 +3,13 @@
 
 #[path = "../it/support/basics.rs"]
 mod basics;
+mod bounded;
 mod command;
 mod control_flow;
 mod debug_formats;
 mod endings;
 mod layers;
+mod library_calls;
 mod lines;
 mod measured;
 mod moved_code;

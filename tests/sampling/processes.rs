@@ -75,8 +75,9 @@ fn only_the_child_is_sampled_and_its_command_keeps_its_settings() {
     let Ok(recorder) = recorder else {
         return skip("sampling");
     };
-    let samples = recorder.finish().samples;
-    assert!(samples.len() > 100 && samples.iter().all(|sample| sample.process == id));
+    let recording = recorder.finish();
+    assert!(recording.samples() > 100);
+    assert!(recording.processes.iter().all(|it| it.life.process == id));
 }
 
 #[test]
@@ -100,13 +101,10 @@ fn a_recording_outgrows_the_kernels_buffers() {
         return skip("sampling");
     };
     let recording = recorder.finish();
-    assert!(recording.throttled || recording.samples.len() as u64 + recording.lost > 10_000);
-    assert!(
-        recording
-            .samples
-            .iter()
-            .all(|sample| sample.process == id && recording.module(sample.module).is_some())
-    );
+    assert!(recording.throttled || recording.samples() + recording.lost > 10_000);
+    assert!(recording.processes.iter().all(|it| it.life.process == id));
+    let in_modules: u64 = recording.samples_by_module().iter().sum();
+    assert_eq!(in_modules, recording.samples());
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use crate::{Scratch, assert_near, assert_warns, build, fixture, function, marked, sample};
 use looplens::{
-    binary::{HeldBinary, Module, Profile, SampledRepeat},
+    binary::{HeldBinary, Module, Profile},
     model::{
         Level,
         WarningKind::{Idle, UnreadCode},
@@ -141,19 +141,5 @@ fn openmp_threads_are_timed_one_by_one_and_sleep_is_not() {
         assert_near(serial.max_time_s, 0.2, 0.05);
         // From 0.5 s with a CPU for each thread to 0.8 s with one for both.
         assert_near(profile.profiled_time_s, 0.62, 0.22);
-
-        let window_ns = Some(sampled.printed.trim().parse().unwrap()..u64::MAX);
-        let repeat = SampledRepeat {
-            window_ns,
-            calls: 10,
-            ..sampled.whole()
-        };
-        let late = Profile::of(&[repeat], None);
-        assert_near(late.loops[0].max_time_s, 0.03, 0.007);
-        assert!(
-            late.functions
-                .iter()
-                .all(|function| function.name != "serial")
-        );
     }
 }

@@ -3,8 +3,8 @@
 use crate::{Scratch, assert_near, assert_warns, build, function};
 use looplens::{
     binary::{
-        Backing, Binary, HeldBinary, Mapping, MappingChange, MappingEvent, Module, Profile,
-        RawSample, Recording, Sample, SampledRepeat, Trace,
+        Backing, Binary, Extent, HeldBinary, Mapping, Module, ProcessChange, ProcessEvent, Profile,
+        RawSample, Recording, Replay, SampledRepeat, Trace,
     },
     model::{
         Run,
@@ -13,10 +13,10 @@ use looplens::{
 };
 use std::{ops::Range, time::Duration};
 
-const MILLISECOND: Duration = Duration::from_millis(1);
-/// The modules `[a]` and `[b]`.
-const A: u32 = 0;
-const B: u32 = 1;
+pub const MILLISECOND: Duration = Duration::from_millis(1);
+/// Where the modules `[a]` and `[b]` are mapped.
+pub const A: u64 = 0x10_0000;
+const B: u64 = 0x20_0000;
 
 fn module(name: &str) -> Module {
     Module {
@@ -25,28 +25,50 @@ fn module(name: &str) -> Module {
     }
 }
 
-/// A thread that runs on the CPU of the same number.
-fn stint(thread: u32, module: u32, span_ms: Range<u64>) -> Vec<Sample> {
-    let at = |ms| Sample {
+pub fn event(process: u32, ms: u64, change: ProcessChange) -> ProcessEvent {
+    ProcessEvent {
+        time_ns: ms * 1_000_000,
+        process,
+        change,
+    }
+}
+
+pub fn map(name: &str, address: u64) -> ProcessChange {
+    ProcessChange::Map {
+        module: module(name),
+        mapping: Mapping {
+            addresses: address..address + 0x10_0000,
+            file_offset: 0,
+        },
+    }
+}
+
+/// A thread of process 1 that runs on the CPU of the same number.
+pub fn stint(thread: u32, address: u64, span_ms: Range<u64>) -> Vec<RawSample> {
+    let at = |ms| RawSample {
         time_ns: ms * 1_000_000,
         process: 1,
         thread,
         cpu: thread,
-        module,
-        offset: 0,
+        address,
     };
     span_ms.map(at).collect()
 }
 
-fn recording(stints: &[Vec<Sample>]) -> Recording {
-    let mut samples = stints.concat();
-    samples.sort_by_key(|sample| sample.time_ns);
-    Recording {
-        period: MILLISECOND,
-        samples,
-        modules: vec![module("[a]"), module("[b]")],
-        ..Recording::default()
+fn trace(stints: &[Vec<RawSample>]) -> Trace {
+    Trace {
+        samples: stints.concat(),
+        events: vec![event(1, 0, map("[a]", A)), event(1, 0, map("[b]", B))],
+        ..Trace::default()
     }
+}
+
+fn replayed(trace: Trace) -> Recording {
+    Replay::new(MILLISECOND, Extent::WholeRun).finish(trace, None)
+}
+
+fn recording(stints: &[Vec<RawSample>]) -> Recording {
+    replayed(trace(stints))
 }
 
 fn profile(recording: &Recording, elapsed_s: f64) -> Profile {
@@ -97,10 +119,11 @@ fn a_serial_phase_keeps_its_max_time_and_is_pointed_out() {
 #[test]
 fn threads_that_share_a_cpu_add_up() {
     let turn = |turn: u64| stint(turn as u32 % 4, A, 5 * turn..5 * turn + 5);
-    let mut recording = recording(&Vec::from_iter((0..200).map(turn)));
-    for sample in &mut recording.samples {
+    let mut trace = trace(&Vec::from_iter((0..200).map(turn)));
+    for sample in &mut trace.samples {
         sample.cpu = 0;
     }
+    let recording = replayed(trace);
     assert_times(&profile(&recording, 1.0), "[a]", 0.25, 1.0);
     assert_eq!(recording.threads(), 4);
 }
@@ -122,24 +145,19 @@ fn a_loop_has_a_time_for_each_repeat_and_their_median() {
     let binary = Binary::open(&library).unwrap();
     let spin = binary.functions()[0].addresses.start;
     let offset = (0..1 << 16).find(|at| binary.address_of(*at) == Some(spin));
-    let mut recording = recording(&[
-        stint(1, A, 0..1000),
-        stint(1, B, 1000..2800),
-        stint(1, A, 2800..3000),
-    ]);
-    recording.modules[A as usize] = Module::of_file(HeldBinary::open(&library).unwrap());
-    for sample in &mut recording.samples {
-        sample.offset = offset.unwrap();
-    }
-    let second = 1_000_000_000_u64;
-    let repeat = |n: u64| SampledRepeat {
-        recording: &recording,
-        window_ns: Some(n * second..(n + 1) * second),
+    let recordings = [1000, 0, 200].map(|spin_ms| {
+        let spinning = stint(1, A + offset.unwrap(), 0..spin_ms);
+        let mut recording = recording(&[spinning, stint(1, B, spin_ms..1000)]);
+        recording.modules[0] = Module::of_file(HeldBinary::open(&library).unwrap());
+        recording
+    });
+    let repeats = recordings.each_ref().map(|recording| SampledRepeat {
+        recording,
         calls: 4,
         elapsed_s: 1.0,
-    };
+    });
     let mut run = Run::default();
-    Profile::of(&[0, 1, 2].map(repeat), None).fill(&mut run);
+    Profile::of(&repeats, None).fill(&mut run);
     assert_eq!(run.loops[0].samples_s, [0.25, 0.0, 0.05]);
     assert_eq!(run.loops[0].wall_time_s, Some(0.05));
     assert_eq!(run.profiled_time_s, Some(0.25));
@@ -152,34 +170,36 @@ fn a_loop_has_a_time_for_each_repeat_and_their_median() {
 
 #[test]
 fn a_trace_in_any_order_is_credited_to_what_was_mapped_at_the_time() {
-    let map = |time_ns, name: &str| MappingEvent {
-        time_ns,
-        process: 1,
-        change: MappingChange::Map {
-            module: module(name),
-            mapping: Mapping {
-                addresses: 0x1000..0x2000,
-                file_offset: 0x400,
-            },
-        },
-    };
-    let at = |ms: u64| RawSample {
-        time_ns: ms * 1_000_000,
-        process: 1,
-        thread: 1,
-        cpu: 0,
-        address: 0x1010,
-    };
-    let trace = Trace {
-        samples: (0..1000).rev().map(at).collect(),
-        events: vec![map(300_000_000, "[b]"), map(0, "[a]")],
+    let mut samples = stint(1, A + 0x10, 0..1000);
+    samples.reverse();
+    let mut trace = Trace {
+        samples,
+        events: vec![event(1, 300, map("[b]", A)), event(1, 0, map("[a]", A))],
         ..Trace::default()
     };
-    let recording = trace.resolve(MILLISECOND);
-    assert_eq!(recording.samples[0].offset, 0x410);
+    let mut replay = Replay::new(MILLISECOND, Extent::WholeRun);
+    replay.advance(&mut trace, 120_500_000);
+    assert_eq!(trace.samples.len(), 879);
+    let recording = replay.finish(trace, None);
+    assert_eq!(recording.counts[0].position.offset, 0x10);
     let profile = profile(&recording, 1.0);
     assert_times(&profile, "[a]", 0.3, 0.3);
     assert_times(&profile, "[b]", 0.7, 0.7);
+}
+
+#[test]
+fn a_programs_marks_count_only_where_they_are_asked_for() {
+    for (extent, a_s, b_s) in [
+        (Extent::TimedStretch, 0.1, 0.2),
+        (Extent::WholeRun, 0.5, 0.5),
+    ] {
+        let mut trace = trace(&[stint(1, A, 0..500), stint(1, B, 500..1000)]);
+        trace.events.push(event(1, 400, ProcessChange::TimingBegan));
+        trace.events.push(event(1, 700, ProcessChange::TimingEnded));
+        let profile = profile(&Replay::new(MILLISECOND, extent).finish(trace, None), 1.0);
+        assert_times(&profile, "[a]", a_s, a_s);
+        assert_times(&profile, "[b]", b_s, b_s);
+    }
 }
 
 #[test]

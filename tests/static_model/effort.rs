@@ -163,8 +163,9 @@ fn up_to_four_paths_are_averaged_and_more_are_taken_as_one() {
 #[test]
 fn the_mix_counts_each_kind() {
     let body = "vaddpd (%rbx),%ymm0,%ymm0; vsubsd %xmm1,%xmm2,%xmm2; vmulps %xmm3,%xmm3,%xmm3; \
-                vfmadd231pd %ymm1,%ymm2,%ymm4; vsqrtsd %xmm1,%xmm1,%xmm1; vdivpd %ymm1,%ymm2,%ymm5; \
-                vgatherqpd %ymm6,(%rbx,%ymm7,8),%ymm8; vmovupd %ymm5,(%rbp); idiv %r12; call abs@plt";
+                vfmadd231pd %ymm1,%ymm2,%ymm4; vsqrtsd %xmm1,%xmm1,%xmm1; \
+                vdivpd %ymm1,%ymm2,%ymm5; vgatherqpd %ymm6,(%rbx,%ymm7,8),%ymm8; \
+                vmovupd %ymm5,(%rbp); idiv %r12; call abs@plt";
     let Some(mut loops) = loops_of_assembly(&[in_loop(body)]) else {
         return;
     };

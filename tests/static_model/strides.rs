@@ -126,7 +126,8 @@ fn a_gather_is_indirect_only_if_its_indices_are_loaded() {
 
 #[test]
 fn an_observed_step_settles_a_variable_stride() {
-    let unrolled = "addsd (%rdi),%xmm0; addsd (%rdi,%rsi,8),%xmm0; add %rdx,%rdi";
+    // `%rax` holds the step too, but not before the first pass.
+    let unrolled = "addsd (%rdi),%xmm0; addsd (%rdi,%rsi,8),%xmm0; mov %rdx,%rax; add %rax,%rdi";
     let body = format!("mov %rsi,%rdx; shl $4,%rdx; {}", in_loop(unrolled));
     let scratch = Scratch::new();
     let Some(path) = assembled(&scratch, &[body]) else {

@@ -24,7 +24,7 @@ type Rule = fn(&Case) -> Option<Diagnosis>;
 
 /// The first that fits wins. What a loop waits for comes before what its instructions cost, since
 /// better code would only wait longer.
-const RULES: [Rule; 12] = [
+const RULES: [Rule; 13] = [
     balance::imbalance,
     trips::short_trips,
     memory::stride,
@@ -35,6 +35,7 @@ const RULES: [Rule; 12] = [
     arithmetic::divides,
     arithmetic::sum,
     arithmetic::at_the_limit,
+    scalar::complex_rules,
     scalar::hindered,
     scalar::unexplained,
 ];

@@ -83,6 +83,25 @@ pub fn overlap(case: &Case) -> Option<Diagnosis> {
     has_failed_check.then(|| Diagnosis::new(FindingKind::Aliasing, finding, advice))
 }
 
+/// C and C++ hand a complex product that gives NaN, and every quotient, to the compiler's runtime.
+pub fn complex_rules(case: &Case) -> Option<Diagnosis> {
+    let assembly = case.hot.assembly.as_deref()?;
+    let helpers = ["__muldc3", "__mulsc3", "__divdc3", "__divsc3"];
+    let helper = helpers
+        .iter()
+        .find(|name| assembly.contains(&format!("<{name}>")))?;
+    let finding = format!(
+        "cannot be vectorized, because the rules for infinite complex numbers put a call of \
+         {helper} in it"
+    );
+    let advice = "If it meets no infinity or NaN, add -fcx-fortran-rules (gcc, clang 18) or \
+                  -ffast-math.";
+    let diagnosis = Diagnosis::new(FindingKind::Scalar, finding, advice);
+    let is_busy = case.pace.is_some_and(|pace| pace.is_busy()) || case.is_faster_as_vectors;
+    let is_innermost = !case.hot.level.is_some_and(|it| it.has_nested_loops());
+    (is_busy && is_innermost).then_some(diagnosis)
+}
+
 /// By the compiler's own account.
 pub fn hindered(case: &Case) -> Option<Diagnosis> {
     if !case.is_held_back_by_being_scalar() {

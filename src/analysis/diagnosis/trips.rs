@@ -58,10 +58,7 @@ fn own(case: &Case) -> Option<Diagnosis> {
 fn of_inner_loop(case: &Case) -> Option<Diagnosis> {
     let passes = case.hot.iterations.get()?;
     let pace = case.pace.filter(|it| it.measured <= MOST_CYCLES_AN_ENTRY)?;
-    let is_inside = |asm: &&Loop| {
-        asm.within.is_some() && asm.within == case.hot.asm_id && asm.module == case.hot.module
-    };
-    let mut inner = case.run.loops.iter().filter(is_inside);
+    let mut inner = case.run.loops.iter().filter(|asm| is_inside(case, asm));
     let body = inner.find(|asm| is_vectorized(asm) && holds_most_time(case.hot, asm))?;
     let trips = body.iterations.get()? / passes;
     let reach = if is_never_run(body, passes) {
@@ -77,6 +74,15 @@ fn of_inner_loop(case: &Case) -> Option<Diagnosis> {
     let stake_s = case.time_s + body.wall_time_s.unwrap_or(0.0);
     (trips <= FEW_PASSES && !pace.waits_for_data())
         .then(|| Diagnosis::new(FindingKind::ShortTrips, finding, ADVICE).staking(stake_s))
+}
+
+/// Directly, or within a loop that gcc has made to choose among the inner loop's versions.
+fn is_inside(case: &Case, asm: &Loop) -> bool {
+    let holds = |outer: &Loop, inner: &Loop| {
+        inner.within.is_some() && inner.within == outer.asm_id && inner.module == outer.module
+    };
+    let mut between = case.run.loops.iter().filter(|it| holds(case.hot, it));
+    holds(case.hot, asm) || between.any(|it| it.line == case.hot.line && holds(it, asm))
 }
 
 fn is_never_run(asm: &Loop, chances: f64) -> bool {

@@ -97,9 +97,10 @@ fn explain_time(study: &Study, comparison: &Comparison, row: &Row) -> Option<Fin
         // Of code without source, only how near it is to the machine's limits can be of use.
         let is_of_use = |it: &Diagnosis| {
             row.line.is_some()
-                || !row
+                || row
                     .module
-                    .is_some_and(|it| crate::model::symbols::library(it).is_some())
+                    .and_then(crate::model::symbols::library)
+                    .is_none()
                 || matches!(
                     it.kind,
                     FindingKind::MemoryBandwidth | FindingKind::AtTheLimit

@@ -52,7 +52,8 @@ pub fn other_work(study: &Study, comparison: &Comparison) -> Vec<Finding> {
             let text = "Unless the code was changed to do so, the runs solve different problems.";
             (FindingKind::OtherWork, text)
         } else {
-            let text = "See whether the input, the number of steps or the arithmetic has changed.";
+            let text = "See whether the input, the number of steps or the arithmetic has changed; \
+                        vector code may also compute lanes that it throws away.";
             (FindingKind::OtherFlops, text)
         };
         let text = format!(

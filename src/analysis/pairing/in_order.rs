@@ -13,12 +13,7 @@ use crate::{
         rules::{MERGE_OVERLAP, NEAR_LINES},
         source_loop::SourceLoop,
     },
-    model::{
-        configuration::Change,
-        function_names,
-        labels::{self, Aspect},
-        symbols::is_header,
-    },
+    model::{function_names, symbols::is_header},
 };
 use std::collections::HashSet;
 
@@ -84,8 +79,7 @@ impl Matcher<'_, '_> {
         let before = &self.base.sources[pair.base];
         let after = &self.other.sources[pair.other];
         let offset = after.line() - before.line();
-        let has_moved =
-            offset != pair.offset && before.span() == after.span() && self.is_one_build;
+        let has_moved = offset != pair.offset && before.span() == after.span() && self.is_one_build;
         if has_moved {
             Placed { offset, ..pair }
         } else {

@@ -23,7 +23,12 @@ use super::{
     source_loop::{Place, SourceLoop},
     studied_run::StudiedRun,
 };
-use crate::model::{base_name, configuration::Change, labels::{self, Aspect}, symbols::library};
+use crate::model::{
+    base_name,
+    configuration::Change,
+    labels::{self, Aspect},
+    symbols::library,
+};
 use files::{FunctionPair, match_unique};
 use serde::Serialize;
 use std::collections::{BTreeMap, HashMap};
@@ -77,7 +82,12 @@ impl Pairing {
             partners: vec![None; base.sources.len()],
             pairs: vec![None; other.sources.len()],
         };
-        let mut matcher = Matcher { base, other, is_one_build: is_one_build(base, other), found };
+        let mut matcher = Matcher {
+            base,
+            other,
+            is_one_build: is_one_build(base, other),
+            found,
+        };
         matcher.by_hand();
         let matched = files::matched(base, other);
         for functions in matched.iter().flat_map(|file| &file.functions) {

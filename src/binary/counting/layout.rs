@@ -2,6 +2,7 @@
 
 use super::{
     doors::{Door, Doors},
+    held_steps::HeldStep,
     network::{Network, Node},
     routine::Routine,
 };
@@ -40,6 +41,7 @@ pub struct Writer<'a> {
     pub routine: &'a Routine,
     pub doors: &'a Doors,
     pub network: &'a Network,
+    pub held_steps: &'a [HeldStep],
     /// Where the copies of the module's functions begin.
     pub functions: &'a BTreeMap<u64, Label>,
     pub assembler: &'a mut Assembler,
@@ -63,7 +65,7 @@ struct Written {
     amounts: Vec<AmountCounter>,
 }
 
-impl Writer<'_> {
+impl<'a> Writer<'a> {
     pub fn write(mut self, binary: &Binary) -> Layout {
         let nodes = &self.network.nodes;
         let mut written = Written {
@@ -244,11 +246,27 @@ impl Writer<'_> {
     }
 
     fn has_code(&self, edge: usize) -> bool {
-        self.network.edges[edge].counter.is_some()
+        self.network.edges[edge].counter.is_some() || !self.held_steps_at(edge).is_empty()
+    }
+
+    /// Those of the loop whose header this edge leads to from outside.
+    fn held_steps_at(&self, edge: usize) -> Vec<&'a HeldStep> {
+        let edge = &self.network.edges[edge];
+        let first_step = |node: usize| self.network.nodes[node].steps.start;
+        let source = (edge.from).and_then(|node| self.routine.steps[first_step(node)].owner);
+        let is_entered = |held: &&HeldStep| {
+            edge.to.map(first_step) == Some(self.routine.loops[held.owner].header)
+                && !self.routine.outwards(source).any(|it| it == held.owner)
+        };
+        self.held_steps.iter().filter(is_entered).collect()
     }
 
     fn count(&mut self, edge: usize) {
+        let held_steps = self.held_steps_at(edge);
         let edge = &self.network.edges[edge];
+        for held in held_steps {
+            (self.assembler).gather_bits(held.counter, held.holder, edge.live_flags);
+        }
         if let Some(counter) = edge.counter {
             self.assembler.add_one(counter, edge.live_flags);
         }

@@ -5,6 +5,7 @@ use super::{
     counts::ModuleCounts,
     doors::Doors,
     entries::Surroundings,
+    held_steps::HeldStep,
     layout::{Layout, Writer},
     network::Network,
     routine::{self, Routine},
@@ -12,6 +13,7 @@ use super::{
 };
 use crate::binary::{
     Binary, Module, Symbol,
+    clocks::ClockedExit,
     processor::{self, Assembler},
 };
 use std::{
@@ -27,15 +29,24 @@ pub struct ModuleCopy {
     pub address: u64,
     assembler: Assembler,
     routines: Vec<CopiedRoutine>,
-    /// The functions that have samples, by address.
-    sampled: BTreeSet<u64>,
+    wanted: Wanted,
     refused: BTreeMap<u64, Uncounted>,
+}
+
+/// What is to be known of a module.
+#[derive(Default)]
+pub(super) struct Wanted {
+    pub sampled: Vec<Symbol>,
+    /// Those of them whose strides matter, by address.
+    pub hot: BTreeSet<u64>,
+    pub clocked_exits: Vec<ClockedExit>,
 }
 
 pub(super) struct CopiedRoutine {
     pub routine: Routine,
     pub doors: Doors,
     pub network: Network,
+    pub held_steps: Vec<HeldStep>,
     pub layout: Layout,
 }
 
@@ -56,37 +67,39 @@ pub struct Landing {
 }
 
 impl ModuleCopy {
-    /// `offsets` are those of the samples. `counters` is the number of those handed out so far.
+    /// `counters` is the number of those handed out so far.
     pub(super) fn of(
         module: &Module,
         binary: &Binary,
-        offsets: &[u64],
+        wanted: Wanted,
         counters: &mut usize,
     ) -> Option<Self> {
-        let addresses = offsets.iter().filter_map(|it| binary.address_of(*it));
-        let functions = addresses.filter_map(|address| binary.function_at(address));
+        let clocked = wanted.clocked_exits.iter().map(|exit| &exit.function);
+        let functions = wanted.sampled.iter().chain(clocked);
         let functions = BTreeMap::from_iter(functions.map(|it| (it.addresses.start, it)));
-        let offset = *offsets.first()?;
+        let address = *functions.keys().next()?;
         let mut copy = Self {
             module: module.clone(),
-            offset,
-            address: binary.address_of(offset)?,
+            offset: binary.offset_of(address)?,
+            address,
             assembler: Assembler::default(),
             routines: Vec::new(),
-            sampled: functions.keys().copied().collect(),
+            wanted: Wanted::default(),
             refused: BTreeMap::new(),
         };
-        let routines = copy.read(binary, functions.into_values());
+        let routines = copy.read(binary, functions.into_values(), &wanted.hot);
         let fitted = copy.fit(binary, routines);
         copy.write(binary, fitted, counters);
-        Some(copy)
+        Some(Self { wanted, ..copy })
     }
 
     fn read<'a>(
         &mut self,
         binary: &Binary,
         functions: impl Iterator<Item = &'a Symbol>,
+        hot: &BTreeSet<u64>,
     ) -> Vec<Routine> {
+        let linkage = binary.linkage();
         let mut routines = Vec::new();
         let mut taken: Vec<Range<u64>> = Vec::new();
         // The loader's hook for debuggers is needed as it is.
@@ -104,7 +117,7 @@ impl ModuleCopy {
                 continue;
             }
             let parts = routine::parts_of(binary, function, is_free);
-            match Routine::read(binary, &parts) {
+            match Routine::read(binary, linkage, &parts, hot) {
                 Ok(routine) => routines.push(routine),
                 Err(why) => self.refuse(parts.iter(), &why),
             }
@@ -147,10 +160,12 @@ impl ModuleCopy {
         }
         for (routine, doors) in fitted {
             let network = Network::of(&routine, &doors, counters);
+            let held_steps = HeldStep::all_of(&routine, counters);
             let writer = Writer {
                 routine: &routine,
                 doors: &doors,
                 network: &network,
+                held_steps: &held_steps,
                 functions: &functions,
                 assembler: &mut self.assembler,
                 counters,
@@ -160,6 +175,7 @@ impl ModuleCopy {
                 routine,
                 doors,
                 network,
+                held_steps,
             });
         }
     }
@@ -223,11 +239,12 @@ impl ModuleCopy {
     pub(super) fn counts(&self, module: usize, readings: &Readings) -> ModuleCounts {
         let refused = self.refused.iter();
         let mut functions = BTreeMap::from_iter(refused.map(|(at, why)| (*at, Err(why.clone()))));
+        let mut has_loop_ended_by_clock = false;
         for (routine, copied) in self.routines.iter().enumerate() {
             let id = RoutineId { module, routine };
-            let trapped = readings.trapped.get(&id).cloned().unwrap_or_default();
-            let counts = totals::of(copied, &readings.counters, &trapped, &self.sampled);
-            for (part, counts) in copied.routine.parts.iter().zip(counts) {
+            let counts = totals::of(copied, id, readings, &self.wanted);
+            has_loop_ended_by_clock |= counts.has_loop_ended_by_clock;
+            for (part, counts) in copied.routine.parts.iter().zip(counts.parts) {
                 let counts = match readings.spoiled.get(&id) {
                     Some(why) => Err(why.clone()),
                     None => Ok(counts),
@@ -238,6 +255,7 @@ impl ModuleCopy {
         ModuleCounts {
             module: self.module.clone(),
             functions,
+            has_loop_ended_by_clock,
         }
     }
 }

@@ -1,9 +1,10 @@
 //! Code that is copied as one: a function, and the parts of it that lie elsewhere.
 
-use super::Uncounted;
+use super::{Uncounted, spinning};
 use crate::binary::{
-    Binary, Symbol,
-    instruction::{Effort, Flow},
+    Binary, FunctionLoops, Symbol, VariableStep,
+    calls::Linkage,
+    instruction::{Effort, Flow, Instruction},
     movable::{ALL_FLAGS, Flags, Movable, Role, Transfer},
     processor,
 };
@@ -46,6 +47,27 @@ pub struct LoopShape {
     /// Its first step.
     pub header: usize,
     pub is_innermost: bool,
+    /// Its header only tests whether to go on, as at `-O0`, and so runs once more than its body.
+    pub tests_first: bool,
+    /// It waits for another thread.
+    pub spins: bool,
+    pub variable_steps: Vec<VariableStep>,
+}
+
+fn tests_first(loops: &FunctionLoops, index: usize) -> bool {
+    let cycle = &loops.nest.loops[index];
+    let leaves = |block: &&usize| {
+        let mut successors = loops.graph.blocks[**block].successors.iter();
+        successors.any(|next| !cycle.blocks.contains(next))
+    };
+    let only_tests = |it: &Instruction| {
+        let amount = it.effort.at_most();
+        amount.is_some_and(|amount| amount.flops == 0 && amount.bytes_stored == 0)
+    };
+    let successors = &loops.graph.blocks[cycle.header].successors;
+    cycle.blocks.iter().filter(leaves).eq([&cycle.header])
+        && !successors.contains(&cycle.header)
+        && loops.graph.code(cycle.header).iter().all(only_tests)
 }
 
 /// The function, and those that it shares code with, as far as they are `available`.
@@ -100,14 +122,25 @@ pub fn overlap(a: &Range<u64>, b: &Range<u64>) -> bool {
 }
 
 impl Routine {
-    pub fn read(binary: &Binary, parts: &[Symbol]) -> Result<Self, Uncounted> {
+    /// Only the functions at the `hot` addresses are searched for variable steps.
+    pub fn read(
+        binary: &Binary,
+        linkage: &Linkage,
+        parts: &[Symbol],
+        hot: &BTreeSet<u64>,
+    ) -> Result<Self, Uncounted> {
         let mut routine = Self {
             parts: Vec::new(),
             steps: Vec::new(),
             loops: Vec::new(),
         };
         for symbol in parts {
-            routine.add_part(binary, symbol)?;
+            routine.add_part(
+                binary,
+                linkage,
+                symbol,
+                hot.contains(&symbol.addresses.start),
+            )?;
         }
         if !routine.holds_only_code() {
             return Err(Uncounted::Immovable);
@@ -124,7 +157,13 @@ impl Routine {
         Ok(routine)
     }
 
-    fn add_part(&mut self, binary: &Binary, symbol: &Symbol) -> Result<(), Uncounted> {
+    fn add_part(
+        &mut self,
+        binary: &Binary,
+        linkage: &Linkage,
+        symbol: &Symbol,
+        is_hot: bool,
+    ) -> Result<(), Uncounted> {
         let mut code = processor::movables(binary, &symbol.addresses).into_iter();
         let found = binary.loops(symbol);
         let first_step = self.steps.len();
@@ -148,11 +187,23 @@ impl Routine {
         if last.map(|step| step.code.end()) != Some(symbol.addresses.end) {
             return Err(Uncounted::Immovable);
         }
+        let model = (is_hot && found.count() > 0).then(|| found.static_model());
+        let pauses = self.steps[first_step..]
+            .iter()
+            .filter(|it| it.code.role == Role::Pause);
+        let pausing = BTreeSet::from_iter(pauses.filter_map(|step| step.owner));
         for (index, cycle) in found.nest.loops.iter().enumerate() {
             self.loops.push(LoopShape {
                 parent: cycle.parent.map(|parent| first_loop + parent),
                 header: block_starts[cycle.header],
                 is_innermost: found.nest.directly_inside(index).next().is_none(),
+                tests_first: tests_first(&found, index),
+                spins: pausing.contains(&(first_loop + index))
+                    || spinning::spins(binary, linkage, &found, index),
+                variable_steps: model
+                    .iter()
+                    .flat_map(|it| it.variable_steps(index))
+                    .collect(),
             });
         }
         self.parts.push(Part {

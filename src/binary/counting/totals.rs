@@ -1,68 +1,112 @@
 //! Turns a routine's counters into the totals of its functions and loops.
 
 use super::{
-    FunctionCounts, LoopCounts, Totals, Uncounted,
+    FunctionCounts, LoopCounts, Readings, RoutineId, Totals, Uncounted,
     membership::{self, next_steps},
-    module_copy::CopiedRoutine,
+    module_copy::{CopiedRoutine, Wanted},
     network::Flows,
-    routine::{Routine, Step},
+    routine::{Part, Routine, Step},
 };
 use crate::binary::{
+    clocks::ClockedExit,
     instruction::Effort,
     movable::{Role, Transfer},
 };
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-/// One for each part. `sampled` has the addresses of the functions that the profile lists.
+pub struct RoutineCounts {
+    pub parts: Vec<FunctionCounts>,
+    /// One on which other code may depend.
+    pub has_loop_ended_by_clock: bool,
+}
+
 pub fn of(
     copied: &CopiedRoutine,
-    counters: &[u64],
-    trapped: &BTreeMap<usize, u64>,
-    sampled: &BTreeSet<u64>,
-) -> Vec<FunctionCounts> {
+    id: RoutineId,
+    readings: &Readings,
+    wanted: &Wanted,
+) -> RoutineCounts {
     let routine = &copied.routine;
-    let flows = copied.network.solve(counters, trapped);
+    let trapped = readings.trapped.get(&id).cloned().unwrap_or_default();
+    let flows = copied.network.solve(&readings.counters, &trapped);
     let homes = membership::homes(routine, &copied.network);
     let mut amounts = vec![0; routine.steps.len()];
     for amount in &copied.layout.amounts {
-        amounts[amount.step] += counters[amount.counter];
+        amounts[amount.step] += readings.counters[amount.counter];
     }
+    let exits = wanted.clocked_exits.iter();
+    let taken_exits = Vec::from_iter(exits.filter(|exit| was_taken(exit, copied, &flows)));
+    let unsteady = unsteady_loops(routine, &taken_exits);
     let hot_part = routine.parts.iter().position(|part| !part.is_cold);
-    let mut functions = vec![FunctionCounts::default(); routine.parts.len()];
+    let is_listed = |part: &Part| !part.is_cold || wanted.sampled.contains(&part.symbol);
+    let are_listed = Vec::from_iter(routine.parts.iter().map(is_listed));
+    let mut parts = vec![FunctionCounts::default(); routine.parts.len()];
     let mut loops = vec![LoopCounts::default(); routine.loops.len()];
-    let mut spinning = BTreeSet::new();
     for (index, step) in routine.steps.iter().enumerate() {
-        let times = flows.steps[index];
-        let part = &routine.parts[step.part];
-        let is_listed = !part.is_cold || sampled.contains(&part.start());
-        let function = hot_part.filter(|_| !is_listed).unwrap_or(step.part);
-        let totals = &mut functions[function].totals;
-        add(totals, step, times, amounts[index]);
+        let mut own = Totals::default();
+        add(&mut own, step, flows.steps[index], amounts[index]);
         let home = homes[copied.network.first_nodes[index]];
-        let Some(owner) = step.owner.filter(|_| is_listed).or(home) else {
-            continue;
-        };
-        add(&mut loops[owner].totals, step, times, amounts[index]);
-        if step.code.role == Role::Pause {
-            spinning.insert(owner);
-            if times > 0 {
-                totals.forget_bytes();
+        if let Some(owner) = step.owner.filter(|_| are_listed[step.part]).or(home) {
+            loops[owner].totals.merge(own);
+            if unsteady.contains_key(&owner) {
+                own = own.doubted();
             }
         }
+        let function = hot_part.filter(|_| !are_listed[step.part]);
+        parts[function.unwrap_or(step.part)].totals.merge(own);
     }
-    let entries = entries(copied, &flows, trapped, &homes);
+    let entries = entries(copied, &flows, &trapped, &homes);
     for (index, mut counts) in loops.into_iter().enumerate() {
         let header = routine.loops[index].header;
         counts.iterations = flows.steps[header];
         counts.entries = entries[index];
-        let function = &mut functions[routine.steps[header].part];
-        function.loops.push(if spinning.contains(&index) {
-            Err(Uncounted::Spins)
-        } else {
-            Ok(counts)
-        });
+        if routine.loops[index].tests_first {
+            counts.iterations = counts
+                .iterations
+                .saturating_sub(entries[index].unwrap_or(0));
+        }
+        for step in &routine.loops[index].variable_steps {
+            let held = copied.held_steps.iter().find(|it| it.is_of(index, step));
+            let value = held.and_then(|held| held.value(&readings.bits));
+            counts
+                .steps
+                .extend(value.map(|value| (step.clone(), value)));
+        }
+        let counts = unsteady.get(&index).cloned().map_or(Ok(counts), Err);
+        parts[routine.steps[header].part].loops.push(counts);
     }
-    functions
+    RoutineCounts {
+        parts,
+        has_loop_ended_by_clock: taken_exits.iter().any(|exit| !exit.is_bare),
+    }
+}
+
+fn was_taken(exit: &ClockedExit, copied: &CopiedRoutine, flows: &Flows) -> bool {
+    let Some(branch) = copied.routine.step_at(exit.branch) else {
+        return false;
+    };
+    let is_jump = copied.routine.steps[branch].code.transfer.target() == Some(exit.target);
+    let replicas = copied
+        .network
+        .nodes
+        .iter()
+        .filter(|it| it.steps.end == branch + 1);
+    let mut edges = replicas.filter_map(|node| if is_jump { node.taken } else { node.onward });
+    edges.any(|edge| flows.edges[edge] > 0)
+}
+
+/// Those whose passes differ from run to run.
+fn unsteady_loops(routine: &Routine, taken_exits: &[&ClockedExit]) -> BTreeMap<usize, Uncounted> {
+    let mut unsteady = BTreeMap::new();
+    for exit in taken_exits {
+        let owner = routine
+            .step_at(exit.branch)
+            .and_then(|it| routine.steps[it].owner);
+        unsteady.extend(owner.map(|owner| (owner, Uncounted::EndsByClock)));
+    }
+    let spinning = (0..routine.loops.len()).filter(|index| routine.loops[*index].spins);
+    unsteady.extend(spinning.map(|index| (index, Uncounted::Spins)));
+    unsteady
 }
 
 /// `amount` is the step's active lanes or repetitions, of all its `times` together.
@@ -131,7 +175,7 @@ fn entries(
 
 /// For a step, the calls and computed jumps that ran and lead to it by way of the original.
 fn unseen_sources(copied: &CopiedRoutine, flows: &Flows) -> BTreeMap<usize, Vec<usize>> {
-    let routine: &Routine = &copied.routine;
+    let routine = &copied.routine;
     let mut sources: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
     for (index, step) in routine.steps.iter().enumerate() {
         let leaves =

@@ -27,8 +27,10 @@ pub enum Uncounted {
     HiddenWork,
     #[error("It ran in the timed run but not in the counting run, so their work differs.")]
     NeverRan,
-    #[error("Its work differs from run to run: {0}.")]
-    Varies(String),
+    #[error("It ends on what a clock says, so its work differs from run to run.")]
+    EndsByClock,
+    #[error("Its function's work differs from run to run: two counting runs disagree.")]
+    Varies,
     #[error("No processor does the counted work in the sampled time, so it has no rate.")]
     TooFast,
     #[error("Jumps through a table both enter and continue it, so its entries are not known.")]

@@ -4,6 +4,7 @@
 //! it. So debug information only chooses among the constructs of the source, and never gives a
 //! line itself while the source is at hand.
 
+pub mod call;
 mod choice;
 mod code;
 mod evidence;

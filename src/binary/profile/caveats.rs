@@ -2,7 +2,7 @@
 
 use super::{Activity, SampledRepeat, median, modules::SampledModule};
 use crate::{
-    binary::{Recording, processor},
+    binary::{Recording, processor, replay::DISTINCT_THREADS},
     model::{Warning, WarningKind},
 };
 
@@ -22,22 +22,15 @@ pub fn of_sampling(repeats: &[SampledRepeat], activities: &[Activity]) -> Vec<Wa
              space.",
         )];
     }
-    let recordings = distinct_recordings(repeats);
+    let recordings = Vec::from_iter(repeats.iter().map(|repeat| repeat.recording));
     let warnings = [
         lost_samples(&recordings),
         throttling(&recordings),
+        merged_threads(&recordings),
         few_samples(activities),
         idle_threads(activities),
     ];
     warnings.into_iter().flatten().collect()
-}
-
-/// Several repeats may be windows of one recording.
-fn distinct_recordings<'a>(repeats: &[SampledRepeat<'a>]) -> Vec<&'a Recording> {
-    let mut recordings = Vec::from_iter(repeats.iter().map(|repeat| repeat.recording));
-    recordings.sort_by_key(|recording| std::ptr::from_ref(*recording));
-    recordings.dedup_by_key(|recording| std::ptr::from_ref(*recording));
-    recordings
 }
 
 fn lost_samples(recordings: &[&Recording]) -> Option<Warning> {
@@ -56,6 +49,17 @@ fn throttling(recordings: &[&Recording]) -> Option<Warning> {
             "The kernel throttled sampling (kernel.perf_event_max_sample_rate), so the times of \
              loops are too low.",
         )
+    })
+}
+
+fn merged_threads(recordings: &[&Recording]) -> Option<Warning> {
+    let are_merged = recordings.iter().any(|it| it.has_merged_threads);
+    are_merged.then(|| {
+        WarningKind::Sampling.saying(format!(
+            "More than {DISTINCT_THREADS} threads ran, and each later one is counted with one \
+             that had ended. That affects the loops' numbers of threads and their max and mean \
+             times, but not their coverage or time w.r.t. wall time."
+        ))
     })
 }
 

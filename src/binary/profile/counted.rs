@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     binary::{
-        DescribedLoop, FunctionLoops,
+        DescribedLoop, FunctionLoops, VariableStep,
         counting::{Counts, FunctionCounts, LoopCounts, Totals, Uncounted},
     },
     model::{Count, Function, Loop},
@@ -18,6 +18,7 @@ use std::collections::{BTreeSet, HashSet};
 
 /// A loop without samples is listed from this share of its function's work on.
 const NOTABLE_SHARE: f64 = 1e-4;
+const VECTOR_BODY_PCT: f64 = 50.0;
 /// With fewer in all repeats together, a time may be off by more than a third.
 const FEWEST_SAMPLES: u64 = 10;
 /// Ten instructions a cycle at 6 GHz.
@@ -107,13 +108,17 @@ impl CountedFunction<'_> {
         let locations = |listed: &BTreeSet<usize>| -> HashSet<String> {
             (listed.iter().filter_map(|it| all[*it].asm.location())).collect()
         };
+        let hot = listed.clone();
         let hot_locations = locations(&listed);
         loop {
             let listed_locations = locations(&listed);
             let is_wanted = |index: &usize| {
                 let location = all[*index].asm.location().unwrap_or_default();
                 let Some(own) = self.work_of(*index) else {
-                    return hot_locations.contains(&location);
+                    // gcc unrolls a remainder into the loop around it, which then has its time.
+                    let is_vector_body = all[*index].asm.vec_ratio_pct >= Some(VECTOR_BODY_PCT)
+                        && loops.nest.around(*index).any(|outer| hot.contains(&outer));
+                    return is_vector_body && !self.is_system || hot_locations.contains(&location);
                 };
                 listed_locations.contains(&location)
                     || loops.nest.around(*index).any(|it| listed.contains(&it))
@@ -140,6 +145,11 @@ impl CountedFunction<'_> {
     fn of_loop(&self, index: usize) -> Result<&LoopCounts, Uncounted> {
         let counts = self.counts.clone()?;
         counts.loops[index].as_ref().map_err(Uncounted::clone)
+    }
+
+    pub fn steps(&self, index: usize) -> Vec<(VariableStep, i32)> {
+        let counts = self.of_loop(index);
+        counts.map(|it| it.steps.clone()).unwrap_or_default()
     }
 
     /// The loop has its times already.

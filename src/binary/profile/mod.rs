@@ -2,24 +2,28 @@
 
 mod activity;
 mod built_by;
+mod callee_names;
+mod callers;
 mod caveats;
 mod count_gaps;
 mod counted;
+mod library_calls;
+mod linked;
 mod modelled_loops;
 mod modules;
+mod outside;
 mod timed_loops;
 mod times;
 mod unread_code;
 mod unread_source;
 
-pub(super) use modules::sampled_in;
+pub(super) use modules::{find_or_add, sampled_in};
 
-use super::{Counts, Listing, Producer, Recording, Sample};
-use crate::model::{Function, Loop, Run, Warning, timing};
+use super::{Counts, Listing, Producer, Recording};
+use crate::model::{Function, Loop, Run, Warning, timing, usage::LibraryCall};
 use activity::Activity;
 use counted::Crediting;
 use modules::SampledModule;
-use std::ops::Range;
 use timed_loops::TimedLoop;
 use times::TimeScale;
 pub(super) use unread_source::UnreadSources;
@@ -28,11 +32,9 @@ pub(super) use unread_source::UnreadSources;
 #[derive(Debug, Clone)]
 pub struct SampledRepeat<'a> {
     pub recording: &'a Recording,
-    /// On the clock of the samples; `None` for the whole recording.
-    pub window_ns: Option<Range<u64>>,
     /// Times are divided by it.
     pub calls: u64,
-    /// The wall time of the window.
+    /// The wall time of the stretch.
     pub elapsed_s: f64,
 }
 
@@ -40,14 +42,9 @@ impl<'a> SampledRepeat<'a> {
     pub fn whole(recording: &'a Recording, elapsed_s: f64) -> Self {
         Self {
             recording,
-            window_ns: None,
             calls: 1,
             elapsed_s,
         }
-    }
-
-    fn samples(&self) -> &[Sample] {
-        self.recording.within(self.window_ns.as_ref())
     }
 
     fn per_call(&self, seconds: f64) -> f64 {
@@ -67,6 +64,7 @@ pub struct Profile {
     /// Of the loops that have a static model, for their cycles.
     pub listings: Vec<Listing>,
     pub functions: Vec<Function>,
+    pub library_calls: Vec<LibraryCall>,
     pub profiled_time_s: Option<f64>,
     /// Per call too, so that a time ÷ this is the number of samples behind it in one repeat.
     pub sample_period_s: Option<f64>,
@@ -102,7 +100,9 @@ impl Profile {
             return profile;
         };
         profile.profiled_time_s = Some(scale.profiled_time_s);
-        let modules = modules::sampled_in(repeats);
+        let mut modules = modules::sampled_in(repeats);
+        let mut shares = library_calls::shares(repeats, &modules, &scale);
+        outside::add_to(&mut modules, repeats, &shares);
         let mut crediting = counts.map(|counts| Crediting::new(counts, repeats, &activities));
         let mut loops = Vec::new();
         let mut owners = Vec::new();
@@ -114,9 +114,19 @@ impl Profile {
             profile.flops = crediting.gaps.flops(&profile.functions);
             profile.warnings.extend(crediting.gaps.warning());
         }
+        timed_loops::place_calls(&loops, &mut shares);
+        profile.library_calls = library_calls::merged(shares, scale.profiled_time_s);
+        let untied = library_calls::warning(repeats, &profile.library_calls);
+        profile.warnings.extend(untied);
         let mut unread_sources = UnreadSources::default();
+        let steps = Vec::from_iter(loops.iter().map(|timed| timed.steps.clone()));
         profile.loops = timed_loops::with_text_if_hot(loops, &mut unread_sources);
         profile.listings = modelled_loops::fill(&mut profile.loops, &owners);
+        for (asm, steps) in profile.loops.iter_mut().zip(steps) {
+            for (step, held) in steps {
+                step.settle(held, &mut asm.strides);
+            }
+        }
         profile
             .warnings
             .extend(unread_sources.warning_of("hot loops"));
@@ -128,10 +138,11 @@ impl Profile {
         profile
     }
 
-    /// Gives a run its loops, functions, profiled time, sample period and warnings.
+    /// Gives a run its loops, functions, library calls, profiled time, sample period and warnings.
     pub fn fill(self, run: &mut Run) {
         run.loops = self.loops;
         run.functions = self.functions;
+        run.library_calls = self.library_calls;
         run.profiled_time_s = self.profiled_time_s;
         run.sample_period_s = self.sample_period_s;
         if let Some((flops, time_s)) = self.flops.zip(run.wall_time_s) {
@@ -157,15 +168,15 @@ impl Profile {
             if !sampled.has_lines() {
                 without_lines_pct += function.coverage_pct.unwrap_or(0.0);
             }
-            let counted = (crediting.as_mut()).map(|it| it.begin(module, &sampled, &mut function));
-            self.functions.push(function);
-            loops.extend(timed_loops::of(
-                module,
-                &sampled,
-                scale,
-                counted,
-                vector_bits,
-            ));
+            // One that only calls a library or touches new pages has no samples, and no counts.
+            let has_samples = sampled.tally().total() > 0;
+            let counted = crediting.as_mut().filter(|_| has_samples);
+            let counted = counted.map(|it| it.begin(module, &sampled, &mut function));
+            let own = timed_loops::of(module, &sampled, scale, counted, vector_bits);
+            if has_samples || !own.is_empty() {
+                self.functions.push(function);
+            }
+            loops.extend(own);
         }
         self.warnings
             .extend(caveats::of_module(module, without_lines_pct));

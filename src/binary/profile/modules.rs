@@ -2,9 +2,10 @@
 
 use super::{
     SampledRepeat,
+    outside::Outside,
     times::{Tally, ThreadOfRepeat},
 };
-use crate::binary::{Backing, Binary, FunctionLoops, Module, Recording, Symbol};
+use crate::binary::{Backing, Binary, FunctionLoops, Module, Position, Recording, Symbol};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 pub struct SampledModule<'a> {
@@ -15,6 +16,8 @@ pub struct SampledModule<'a> {
     pub by_offset: BTreeMap<u64, Tally>,
     /// The rest of its samples: those in code made at run time that its process has named.
     pub by_name: BTreeMap<&'a str, Tally>,
+    /// By offset too.
+    pub outside: BTreeMap<u64, Outside>,
     /// Why the names of some processes were not read.
     pub unread_names: BTreeSet<&'a str>,
 }
@@ -27,36 +30,38 @@ pub struct SampledFunction<'a> {
     given_name: Option<&'a str>,
     /// Where an address is not known, the offset in the module stands in for it.
     pub by_address: Vec<(u64, &'a Tally)>,
+    /// By address too. A function may have only this, and no sample.
+    pub outside: Vec<(u64, &'a Outside)>,
 }
 
 /// In the order of their paths. The repeats share a module if they ran the same build of it.
 pub fn sampled_in<'a>(repeats: &'a [SampledRepeat]) -> Vec<SampledModule<'a>> {
     let mut modules = Vec::new();
     for (index, repeat) in repeats.iter().enumerate() {
-        let mut counts: BTreeMap<_, u64> = BTreeMap::new();
-        for sample in repeat.samples() {
-            let key = (sample.module, sample.offset, sample.process, sample.thread);
-            *counts.entry(key).or_default() += 1;
-        }
-        let mut positions = HashMap::new();
-        for ((module, offset, process, thread), samples) in counts {
-            let position = *positions
+        let mut indices = HashMap::new();
+        for count in &repeat.recording.counts {
+            let Position { module, offset } = count.position;
+            let sampled = *indices
                 .entry(module)
                 .or_insert_with(|| find_or_add(&mut modules, repeat.recording.module(module)));
             let thread = ThreadOfRepeat {
                 repeat: index,
-                thread,
+                thread: count.thread,
             };
-            modules[position]
-                .tally_at(repeat.recording, process, offset)
-                .count(thread, samples);
+            modules[sampled]
+                .tally_at(repeat.recording, count.process, offset)
+                .count(thread, count.samples);
         }
     }
-    modules.sort_by_key(|sampled| sampled.module.map(|module| &module.path));
+    sort(&mut modules);
     modules
 }
 
-fn find_or_add<'a>(modules: &mut Vec<SampledModule<'a>>, module: Option<&'a Module>) -> usize {
+pub fn sort(modules: &mut [SampledModule]) {
+    modules.sort_by_key(|sampled| sampled.module.map(|module| &module.path));
+}
+
+pub fn find_or_add<'a>(modules: &mut Vec<SampledModule<'a>>, module: Option<&'a Module>) -> usize {
     let Some(position) = modules.iter().position(|sampled| sampled.is(module)) else {
         modules.push(SampledModule::new(module));
         return modules.len() - 1;
@@ -83,12 +88,18 @@ impl<'a> SampledModule<'a> {
             opened: module.and_then(open),
             by_offset: BTreeMap::new(),
             by_name: BTreeMap::new(),
+            outside: BTreeMap::new(),
             unread_names: BTreeSet::new(),
         }
     }
 
-    fn tally_at(&mut self, recording: &'a Recording, process: u32, offset: u64) -> &mut Tally {
-        if self.is_made_at_run_time() {
+    fn tally_at(
+        &mut self,
+        recording: &'a Recording,
+        process: Option<u32>,
+        offset: u64,
+    ) -> &mut Tally {
+        if let Some(process) = process {
             match recording.perf_maps.get(&process) {
                 Some(Ok(map)) => {
                     if let Some(name) = map.name_at(offset) {
@@ -134,29 +145,43 @@ impl<'a> SampledModule<'a> {
     }
 
     pub fn functions(&self) -> impl Iterator<Item = SampledFunction<'_>> {
-        let binary = self.binary();
         let mut by_start = BTreeMap::new();
         for (offset, tally) in &self.by_offset {
-            let address = binary.and_then(|binary| binary.address_of(*offset));
-            let symbol = address.and_then(|address| binary?.function_at(address));
-            let start = symbol.map(|symbol| symbol.addresses.start);
-            let function = by_start.entry(start).or_insert(SampledFunction {
-                binary,
-                symbol,
-                given_name: None,
-                by_address: Vec::new(),
-            });
-            function
-                .by_address
-                .push((address.unwrap_or(*offset), tally));
+            let (function, address) = self.function_at(&mut by_start, *offset);
+            function.by_address.push((address, tally));
+        }
+        for (offset, outside) in &self.outside {
+            let (function, address) = self.function_at(&mut by_start, *offset);
+            function.outside.push((address, outside));
         }
         let named = self.by_name.iter().map(|(name, tally)| SampledFunction {
             binary: None,
             symbol: None,
             given_name: Some(name),
             by_address: vec![(0, tally)],
+            outside: Vec::new(),
         });
         by_start.into_values().chain(named)
+    }
+
+    /// The function at this offset, which is added if it is new, and the offset's address.
+    fn function_at<'m, 'f>(
+        &'m self,
+        by_start: &'f mut BTreeMap<Option<u64>, SampledFunction<'m>>,
+        offset: u64,
+    ) -> (&'f mut SampledFunction<'m>, u64) {
+        let binary = self.binary();
+        let address = binary.and_then(|binary| binary.address_of(offset));
+        let symbol = address.and_then(|address| binary?.function_at(address));
+        let start = symbol.map(|symbol| symbol.addresses.start);
+        let function = by_start.entry(start).or_insert(SampledFunction {
+            binary,
+            symbol,
+            given_name: None,
+            by_address: Vec::new(),
+            outside: Vec::new(),
+        });
+        (function, address.unwrap_or(offset))
     }
 }
 
@@ -166,6 +191,11 @@ impl SampledFunction<'_> {
             Some(symbol) => symbol.name(),
             None => self.given_name.unwrap_or("[unknown]").to_owned(),
         }
+    }
+
+    /// Its address.
+    pub fn start(&self) -> Option<u64> {
+        Some(self.symbol?.addresses.start)
     }
 
     pub fn tally(&self) -> Tally {

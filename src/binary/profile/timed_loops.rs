@@ -2,11 +2,16 @@
 
 use super::{
     counted::CountedFunction,
+    library_calls::{CallShare, whole_faults},
     modules::{SampledFunction, SampledModule},
+    outside::Outside,
     times::{Tally, TimeScale},
     unread_source::UnreadSources,
 };
-use crate::{binary::Unread, model::Loop};
+use crate::{
+    binary::{Unread, VariableStep},
+    model::Loop,
+};
 use std::collections::{BTreeMap, HashMap};
 
 /// From this coverage on, a loop keeps its assembly.
@@ -16,13 +21,17 @@ const TEXT_COVERAGE_PCT: f64 = 0.5;
 
 pub struct TimedLoop {
     asm: Loop,
-    /// Nested loops included.
+    /// Nested loops and the libraries that they call included.
     whole_pct: f64,
+    /// The shares of the libraries' time whose calls it holds.
+    shares: Vec<usize>,
     /// Why it is named without its source, where the user can be expected to have that.
     unread: Option<Unread>,
+    /// Those that the counting run saw unchanged, with their values.
+    pub steps: Vec<(VariableStep, i32)>,
 }
 
-/// The loops that have samples, and those around them.
+/// The loops that have samples, page faults or calls of libraries, and those around them.
 pub fn of(
     module: &SampledModule,
     function: &SampledFunction,
@@ -40,6 +49,13 @@ pub fn of(
             tallies.entry(index).or_default().add(tally);
             let samples = by_address.entry(index).or_default();
             *samples.entry(*address).or_default() += tally.total();
+        }
+    }
+    let mut outsides: BTreeMap<usize, Outside> = BTreeMap::new();
+    for (address, outside) in &function.outside {
+        if let Some(index) = loops.at(*address) {
+            tallies.entry(index).or_default();
+            outsides.entry(index).or_default().add(outside);
         }
     }
     let mut timed = Vec::new();
@@ -63,16 +79,33 @@ pub fn of(
         if let Some(samples) = by_address.get(&described.index) {
             asm.lines = loops.time_by_line(&asm, samples);
         }
-        let whole_pct = own_pct + inside_pct.remove(&asm.asm_id).unwrap_or(0.0);
+        let outside = outsides.remove(&described.index).unwrap_or_default();
+        asm.page_faults = whole_faults(outside.page_faults);
+        let nested_pct = inside_pct.remove(&asm.asm_id).unwrap_or(0.0);
+        let whole_pct = own_pct + outside.library_pct + nested_pct;
         *inside_pct.entry(asm.within.clone()).or_default() += whole_pct;
         timed.push(TimedLoop {
             asm,
             whole_pct,
+            shares: outside.shares,
+            steps: counted
+                .iter()
+                .flat_map(|it| it.steps(described.index))
+                .collect(),
             unread: described.unread.filter(|_| !module.is_system()),
         });
     }
     timed.reverse();
     timed
+}
+
+/// Tells each call which loop holds it.
+pub fn place_calls(loops: &[TimedLoop], shares: &mut [CallShare]) {
+    for timed in loops {
+        for index in &timed.shares {
+            shares[*index].call.within.clone_from(&timed.asm.asm_id);
+        }
+    }
 }
 
 /// A source loop may be hot though none of its copies and remainders is.

@@ -67,6 +67,12 @@ pub fn read(path: &str, built_from: BuiltFrom) -> Result<SourceFile, Unread> {
     }
 }
 
+/// `None` for what is gone, or is not source.
+pub fn source_text(path: &Path) -> Option<Vec<u8>> {
+    language_of(&path.to_string_lossy())?;
+    bounded_bytes(path).ok()
+}
+
 /// Never waits, even if the file has just been replaced by a pipe.
 fn bounded_bytes(path: &Path) -> std::io::Result<Vec<u8>> {
     let file = File::options()

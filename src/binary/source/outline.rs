@@ -74,7 +74,7 @@ impl Construct {
     }
 
     /// Its bytes, and those of a directive above it.
-    fn reach(&self) -> Range<usize> {
+    pub fn reach(&self) -> Range<usize> {
         let start = self.heads.first().map_or(usize::MAX, |head| head.start);
         start.min(self.bytes.start)..self.bytes.end
     }
@@ -191,7 +191,18 @@ impl SourceFile {
         String::from_iter(blanks) + self.slice(bytes)
     }
 
-    fn line_of(&self, offset: usize) -> u32 {
+    /// The constructs whose first line this is, each before those inside it.
+    pub fn beginning_on(&self, line: u32) -> impl Iterator<Item = usize> {
+        let is_above = |one: &Construct| self.line_of(one.bytes.start) < line;
+        let first = self.constructs.partition_point(is_above);
+        (first..self.constructs.len()).take_while(move |index| self.first_line(*index) == line)
+    }
+
+    pub fn column_of(&self, offset: usize) -> u32 {
+        (offset - self.line_starts[self.line_of(offset) as usize - 1]) as u32 + 1
+    }
+
+    pub fn line_of(&self, offset: usize) -> u32 {
         self.line_starts.partition_point(|start| *start <= offset) as u32
     }
 }

@@ -31,8 +31,8 @@ pub struct Course {
     pub body: Body,
     /// The number of the pass.
     pub counter: Atom,
-    /// At its header.
-    pub state: State,
+    /// The locations that hold the same at the start of every pass, the first too, and what.
+    pub kept: BTreeMap<usize, Value>,
     /// Where each of its own accesses goes, by the address of the instruction.
     pub addresses: BTreeMap<u64, Value>,
 }
@@ -77,6 +77,14 @@ struct Round {
     end: Option<State>,
 }
 
+struct States<'a> {
+    /// Before the loop.
+    entry: &'a State,
+    /// Of any pass.
+    start: &'a State,
+    end: &'a State,
+}
+
 impl Solver<'_> {
     fn unknown_state(&mut self) -> State {
         let locations = 0..self.setting.locations.count();
@@ -119,7 +127,12 @@ impl Solver<'_> {
             let Some(end) = &round.end else { break };
             let newly_rewritten = self.rewritten(&round.found, depth);
             if newly_rewritten.is_empty() {
-                let settled = self.settle(&open, [&entry, &state, end], counter);
+                let states = States {
+                    entry: &entry,
+                    start: &state,
+                    end,
+                };
+                let settled = self.settle(&open, states, counter);
                 if settled.is_empty() {
                     break;
                 }
@@ -135,7 +148,9 @@ impl Solver<'_> {
         Course {
             body,
             counter,
-            state,
+            kept: (state.into_iter().enumerate())
+                .filter(|(location, value)| *value == entry[*location])
+                .collect(),
             addresses: round.found.addresses,
         }
     }
@@ -151,7 +166,7 @@ impl Solver<'_> {
     fn settle(
         &mut self,
         open: &[usize],
-        [entry, start, end]: [&State; 3],
+        States { entry, start, end }: States,
         counter: Atom,
     ) -> BTreeMap<usize, Value> {
         let depth = self.atoms.depth(counter);

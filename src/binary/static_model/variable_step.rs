@@ -76,8 +76,7 @@ pub fn all(
         }
     };
     let held_somewhere = |(step, walk): (Value, Walk)| {
-        let mut values = course.state.iter().enumerate();
-        values.find_map(|(location, held)| {
+        course.kept.iter().find_map(|(&location, held)| {
             let term = step.terms().first()?;
             let scale = term
                 .coefficient

@@ -5,6 +5,8 @@
 
 use super::movables::{ARITHMETIC_FLAGS, INCREMENT_FLAGS};
 use crate::binary::{
+    Holder,
+    dataflow::STACK_POINTER,
     instruction::Mask,
     movable::{Flags, Movable, Transfer},
 };
@@ -16,6 +18,8 @@ pub const SHORT_JUMP: u8 = 0xeb;
 pub const SHORT_JUMP_BYTES: u64 = 2;
 const CALL: u8 = 0xe8;
 
+/// What `with_rcx` has taken off the stack pointer when it loads.
+const SAVED_BYTES: i64 = 128 + 8;
 /// `lea -128(%rsp), %rsp`
 const SKIP_RED_ZONE: &[u8] = &[0x48, 0x8d, 0x64, 0x24, 0x80];
 /// `lea 128(%rsp), %rsp`
@@ -35,6 +39,7 @@ const INCREMENT: [u8; 2] = [0xff, 0];
 const LOAD_RCX: [u8; 2] = [0x8b, 1];
 const STORE_RCX: [u8; 2] = [0x89, 1];
 const ADD_RCX: [u8; 2] = [0x01, 1];
+const OR_RCX: [u8; 2] = [0x09, 1];
 /// `nopl 0(%rax,%rax)`
 const LONG_NOP: &[u8] = &[0x0f, 0x1f, 0x84, 0, 0, 0, 0, 0];
 const LOOP_ALIGNMENT: usize = 32;
@@ -183,7 +188,7 @@ impl Assembler {
         if Self::counts_cheaply(live) {
             return self.on_counter(INCREMENT, counter);
         }
-        self.with_rcx(0, |this| {
+        self.with_rcx(&[], 0, |this| {
             this.on_counter(LOAD_RCX, counter);
             // lea 1(%rcx), %rcx
             this.put(&[&[0x48, 0x8d, 0x49, 0x01]]);
@@ -193,12 +198,12 @@ impl Assembler {
 
     /// Adds how often the next instruction is going to repeat.
     pub fn add_repetitions(&mut self, counter: usize, live: Flags) {
-        self.with_rcx(live, |this| this.on_counter(ADD_RCX, counter));
+        self.with_rcx(&[], live, |this| this.on_counter(ADD_RCX, counter));
     }
 
     /// Adds how many of a mask's lowest `lanes` are switched on.
     pub fn add_active_lanes(&mut self, counter: usize, mask: Mask, lanes: u32, live: Flags) {
-        self.with_rcx(live, |this| {
+        self.with_rcx(&[], live, |this| {
             this.mask_to_rcx(mask, lanes);
             if lanes < 32 {
                 // and $lowest, %ecx
@@ -207,6 +212,29 @@ impl Assembler {
             // popcnt %rcx, %rcx
             this.put(&[&[0xf3, 0x48, 0x0f, 0xb8, 0xc9]]);
             this.on_counter(ADD_RCX, counter);
+        });
+    }
+
+    /// Gathers in one counter the bits that are set in a number, and in the next those that are not.
+    pub fn gather_bits(&mut self, counter: usize, holder: Holder, live: Flags) {
+        // mov holder, %ecx
+        let load = match holder {
+            Holder::Register(number) => vec![0x40 | (number >> 3), 0x8b, 0xc8 | (number & 7)],
+            Holder::Slot { base, offset } => {
+                let shift = if base == STACK_POINTER {
+                    SAVED_BYTES
+                } else {
+                    0
+                };
+                let head = [0x40 | (base >> 3), 0x8b, 0x8c, 0x20 | (base & 7)];
+                [head, ((offset + shift) as i32).to_le_bytes()].concat()
+            }
+        };
+        self.with_rcx(&load, live, |this| {
+            this.on_counter(OR_RCX, counter);
+            // not %ecx
+            this.put(&[&[0xf7, 0xd1]]);
+            this.on_counter(OR_RCX, counter + 1);
         });
     }
 
@@ -238,10 +266,10 @@ impl Assembler {
         }
     }
 
-    /// Lets `work` change `%rcx` and the flags.
-    fn with_rcx(&mut self, live: Flags, work: impl FnOnce(&mut Self)) {
+    /// Lets `work` change `%rcx` and the flags. `load` runs first, while all other registers are whole.
+    fn with_rcx(&mut self, load: &[u8], live: Flags, work: impl FnOnce(&mut Self)) {
         let keeps_flags = live & ARITHMETIC_FLAGS != 0;
-        self.put(&[SKIP_RED_ZONE, PUSH_RCX]);
+        self.put(&[SKIP_RED_ZONE, PUSH_RCX, load]);
         if keeps_flags {
             self.put(&[PUSH_RAX, FLAGS_TO_RAX]);
         }

@@ -2,6 +2,7 @@
 
 mod arithmetic;
 pub mod assembler;
+pub mod calls;
 mod dataflow;
 mod decoder;
 mod effort;
@@ -10,8 +11,10 @@ mod jump_table;
 mod lanes;
 mod movables;
 mod operation;
+pub mod prologue;
 mod references;
 mod role;
+pub mod sightings;
 mod work;
 
 pub use movables::movables;

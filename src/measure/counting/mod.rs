@@ -1,6 +1,8 @@
 //! One more run of a program, in which its sampled functions count what they do.
 
 #[cfg(target_arch = "x86_64")]
+mod steadiness;
+#[cfg(target_arch = "x86_64")]
 mod supervised;
 #[cfg(target_arch = "x86_64")]
 mod tracing;
@@ -36,8 +38,7 @@ fn run(plan: &CountingPlan, timed: &[Execution], rerun: &mut dyn Rerun) -> Resul
     if plan.modules.is_empty() {
         return Err("was left out, since no sample lies in code that can be counted".into());
     }
-    let trace = supervised::run(plan, timed, rerun)?;
-    Ok(plan.counts(&trace.readings))
+    steadiness::count(plan, timed, rerun)
 }
 
 #[cfg(not(target_arch = "x86_64"))]

@@ -19,19 +19,27 @@ use std::{
     process::Stdio,
     sync::mpsc::{self, RecvTimeoutError},
     thread,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 /// A counting run may take so many times as long as the slowest timed one, and a little more.
 const MOST_SLOWDOWN: f64 = 10.0;
 const GRACE_S: f64 = 5.0;
-const LOOK_EVERY: Duration = Duration::from_millis(50);
+const LOOK_EVERY: Duration = Duration::from_millis(20);
 const LAST_WORDS_BYTES: u64 = 240;
+
+/// A while for which the program is held still.
+#[derive(Clone, Copy)]
+pub struct Hold {
+    pub from_s: f64,
+    pub for_s: f64,
+}
 
 /// The error goes on from "The counting run".
 pub fn run(
     plan: &CountingPlan,
     timed: &[Execution],
+    hold: Option<Hold>,
     rerun: &mut dyn Rerun,
 ) -> Result<Trace, String> {
     let unstarted = |error: anyhow::Error| format!("could not be started: {error:#}");
@@ -53,11 +61,16 @@ pub fn run(
         let limit_s = MOST_SLOWDOWN * timed_s + GRACE_S;
         // By our own looks, so that the time for which we were suspended does not count.
         let mut waited_s = 0.0;
+        let began = Instant::now();
         loop {
             match receiver.recv_timeout(LOOK_EVERY) {
                 Ok(trace) => return trace.map_err(|error| failure(&error)),
                 Err(RecvTimeoutError::Timeout) => waited_s += LOOK_EVERY.as_secs_f64(),
                 Err(RecvTimeoutError::Disconnected) => return Err("lost its tracer".into()),
+            }
+            if let Some(hold) = hold {
+                let since_s = began.elapsed().as_secs_f64() - hold.from_s;
+                control.hold((0.0..hold.for_s).contains(&since_s));
             }
             let overdue = (waited_s > limit_s).then(|| {
                 let limit = seconds(limit_s, 0.0);

@@ -65,7 +65,7 @@ impl Bench<'_> {
             threads: self.threads,
             memory,
         };
-        let spawn = |command: &mut Command| sampling::spawn(command, SAMPLING_PERIOD);
+        let spawn = |command: &mut Command| sampling::spawn_timed(command, SAMPLING_PERIOD);
         let finished = pinning.run(&mut command, spawn, self.steps.watch)?;
         Ok(Trial {
             report: finished.report,

@@ -8,7 +8,7 @@ use super::{
 
 use crate::{
     binary::{Profile, SampledRepeat},
-    measure::{build_folder::shorten_paths, usage},
+    measure::{build_folder::shorten_paths, cycles, usage},
     model::{Labels, Run, WarningKind, figures::bytes, labels, timing::median},
 };
 use anyhow::Context;
@@ -99,10 +99,8 @@ impl Bench<'_> {
             |Trial {
                  report, recording, ..
              }| {
-                let window_ns = Some(report.start_ns..report.end_ns);
                 recording.as_ref().map(|recording| SampledRepeat {
                     recording,
-                    window_ns,
                     calls: report.calls,
                     elapsed_s: report.elapsed_s(),
                 })
@@ -111,7 +109,7 @@ impl Bench<'_> {
         match repeats.collect::<Result<Vec<_>, _>>() {
             Ok(repeats) => {
                 let mut profile = Profile::of(&repeats, self.node.inventory.vector_bits);
-                crate::measure::cycles::add_for_this_machine(&mut profile.loops, &profile.listings);
+                cycles::add_for_this_machine(&mut profile.loops, &profile.listings);
                 profile.fill(run);
             }
             Err(why) => run.warn(why.warning()),
@@ -119,7 +117,7 @@ impl Bench<'_> {
         if let Some(warning) = usage::warning(run) {
             run.warn(warning);
         }
-        shorten_paths(&mut run.loops, self.build_folder.root());
+        shorten_paths(run, self.build_folder.root());
         for asm in &mut run.loops {
             if run.gflops.is_some() && asm.file.as_deref().is_some_and(is_kernel_source) {
                 asm.gflops = run.gflops;

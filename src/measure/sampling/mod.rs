@@ -1,18 +1,20 @@
 //! Samples where a program spends its time in user space, with the kernel's CPU clock.
 
-mod glimpses;
+mod buffers;
+mod events;
 mod mapped_files;
 mod perf_maps;
+mod process_memory;
 mod records;
 mod ring;
 mod unavailable;
 
 pub use unavailable::Unavailable;
 
-use crate::binary::{Recording, Trace};
-use glimpses::Glimpses;
+use crate::binary::{Extent, ProcessChange, ProcessEvent, Recording, Replay, Stacks, Trace};
+use buffers::Buffers;
+use events::Stream;
 use mapped_files::MappedFiles;
-use ring::Ring;
 use std::{
     io::{self, PipeReader, PipeWriter, Write},
     process::{Child, Command},
@@ -30,11 +32,28 @@ const LONGEST_SLEEP: Duration = Duration::from_millis(100);
 
 /// Whether this machine allows sampling.
 pub fn check(period: Duration) -> Result<(), Unavailable> {
-    ring::open_all(period).map(drop)
+    Buffers::for_times(period).map(drop)
 }
 
 /// Starts the command. If this machine allows it, samples it and its descendants from `exec` on.
 pub fn spawn(
+    command: &mut Command,
+    period: Duration,
+) -> io::Result<(Child, Result<Recorder, Unavailable>)> {
+    spawn_for(Extent::WholeRun, command, period)
+}
+
+/// The same for a program that marks the stretch which it times. Only that is sampled, and without
+/// stacks or page faults.
+pub fn spawn_timed(
+    command: &mut Command,
+    period: Duration,
+) -> io::Result<(Child, Result<Recorder, Unavailable>)> {
+    spawn_for(Extent::TimedStretch, command, period)
+}
+
+fn spawn_for(
+    extent: Extent,
     command: &mut Command,
     period: Duration,
 ) -> io::Result<(Child, Result<Recorder, Unavailable>)> {
@@ -48,14 +67,16 @@ pub fn spawn(
     let thread = thread::Builder::new()
         .name("sampler".into())
         .spawn(move || {
-            let rings = ring::open_all(period)
-                .map_err(|why| report_opening.send(Err(why)))
-                .ok()?;
+            let buffers = match extent {
+                Extent::WholeRun => Buffers::with_stacks(period),
+                Extent::TimedStretch => Buffers::for_times(period),
+            };
+            let buffers = buffers.map_err(|why| report_opening.send(Err(why))).ok()?;
             report_opening.send(Ok(())).ok()?;
             let mut command = lent_command.recv().ok()?;
             let child = command.spawn();
             report_start.send((command, child)).ok()?;
-            Some(drain_until(&stopped, rings))
+            Some(drain_until(&stopped, buffers, Replay::new(period, extent)))
         })?;
     if let Err(why) = opening.recv().map_err(io::Error::other)? {
         return Ok((command.spawn()?, Err(why)));
@@ -63,7 +84,6 @@ pub fn spawn(
     let recorder = Recorder {
         thread: Some(thread),
         stop,
-        period,
         began: SystemTime::now(),
     };
     lend_command
@@ -77,21 +97,20 @@ pub fn spawn(
 /// Collects samples on a thread of its own, which also holds on to the files that are mapped.
 #[derive(Debug)]
 pub struct Recorder {
-    thread: Option<JoinHandle<Option<Trace>>>,
+    thread: Option<JoinHandle<Option<Recording>>>,
     stop: PipeWriter,
-    period: Duration,
     began: SystemTime,
 }
 
 impl Recorder {
     /// Call it after the child has exited. Descendants that still run are sampled no further.
     pub fn finish(mut self) -> Recording {
-        let mut recording = self.stop().unwrap_or_default().resolve(self.period);
+        let mut recording = self.stop().unwrap_or_default();
         perf_maps::add_to(&mut recording, self.began);
         recording
     }
 
-    fn stop(&mut self) -> Option<Trace> {
+    fn stop(&mut self) -> Option<Recording> {
         let thread = self.thread.take()?;
         // A byte, since a fork elsewhere in this process may hold the pipe open.
         // Writing fails only if the thread is gone.
@@ -106,29 +125,50 @@ impl Drop for Recorder {
     }
 }
 
-fn drain_until(stopped: &PipeReader, mut rings: Vec<Ring>) -> Trace {
+fn drain_until(stopped: &PipeReader, mut buffers: Buffers, mut replay: Replay) -> Recording {
     let mut trace = Trace::default();
-    let mut bytes = Vec::new();
     let mut files = MappedFiles::default();
-    let mut glimpses = Glimpses::default();
     let mut sleep = SHORTEST_SLEEP;
     loop {
-        let is_last = ring::wait(&mut rings, stopped, sleep);
-        let events_before = trace.events.len();
-        for ring in &mut rings {
-            let was_full = ring.take(&mut bytes);
-            records::read(&bytes, ring.cpu, &mut files, &mut trace);
+        let is_last = ring::wait(&mut buffers.rings, stopped, sleep);
+        // Whatever a sample up to this moment depends on is in some buffer by now.
+        let complete_ns = ring::now_ns();
+        for ring in &buffers.rings {
+            let was_full = ring.drain(|record| {
+                records::read(record, ring.stream, ring.cpu, &mut files, &mut trace);
+            });
             // The kernel tells of a loss only with the next record that fits, and none may come.
-            trace.lost += u64::from(was_full && trace.lost == 0);
+            if was_full && ring.stream == Stream::Times {
+                trace.lost = trace.lost.max(1);
+            }
         }
-        glimpses.take(&mut trace);
-        if is_last {
-            return trace;
-        }
-        sleep = if trace.events.len() > events_before {
+        sleep = if trace.events.iter().any(maps_code) {
             SHORTEST_SLEEP
         } else {
             LONGEST_SLEEP.min(2 * sleep)
         };
+        replay.advance(&mut trace, complete_ns);
+        let wanted = replay.wanted_glimpses().into_iter();
+        trace
+            .events
+            .extend(wanted.filter_map(process_memory::glimpse));
+        for gap in replay.stack_gaps() {
+            // The next gap of that stack shows only in its next copy.
+            if process_memory::fill(&gap) {
+                sleep = SHORTEST_SLEEP;
+            }
+        }
+        if is_last {
+            let mut recording = replay.finish(trace, buffers.fault_period);
+            if let Some(why) = buffers.without_stacks {
+                recording.stacks = Stacks::Unavailable(why);
+            }
+            return recording;
+        }
     }
+}
+
+fn maps_code(event: &ProcessEvent) -> bool {
+    use ProcessChange::{Exec, Fork, Map};
+    matches!(event.change, Fork { .. } | Exec | Map { .. })
 }

@@ -1,6 +1,6 @@
 //! Fetches the `/tmp/perf-PID.map` of each process that ran code made at run time.
 
-use crate::binary::{Backing, PerfMap, Recording};
+use crate::binary::{PerfMap, Recording};
 use anyhow::{Context, bail, ensure};
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -17,11 +17,10 @@ const TIME_STEP: Duration = Duration::from_secs(1);
 /// `began` is when the recording did.
 pub fn add_to(recording: &mut Recording, began: SystemTime) {
     let mut addresses: BTreeMap<u32, BTreeSet<u64>> = BTreeMap::new();
-    for sample in &recording.samples {
-        let module = recording.module(sample.module);
-        if module.is_some_and(|module| matches!(module.backing, Backing::Memory)) {
-            let of_process = addresses.entry(sample.process).or_default();
-            of_process.insert(sample.offset);
+    for count in &recording.counts {
+        if let Some(process) = count.process {
+            let of_process = addresses.entry(process).or_default();
+            of_process.insert(count.position.offset);
         }
     }
     for (process, addresses) in addresses {

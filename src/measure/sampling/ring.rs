@@ -1,6 +1,6 @@
-//! The system calls: one event and one ring buffer for each CPU. See perf_event_open(2).
+//! The system calls: an event on one CPU, and its ring buffer. See perf_event_open(2).
 
-use super::Unavailable;
+use super::{Unavailable, events::Stream};
 use memmap2::{MmapOptions, MmapRaw};
 use perf_event_open_sys::bindings::{self as perf, perf_event_attr, perf_event_mmap_page};
 use std::{
@@ -11,76 +11,19 @@ use std::{
     time::Duration,
 };
 
-/// Half of what any user may lock for each CPU by default; eight seconds of samples at 1 kHz.
-const BUFFER_BYTES: usize = 256 << 10;
-const SMALLEST_BUFFER_BYTES: usize = 16 << 10;
-/// With less room than this, a record may have been turned away.
+/// With less room than this, a sample may have been turned away.
 const FULL_MARGIN_BYTES: usize = 64;
+/// Each record begins with a header of this size, whose last two bytes are the record's size.
+const HEADER_BYTES: usize = 8;
 
 pub struct Ring {
     pub cpu: u32,
-    event: OwnedFd,
+    pub stream: Stream,
+    /// Only to wait on: the mapping keeps the event alive.
+    event: Option<OwnedFd>,
     /// A page of control fields, then `size` bytes of records.
     map: MmapRaw,
     size: usize,
-    hung_up: bool,
-}
-
-/// Events on the calling thread, for its children to inherit.
-/// The kernel maps inherited events only CPU by CPU.
-pub fn open_all(period: Duration) -> Result<Vec<Ring>, Unavailable> {
-    let cpus = online_cpus().map_err(Unavailable::CpuList)?;
-    let page = rustix::param::page_size();
-    let mut size = BUFFER_BYTES.max(page);
-    loop {
-        let rings = cpus.iter().map(|cpu| Ring::open(*cpu, period, size));
-        match rings.collect() {
-            Err(Unavailable::LockedMemory(_)) if size > SMALLEST_BUFFER_BYTES.max(page) => {
-                size /= 2
-            }
-            outcome => return outcome,
-        }
-    }
-}
-
-/// All of them, since the program may widen its own affinity.
-fn online_cpus() -> io::Result<Vec<u32>> {
-    let number = |text: &str| text.parse::<u32>().map_err(io::Error::other);
-    let mut cpus = Vec::new();
-    let list = std::fs::read_to_string("/sys/devices/system/cpu/online")?;
-    for range in list.trim().split(',') {
-        let (first, last) = range.split_once('-').unwrap_or((range, range));
-        cpus.extend(number(first)?..=number(last)?);
-    }
-    Ok(cpus)
-}
-
-fn attributes(period: Duration, size: usize) -> perf_event_attr {
-    let mut attr = perf_event_attr {
-        type_: perf::PERF_TYPE_SOFTWARE,
-        size: size_of::<perf_event_attr>() as u32,
-        config: perf::PERF_COUNT_SW_CPU_CLOCK.into(),
-        sample_type: (perf::PERF_SAMPLE_IP | perf::PERF_SAMPLE_TID | perf::PERF_SAMPLE_TIME) as u64,
-        clockid: libc::CLOCK_MONOTONIC,
-        ..Default::default()
-    };
-    attr.__bindgen_anon_1.sample_period = period.as_nanos() as u64;
-    attr.__bindgen_anon_2.wakeup_watermark = (size / 4) as u32;
-    attr.set_watermark(1);
-    attr.set_use_clockid(1);
-    attr.set_disabled(1);
-    attr.set_enable_on_exec(1);
-    attr.set_inherit(1);
-    attr.set_exclude_kernel(1);
-    attr.set_exclude_hv(1);
-    attr.set_mmap(1);
-    attr.set_mmap2(1);
-    attr.set_build_id(1);
-    attr.set_task(1);
-    attr.set_comm(1);
-    attr.set_comm_exec(1);
-    attr.set_sample_id_all(1);
-    attr
 }
 
 fn open_event(attr: &mut perf_event_attr, cpu: u32) -> io::Result<OwnedFd> {
@@ -104,8 +47,13 @@ pub fn now_ns() -> u64 {
 }
 
 impl Ring {
-    fn open(cpu: u32, period: Duration, size: usize) -> Result<Self, Unavailable> {
-        let mut attr = attributes(period, size);
+    /// On the calling thread. `size` is a power of two, and at least a page.
+    pub fn open(
+        cpu: u32,
+        stream: Stream,
+        mut attr: perf_event_attr,
+        size: usize,
+    ) -> Result<Self, Unavailable> {
         let event = open_event(&mut attr, cpu)
             .or_else(|error| {
                 if error.raw_os_error() != Some(libc::EINVAL) {
@@ -121,11 +69,16 @@ impl Ring {
             .map_raw(&event);
         Ok(Self {
             cpu,
-            event,
+            stream,
+            event: Some(event),
             map: map.map_err(Unavailable::LockedMemory)?,
             size,
-            hung_up: false,
         })
+    }
+
+    /// Frees its descriptor. It is then still filled and read, but wakes nobody.
+    pub fn stop_waking(&mut self) {
+        self.event = None;
     }
 
     fn control_field(&self, offset: usize) -> &AtomicU64 {
@@ -134,8 +87,8 @@ impl Ring {
         unsafe { AtomicU64::from_ptr(self.map.as_mut_ptr().add(offset).cast()) }
     }
 
-    /// Replaces `bytes` with the whole records that are waiting. True if the buffer was full.
-    pub fn take(&mut self, bytes: &mut Vec<u8>) -> bool {
+    /// Hands over the records that are waiting. True if the buffer was full.
+    pub fn drain(&self, mut read: impl FnMut(&[u8])) -> bool {
         let head = self
             .control_field(offset_of!(perf_event_mmap_page, data_head))
             .load(Ordering::Acquire);
@@ -144,31 +97,50 @@ impl Ring {
         let start = taken as usize % self.size;
         let length = (head.wrapping_sub(taken) as usize).min(self.size);
         let before_wrap = length.min(self.size - start);
-        bytes.clear();
-        for (offset, length) in [(start, before_wrap), (0, length - before_wrap)] {
+        let waiting = |offset: usize, length| {
             let offset = self.map.len() - self.size + offset;
-            // SAFETY: the range lies within the mapping, and the kernel leaves it alone until the
-            // tail moves on.
-            bytes.extend_from_slice(unsafe {
-                std::slice::from_raw_parts(self.map.as_ptr().add(offset), length)
-            });
+            // SAFETY: both ranges below lie within the mapping, and the kernel leaves them alone
+            // until the tail moves on.
+            unsafe { std::slice::from_raw_parts(self.map.as_ptr().add(offset), length) }
+        };
+        let cut = read_whole(waiting(start, before_wrap), &mut read);
+        let mut wrapped = waiting(0, length - before_wrap);
+        // Records are aligned, so a header is never cut.
+        if let Some(size) = record_size(cut)
+            && let Some((end, rest)) = wrapped.split_at_checked(size - cut.len())
+        {
+            read(&[cut, end].concat());
+            wrapped = rest;
         }
+        read_whole(wrapped, &mut read);
         tail.store(head, Ordering::Release);
         length + FULL_MARGIN_BYTES > self.size
     }
 }
 
-/// Sleeps for `longest`, or until a buffer is a quarter full or `stop` can be read.
+/// Gives what is left after the last whole record.
+fn read_whole<'a>(mut bytes: &'a [u8], read: &mut impl FnMut(&[u8])) -> &'a [u8] {
+    while let Some(size) = record_size(bytes)
+        && let Some((record, rest)) = bytes.split_at_checked(size)
+    {
+        read(record);
+        bytes = rest;
+    }
+    bytes
+}
+
+fn record_size(bytes: &[u8]) -> Option<usize> {
+    let [.., low, high] = *bytes.first_chunk::<HEADER_BYTES>()?;
+    Some(u16::from_ne_bytes([low, high]).into()).filter(|size| *size >= HEADER_BYTES)
+}
+
+/// Sleeps for `longest`, or until a buffer reaches its watermark or `stop` can be read.
 /// True for the last.
 pub fn wait(rings: &mut [Ring], stop: &PipeReader, longest: Duration) -> bool {
-    // poll skips a negative descriptor. One that has hung up would wake it for ever.
-    let events = rings.iter().map(|ring| {
-        if ring.hung_up {
-            -1
-        } else {
-            ring.event.as_raw_fd()
-        }
-    });
+    // poll skips a negative descriptor.
+    let events = rings
+        .iter()
+        .map(|ring| ring.event.as_ref().map_or(-1, AsRawFd::as_raw_fd));
     let mut watched: Vec<_> = events
         .chain([stop.as_raw_fd()])
         .map(|fd| libc::pollfd {
@@ -188,7 +160,10 @@ pub fn wait(rings: &mut [Ring], stop: &PipeReader, longest: Duration) -> bool {
         )
     };
     for (ring, outcome) in rings.iter_mut().zip(&watched) {
-        ring.hung_up |= outcome.revents & !libc::POLLIN != 0;
+        // One that has hung up would wake us for ever.
+        if outcome.revents & !libc::POLLIN != 0 {
+            ring.stop_waking();
+        }
     }
     watched[rings.len()].revents != 0
 }

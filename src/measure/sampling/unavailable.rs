@@ -49,6 +49,19 @@ impl Unavailable {
         WarningKind::Sampling.saying(format!("The run has times but no loops: {self}"))
     }
 
+    /// The system's own words, without our advice.
+    pub(super) fn cause(&self) -> String {
+        match self {
+            Self::Paranoid(level) => format!("kernel.perf_event_paranoid is {level}"),
+            Self::Seccomp(error)
+            | Self::Policy(error)
+            | Self::Unsupported(error)
+            | Self::OpenFiles(error)
+            | Self::LockedMemory(error)
+            | Self::CpuList(error) => error.to_string(),
+        }
+    }
+
     /// Explains an error of `perf_event_open` on the calling thread.
     pub(super) fn of_refusal(error: io::Error) -> Self {
         let paranoid = fs::read_to_string("/proc/sys/kernel/perf_event_paranoid").ok();

@@ -53,7 +53,7 @@ fn is_undercharged(execution: &Execution) -> bool {
     let Ok(recording) = &execution.recording else {
         return false;
     };
-    let sampled_s = recording.samples.len() as f64 * recording.period.as_secs_f64();
+    let sampled_s = recording.samples() as f64 * recording.period.as_secs_f64();
     let usage = &execution.usage;
     let charged_s = usage.user_cpu_s.unwrap_or(0.0) + usage.system_cpu_s.unwrap_or(0.0);
     sampled_s > MOST_SAMPLED_TO_CHARGED * charged_s + NOTABLE_S

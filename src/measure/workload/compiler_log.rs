@@ -1,26 +1,36 @@
 //! Logs each command line that a build gives to a compiler, through scripts that stand in for it.
 
-use super::flags::CommandLine;
+use super::{
+    flags::CommandLine,
+    remark_flags::{self, RemarkFlags},
+};
 use crate::{
     measure::{
         files,
         node::{Environment, quoted},
     },
-    model::compiler::is_compiler_name,
+    model::{base_name, compiler::is_compiler_name},
+    remarks::Remarks,
 };
 use anyhow::Context;
 use std::{
+    collections::HashMap,
     env, fs,
     io::Write,
     os::unix::fs::OpenOptionsExt,
     path::{Path, PathBuf},
 };
+use tempfile::TempDir;
 
 const CALLS: &str = "calls";
 const ON_PATH: &str = "path";
+const REMARKS: &str = "remarks";
 
 pub struct CompilerLog {
     folder: PathBuf,
+    /// By each compiler's `identity`.
+    remark_flags: HashMap<PathBuf, RemarkFlags>,
+    _removed_on_drop: TempDir,
 }
 
 /// One that succeeded.
@@ -34,10 +44,31 @@ pub struct Call {
 }
 
 impl CompilerLog {
-    pub fn create(folder: PathBuf) -> anyhow::Result<Self> {
-        fs::create_dir_all(folder.join(CALLS))?;
-        fs::create_dir_all(folder.join(ON_PATH))?;
-        Ok(Self { folder })
+    pub fn create(root: &Path) -> anyhow::Result<Self> {
+        // Builds split `$CC` at spaces, and `$PATH` at colons.
+        let is_safe = |it: char| it.is_alphanumeric() || "/._-+".contains(it);
+        let is_plain = root.to_str().is_some_and(|it| it.chars().all(is_safe));
+        let scratch = tempfile::Builder::new()
+            .prefix(".looplens-compilers-")
+            .tempdir_in(if is_plain { root } else { Path::new("/tmp") })?;
+        let folder = scratch.path().to_owned();
+        for name in [CALLS, ON_PATH, REMARKS] {
+            fs::create_dir(folder.join(name))?;
+        }
+        Ok(Self {
+            folder,
+            remark_flags: HashMap::new(),
+            _removed_on_drop: scratch,
+        })
+    }
+
+    /// It holds for the scripts that are written from now on. What they add is not logged.
+    pub fn ask_for_remarks(&mut self, compiler: &Path, flags: RemarkFlags) {
+        self.remark_flags.insert(identity(compiler), flags);
+    }
+
+    pub fn remarks(&self) -> Remarks {
+        remark_flags::collected(&self.folder.join(REMARKS))
     }
 
     /// A script to give to the build in place of a compiler. It has the compiler's name, since
@@ -46,12 +77,16 @@ impl CompilerLog {
         let folder = self.folder.join(role);
         fs::create_dir_all(&folder)?;
         let script = folder.join(compiler.file_name().context("a compiler has a name")?);
+        let launcher = match self.remark_flags.get(&identity(compiler)) {
+            Some(flags) => flags.script(&self.folder.join(REMARKS)) + "with_remarks ",
+            None => String::new(),
+        };
         // A compiler that calls another by name, as ccache does, must not find a script again.
         let text = format!(
             "#!/usr/bin/env bash\n\
              scripts={scripts}\n\
              PATH=${{PATH//\"$scripts:\"/}}\n\
-             {compiler} \"$@\" || exit\n\
+             {launcher}{compiler} \"$@\" || exit\n\
              printf '%s\\0' {compiler} \"$(pwd -P)\" \"$@\" > {calls}/$$.$RANDOM\n",
             scripts = quoted(self.folder.join(ON_PATH)),
             compiler = quoted(compiler),
@@ -94,6 +129,13 @@ impl CompilerLog {
         }
         Ok(calls)
     }
+}
+
+/// Where its links lead, since a build may call it `cc`. Those to ccache lead to no one compiler.
+fn identity(compiler: &Path) -> PathBuf {
+    let is_compiler = |real: &PathBuf| is_compiler_name(base_name(&real.to_string_lossy()));
+    let real = compiler.canonicalize().ok().filter(is_compiler);
+    real.unwrap_or_else(|| compiler.to_owned())
 }
 
 impl Call {

@@ -6,12 +6,14 @@ mod counted;
 mod flags;
 mod imported;
 mod observed;
+mod remark_flags;
 mod toolchain;
 mod working_copy;
 
 use super::{
     build_folder::shorten_paths,
     node::{Collect, Node, WorkloadConfig},
+    probe,
     program::{self, Execution},
     watch::Steps,
 };
@@ -222,7 +224,9 @@ impl Configuration<'_> {
             }
             reconcile(&mut run, build, check)?;
         }
-        shorten_paths(&mut run.loops, &self.copy.folder);
+        program::add_remarks(&mut run, executions, &self.copy.remarks);
+        probe::add_ceilings(&mut run, &node.inventory, Some(self.memory));
+        shorten_paths(&mut run, &self.copy.folder);
         if self.copy.recipe.config.no_source {
             run.drop_source();
         }

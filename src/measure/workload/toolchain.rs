@@ -3,6 +3,7 @@
 use super::{
     compiler_log::CompilerLog,
     flags::{CommandLine, Flags},
+    remark_flags::{Probe, RemarkFlags},
 };
 use crate::{
     binary::Provenance,
@@ -39,6 +40,18 @@ impl Toolchain<'_> {
         }
         environment.set("OPENMP", self.compiler.openmp_flags().join(" "));
         Ok(environment)
+    }
+
+    /// Of those of its compilers that are seen to take the flags.
+    pub fn ask_for_remarks(&self, log: &mut CompilerLog) {
+        let probes = [Probe::C, Probe::CXX, Probe::FORTRAN];
+        for ((_, program), probe) in self.programs().into_iter().zip(&probes) {
+            if let Some(found) = self.find(program)
+                && let Some(flags) = RemarkFlags::of(&found, self.compiler.environment(), probe)
+            {
+                log.ask_for_remarks(&found, flags);
+            }
+        }
     }
 
     pub fn asked_flags(&self) -> Flags {

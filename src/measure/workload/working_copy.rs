@@ -19,10 +19,10 @@ use crate::{
         usage::UsageMeter,
     },
     model::{Document, Ending, node::MemoryKind},
+    remarks::Remarks,
 };
 use anyhow::{Context, ensure};
 use std::{
-    collections::HashMap,
     fs,
     io::{Read, Seek, SeekFrom},
     path::{Path, PathBuf},
@@ -40,10 +40,13 @@ pub struct WorkingCopy<'a> {
     pub folder: PathBuf,
     /// `None` for a workload without a build line.
     pub check: Option<BuildCheck<'a>>,
+    pub remarks: Remarks,
     environment: Environment,
     /// By the clock of its file system.
     copied: SystemTime,
     scratch: TempDir,
+    /// The run line may call its scripts too.
+    _log: CompilerLog,
 }
 
 /// What `$RESULTS` names in one run. It is removed when this is dropped.
@@ -75,8 +78,12 @@ impl<'a> WorkingCopy<'a> {
             copy_folder(original, &folder, watch)
                 .with_context(|| format!("cannot copy {}", original.display()))?;
         }
-        // No workload's name begins with a dot.
-        let log = CompilerLog::create(root.join(".compilers"))?;
+        let mut log = CompilerLog::create(&root).context("cannot create a folder for scripts")?;
+        if let Some(toolchain) = recipe.toolchain
+            && recipe.config.collect == Collect::Profile
+        {
+            toolchain.ask_for_remarks(&mut log);
+        }
         let mut environment = match recipe.toolchain {
             Some(toolchain) => toolchain.environment(&log)?,
             None => Environment::default(),
@@ -116,9 +123,11 @@ impl<'a> WorkingCopy<'a> {
             recipe,
             folder,
             check,
+            remarks: log.remarks(),
             environment,
             copied,
             scratch,
+            _log: log,
         })
     }
 
@@ -240,13 +249,10 @@ impl<'a> WorkingCopy<'a> {
 
 /// The program or library with more than half of the samples.
 fn dominant_module(recording: &Recording) -> Option<&Path> {
-    let mut counts: HashMap<u32, usize> = HashMap::new();
-    for sample in &recording.samples {
-        *counts.entry(sample.module).or_default() += 1;
-    }
-    let half = recording.samples.len() / 2;
-    let (module, _) = counts.into_iter().find(|(_, count)| *count > half)?;
-    Some(&recording.module(module)?.path)
+    let half = recording.samples() / 2;
+    let counts = recording.samples_by_module();
+    let module = counts.iter().position(|count| *count > half)?;
+    Some(&recording.modules[module].path)
 }
 
 fn shell(

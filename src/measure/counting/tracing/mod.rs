@@ -1,12 +1,15 @@
 //! Follows the threads and processes of a counting run with `ptrace`, until the first process has
 //! ended. Only their memory is changed, never a file.
 
+mod control;
 mod files;
 mod maps;
 mod process;
 mod ptrace;
 mod remote;
 mod slots;
+
+pub use control::Control;
 
 use crate::binary::{CountingPlan, Readings, RoutineId, Uncounted};
 use process::{Process, Session};
@@ -19,7 +22,6 @@ use std::{
     os::unix::process::{CommandExt, ExitStatusExt},
     process::{Command, ExitStatus},
     rc::Rc,
-    sync::{Mutex, MutexGuard, PoisonError},
     time::{Duration, Instant},
 };
 
@@ -31,44 +33,8 @@ pub struct Trace {
     pub readings: Readings,
     pub status: ExitStatus,
     pub elapsed: Duration,
-}
-
-/// Lets another thread end the run.
-#[derive(Default)]
-pub struct Control(Mutex<Living>);
-
-#[derive(Default)]
-struct Living {
-    tracees: HashSet<Tracee>,
-    is_doomed: bool,
-}
-
-impl Control {
-    /// Those that are yet to come as well.
-    pub fn kill_all(&self) {
-        let mut living = self.living();
-        living.is_doomed = true;
-        for tracee in &living.tracees {
-            tracee.signal(libc::SIGKILL);
-        }
-    }
-
-    pub fn threads(&self) -> Vec<i32> {
-        self.living().tracees.iter().map(|it| it.0).collect()
-    }
-
-    fn note(&self, tracee: Tracee, is_alive: bool) {
-        let mut living = self.living();
-        if !is_alive {
-            living.tracees.remove(&tracee);
-        } else if living.tracees.insert(tracee) && living.is_doomed {
-            tracee.signal(libc::SIGKILL);
-        }
-    }
-
-    fn living(&self) -> MutexGuard<'_, Living> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
+    /// Of the first process, and all that were waited for.
+    pub user_cpu_s: f64,
 }
 
 struct Tracer<'a> {
@@ -120,7 +86,7 @@ pub fn trace(
         let has_ended = report.event() == Event::Ended;
         control.note(report.tracee, !has_ended);
         if has_ended && report.tracee == first && ending.is_none() {
-            ending = Some((ExitStatus::from_raw(report.status), began.elapsed()));
+            ending = Some((report, began.elapsed()));
             control.kill_all();
         }
         // A thread can be killed at any moment, and its end is then reported.
@@ -134,10 +100,11 @@ pub fn trace(
     if let Some(error) = failure {
         return Err(error);
     }
-    let (status, elapsed) = ending.ok_or_else(|| io::Error::other("its end was not reported"))?;
+    let (last, elapsed) = ending.ok_or_else(|| io::Error::other("its end was not reported"))?;
     Ok(Trace {
         readings: tracer.session.readings,
-        status,
+        status: ExitStatus::from_raw(last.status),
+        user_cpu_s: last.user_cpu_s,
         elapsed,
     })
 }
@@ -167,8 +134,11 @@ impl Tracer<'_> {
                 self.begin_program(tracee)
             }
             (Event::Signalled(libc::SIGTRAP), _) => self.after_trap(tracee),
-            // Nobody would tell a stopped program to go on.
-            (Event::Signalled(libc::SIGSTOP) | Event::InSystemCall, _) => tracee.resume(0),
+            // Nobody else would tell a stopped program to go on.
+            (Event::Signalled(libc::SIGSTOP) | Event::InSystemCall, _) => {
+                self.control.wait_while_held();
+                tracee.resume(0)
+            }
             (Event::Signalled(signal), _) => tracee.resume(signal),
         }
     }
@@ -216,7 +186,7 @@ impl Tracer<'_> {
         self.unclaimed.remove(&tracee);
         if let Some(thread) = self.threads.remove(&tracee) {
             let counters = self.session.slots.give_back(thread.slot)?;
-            self.session.readings.add(counters.into_iter());
+            self.session.readings.add(&counters);
         }
         Ok(())
     }

@@ -9,11 +9,12 @@ pub use libc::user_regs_struct as Registers;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Tracee(pub i32);
 
-/// What `waitpid` said.
+/// What `wait4` said.
 #[derive(Debug, Clone, Copy)]
 pub struct Report {
     pub tracee: Tracee,
     pub status: c_int,
+    pub user_cpu_s: f64,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -41,11 +42,17 @@ pub fn trace_from_start(command: &mut Command) {
 pub fn wait() -> Option<Report> {
     loop {
         let mut status = 0;
-        // SAFETY: the call writes one integer.
-        let id = unsafe { libc::waitpid(-1, &mut status, libc::__WALL | libc::__WNOTHREAD) };
+        // SAFETY: it holds only integers, for which zero is a value.
+        let mut usage: libc::rusage = unsafe { std::mem::zeroed() };
+        let options = libc::__WALL | libc::__WNOTHREAD;
+        // SAFETY: the call writes only to these two, which outlive it.
+        let id = unsafe { libc::wait4(-1, &mut status, options, &mut usage) };
         if id > 0 {
-            let tracee = Tracee(id);
-            return Some(Report { tracee, status });
+            return Some(Report {
+                tracee: Tracee(id),
+                status,
+                user_cpu_s: usage.ru_utime.tv_sec as f64 + usage.ru_utime.tv_usec as f64 * 1e-6,
+            });
         }
         if io::Error::last_os_error().kind() != io::ErrorKind::Interrupted {
             return None;
