@@ -3,12 +3,11 @@
 use super::{
     comparability::{self, Fragments, Obstacle, Problem},
     rules::{LARGE_RATIO, MAX_TIME_SHARE, MOVED_SHARE_OF_LOSS, WIDE_BAND},
-    statistics::Timing,
     studied_run::StudiedRun,
     sums::Sums,
     verdict::{Clock, Judgement, Reason, ReasonKind, Verdict},
 };
-use crate::model::timing::rounding_step;
+use crate::model::{statistics::Timing, timing::rounding_step};
 
 /// One run's part in a pair of loops.
 #[derive(Clone, Copy)]

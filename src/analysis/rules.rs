@@ -1,13 +1,13 @@
 //! The thresholds behind a verdict. `docs/comparing.md` gives the reason for each.
 
+pub use crate::model::statistics::CHANGE;
+
 /// Two inner loops of a run are one source loop when they share this much of the smaller one's
 /// lines.
 pub const MERGE_OVERLAP: f64 = 0.5;
 /// Two compilers place one loop up to this many lines apart.
 pub const NEAR_LINES: i64 = 5;
 
-/// A change counts once its whole interval lies beyond this ratio.
-pub const CHANGE: f64 = 1.03;
 /// Without interleaved repeats, an interval within this ratio is "the same".
 pub const WIDE_BAND: f64 = 1.15;
 /// So is an interval within this ratio, if the two times themselves agree within `CHANGE`.
@@ -16,21 +16,6 @@ pub const AGREEING_BAND: f64 = 1.25;
 pub const MAX_TIME_SHARE: f64 = 0.5;
 /// A ratio that is within the noise is still held against max time from this size on.
 pub const LARGE_RATIO: f64 = 1.5;
-
-/// How far a run drifts from an identical one at another time.
-pub const DRIFT: f64 = 0.02;
-/// The period of MAQAO's sampler, for runs that state none.
-pub const USUAL_SAMPLE_PERIOD_S: f64 = 0.005;
-pub const SINGLE_RUN_SIGMAS: f64 = 2.5;
-/// With repeats, the chance that a whole run's interval misses, and that any of its loops' does.
-pub const ALPHA: f64 = 0.05;
-/// Repeats refute the noise that is assumed of a single run when they scatter more than it would
-/// with this chance.
-pub const REFUTING_CHANCE: f64 = 0.002;
-pub const FEWEST_REPEATS: usize = 2;
-/// The share of repeats dropped at each end, once there are `FEWEST_TO_TRIM`.
-pub const TRIM: f64 = 0.2;
-pub const FEWEST_TO_TRIM: usize = 8;
 
 /// Cells whose flop counts differ this much hold different work.
 pub const WORK_RATIO: f64 = 3.0;

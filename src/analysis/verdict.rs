@@ -1,12 +1,10 @@
 //! What can be said of two times, and why.
 
-use super::{
-    rules::{AGREEING_BAND, CHANGE, WIDE_BAND},
-    statistics::{self, Evidence, Ratio, Timing},
-};
+use super::rules::{AGREEING_BAND, CHANGE, WIDE_BAND};
 use crate::model::{
     figures::times,
     metric::Metric,
+    statistics::{self, Evidence, Ratio, Timing},
     timing::{Interval, significant},
 };
 use serde::Serialize;
@@ -127,17 +125,18 @@ impl Judgement {
     }
 
     pub(super) fn of_times(base: Timing, other: Timing, is_interleaved: bool) -> Self {
+        let ratio = statistics::ratio(base, other, is_interleaved);
         let Ratio {
             interval: Interval { low, high },
             evidence,
-        } = statistics::ratio(base, other, is_interleaved);
+        } = ratio;
         let do_agree = (1.0 / CHANGE..=CHANGE).contains(&(base.time_s / other.time_s));
         let band = match evidence {
             Evidence::InterleavedRepeats => CHANGE,
             _ if do_agree => AGREEING_BAND,
             _ => WIDE_BAND,
         };
-        let verdict = if low > CHANGE {
+        let verdict = if ratio.is_gain() {
             Verdict::Faster
         } else if high < 1.0 / CHANGE {
             Verdict::Slower

@@ -25,6 +25,7 @@ pub fn run(Args { mut plan, config }: Args) -> Outcome {
     let document = measure::run(&plan, &node, &Terminal::new()?)?;
     document.runs.iter().for_each(warn_of);
     document.warnings.iter().for_each(|warning| warn(warning));
+    document.tuning.iter().for_each(|it| super::tune::tell(it));
     print(serde_json::to_vec_pretty(&document)?)
 }
 

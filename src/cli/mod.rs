@@ -18,6 +18,7 @@ mod runs;
 #[cfg(feature = "server")]
 mod serve;
 mod token;
+mod tune;
 mod upload;
 
 use crate::model::{Run, figures::printable};
@@ -65,6 +66,8 @@ enum Command {
     Profile(profile::Args),
     /// List the loops of a binary with their flops, bytes, cycles and strides; nothing is run
     Loops(loops::Args),
+    /// Find a workload's fastest correct compiler and flags, prove the gain, and print native JSON
+    Tune(tune::Args),
     /// Serve as a node: take jobs from the server and measure them here
     Agent(agent::Args),
     /// Have a node measure kernels, workloads or its ceilings
@@ -107,6 +110,7 @@ pub fn main() -> ExitCode {
         Command::Measure(args) => measure::run(args),
         Command::Profile(args) => profile::run(args),
         Command::Loops(args) => loops::run(args),
+        Command::Tune(args) => tune::run(args),
         Command::Agent(args) => agent::run(args),
         Command::Rerun(args) => rerun::run(args),
         Command::Nodes => jobs::list_nodes(),

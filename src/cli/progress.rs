@@ -44,7 +44,12 @@ impl Terminal {
 }
 
 impl Watch for Terminal {
-    fn progress(&self, Progress { done, total, step }: Progress) {
+    fn progress(
+        &self,
+        Progress {
+            done, total, step, ..
+        }: Progress,
+    ) {
         self.bar.set_length(total.into());
         self.bar.set_position(done.into());
         self.bar.set_message(printable(&step));

@@ -29,7 +29,7 @@ pub struct Args {
     /// The project that the runs join
     #[arg(long)]
     project: Option<String>,
-    /// How long the job may run [default: 3600]
+    /// How long the job may run [default: 3600]. A longer search gets more
     #[arg(long, value_name = "SECONDS")]
     time_limit: Option<u32>,
     /// Follow the job and print its comparison, instead of printing its id
@@ -56,6 +56,7 @@ pub fn run(args: Args) -> Outcome {
         return print(job.id.to_string());
     }
     let job = follow(&client, job.id)?;
+    job.tuning.iter().for_each(super::tune::tell);
     match job.state {
         JobState::Done => show_results(&client, &job),
         JobState::Cancelled => bail!("job {} was cancelled", job.id),

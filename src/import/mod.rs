@@ -85,7 +85,7 @@ pub fn read(files: Vec<File>) -> Result<Import, ImportError> {
             originals.push(file);
         }
     }
-    if document.runs.is_empty() && document.series.is_empty() {
+    if document.is_empty() {
         let folder = first_path.split('/').find(|part| !part.is_empty());
         return Err(nothing_found(
             folder.filter(|_| !is_lone).unwrap_or(&first_path),

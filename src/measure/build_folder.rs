@@ -53,6 +53,15 @@ impl BuildFolder {
     }
 }
 
+/// A temporary folder in `usual`, or in `/tmp` if its path would not survive a build: they split
+/// variables at spaces, and `$PATH` at colons.
+pub fn plain_folder(usual: &Path, prefix: &str) -> std::io::Result<TempDir> {
+    let is_safe = |it: char| it.is_alphanumeric() || "/._-+".contains(it);
+    let is_plain = usual.to_str().is_some_and(|it| it.chars().all(is_safe));
+    let parent = if is_plain { usual } else { Path::new("/tmp") };
+    tempfile::Builder::new().prefix(prefix).tempdir_in(parent)
+}
+
 /// Takes a temporary folder out of the paths from debug information, leaving `kernels/spmv.c`.
 pub fn shorten_paths(run: &mut Run, folder: &Path) {
     let shorten = |file: &mut String| {

@@ -14,16 +14,21 @@ mod pinning;
 pub mod probe;
 pub mod program;
 pub mod sampling;
+pub mod tune;
 pub mod usage;
 mod watch;
 mod workload;
 
 pub use watch::{Progress, Stopped, Watch};
+pub use workload::{Shelf, Workshop};
 
 use crate::model::{Document, plan::Plan};
 
 /// Measures a settled plan. When the watch says stop, the error `is::<Stopped>()`.
 pub fn run(plan: &Plan, node: &node::Node, watch: &dyn Watch) -> anyhow::Result<Document> {
+    if plan.tune_budget_s.is_some() {
+        return tune::run(plan, node, watch);
+    }
     let tests = calibration::tests(plan, node)?;
     let workloads = workload::recipes(plan, node)?;
     let steps = watch::Steps::new(

@@ -40,6 +40,7 @@ impl<'a> Steps<'a> {
             done: self.done.get(),
             total: self.total,
             step: step.to_owned(),
+            tuning: None,
         });
     }
 

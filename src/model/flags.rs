@@ -35,6 +35,20 @@ pub fn beyond(own: &str, other: &str) -> Vec<String> {
     flags
 }
 
+/// Those that the linker must get too.
+pub fn for_linker(line: &str) -> Vec<String> {
+    const STARTS: [&str; 5] = [
+        "-flto",
+        "-ipo",
+        "-fprofile-generate",
+        "-fprofile-use",
+        "-fuse-ld",
+    ];
+    let mut flags = split(line);
+    flags.retain(|flag| STARTS.iter().any(|start| flag.starts_with(start)));
+    flags
+}
+
 /// Without files, folders, macros and warnings, which change from build to build of one recipe.
 pub fn for_code_generation(line: &str) -> String {
     const OTHERS: [&str; 13] = [

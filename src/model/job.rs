@@ -1,6 +1,6 @@
 //! Nodes and jobs, and the messages between the server and an agent.
 
-use super::{Document, JobId, RunId, SeriesId, node::Inventory, plan::Plan};
+use super::{Document, JobId, RunId, SeriesId, node::Inventory, plan::Plan, tuning::Tuning};
 use serde::{Deserialize, Serialize};
 use std::{collections::BTreeMap, fmt};
 
@@ -17,7 +17,8 @@ pub struct NewJob {
     pub node: String,
     /// Where its runs and series go.
     pub project: Option<String>,
-    /// How long it may run, not counting any wait; an hour by default.
+    /// How long it may run, not counting any wait; an hour by default, or more for a longer
+    /// search.
     pub time_limit_s: Option<u32>,
     pub origin: Option<Origin>,
     #[serde(flatten)]
@@ -72,6 +73,9 @@ pub struct Progress {
     pub total: u32,
     /// What is under way, such as "building spmv with gcc".
     pub step: String,
+    /// The trials of a search so far, as an agent sends them. A job has them as its own `tuning`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tuning: Option<Box<Tuning>>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -98,6 +102,10 @@ pub struct Job {
     pub waiting: Option<String>,
     #[cfg_attr(feature = "server", sqlx(json))]
     pub progress: Progress,
+    /// Of a search for flags: its result, or its trials so far. Lists of jobs leave it out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "server", sqlx(skip))]
+    pub tuning: Option<Tuning>,
     /// The id that Slurm gave it, on a node that is a partition.
     pub slurm_job: Option<String>,
     /// How often an agent has taken it.

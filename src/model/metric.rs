@@ -15,7 +15,7 @@ pub struct Definition {
     pub unit: MetricUnit,
     pub summing: Summing,
     pub of_loop: fn(&Loop) -> Option<f64>,
-    /// Whether a loop's value was inferred and not measured, which is marked ≈.
+    /// Whether a loop's value was inferred, or rests on few samples, which is marked ≈.
     pub is_derived: fn(&Loop) -> bool,
 }
 
@@ -119,12 +119,12 @@ const TABLE: &[Definition] = &[
         field: "gflops",
         title: "GFLOP/s",
         heading: "GFLOP/s",
-        meaning: "Flops of all threads over the loop's time. A rate marked ≈ is derived: it is \
-                  that of the whole kernel.",
+        meaning: "Flops of all threads over the loop's time. A rate marked ≈ rests on few \
+                  samples, or is that of the whole kernel.",
         unit: MetricUnit::Rate,
         summing: Summing::WeightedByTime,
         of_loop: |asm| asm.gflops,
-        is_derived: |asm| asm.gflops_derived,
+        is_derived: |asm| asm.gflops_derived || asm.rough_rate,
     },
     Definition {
         key: "gb_per_s",
@@ -135,7 +135,7 @@ const TABLE: &[Definition] = &[
         unit: MetricUnit::Rate,
         summing: Summing::WeightedByTime,
         of_loop: Loop::gb_per_s,
-        is_derived: |_| false,
+        is_derived: |asm| asm.rough_rate,
     },
     Definition {
         key: "intensity",
@@ -286,7 +286,10 @@ impl Metric {
         };
         if matches!(self.summing, Summing::UpperBound) && loops.len() > 1 {
             format!("≤ {figure}")
-        } else if loops.iter().any(|asm| (self.is_derived)(asm)) {
+        } else if loops
+            .first()
+            .is_some_and(|hottest| (self.is_derived)(hottest))
+        {
             format!("≈ {figure}")
         } else {
             figure

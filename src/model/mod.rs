@@ -27,9 +27,12 @@ pub mod remark;
 mod run;
 mod series;
 pub mod source;
+pub mod statistics;
 pub mod symbols;
 pub mod timing;
 pub mod totals;
+pub mod tuning;
+mod tuning_words;
 pub mod units;
 pub mod usage;
 mod warning;
@@ -61,6 +64,9 @@ pub struct Document {
     pub series: Vec<Series>,
     #[serde(default, deserialize_with = "null_as_default")]
     pub warnings: Vec<String>,
+    /// The search for flags that its runs came from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tuning: Option<Box<tuning::Tuning>>,
 }
 
 impl Default for Document {
@@ -70,6 +76,7 @@ impl Default for Document {
             runs: Vec::new(),
             series: Vec::new(),
             warnings: Vec::new(),
+            tuning: None,
         }
     }
 }
@@ -86,6 +93,17 @@ impl Document {
         self.runs.extend(other.runs);
         self.series.extend(other.series);
         self.warnings.extend(other.warnings);
+        match (&self.tuning, other.tuning) {
+            (Some(_), Some(second)) => self.warnings.push(format!(
+                "An import shows one search for flags. Upload that of {} by itself to see its trials.",
+                second.workload
+            )),
+            (_, first) => self.tuning = self.tuning.take().or(first),
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.runs.is_empty() && self.series.is_empty() && self.tuning.is_none()
     }
 }
 

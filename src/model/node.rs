@@ -87,6 +87,9 @@ pub struct Workload {
     pub about: String,
     /// Whether compilers and flag sets apply to it.
     pub is_built: bool,
+    /// Whether a `check` follows each run. Agents that cannot tune send nothing.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub is_checked: Option<bool>,
 }
 
 impl Inventory {
@@ -104,6 +107,26 @@ impl Inventory {
             }
         }
         refusal
+    }
+
+    /// The first compiler of each family.
+    pub fn distinct_compilers(&self) -> Vec<String> {
+        let family = |name: &str| name.split('-').next().map(str::to_owned);
+        let mut names: Vec<String> = Vec::new();
+        for tool in &self.compilers {
+            if names
+                .iter()
+                .all(|earlier| family(earlier) != family(&tool.name))
+            {
+                names.push(tool.name.clone());
+            }
+        }
+        names
+    }
+
+    pub fn tunable_workloads(&self) -> impl Iterator<Item = &Workload> {
+        let workloads = self.workloads.iter();
+        workloads.filter(|it| it.is_built && it.is_checked.is_some())
     }
 
     /// All last-level caches together.

@@ -2,9 +2,10 @@
 
 use super::{
     calibration,
-    figures::{bytes, listed},
+    figures::{bytes, listed, seconds},
     kernels::{self, KERNELS},
     node::{Inventory, NoteKind, Tool, Workload},
+    tuning::{MAX_BUDGET_S, USUAL_BASELINE, parse_budget},
 };
 use serde::{Deserialize, Serialize};
 
@@ -73,11 +74,58 @@ pub struct Plan {
     /// workload]
     #[arg(long, value_name = "N")]
     pub repeats: Option<u32>,
+    /// Search this long for the workload's fastest compiler and flags. The first compiler and the
+    /// flag set are the baseline [default: one compiler of each family, and O2]
+    #[arg(long = "tune", value_name = "BUDGET", value_parser = parse_budget)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tune_budget_s: Option<u32>,
 }
 
 impl Plan {
     /// Fills in every default, or says why the node cannot do it.
     pub fn settle(&self, node: &Inventory) -> Result<Self, String> {
+        match self.tune_budget_s {
+            Some(budget_s) => self.settle_search(budget_s, node),
+            None => self.settle_measurement(node),
+        }
+    }
+
+    fn settle_search(&self, budget_s: u32, node: &Inventory) -> Result<Self, String> {
+        if self.workloads.len() != 1 || !self.kernels.is_empty() || !self.calibrate.is_empty() {
+            return Err(
+                "a search for flags takes one workload, and no kernel or calibration".into(),
+            );
+        }
+        if self.flag_sets.len() > 1 || self.memory.len() > 1 || self.repeats.is_some() {
+            let why =
+                "a search for flags takes one flag set and one memory, and chooses its repeats";
+            return Err(why.into());
+        }
+        let mut asked = self.clone();
+        if asked.compilers.is_empty() {
+            asked.compilers = node.distinct_compilers();
+        }
+        if asked.flag_sets.is_empty() {
+            asked.flag_sets = vec![USUAL_BASELINE.into()];
+        }
+        let settled = asked.settle_measurement(node)?;
+        let name = &settled.workloads[0];
+        if settled.flag_sets.is_empty() {
+            return Err(format!(
+                "the workload {name} has no build line, so no flag changes it"
+            ));
+        }
+        if !node.tunable_workloads().any(|it| it.name == *name) {
+            return Err("the node's agent is too old to search for flags; update it".into());
+        }
+        Ok(Self {
+            tune_budget_s: Some(within("the budget in seconds", budget_s, 1..=MAX_BUDGET_S)?),
+            repeats: None,
+            ..settled
+        })
+    }
+
+    fn settle_measurement(&self, node: &Inventory) -> Result<Self, String> {
         let names = |tools: &[Tool]| {
             tools
                 .iter()
@@ -219,7 +267,12 @@ impl Plan {
         } else {
             format!(" with {}", listed(&self.compilers))
         };
-        format!("{}{with} in {}", listed(subjects), listed(&self.memory))
+        let verb = self.tune_budget_s.map_or("", |_| "tuning ");
+        format!(
+            "{verb}{}{with} in {}",
+            listed(subjects),
+            listed(&self.memory)
+        )
     }
 
     /// The choices that `summary` leaves out.
@@ -239,6 +292,10 @@ impl Plan {
             ("index bits", number(self.index_bits)),
             ("threads", number(self.threads)),
             ("repeats", number(self.repeats)),
+            (
+                "budget",
+                self.tune_budget_s.map(|it| seconds(it.into(), 1.0)),
+            ),
         ];
         all.into_iter()
             .filter_map(|(key, value)| Some((key, value?)))

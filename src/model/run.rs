@@ -192,6 +192,9 @@ pub struct Loop {
     /// holds where other threads sleep or spin meanwhile.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub running_time_s: Option<f64>,
+    /// Its rates rest on under 100 samples, and so may be off by a fifth or more.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub rough_rate: bool,
     /// Why a count, or the rate that would follow from it, is `null`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub uncounted: Option<String>,

@@ -5,6 +5,7 @@ use crate::model::{
     DEFAULT_PROJECT, Document, ImportId, Labels, Run, Series,
     api::{Edit, NamedRun, NamedSeries, Receipt},
     check,
+    tuning::Tuning,
 };
 use sha2::{Digest, Sha256};
 use sqlx::{AssertSqlSafe, SqliteConnection, types::Json};
@@ -35,6 +36,7 @@ pub struct NewImport {
     project: Option<String>,
     labels: Labels,
     pub(super) warnings: Vec<String>,
+    pub(super) tuning: Option<Json<Box<Tuning>>>,
     originals: Vec<(String, Vec<u8>)>,
     runs: Vec<Prepared<Run>>,
     indices: Vec<Index>,
@@ -53,6 +55,8 @@ pub struct ImportRecord {
     /// The path and size of each original.
     #[sqlx(json)]
     pub files: Vec<(String, u64)>,
+    #[sqlx(json(nullable))]
+    pub tuning: Option<Tuning>,
 }
 
 impl NewImport {
@@ -98,6 +102,7 @@ impl NewImport {
             project,
             labels,
             warnings: document.warnings,
+            tuning: document.tuning.map(Json),
             originals,
             runs,
             indices,
@@ -126,7 +131,9 @@ impl NewImport {
             .bind(self.runs.len() as i64)
             .bind(self.series.len() as i64)
             .bind(&self.fingerprint);
-        let id = match known.fetch_optional(&mut *db).await? {
+        let known = known.fetch_optional(&mut *db).await?;
+        let is_new = known.is_none();
+        let id = match known {
             Some(earlier) if earlier.has_same_counts => earlier.id,
             // An earlier parser read it otherwise, and only a reimport can match the two up.
             Some(earlier) => {
@@ -141,14 +148,14 @@ impl NewImport {
             + self.insert_missing(db, Kind::Series, id).await?;
         Ok(Inserted {
             id,
-            has_added: added > 0,
+            has_added: is_new || added > 0,
         })
     }
 
     async fn insert_files(&self, db: &mut SqliteConnection) -> Result<ImportId> {
         let sql = "INSERT INTO imports \
-            (fingerprint, project, labels, warnings, run_count, series_count) \
-            VALUES (?, ?, ?, ?, ?, ?) RETURNING id";
+            (fingerprint, project, labels, warnings, run_count, series_count, tuning) \
+            VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING id";
         let insert = sqlx::query_scalar(sql)
             .bind(&self.fingerprint)
             .bind(&self.project)
@@ -156,7 +163,8 @@ impl NewImport {
         let insert = insert
             .bind(Json(&self.warnings))
             .bind(self.runs.len() as i64)
-            .bind(self.series.len() as i64);
+            .bind(self.series.len() as i64)
+            .bind(&self.tuning);
         let id = insert.fetch_one(&mut *db).await?;
         for (position, (path, bytes)) in (0..).zip(&self.originals) {
             let insert = sqlx::query("INSERT INTO originals VALUES (?, ?, ?, ?)");
@@ -316,7 +324,7 @@ impl Store {
         let mut db = self.readers.begin().await?;
         let receipt = receipt(&mut db, id).await?;
         let record = sqlx::query_as(
-            "SELECT imported_at,
+            "SELECT imported_at, tuning,
                     (SELECT json_group_array(json_array(path, length(bytes)) ORDER BY position)
                      FROM originals WHERE import = imports.id) AS files
              FROM imports WHERE id = ?",

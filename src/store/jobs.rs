@@ -7,14 +7,16 @@ use crate::model::{
     check,
     figures::{counted, listed},
     job::{DEFAULT_TIME_LIMIT_S, Job, JobState, MAX_TIME_LIMIT_S, NewJob},
+    tuning::{MAX_BUDGET_S, Tuning},
 };
 use sqlx::types::Json;
 
 macro_rules! select_jobs {
     ($rest:literal) => {
         concat!(
-            "SELECT id, slurm_job, node, project, plan, origin, error, progress, attempt, \
+            "SELECT id, slurm_job, node, project, plan, origin, error, attempt, \
                 time_limit_s, created_at, finished_at,
+                json_remove(progress, '$.tuning') AS progress,
                 -- To its user, a job that an agent holds is still queued while it waits in Slurm.
                 iif(state = 'running' AND waiting IS NOT NULL, 'queued', state) AS state,
                 iif(state = 'running', waiting, NULL) AS waiting,
@@ -53,7 +55,14 @@ impl Store {
             .filter(|project| !project.is_empty())
             .unwrap_or(DEFAULT_PROJECT);
         check::name("project", project)?;
-        let time_limit_s = new.time_limit_s.unwrap_or(DEFAULT_TIME_LIMIT_S);
+        let budget_s = new.plan.tune_budget_s.unwrap_or(0).min(MAX_BUDGET_S);
+        // The last step of a search may take longer than it expects.
+        let usual_limit_s = DEFAULT_TIME_LIMIT_S.max(budget_s + budget_s / 4);
+        let time_limit_s = new.time_limit_s.unwrap_or(usual_limit_s);
+        if time_limit_s < budget_s {
+            let why = "the time limit is shorter than the budget of the search";
+            return Err(StoreError::Invalid(why.into()));
+        }
         if !(1..=MAX_TIME_LIMIT_S).contains(&time_limit_s) {
             return Err(StoreError::Invalid(format!(
                 "the time limit must lie between 1 and {MAX_TIME_LIMIT_S} s"
@@ -84,8 +93,21 @@ impl Store {
             .bind(id)
             .fetch_optional(&self.readers)
             .await?;
-        self.with_reason_to_wait(found.ok_or_else(|| missing(id))?)
-            .await
+        let mut job: Job = found.ok_or_else(|| missing(id))?;
+        if job.plan.tune_budget_s.is_some() {
+            job.tuning = self.tuning_of_job(id).await?;
+        }
+        self.with_reason_to_wait(job).await
+    }
+
+    /// That of its result, or else the last that its agent sent, which outlives a cancel.
+    async fn tuning_of_job(&self, id: JobId) -> Result<Option<Tuning>> {
+        let query = sqlx::query_scalar(
+            "SELECT coalesce((SELECT tuning FROM imports WHERE id = jobs.import), \
+                 progress -> 'tuning') FROM jobs WHERE id = ?",
+        );
+        let found: Option<Json<Tuning>> = query.bind(id).fetch_one(&self.readers).await?;
+        Ok(found.map(|Json(tuning)| tuning))
     }
 
     /// The job that made a run.

@@ -76,9 +76,11 @@ impl Store {
             warnings.extend(replace(&mut db, kind, id, fresh, before as usize).await?);
         }
         let update = sqlx::query(
-            "UPDATE imports SET warnings = ?, run_count = ?, series_count = ? WHERE id = ?",
+            "UPDATE imports SET warnings = ?, tuning = ?, run_count = ?, series_count = ? \
+             WHERE id = ?",
         )
-        .bind(Json(warnings));
+        .bind(Json(warnings))
+        .bind(&fresh.tuning);
         update
             .bind(fresh.names(Kind::Run).len() as i64)
             .bind(fresh.names(Kind::Series).len() as i64)

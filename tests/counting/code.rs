@@ -28,6 +28,10 @@ fn a_rate_is_flops_by_time() {
     let hottest = &run.loops[0];
     let by_time = hottest.flops.get().unwrap() / hottest.max_time_s.unwrap() * 1e-9;
     crate::assert_near(hottest.gflops, by_time, "the hottest loop");
+    for asm in run.loops.iter().filter(|asm| asm.gflops.is_some()) {
+        let samples = asm.max_time_s.unwrap() / run.sample_period_s.unwrap();
+        assert_eq!(asm.rough_rate, samples.round() < 100.0, "{samples}");
+    }
     let flops: f64 = run.functions.iter().filter_map(|it| it.flops.get()).sum();
     crate::assert_near(
         run.gflops,

@@ -34,7 +34,7 @@ const ALLOWED: [(&str, &str); 11] = [
         r"^POST (/api/v1)?/jobs(/\{id\}/(cancel|repeat))?$",
         "launch",
     ),
-    ("^(GET|POST) /remeasure$", "launch"),
+    ("^(GET|POST) /(remeasure|tune)$", "launch"),
     (
         r"^POST /api/v1/(nodes(/\{name\}/claim)?|jobs/\{id\}/(heartbeat|result))$",
         "node",

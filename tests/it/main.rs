@@ -31,6 +31,7 @@ mod released;
 mod roofline;
 mod slurm;
 mod surface;
+mod tuning;
 mod verdicts;
 mod views;
 mod workloads;

@@ -283,3 +283,17 @@ fn a_configuration_that_slurm_cannot_serve_stops_the_agent_with_its_words() {
             .contains("write it as")
     );
 }
+
+#[test]
+fn a_search_for_flags_shows_its_trials_while_it_runs_and_proves_its_gain() {
+    let Some(cluster) = Cluster::start(&[]) else {
+        return;
+    };
+    let _agent = cluster.agent(&crate::tuning::config());
+    let job = json!({"node": "part", "workloads": ["rested"], "tune_budget_s": 150});
+    cluster.server.send("POST", "/jobs", job).expect(201);
+    cluster.job_when(1, |job| job["tuning"]["finished"] == false);
+    let job = ended(&cluster.server, 1);
+    assert_eq!(job["tuning"]["best"]["flags"], "-O2 -DQUICK", "{job}");
+    assert!(job["slurm_job"].is_string());
+}

@@ -169,15 +169,26 @@ fn the_shared_file_stands_alone_and_parquet_holds_every_loop() {
     );
 }
 
+/// By axe-core, on the page that is open.
+pub fn assert_accessible(browser: &Browser) {
+    let Some(axe) = std::env::var_os("LOOPLENS_AXE") else {
+        return skip("axe-core's axe.min.js, named by LOOPLENS_AXE");
+    };
+    let axe = std::fs::read_to_string(axe).unwrap();
+    let faults = browser.run(&format!(
+        "{axe}; return axe.run({{resultTypes: ['violations'], preload: false}}).then((found) \
+         => found.violations
+            .filter((fault) => ['serious', 'critical'].includes(fault.impact))
+            .map((fault) => location.href + ' ' + fault.id + ': ' + fault.nodes[0].html))"
+    ));
+    assert_eq!(faults, json!([]));
+}
+
 #[test]
 fn every_page_draws_and_has_no_serious_accessibility_fault() {
     let Some(browser) = Browser::start() else {
         return;
     };
-    let Some(axe) = std::env::var_os("LOOPLENS_AXE") else {
-        return skip("axe-core's axe.min.js, named by LOOPLENS_AXE");
-    };
-    let axe = std::fs::read_to_string(axe).unwrap();
     let server = Server::start(&["--demo"]);
     let scratch = Scratch::new();
     upload(
@@ -218,13 +229,7 @@ fn every_page_draws_and_has_no_serious_accessibility_fault() {
         .map(|path| format!("{}{path}", server.url));
     for address in addresses.chain([format!("file://{}", shared_file.display())]) {
         browser.open(&address);
-        let faults = browser.run(&format!(
-            "{axe}; return axe.run({{resultTypes: ['violations'], preload: false}}).then((found) \
-             => found.violations
-                .filter((fault) => ['serious', 'critical'].includes(fault.impact))
-                .map((fault) => fault.id + ': ' + fault.nodes[0].html))"
-        ));
-        assert_eq!(faults, json!([]), "{address}");
+        assert_accessible(&browser);
         assert_eq!(
             browser.run(
                 "return [...document.querySelectorAll('.chart')].every((chart) => \

@@ -21,6 +21,7 @@ const NOTABLE_SHARE: f64 = 1e-4;
 const VECTOR_BODY_PCT: f64 = 50.0;
 /// With fewer in all repeats together, a time may be off by more than a third.
 const FEWEST_SAMPLES: u64 = 10;
+const AMPLE_SAMPLES: u64 = 100;
 /// Ten instructions a cycle at 6 GHz.
 const MOST_INSTRUCTIONS_A_SECOND: f64 = 60e9;
 
@@ -184,6 +185,7 @@ impl CountedFunction<'_> {
         asm.running_time_s = Some(time_s);
         let has_time = samples >= FEWEST_SAMPLES && time_s > 0.0;
         asm.gflops = (asm.flops.get().filter(|_| has_time)).map(|flops| flops / time_s * 1e-9);
+        asm.rough_rate = asm.gflops.is_some() && samples < AMPLE_SAMPLES;
         if [asm.flops, asm.bytes_loaded].contains(&Count::Unknown) {
             Some(Uncounted::HiddenWork)
         } else if counts.entries.is_none() {

@@ -123,6 +123,7 @@ pub struct Results {
     series: Vec<(Repeat, Series)>,
     indices: HashMap<SeriesKey, usize>,
     warnings: Vec<String>,
+    further_warnings: usize,
     tally: Tally,
     /// Subjects and cases, which take memory even where no point follows.
     announced: Tally,
@@ -210,6 +211,8 @@ impl Results {
         if self.warnings.len() < MAX_WARNINGS {
             self.warnings
                 .push(format!("{}, line {line}: {warning}", source.path));
+        } else {
+            self.further_warnings += 1;
         }
     }
 
@@ -234,6 +237,12 @@ impl Results {
             warnings: self.warnings,
             ..Document::default()
         };
+        if self.further_warnings > 0 {
+            let more = crate::model::figures::counted(self.further_warnings, "more line");
+            document
+                .warnings
+                .push(format!("{}: and the like on {more}.", source.path));
+        }
         for (repeat, mut series) in self.series {
             let subject = &subjects[&repeat.subject];
             let mut name = subject.name.clone();

@@ -65,8 +65,11 @@ fn parse(source: &Source) -> Result<Document, ImportError> {
     check_version(source)?;
     let document: Document =
         serde_json::from_str(source.text).map_err(|error| malformed(source.path, &error))?;
-    if document.runs.is_empty() && document.series.is_empty() {
+    if document.is_empty() {
         return Err(source.error("it holds neither runs nor series"));
+    }
+    if let Some(tuning) = &document.tuning {
+        tuning.check().map_err(|why| source.error(why))?;
     }
     let at = |path: &[Item], fault: Fault| ImportError {
         line: line_of(source.text, path, fault.field),

@@ -2,7 +2,7 @@
 
 use super::{Environment, config::CompilerConfig, words};
 use crate::{
-    measure::{child::probe, files},
+    measure::{child::probe, files, workload::Siblings},
     model::{
         compiler::{Family, Programs, Release},
         figures::printable,
@@ -18,6 +18,7 @@ use std::{
     fs,
     path::{Path, PathBuf},
     process::Command,
+    sync::OnceLock,
     thread,
 };
 
@@ -46,6 +47,8 @@ pub struct Compiler {
     openmp: Vec<String>,
     building: Environment,
     running: Environment,
+    /// Found out at the first build of a workload, since a search makes hundreds.
+    pub(in crate::measure) siblings: OnceLock<Siblings>,
 }
 
 impl Compiler {
@@ -103,6 +106,7 @@ impl Compiler {
             openmp,
             running: building.clone(),
             building,
+            siblings: OnceLock::new(),
         };
         compiler
             .build_with_openmp()

@@ -1,7 +1,7 @@
 //! What a node's owner has written down. Paths, flags and shell lines come from here, never from a
 //! request.
 
-use crate::data_folder;
+use crate::{data_folder, measure::tune::AxesByCompiler};
 use anyhow::{Context, ensure};
 use serde::{Deserialize, Serialize};
 use std::{
@@ -26,6 +26,9 @@ pub struct Config {
     /// The NUMA nodes of each kind.
     pub memory: BTreeMap<String, Vec<u32>>,
     pub workloads: BTreeMap<String, WorkloadConfig>,
+    /// What a search for flags may try, besides or instead of its own choices.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub tune: AxesByCompiler,
     /// With it, an agent measures nothing itself, and the rest describes the compute nodes.
     pub slurm: Option<SlurmConfig>,
 }
@@ -53,6 +56,9 @@ pub struct WorkloadConfig {
     pub setup: Option<String>,
     pub build: Option<String>,
     pub run: String,
+    /// A bash line that must succeed after each run. `$OUTPUT` names a file with the run's stdout.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub check: Option<String>,
     #[serde(default)]
     pub collect: Collect,
     /// Sources that are meant to be built by another compiler or with other flags.

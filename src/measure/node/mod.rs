@@ -123,6 +123,11 @@ impl Node {
             .with_context(|| format!("the node has no flag set named {set:?}"))
     }
 
+    pub fn workload(&self, name: &str) -> anyhow::Result<&WorkloadConfig> {
+        let found = self.config.workloads.get(name);
+        found.with_context(|| format!("the node has no workload {name:?}"))
+    }
+
     pub fn matrix(&self, name: &str) -> Option<&Path> {
         self.config.matrices.get(name).map(PathBuf::as_path)
     }
@@ -202,6 +207,7 @@ fn offered((name, config): (&String, &WorkloadConfig)) -> Workload {
         name: name.clone(),
         about: config.about.clone().unwrap_or_default(),
         is_built: config.build.is_some(),
+        is_checked: Some(config.check.is_some()),
     }
 }
 

@@ -11,6 +11,8 @@ use crate::model::{
     compiler::Release,
     figures::{listed, shortened},
     labels,
+    source::is_fortran,
+    tuning::Language,
 };
 use anyhow::bail;
 use std::{
@@ -84,6 +86,23 @@ impl BuildCheck<'_> {
             ));
         }
         Ok(facts)
+    }
+
+    /// The compiler of each language that the build has.
+    pub fn programs(&self) -> BTreeMap<Language, String> {
+        let language = |name: String| match name.rsplit_once('.') {
+            _ if is_fortran(&name) => Language::Fortran,
+            Some((_, "c" | "i")) | None => Language::C,
+            Some(_) => Language::Cxx,
+        };
+        let languages = self
+            .observed
+            .compilations
+            .iter()
+            .map(|it| language(it.name()));
+        languages
+            .map(|it| (it, self.toolchain.program_for(it)))
+            .collect()
     }
 
     pub fn is_asked_compiler(&self, compiler: &Release) -> bool {

@@ -6,6 +6,7 @@ use super::{
 };
 use crate::{
     measure::{
+        build_folder::plain_folder,
         files,
         node::{Environment, quoted},
     },
@@ -45,12 +46,7 @@ pub struct Call {
 
 impl CompilerLog {
     pub fn create(root: &Path) -> anyhow::Result<Self> {
-        // Builds split `$CC` at spaces, and `$PATH` at colons.
-        let is_safe = |it: char| it.is_alphanumeric() || "/._-+".contains(it);
-        let is_plain = root.to_str().is_some_and(|it| it.chars().all(is_safe));
-        let scratch = tempfile::Builder::new()
-            .prefix(".looplens-compilers-")
-            .tempdir_in(if is_plain { root } else { Path::new("/tmp") })?;
+        let scratch = plain_folder(root, ".looplens-compilers-")?;
         let folder = scratch.path().to_owned();
         for name in [CALLS, ON_PATH, REMARKS] {
             fs::create_dir(folder.join(name))?;

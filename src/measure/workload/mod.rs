@@ -3,12 +3,19 @@
 mod build_check;
 mod compiler_log;
 mod counted;
-mod flags;
+mod failure;
+pub(super) mod flags;
 mod imported;
 mod observed;
 mod remark_flags;
+mod signs;
 mod toolchain;
 mod working_copy;
+mod workshop;
+
+pub use toolchain::Siblings;
+pub use working_copy::SAMPLING_PERIOD;
+pub use workshop::{Shelf, Workshop};
 
 use super::{
     build_folder::shorten_paths,
@@ -28,6 +35,7 @@ use toolchain::Toolchain;
 use working_copy::{Trial, WorkingCopy};
 
 /// One build of a workload.
+#[derive(Clone, Copy)]
 pub struct Recipe<'a> {
     name: &'a str,
     config: &'a WorkloadConfig,
@@ -44,8 +52,7 @@ struct Configuration<'a> {
 pub fn recipes<'a>(plan: &'a Plan, node: &'a Node) -> anyhow::Result<Vec<Recipe<'a>>> {
     let mut recipes = Vec::new();
     for name in &plan.workloads {
-        let config = node.config.workloads.get(name);
-        let config = config.with_context(|| format!("the node has no workload {name:?}"))?;
+        let config = node.workload(name)?;
         let recipe = |toolchain| Recipe {
             name,
             config,
@@ -87,14 +94,13 @@ pub fn run(
     let repeats = plan.repeats.context("the plan is not settled")?;
     let copies = build_all(recipes, plan, steps)?;
     let mut document = Document::default();
-    let batch = hex::encode(rand::random::<[u8; 8]>());
     for copies in copies.chunk_by(|a, b| a.recipe.name == b.recipe.name) {
         let mut configurations = Vec::new();
         for copy in copies {
             for kind in &plan.memory {
                 let memory = node.inventory.memory_kind(kind);
                 let memory = memory.context("the node lost a memory kind")?;
-                let name = title(copy.recipe, Some(memory), plan);
+                let name = title(&copy.recipe, Some(memory), plan);
                 configurations.push(Configuration { name, copy, memory });
             }
         }
@@ -110,6 +116,13 @@ pub fn run(
             document.append(result.with_context(|| configuration.name.clone())?);
         }
     }
+    finish_batch(&mut document);
+    Ok(document)
+}
+
+/// For runs whose repeats were taken in turns.
+fn finish_batch(document: &mut Document) {
+    let batch = hex::encode(rand::random::<[u8; 8]>());
     for run in &mut document.runs {
         run.batch = Some(batch.clone());
         // An imported run may hold one, but a workload's lines stay on the node.
@@ -117,7 +130,6 @@ pub fn run(
     }
     document.warnings.sort();
     document.warnings.dedup();
-    Ok(document)
 }
 
 /// Everything is built first, so that a bad build wastes no measurement. One that is not as asked
@@ -132,15 +144,9 @@ fn build_all<'a>(
     let mut refusals = Vec::new();
     for recipe in recipes {
         let title = title(recipe, None, plan);
-        let build = || WorkingCopy::build(recipe, threads, steps.watch);
+        let build = || WorkingCopy::build(*recipe, threads, steps.watch);
         let copy = steps.take(&format!("building {title}"), build)?;
-        // A profile will show whether the sources that deviate are part of what runs.
-        let can_wait = |check: &BuildCheck| {
-            recipe.config.collect == Collect::Profile && check.is_partly_as_asked()
-        };
-        if let Some(check) = copy.check.as_ref().filter(|check| !can_wait(check))
-            && let Err(why) = check.verify(&[])
-        {
+        if let Err(why) = copy.refuse_early() {
             refusals.push(format!("{title}: {why}"));
         }
         copies.push(copy);
@@ -224,7 +230,7 @@ impl Configuration<'_> {
             }
             reconcile(&mut run, build, check)?;
         }
-        program::add_remarks(&mut run, executions, &self.copy.remarks);
+        program::add_remarks(&mut run, executions, &self.copy.remarks());
         probe::add_ceilings(&mut run, &node.inventory, Some(self.memory));
         shorten_paths(&mut run, &self.copy.folder);
         if self.copy.recipe.config.no_source {

@@ -12,7 +12,7 @@ use std::{fs, path::Path};
 
 const FILE: &str = "@FILE@";
 
-#[derive(Clone, Copy)]
+#[derive(Debug, Clone, Copy)]
 pub struct RemarkFlags {
     /// How the script treats a call that links.
     kind: &'static str,

@@ -11,7 +11,7 @@ use crate::{
         child,
         node::{Compiler, Environment, release_of},
     },
-    model::compiler::Release,
+    model::{compiler::Release, flags, tuning::Language},
 };
 use std::{fs, path::PathBuf};
 
@@ -20,6 +20,14 @@ pub struct Toolchain<'a> {
     pub compiler: &'a Compiler,
     pub flag_set: &'a str,
     pub flags: &'a [String],
+}
+
+/// Of a C compiler, and of those for C++ and Fortran that exist beside it.
+#[derive(Debug, Clone)]
+pub struct Siblings {
+    releases: Vec<Release>,
+    /// For those that are seen to take them.
+    remark_flags: Vec<(PathBuf, RemarkFlags)>,
 }
 
 impl Toolchain<'_> {
@@ -38,19 +46,19 @@ impl Toolchain<'_> {
         for variable in ["CFLAGS", "CXXFLAGS", "FFLAGS"] {
             environment.set(variable, self.flags.join(" ") + " -g");
         }
+        let for_linker = flags::for_linker(&self.flags.join(" "));
+        if !for_linker.is_empty() {
+            let mut all = environment.get("LDFLAGS").unwrap_or_default();
+            all.push(format!(" {}", for_linker.join(" ")));
+            environment.set("LDFLAGS", all);
+        }
         environment.set("OPENMP", self.compiler.openmp_flags().join(" "));
         Ok(environment)
     }
 
-    /// Of those of its compilers that are seen to take the flags.
     pub fn ask_for_remarks(&self, log: &mut CompilerLog) {
-        let probes = [Probe::C, Probe::CXX, Probe::FORTRAN];
-        for ((_, program), probe) in self.programs().into_iter().zip(&probes) {
-            if let Some(found) = self.find(program)
-                && let Some(flags) = RemarkFlags::of(&found, self.compiler.environment(), probe)
-            {
-                log.ask_for_remarks(&found, flags);
-            }
+        for (program, flags) in &self.siblings().remark_flags {
+            log.ask_for_remarks(program, *flags);
         }
     }
 
@@ -58,12 +66,28 @@ impl Toolchain<'_> {
         CommandLine::read(self.flags.iter().map(String::as_str)).flags
     }
 
-    /// Of the C compiler, and of those for C++ and Fortran that exist.
     pub fn releases(&self) -> Vec<Release> {
-        let others = [&self.compiler.cxx, &self.compiler.fortran];
-        let others = others.map(|it| release_of(it, self.compiler.environment()).ok());
-        let own = Some(self.compiler.release.clone());
-        [own].into_iter().chain(others).flatten().collect()
+        self.siblings().releases.clone()
+    }
+
+    fn siblings(&self) -> &Siblings {
+        self.compiler.siblings.get_or_init(|| {
+            let environment = self.compiler.environment();
+            let others = [&self.compiler.cxx, &self.compiler.fortran];
+            let others = others.map(|it| release_of(it, environment).ok());
+            let own = Some(self.compiler.release.clone());
+            let probes = [Probe::C, Probe::CXX, Probe::FORTRAN];
+            let with_flags = |((_, program), probe)| {
+                let found = self.find(program)?;
+                let flags = RemarkFlags::of(&found, environment, probe)?;
+                Some((found, flags))
+            };
+            let programs = self.programs().into_iter().zip(&probes);
+            Siblings {
+                releases: [own].into_iter().chain(others).flatten().collect(),
+                remark_flags: programs.filter_map(with_flags).collect(),
+            }
+        })
     }
 
     pub fn has_program(&self, program: &PathBuf) -> bool {
@@ -85,6 +109,17 @@ impl Toolchain<'_> {
             .args(["empty.c", "-o", "empty"]);
         child::probe(&mut command).ok()?;
         Some(Provenance::read(&folder.path().join("empty"))?.compilers)
+    }
+
+    /// By its name, as a build would call it.
+    pub fn program_for(&self, language: Language) -> String {
+        let [variable, _] = language.make_variables();
+        let program = self
+            .programs()
+            .into_iter()
+            .find(|(own, _)| *own == variable);
+        let name = program.and_then(|(_, path)| path.file_name());
+        name.unwrap_or_default().to_string_lossy().into_owned()
     }
 
     fn programs(&self) -> [(&'static str, &PathBuf); 3] {

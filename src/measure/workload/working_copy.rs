@@ -4,13 +4,14 @@ use super::{
     Recipe,
     build_check::{BuildCheck, BuildFacts},
     compiler_log::CompilerLog,
+    failure::{self, CheckFailed, RunFailed, tail},
     observed::Observer,
 };
 use crate::{
     binary::Recording,
     import::{self, File, MAX_UPLOAD_BYTES},
     measure::{
-        Stopped, Watch,
+        Watch,
         child::{self, Running},
         memory::{self, PlacementMonitor},
         node::{Collect, Environment},
@@ -23,30 +24,28 @@ use crate::{
 };
 use anyhow::{Context, ensure};
 use std::{
+    collections::BTreeMap,
     fs,
-    io::{Read, Seek, SeekFrom},
     path::{Path, PathBuf},
     process::{Command, Stdio},
     time::{Duration, Instant, SystemTime},
 };
-use tempfile::TempDir;
+use tempfile::{NamedTempFile, TempDir};
 
-const SAMPLING_PERIOD: Duration = Duration::from_millis(1);
-const LAST_WORDS_BYTES: u64 = 2000;
+pub const SAMPLING_PERIOD: Duration = Duration::from_millis(1);
 
 pub struct WorkingCopy<'a> {
-    pub recipe: &'a Recipe<'a>,
+    pub recipe: Recipe<'a>,
     /// Without symbolic links, as compilers record it.
     pub folder: PathBuf,
     /// `None` for a workload without a build line.
     pub check: Option<BuildCheck<'a>>,
-    pub remarks: Remarks,
     environment: Environment,
     /// By the clock of its file system.
     copied: SystemTime,
     scratch: TempDir,
     /// The run line may call its scripts too.
-    _log: CompilerLog,
+    log: CompilerLog,
 }
 
 /// What `$RESULTS` names in one run. It is removed when this is dropped.
@@ -64,11 +63,31 @@ pub struct Trial {
 }
 
 impl<'a> WorkingCopy<'a> {
-    pub fn build(recipe: &'a Recipe<'a>, threads: u32, watch: &dyn Watch) -> anyhow::Result<Self> {
+    pub fn build(recipe: Recipe<'a>, threads: u32, watch: &dyn Watch) -> anyhow::Result<Self> {
         let scratch = tempfile::Builder::new()
             .prefix("looplens-")
             .tempdir()
             .context("cannot create a build folder")?;
+        Self::build_in(scratch, recipe, threads, watch)
+    }
+
+    /// In a fresh copy at the same path, by which gcc finds the profile of each object.
+    pub fn build_again(
+        self,
+        recipe: Recipe<'a>,
+        threads: u32,
+        watch: &dyn Watch,
+    ) -> anyhow::Result<Self> {
+        fs::remove_dir_all(&self.folder)?;
+        Self::build_in(self.scratch, recipe, threads, watch)
+    }
+
+    fn build_in(
+        scratch: TempDir,
+        recipe: Recipe<'a>,
+        threads: u32,
+        watch: &dyn Watch,
+    ) -> anyhow::Result<Self> {
         let root = scratch.path().canonicalize()?;
         let folder = root.join(recipe.name);
         fs::create_dir(&folder)?;
@@ -97,11 +116,13 @@ impl<'a> WorkingCopy<'a> {
         if let Some(line) = &recipe.config.build
             && let Some(toolchain) = recipe.toolchain
         {
-            let mut printed = tempfile::tempfile()?;
-            let mut command = shell(line, &folder, &log.covering_path(&environment)?, &printed)?;
-            Running::start(&mut command)?
-                .finish(watch)
-                .map_err(|error| with_last_words(error, &mut printed))?;
+            run_to_end(
+                line,
+                &folder,
+                &log.covering_path(&environment)?,
+                watch,
+                anyhow::Error::msg,
+            )?;
             let releases = toolchain.releases();
             let observer = Observer {
                 toolchain,
@@ -123,12 +144,44 @@ impl<'a> WorkingCopy<'a> {
             recipe,
             folder,
             check,
-            remarks: log.remarks(),
             environment,
             copied,
             scratch,
-            _log: log,
+            log,
         })
+    }
+
+    /// Fails if the build is not as asked, unless a profile will show whether the sources that
+    /// deviate are part of what runs.
+    pub fn refuse_early(&self) -> anyhow::Result<()> {
+        let is_profiled = self.recipe.config.collect == Collect::Profile;
+        match &self.check {
+            Some(check) if !(is_profiled && check.is_partly_as_asked()) => {
+                check.verify(&[]).map(drop)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub fn remarks(&self) -> Remarks {
+        self.log.remarks()
+    }
+
+    /// The programs and shared libraries that the build wrote.
+    pub fn linked(&self) -> Vec<&Path> {
+        let linked = self.check.iter().flat_map(|check| &check.observed.linked);
+        linked.map(|it| it.path.as_path()).collect()
+    }
+
+    /// A line that is neither the build nor the run.
+    pub fn run_aside(&self, line: &str, watch: &dyn Watch) -> anyhow::Result<()> {
+        run_to_end(
+            line,
+            &self.folder,
+            &self.environment,
+            watch,
+            anyhow::Error::msg,
+        )
     }
 
     pub fn results_folder(&self) -> anyhow::Result<ResultsFolder> {
@@ -151,9 +204,10 @@ impl<'a> WorkingCopy<'a> {
 
     pub fn execute(&self, memory: &MemoryKind, watch: &dyn Watch) -> anyhow::Result<Trial> {
         let config = self.recipe.config;
-        let mut printed = tempfile::tempfile()?;
+        let output = NamedTempFile::new_in(&self.scratch)?;
+        let printed = output.as_file();
         let results = self.results_folder()?;
-        let mut command = self.run_line(&results, &printed)?;
+        let mut command = self.run_line(&results, printed)?;
         let mut monitor = PlacementMonitor::new(memory::bind(&mut command, memory)?);
         let (running, recorder) = Running::start_with(&mut command, |command| {
             if config.collect != Collect::Profile {
@@ -171,7 +225,7 @@ impl<'a> WorkingCopy<'a> {
         };
         let end = running
             .finish_looking(watch, look)
-            .map_err(|error| with_last_words(error, &mut printed))?;
+            .map_err(|error| failure::explained(error, printed, RunFailed))?;
         let recording = match recorder {
             Some(recorder) => recorder.map(|recorder| recorder.finish()),
             None => Ok(Default::default()),
@@ -187,6 +241,12 @@ impl<'a> WorkingCopy<'a> {
                 build.warnings.push(check.unbuilt_module(module)?);
             }
         }
+        if let Some(line) = &config.check {
+            let mut environment = self.environment.clone();
+            environment.set("OUTPUT", output.path());
+            environment.set("RESULTS", &results.path);
+            run_to_end(line, &self.folder, &environment, watch, CheckFailed)?;
+        }
         Ok(Trial {
             build,
             execution: Execution {
@@ -200,11 +260,11 @@ impl<'a> WorkingCopy<'a> {
                 recording,
                 placement: Some(monitor.placement()?),
             },
-            imported: self.import(&results.path, &mut printed)?,
+            imported: self.import(&results.path, printed)?,
         })
     }
 
-    fn import(&self, results: &Path, printed: &mut fs::File) -> anyhow::Result<Document> {
+    fn import(&self, results: &Path, printed: &fs::File) -> anyhow::Result<Document> {
         let files = match self.recipe.config.collect {
             Collect::Profile => return Ok(Document::default()),
             Collect::Files => {
@@ -230,6 +290,37 @@ impl<'a> WorkingCopy<'a> {
         modified.is_ok_and(|time| time < self.copied)
     }
 
+    /// Otherwise every trial of a search would time one and the same program.
+    pub fn require_own_code(&self, recording: &Recording) -> anyhow::Result<()> {
+        let linked = self.linked();
+        ensure!(
+            recording
+                .modules
+                .iter()
+                .any(|it| linked.contains(&it.path.as_path())),
+            "the run line loaded nothing that the build line wrote in its copy of the folder"
+        );
+        Ok(())
+    }
+
+    /// The seconds of user time in each of its source files, by their paths in the folder.
+    pub fn time_by_file(
+        &self,
+        recording: &Recording,
+        execution: &Execution,
+    ) -> BTreeMap<String, f64> {
+        let sampled_s = execution.usage.user_time_s.unwrap_or(execution.elapsed_s);
+        let inside = |(file, share): (String, f64)| {
+            let short = Path::new(&file).strip_prefix(&self.folder).ok()?;
+            Some((short.display().to_string(), share * sampled_s))
+        };
+        recording
+            .shares_by_file()
+            .into_iter()
+            .filter_map(inside)
+            .collect()
+    }
+
     /// Otherwise every compiler's run would measure one old binary.
     pub fn require_rebuilt(&self, program: &Path) -> anyhow::Result<()> {
         let is_old = self.is_older_than_build(program);
@@ -253,6 +344,19 @@ fn dominant_module(recording: &Recording) -> Option<&Path> {
     let counts = recording.samples_by_module();
     let module = counts.iter().position(|count| *count > half)?;
     Some(&recording.modules[module].path)
+}
+
+fn run_to_end<E: Into<anyhow::Error>>(
+    line: &str,
+    folder: &Path,
+    environment: &Environment,
+    watch: &dyn Watch,
+    kind: fn(String) -> E,
+) -> anyhow::Result<()> {
+    let printed = tempfile::tempfile()?;
+    let running = Running::start(&mut shell(line, folder, environment, &printed)?)?;
+    let finished = running.finish(watch);
+    finished.map_err(|error| failure::explained(error, &printed, kind))
 }
 
 fn shell(
@@ -283,18 +387,4 @@ fn copy_folder(original: &Path, folder: &Path, watch: &dyn Watch) -> anyhow::Res
         }
     }
     Ok(())
-}
-
-fn tail(file: &mut fs::File, most: u64) -> std::io::Result<Vec<u8>> {
-    file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(most)))?;
-    let mut bytes = Vec::new();
-    file.read_to_end(&mut bytes).map(|_| bytes)
-}
-
-/// Many programs complain on stdout.
-fn with_last_words(error: anyhow::Error, printed: &mut fs::File) -> anyhow::Error {
-    match String::from_utf8_lossy(&tail(printed, LAST_WORDS_BYTES).unwrap_or_default()).trim() {
-        words if words.is_empty() || error.is::<Stopped>() => error,
-        words => anyhow::anyhow!("{error:#}\nIts output ended with:\n{words}"),
-    }
 }

@@ -6,11 +6,11 @@ use super::{
 };
 use crate::{
     analysis::{
-        Cell, Clock, ComparedRun, Comparison, Evidence, Figure, Judgement, Row, RunGroup, View,
+        Cell, Clock, ComparedRun, Comparison, Figure, Judgement, Row, RunGroup, View,
         rules::{AGREEING_BAND, CHANGE, WIDE_BAND},
         threads,
     },
-    model::{base_name, kernels, location, metric::Metric},
+    model::{base_name, kernels, location, metric::Metric, statistics::Evidence},
 };
 use askama::Template;
 use std::collections::BTreeSet;
@@ -87,7 +87,17 @@ impl<'a> LoopTable<'a> {
         let asked_for_more = options.limit.is_some() && options.links.is_some();
         let usual = (CELLS_SHOWN / run_count).clamp(FEWEST_ROWS, MOST_ROWS);
         let limit = options.limit.unwrap_or(usual).min(MOST_CELLS / run_count);
-        let is_notable = |row: &Row| row.is_notable(NOTABLE_COVERAGE_PCT);
+        // Loops without a sample are listed for their counts, or for what lies in them.
+        let has_samples = |row: &Row| {
+            row.cells
+                .loops()
+                .any(|asm| asm.coverage_pct != Some(0.0) || asm.wall_time_s != Some(0.0))
+                || row
+                    .cells
+                    .listed()
+                    .any(|(_, cell)| cell.judgement.is_change())
+        };
+        let is_notable = |row: &Row| row.is_notable(NOTABLE_COVERAGE_PCT) && has_samples(row);
         let wants_all = asked_for_more
             || comparison.rows.len() <= FEWEST_ROWS
             || !comparison.rows.iter().any(is_notable);

@@ -106,6 +106,10 @@ pub async fn heartbeat(
     Json(beat): Json<Heartbeat>,
 ) -> Result<Json<Orders>> {
     let job = own_job(&allowed, &app, id).await?;
+    if let Some(tuning) = &beat.progress.tuning {
+        let checked = tuning.check();
+        checked.map_err(|why| WebError::new(StatusCode::UNPROCESSABLE_ENTITY, why))?;
+    }
     Ok(Json(Orders {
         proceed: app
             .store

@@ -1,4 +1,4 @@
-use super::{Page, render, show};
+use super::{Page, render, show, tuning::TuningView};
 use crate::{
     model::{ImportId, api::Receipt},
     store::ImportRecord,
@@ -21,6 +21,7 @@ struct ImportPage {
     page: Page,
     receipt: Receipt,
     record: Option<ImportRecord>,
+    tuning: Option<TuningView>,
     again: bool,
 }
 
@@ -50,8 +51,10 @@ pub async fn show(
     Path(id): Path<ImportId>,
     Query(query): Query<ImportQuery>,
 ) -> Result<Response> {
-    let (receipt, record) = app.store.import(id).await?;
+    let (receipt, mut record) = app.store.import(id).await?;
+    let runs = Vec::from_iter(receipt.runs.iter().map(|run| run.id));
     render(&ImportPage {
+        tuning: TuningView::load(&app, &page, record.tuning.take(), &runs).await?,
         page,
         receipt,
         record: Some(record),
@@ -65,6 +68,7 @@ pub fn receipt_alone(page: Page, receipt: Receipt) -> Result<Response> {
         page,
         receipt,
         record: None,
+        tuning: None,
         again: false,
     })
 }

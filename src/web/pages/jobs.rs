@@ -1,4 +1,4 @@
-use super::{Page, render, show};
+use super::{Page, render, show, tuning::TuningView};
 use crate::{
     model::{
         JobId,
@@ -52,6 +52,7 @@ pub async fn list(
 struct JobPage {
     page: Page,
     job: Job,
+    tuning: Option<TuningView>,
     log: String,
 }
 
@@ -71,14 +72,20 @@ pub async fn show(
 ) -> Result<Response> {
     let job = app.store.job(id).await?;
     match (&job.comparisons()[..], job.charts()) {
-        _ if !(query.follow && page.can_read()) => (),
+        _ if !(query.follow && page.can_read()) || job.tuning.is_some() => (),
         ([(_, ids)], None) => return Ok(page.go_to(&format!("/compare?runs={ids}"))),
         ([], Some(query)) => return Ok(page.go_to(&format!("/charts?{query}"))),
         _ => (),
     }
+    let runs = if page.can_read() { &job.runs[..] } else { &[] };
+    let mut tuning = TuningView::load(&app, &page, job.tuning.clone(), runs).await?;
+    if let Some(view) = tuning.as_mut().filter(|_| !job.state.has_ended()) {
+        view.is_live = true;
+    }
     render(&JobPage {
         page,
         job,
+        tuning,
         log: app.store.job_log(id).await?,
     })
 }

@@ -24,6 +24,8 @@ mod source_loop;
 mod stand_in;
 mod tabs;
 mod tokens;
+mod tune;
+mod tuning;
 mod upload;
 
 use super::{
@@ -62,6 +64,7 @@ pub fn routes() -> Router<App> {
         .route("/upload", get(upload::show).post(upload::receive))
         .route("/imports/{id}", get(import::show))
         .route("/remeasure", get(remeasure::show).post(remeasure::launch))
+        .route("/tune", get(tune::show).post(tune::launch))
         .route("/jobs", get(jobs::list))
         .route("/jobs/{id}", get(jobs::show))
         .route("/jobs/{id}/cancel", post(jobs::cancel))

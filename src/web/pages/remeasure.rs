@@ -79,6 +79,7 @@ impl JobForm {
             matrix,
             index_bits: form.index_bits,
             repeats: form.repeats,
+            tune_budget_s: None,
         }
     }
 
@@ -98,13 +99,7 @@ impl JobForm {
                 .filter(|_| self.workloads.is_empty())
                 .map(|kernel| kernel.name.to_owned()),
         );
-        let distinct = has.compilers.iter().enumerate().filter(|(at, tool)| {
-            let family = |name: &str| name.split('-').next().map(str::to_owned);
-            has.compilers[..*at]
-                .iter()
-                .all(|earlier| family(&earlier.name) != family(&tool.name))
-        });
-        self.compilers = distinct.map(|(_, tool)| tool.name.clone()).collect();
+        self.compilers = has.distinct_compilers();
         self.flag_sets
             .extend(has.flag_sets.first().map(|set| set.name.clone()));
         self.variants = vec![VARIANTS[0].to_owned()];

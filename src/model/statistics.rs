@@ -1,18 +1,31 @@
 //! The interval on a ratio of two times, with and without repeats.
 
-use super::rules::{
-    ALPHA, DRIFT, FEWEST_REPEATS, FEWEST_TO_TRIM, REFUTING_CHANCE, SINGLE_RUN_SIGMAS, TRIM,
-    USUAL_SAMPLE_PERIOD_S,
-};
-use crate::model::timing::Interval;
+use super::timing::Interval;
 use serde::Serialize;
 use statrs::distribution::{ChiSquared, ContinuousCDF, StudentsT};
 
+/// A change counts once its whole interval lies beyond this ratio.
+pub const CHANGE: f64 = 1.03;
+/// How far a run drifts from an identical one at another time.
+const DRIFT: f64 = 0.02;
+/// The period of MAQAO's sampler, for runs that state none.
+const USUAL_SAMPLE_PERIOD_S: f64 = 0.005;
+const SINGLE_RUN_SIGMAS: f64 = 2.5;
+/// With repeats, the chance that a whole run's interval misses, and that any of its loops' does.
+const ALPHA: f64 = 0.05;
+/// Repeats refute the noise that is assumed of a single run when they scatter more than it would
+/// with this chance.
+const REFUTING_CHANCE: f64 = 0.002;
+const FEWEST_REPEATS: usize = 2;
+/// The share of repeats dropped at each end, once there are `FEWEST_TO_TRIM`.
+const TRIM: f64 = 0.2;
+const FEWEST_TO_TRIM: usize = 8;
 /// Even the coldest loop is allowed this part of `ALPHA`.
 const LEAST_SHARE: f64 = 1e-5;
 
 /// What an interval rests on.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, utoipa::ToSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Evidence {
     SingleRun,
@@ -38,6 +51,12 @@ pub struct Timing<'a> {
 pub struct Ratio {
     pub interval: Interval,
     pub evidence: Evidence,
+}
+
+impl Ratio {
+    pub fn is_gain(&self) -> bool {
+        self.interval.low > CHANGE
+    }
 }
 
 impl Timing<'_> {
