@@ -1,7 +1,8 @@
 /*     blas (sgemm | dgemm | dtrsm) REPEATS LIBRARY CPU...
  *
- * Sweeps one routine over square sizes, and prints [[name, size, GFLOP/s], ...] on one line. The name is that of the
- * library's kernels, where it tells. Built without OpenMP, because the library brings its own threads. */
+ * Sweeps one routine over square sizes, and prints [[name, size, GFLOP/s, threads], ...] on one line. The name is that of the
+ * library's kernels, and the threads are those that it uses, where it tells.
+ * Built without OpenMP, because the library brings its own threads. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <math.h>
@@ -31,6 +32,7 @@ typedef union {
     Gemm *gemm;
     Trsm *trsm;
     const char *(*text)(void);
+    int (*number)(void);
 } Symbol;
 
 static Symbol routine;
@@ -102,6 +104,17 @@ static void check(void) {
     }
 }
 
+/* 0 if the library does not tell. A serial build takes no notice of how many it is asked for. */
+static int threads_of(void *library) {
+    const Symbol openblas_is_parallel = {dlsym(library, "openblas_get_parallel")};
+    const Symbol blis_is_parallel = {dlsym(library, "bli_info_get_enable_threading")};
+    const Symbol openblas = {dlsym(library, "openblas_get_num_threads")}, mkl = {dlsym(library, "MKL_Get_Max_Threads")};
+    if ((openblas_is_parallel.address && !openblas_is_parallel.number()) ||
+        (blis_is_parallel.address && !blis_is_parallel.number()))
+        return 1;
+    return openblas.address ? openblas.number() : mkl.address ? mkl.number() : 0;
+}
+
 int main(int count, char **arguments) {
     if (count <= FIRST_CPU_ARGUMENT)
         fail("usage: blas (sgemm | dgemm | dtrsm) REPEATS LIBRARY CPU...");
@@ -136,7 +149,8 @@ int main(int count, char **arguments) {
         rates[measured] = (is_solve ? 1e-9 : 2e-9) * (double)(n * n * n) / best_s;
     }
     for (int i = 0; i < measured; i++)
-        printf("%s[\"%s\", %d, %.4g]", i ? ", " : "\n[", core_name.address ? core_name.text() : "", (int)SIZES[i], rates[i]);
+        printf("%s[\"%s\", %d, %.4g, %d]", i ? ", " : "\n[", core_name.address ? core_name.text() : "", (int)SIZES[i],
+               rates[i], threads_of(library));
     puts("]");
     fflush(stdout);
     while (getchar() != EOF) {

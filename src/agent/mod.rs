@@ -8,7 +8,9 @@ use crate::{
     client::{Client, ClientError},
     data_folder,
     measure::{self, node::Node},
-    model::job::{Assignment, CLAIM_WAIT_S, Claim, Outcome, Registration, Report, Welcome},
+    model::job::{
+        Assignment, CLAIM_WAIT_S, Claim, Outcome, Registration, Report, Welcome, version_mismatch,
+    },
     model::{JobId, node::Inventory},
 };
 use anyhow::Context;
@@ -117,6 +119,9 @@ impl Agent {
             welcome.name,
             self.client.link("/")
         );
+        if let Some(mismatch) = version_mismatch(env!("CARGO_PKG_VERSION"), &welcome.version) {
+            tracing::warn!("{mismatch}");
+        }
         // What is spooled goes first: a claim would tell the server that its job was lost.
         self.deliver(&spool)?;
         Ok((welcome, spool))

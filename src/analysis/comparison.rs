@@ -7,6 +7,8 @@ use crate::model::{
     configuration::Configuration,
     link::Link,
     metric::Metric,
+    ranks::RunByRank,
+    symbols::is_mpi,
     usage::{LibraryCall, Usage},
 };
 use serde::Serialize;
@@ -65,6 +67,8 @@ pub struct ComparedRun {
     pub library_calls: Vec<LibraryCall>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub ceilings: Vec<Ceilings>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub by_rank: Option<Box<RunByRank>>,
     #[serde(flatten)]
     pub judgement: Judgement,
     pub judged_by: Option<Clock>,
@@ -294,13 +298,16 @@ impl Row<'_> {
         self.line.is_some() || self.function.is_some()
     }
 
-    /// Whether it is worth a row of a short table: it can pair, or has this coverage.
+    /// Whether it is worth a row of a short table: it can pair, or has this coverage. MPI's own
+    /// loops are not, since their time is shown by call.
     pub fn is_notable(&self, coverage_pct: f64) -> bool {
         let mut shares = self
             .cells
             .listed()
             .filter_map(|(_, cell)| cell.figure(Metric::COVERAGE).even_if_fragment());
-        self.is_placed() || shares.all(|share| share >= coverage_pct)
+        let is_mpis_own =
+            self.module.is_some_and(is_mpi) && self.cells.loops().any(|asm| asm.by_rank.is_some());
+        !is_mpis_own && (self.is_placed() || shares.all(|share| share >= coverage_pct))
     }
 
     /// `None` where a run's cell cannot be held against the baseline's. Two cells that compare are

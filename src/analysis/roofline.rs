@@ -118,7 +118,13 @@ pub fn settle_ceilings(
         .to_owned();
     let fits =
         |it: &&Stored<Series>| label(&it.item.labels, MEMORY).is_none_or(|kind| kind == memory);
-    let has_own = !run.ceilings.is_empty();
+    // One node's calibration says nothing of a job on several.
+    let spans_nodes = run.by_rank.as_ref().is_some_and(|it| it.nodes.len() > 1);
+    if !spans_nodes {
+        run.ceilings
+            .retain(|it| !it.bandwidths.is_empty() || it.peak_gflops.is_some());
+    }
+    let has_own = spans_nodes || !run.ceilings.is_empty();
     let threads = run.workers_at_once();
     let measured = |is_it: fn(&Series) -> bool| {
         let is_here = |labels: &Labels| {

@@ -207,6 +207,7 @@ impl<'a> Study<'a> {
             rank: None,
             usage: studied.run.usage.clone(),
             library_calls: studied.run.library_calls.clone(),
+            by_rank: studied.run.by_rank.clone(),
             ceilings: studied.run.ceilings.clone(),
             judgement: ruling.judgement,
             judged_by: ruling.clock,

@@ -1,6 +1,7 @@
 //! What DWARF says about an address, and the source files that it names.
 
 use super::{
+    Container,
     declarations::{self, Declarations, UnitId},
     dwarf::Dwarf,
     function_names::Declared,
@@ -8,6 +9,7 @@ use super::{
 };
 use crate::model::base_name;
 use elsa::FrozenMap;
+use std::sync::Arc;
 use std::{
     path::{Component, Path, PathBuf},
     time::SystemTime,
@@ -36,6 +38,7 @@ pub struct DebugInfo {
     pub dwarf: Dwarf,
     /// When the binary was written.
     built: Option<SystemTime>,
+    container: Option<Arc<Container>>,
     declarations: Declarations,
     functions: FrozenMap<(UnitId, usize), Box<Option<Declared>>>,
     sources: FrozenMap<String, Box<Result<SourceFile, Unread>>>,
@@ -52,10 +55,11 @@ pub struct SourceFrame<'a> {
 }
 
 impl DebugInfo {
-    pub fn new(dwarf: Dwarf, built: Option<SystemTime>) -> Self {
+    pub fn new(dwarf: Dwarf, built: Option<SystemTime>, container: Option<Arc<Container>>) -> Self {
         Self {
             dwarf,
             built,
+            container,
             declarations: Declarations::default(),
             functions: FrozenMap::new(),
             sources: FrozenMap::new(),
@@ -114,7 +118,7 @@ impl DebugInfo {
                 md5: unit.and_then(|unit| declarations::md5_of(unit, file)),
                 before: self.built,
             };
-            let source = Box::new(source::read(file, built_from));
+            let source = Box::new(source::read(file, self.container.as_deref(), built_from));
             self.sources.insert(file.to_owned(), source)
         };
         let source = self.sources.get(file).unwrap_or_else(read);

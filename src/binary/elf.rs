@@ -1,7 +1,7 @@
 //! An ELF file: its bytes by address, its functions, and where its debug information lies.
 
 use super::{
-    HeldBinary,
+    Container, HeldBinary,
     calls::Linkage,
     debug_files::{DebugFile, DebugFiles},
     debug_info::DebugInfo,
@@ -19,11 +19,14 @@ use std::{
     collections::BTreeSet,
     ops::Range,
     path::{Path, PathBuf},
+    sync::Arc,
     time::SystemTime,
 };
 
 pub struct Binary {
+    /// As we can follow it.
     path: PathBuf,
+    container: Option<Arc<Container>>,
     bytes: Mmap,
     modified: Option<SystemTime>,
     decode: Option<Decode>,
@@ -53,7 +56,7 @@ impl Binary {
     }
 
     pub fn read(held: &HeldBinary) -> Result<Self> {
-        let path = &held.path;
+        let path = &held.route();
         let bytes = held.bytes()?;
         let elf = object::File::parse(&*bytes)?;
         let segments = elf.segments().map(|segment| {
@@ -87,6 +90,7 @@ impl Binary {
         };
         Ok(Self {
             path: path.to_owned(),
+            container: held.container.clone(),
             modified: held.modified(),
             decode: processor::decoder(elf.architecture()),
             segments: segments.collect(),
@@ -257,7 +261,7 @@ impl Binary {
         let load = || {
             let file = self.debug_file.take()?;
             let dwarf = Dwarf::load(&self.path, file, self.debug_files.clone())?;
-            Some(DebugInfo::new(dwarf, self.modified))
+            Some(DebugInfo::new(dwarf, self.modified, self.container.clone()))
         };
         self.debug_info.get_or_init(load).as_ref()
     }

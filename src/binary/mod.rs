@@ -9,6 +9,7 @@ mod builds;
 mod calls;
 mod clocks;
 mod code_digest;
+mod container;
 mod counting;
 mod dataflow;
 mod debug_files;
@@ -48,6 +49,7 @@ mod workers;
 mod x86;
 
 pub use code_digest::code_digest;
+pub use container::{Container, View};
 pub use counting::{CountingPlan, Counts, Landing, ModuleCopy, Readings, RoutineId, Uncounted};
 pub use elf::Binary;
 pub use footprint::{Footprint, Part, Point, Statement, VectorCode};

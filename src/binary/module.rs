@@ -1,6 +1,7 @@
 //! What a process mapped as code, and the file that held it at that moment.
 
 use super::{
+    Container,
     debug_files::DebugFiles,
     open_files::{self, Priority},
 };
@@ -9,13 +10,15 @@ use memmap2::Mmap;
 use object::{Object, ReadCache};
 use std::{
     fs::{File, Metadata},
-    io,
+    io::{self, Seek},
     os::unix::fs::{FileExt, MetadataExt},
     path::{Path, PathBuf},
     sync::Arc,
     time::SystemTime,
 };
 
+/// The kind of file system, as `statfs` names it.
+const FUSE: u64 = 0x6573_5546;
 const SYSTEM_FOLDERS: [&str; 5] = ["/usr/bin", "/usr/lib", "/usr/lib64", "/lib", "/lib64"];
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -89,6 +92,12 @@ impl Module {
     }
 }
 
+fn reachable(path: &Path, container: &Option<Arc<Container>>) -> PathBuf {
+    container
+        .as_ref()
+        .map_or_else(|| path.to_owned(), |it| it.route(path))
+}
+
 fn is_system(path: &Path) -> bool {
     SYSTEM_FOLDERS.iter().any(|folder| path.starts_with(folder))
 }
@@ -97,6 +106,8 @@ fn is_system(path: &Path) -> bool {
 #[derive(Debug)]
 pub struct HeldBinary {
     pub(super) path: PathBuf,
+    /// Where that path is meant, if not here.
+    pub(super) container: Option<Arc<Container>>,
     /// Without it, the path is opened again.
     file: Option<Arc<File>>,
     stamp: Stamp,
@@ -132,11 +143,11 @@ impl HeldBinary {
     }
 
     pub fn open(path: &Path) -> Result<Self> {
-        Self::open_as(path, path)
+        Self::open_as(path, path, None)
     }
 
     /// `route` leads to the file that is or was called `path`, as `/proc/PID/exe` does.
-    pub fn open_as(route: &Path, path: &Path) -> Result<Self> {
+    pub fn open_as(route: &Path, path: &Path, container: Option<Arc<Container>>) -> Result<Self> {
         let file = open_files::open_regular(route)?;
         let stamp = Stamp::of(&file.metadata()?);
         // Not mapped, since a file that is cut short under a mapping kills its reader.
@@ -146,17 +157,42 @@ impl HeldBinary {
         let (priority, debug_files) = if is_system(path) {
             (Priority::Low, DebugFiles::default())
         } else {
-            (Priority::High, DebugFiles::hold(path, &elf))
+            (
+                Priority::High,
+                DebugFiles::hold(&reachable(path, &container), &elf),
+            )
         };
         let has_debug_info = elf.has_debug_symbols() || !debug_files.is_empty();
         Ok(Self {
             has_debug_info,
             path: path.to_owned(),
+            container,
             file: open_files::hold(file, priority),
             stamp,
             build_id,
             debug_files,
         })
+    }
+
+    /// Its path, as we can follow it.
+    pub(super) fn route(&self) -> PathBuf {
+        reachable(&self.path, &self.container)
+    }
+
+    /// A container's image may be served by a process that ends with it, so such a file is copied.
+    pub fn outlasting_its_container(mut self) -> io::Result<Self> {
+        let opened = self.opened()?;
+        let mut file = &*opened;
+        if self.container.is_none() || rustix::fs::fstatfs(file)?.f_type as u64 != FUSE {
+            return Ok(self);
+        }
+        let mut copy = tempfile::tempfile()?;
+        file.rewind()?;
+        io::copy(&mut file, &mut copy)?;
+        copy.set_modified(self.stamp.modified.unwrap_or(SystemTime::UNIX_EPOCH))?;
+        self.stamp = Stamp::of(&copy.metadata()?);
+        self.file = Some(Arc::new(copy));
+        Ok(self)
     }
 
     pub fn build_id(&self) -> Option<&[u8]> {
@@ -166,7 +202,7 @@ impl HeldBinary {
     pub fn metadata(&self) -> io::Result<Metadata> {
         match &self.file {
             Some(file) => file.metadata(),
-            None => self.path.metadata(),
+            None => self.route().metadata(),
         }
     }
 
@@ -207,7 +243,7 @@ impl HeldBinary {
     pub(super) fn opened(&self) -> io::Result<Arc<File>> {
         match &self.file {
             Some(file) => Ok(file.clone()),
-            None => open_files::open_regular(&self.path).map(Arc::new),
+            None => open_files::open_regular(&self.route()).map(Arc::new),
         }
     }
 }

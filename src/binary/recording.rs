@@ -21,6 +21,11 @@ pub struct Recording {
     pub threads: Vec<Lifetime>,
     /// There were so many threads that later ones took over the numbers of those that had ended.
     pub has_merged_threads: bool,
+    /// By the number that the counts give a thread.
+    pub process_of_thread: Vec<u32>,
+    /// For those that a launcher started as ranks, on the `node` of this name.
+    pub rank_of_process: BTreeMap<u32, u32>,
+    pub node: String,
     pub busy: Busy,
     pub stacks: Stacks,
     /// Of the processes that ran code from memory and left such a file, or why it was not read.

@@ -2,6 +2,7 @@
 
 mod command_line;
 mod counted;
+mod destination;
 #[cfg(feature = "server")]
 mod findings;
 mod input;
@@ -13,7 +14,11 @@ use super::{Outcome, warn, warn_of};
 use crate::{
     binary::Counts,
     client::Client,
-    measure::{node::Node, probe, program, sampling},
+    measure::{
+        launchers::{self, pmi::Restarts},
+        node::Node,
+        probe, program, sampling,
+    },
     model::{
         Document, Run,
         api::Receipt,
@@ -23,16 +28,18 @@ use crate::{
         metric::Metric,
         node::{Inventory, MemoryKind},
         plan::MAX_REPEATS,
+        symbols::is_mpi,
     },
     remarks::Remarks,
 };
 use anyhow::Context;
+use destination::Destination;
 use input::Input;
 use repeats::{Launcher, Repeats};
 use signals::StopSignals;
 use std::{
     ffi::OsString,
-    fs, io,
+    fs,
     os::unix::process::ExitStatusExt,
     path::{Path, PathBuf},
     process::{ExitCode, ExitStatus},
@@ -49,7 +56,8 @@ const KILLED: i32 = 128;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Where the profile goes [default: looplens-profile.json, numbered if that exists]
+    /// Where the profile goes [default: looplens-profile.json, numbered if that exists]. Under srun
+    /// or mpirun, give a folder with a / at its end, for a file from each rank
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
     /// The run's name [default: its program, compiler, optimisation level and memory]
@@ -100,6 +108,22 @@ pub struct Args {
 
 pub fn run(args: Args) -> Outcome {
     // Whatever can fail is tried before a long run.
+    if let Some(why) = launchers::reason_to_refuse(&args.command, &args.options_for_a_rank()) {
+        anyhow::bail!(why);
+    }
+    let rank = destination::rank_for(args.output.as_deref());
+    anyhow::ensure!(
+        rank.is_none() || !args.upload && args.folders.is_empty(),
+        "a rank takes neither --upload nor --in; upload the folder when the job has ended"
+    );
+    let runs_again = args.count || args.repeats > 1;
+    let restarts = || {
+        if runs_again {
+            Restarts::new()
+        } else {
+            Ok(Restarts::default())
+        }
+    };
     let hardware = Node::hardware(args.config.as_deref())?;
     let remarks = Remarks::read(&args.remarks)?;
     remarks.warnings().iter().for_each(|it| warn(&it.text));
@@ -109,6 +133,8 @@ pub fn run(args: Args) -> Outcome {
         period: Duration::from_secs(1) / args.rate,
         input: Input::of_this_process(args.count)?,
         signals: StopSignals::catch()?,
+        restarts: rank.is_some().then(restarts).transpose()?,
+        lingering: None,
     };
     args.check_names()?;
     let client = args.upload.then(Client::from_environment).transpose()?;
@@ -132,7 +158,7 @@ pub fn run(args: Args) -> Outcome {
             return Ok(NOT_FOUND.into());
         }
     }
-    let output = reserve(args.output.as_deref())?;
+    let mut output = Destination::reserve(args.output.as_deref(), rank)?;
 
     let results = launcher.repeat(args.repeats, &folders)?;
     let failure = results
@@ -151,7 +177,8 @@ pub fn run(args: Args) -> Outcome {
     // Before anything is printed, since nobody may be reading stderr any more, and before a
     // counting run, which may take us with it.
     let mut document = args.document(&timed, &[]);
-    let mut json = write(&document, &output)?;
+    let sampled_s = results[0].sampled_s();
+    let mut json = output.write(&document, sampled_s)?;
     if args.count {
         let runs = folders.iter().zip(&results);
         let count = |(folder, repeats): (&Option<&Path>, _)| {
@@ -159,13 +186,17 @@ pub fn run(args: Args) -> Outcome {
         };
         document = args.document(&timed, &Vec::from_iter(runs.map(count)));
         for run in &mut document.runs {
-            probe::add_ceilings(run, &hardware, timed.memory);
+            match output.rank {
+                Some(_) => probe::add_clock(run),
+                None => probe::add_ceilings(run, &hardware, timed.memory),
+            }
         }
-        json = write(&document, &output)?;
+        json = output.write(&document, sampled_s)?;
     }
-    document.runs.iter().for_each(summarise);
-    document.warnings.iter().for_each(|warning| warn(warning));
-    eprintln!("The profile is in {}", output.display());
+    tell(&document, &output);
+    if let Some(mut program) = launcher.lingering.take() {
+        return Ok(exit_code(program.wait()?));
+    }
     if let Some(client) = client
         && let Err(error) = upload(&client, &json)
     {
@@ -208,6 +239,16 @@ impl Args {
             document.runs.push(run);
         }
         document
+    }
+
+    /// Those that change what is measured, each with a space before it.
+    fn options_for_a_rank(&self) -> String {
+        let options = [
+            self.count.then(|| " --count".to_owned()),
+            self.memory.as_ref().map(|kind| format!(" --memory {kind}")),
+            (self.repeats > 1).then(|| format!(" --repeats {}", self.repeats)),
+        ];
+        options.into_iter().flatten().collect()
     }
 
     fn memory_kind<'a>(&self, hardware: &'a Inventory) -> anyhow::Result<Option<&'a MemoryKind>> {
@@ -271,10 +312,23 @@ impl Args {
     }
 }
 
-fn write(document: &Document, output: &Path) -> anyhow::Result<Vec<u8>> {
-    let json = serde_json::to_vec_pretty(document)?;
-    fs::write(output, &json).with_context(|| format!("cannot write {}", output.display()))?;
-    Ok(json)
+/// Of a job's ranks, only the first speaks.
+fn tell(document: &Document, output: &Destination) {
+    if let Some(rank) = &output.rank {
+        let folder = output.path.parent().unwrap_or(Path::new(".")).display();
+        if rank.number == 0 {
+            eprintln!(
+                "The ranks' profiles are in {folder}/. `looplens compare {folder}/` joins them."
+            );
+        }
+        return;
+    }
+    document.runs.iter().for_each(summarise);
+    document.warnings.iter().for_each(|warning| warn(warning));
+    eprintln!("The profile is in {}", output.path.display());
+    if launchers::own_rank().is_some_and(|rank| rank.number == 1) {
+        warn("Each rank has written a run of its own. With --output FOLDER/ they make one run.");
+    }
 }
 
 fn upload(client: &Client, json: &[u8]) -> anyhow::Result<()> {
@@ -291,26 +345,6 @@ fn upload(client: &Client, json: &[u8]) -> anyhow::Result<()> {
 fn exit_code(status: ExitStatus) -> ExitCode {
     let killed = status.signal().map(|signal| KILLED + signal);
     ExitCode::from(status.code().or(killed).unwrap_or(1) as u8)
-}
-
-/// Creates the file, but leaves an earlier profile in it until there is a new one.
-fn reserve(asked: Option<&Path>) -> anyhow::Result<PathBuf> {
-    let cannot_write = |path: &Path| format!("cannot write {}", path.display());
-    if let Some(path) = asked {
-        let opened = fs::File::options().append(true).create(true).open(path);
-        opened.with_context(|| cannot_write(path))?;
-        return Ok(path.to_owned());
-    }
-    let mut path = PathBuf::from("looplens-profile.json");
-    let mut number = 1;
-    while let Err(error) = fs::File::create_new(&path) {
-        if error.kind() != io::ErrorKind::AlreadyExists {
-            return Err(error).context(cannot_write(&path));
-        }
-        number += 1;
-        path = format!("looplens-profile-{number}.json").into();
-    }
-    Ok(path)
 }
 
 fn usual_name(run: &Run, program: &Path) -> String {
@@ -334,7 +368,11 @@ fn short_name(name: &str) -> String {
 fn summarise(run: &Run) {
     let time = seconds(run.wall_time_s.unwrap_or(0.0), 0.0);
     eprintln!("{}: {time}", run.name);
-    for asm in run.loops.iter().take(LOOPS_SHOWN) {
+    let loops = run
+        .loops
+        .iter()
+        .filter(|asm| !asm.module.as_deref().is_some_and(is_mpi));
+    for asm in loops.take(LOOPS_SHOWN) {
         let location = asm.location().or(asm.module.clone()).unwrap_or_default();
         let function = asm.function.as_deref().unwrap_or_default();
         let function = shortened(function, MOST_FUNCTION_CHARS);

@@ -25,6 +25,7 @@ const MOST_FILES: u64 = 16_384;
 const LOCAL_NODE: &str = "local";
 
 #[derive(clap::Args)]
+#[command(group(clap::ArgGroup::new("with_node").args(["demo", "local_node"]).multiple(true)))]
 pub struct Args {
     /// The folder that holds everything [default: ~/.local/share/looplens]
     #[arg(long, value_name = "DIR")]
@@ -38,6 +39,9 @@ pub struct Args {
     /// Also measure on this machine, as the node "local"
     #[arg(long)]
     local_node: bool,
+    /// That node's configuration [default: ~/.config/looplens/node.toml, if there is one]
+    #[arg(long, value_name = "FILE", requires = "with_node")]
+    config: Option<PathBuf>,
     /// Let anyone read runs, series and comparisons without a token
     #[arg(long)]
     public_read: bool,
@@ -122,7 +126,7 @@ async fn serve(args: Args) -> Outcome {
     };
     let switch = Arc::new(Switch::default());
     if args.local_node || args.demo {
-        start_local_node(&app, &url, &folder, switch.clone()).await?;
+        start_local_node(&app, &url, &folder, args.config.as_deref(), switch.clone()).await?;
     }
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
@@ -150,9 +154,10 @@ async fn start_local_node(
     app: &App,
     url: &str,
     folder: &Path,
+    config: Option<&Path>,
     switch: Arc<Switch>,
 ) -> anyhow::Result<()> {
-    let node = Node::discover(None)?;
+    let node = Node::discover(config)?;
     let token = app
         .admit_local_node(LOCAL_NODE, &agent::registration(&node.inventory, None))
         .await?;

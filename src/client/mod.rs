@@ -1,5 +1,7 @@
 //! The HTTP API, as the command line and the agent call it.
 
+mod proxy;
+
 use crate::{
     data_folder,
     model::api::{Listing, Problem},
@@ -68,24 +70,17 @@ pub fn variable(name: &str) -> Option<String> {
         .filter(|value| !value.is_empty())
 }
 
+fn with_scheme(url: &str) -> String {
+    let scheme = if url.contains("://") { "" } else { "http://" };
+    format!("{scheme}{}", url.trim_end_matches('/'))
+}
+
 impl Client {
-    fn new(url: &str, token: Option<String>, may_use_proxy: bool) -> Self {
-        let url = url.trim_end_matches('/');
-        let url = if url.contains("://") {
-            url.to_owned()
-        } else {
-            format!("http://{url}")
-        };
-        let host = url
-            .parse::<ureq::http::Uri>()
-            .ok()
-            .and_then(|uri| uri.host().map(str::to_owned));
-        let is_local = matches!(host.as_deref(), Some("localhost" | "127.0.0.1" | "[::1]"));
+    fn new(url: &str, token: Option<String>, proxy: Option<ureq::Proxy>) -> Self {
+        let url = with_scheme(url);
         let config = Agent::config_builder()
             .http_status_as_error(false)
             .max_redirects(0)
-            // Sites set http_proxy for everyone, and a proxy has another loopback.
-            .proxy(ureq::Proxy::try_from_env().filter(|_| may_use_proxy && !is_local))
             .tls_config(
                 TlsConfig::builder()
                     .root_certs(RootCerts::PlatformVerifier)
@@ -94,16 +89,16 @@ impl Client {
             .timeout_connect(Some(Duration::from_secs(15)))
             .timeout_global(Some(Duration::from_secs(900)));
         Self {
+            agent: proxy::agent(config, &url.parse().unwrap_or_default(), proxy),
             url,
             token,
-            agent: config.build().into(),
         }
     }
 
     /// For a server within this process.
     #[cfg(feature = "server")]
     pub fn direct(url: &str, token: String) -> Self {
-        Self::new(url, Some(token), false)
+        Self::new(url, Some(token), None)
     }
 
     /// The server of `LOOPLENS_URL`, or else the one that this user runs here on the default data
@@ -135,7 +130,14 @@ impl Client {
             (None, Some(path)) => data_folder::read_secret(&path)?,
             (given, _) => given,
         };
-        Ok(Self::new(&url, token, true))
+        let proxy = proxy::choose(&with_scheme(&url).parse().unwrap_or_default(), variable);
+        // Its address may hold a password, and so is not shown.
+        let proxy = proxy.map(|address| ureq::Proxy::new(&address)).transpose();
+        Ok(Self::new(
+            &url,
+            token,
+            proxy.context("the proxy in the environment is no address")?,
+        ))
     }
 
     /// The address of a page.

@@ -23,10 +23,11 @@ pub fn read_path(path: &Path) -> Result<Vec<File>, ImportError> {
         }
         archive::expand(&name, reader, &mut selection)?;
     }
-    if selection.files.is_empty() {
+    let files = selection.finish()?;
+    if files.is_empty() {
         Err(super::nothing_found(&name))
     } else {
-        Ok(selection.files)
+        Ok(files)
     }
 }
 

@@ -16,6 +16,7 @@ mod native;
 mod number;
 pub(crate) mod patterns;
 mod plain_table;
+mod ranks;
 pub mod selection;
 mod table;
 
@@ -111,7 +112,7 @@ fn unpack(files: Vec<File>) -> Result<Vec<File>, ImportError> {
             selection.add(file)?;
         }
     }
-    Ok(selection.files)
+    selection.finish()
 }
 
 /// Counts the lists of all files before any is parsed.

@@ -1,7 +1,9 @@
 //! Which files of a folder or archive are worth reading. The rest never leave the user's disk, and
 //! are never stored.
 
-use super::{File, ImportError, MAX_FILES, MAX_UPLOAD_BYTES, limits::Limit, patterns::patterns};
+use super::{
+    File, ImportError, MAX_FILES, MAX_UPLOAD_BYTES, limits::Limit, patterns::patterns, ranks,
+};
 use crate::model::figures::shortened;
 use std::io::Read;
 
@@ -58,13 +60,18 @@ pub fn interest(path: &str) -> Interest {
 /// The files picked so far, within the limits of one upload.
 #[derive(Default)]
 pub struct Selection {
-    pub files: Vec<File>,
+    files: Vec<File>,
     bytes: usize,
+    /// The files of ranks are joined, and not kept.
+    jobs: ranks::Jobs,
 }
 
 impl Selection {
     pub fn add(&mut self, file: File) -> Result<(), ImportError> {
         Limit::PathBytes.check(&shortened(&file.path, 100), file.path.len())?;
+        if ranks::is_rank_file(&file) {
+            return self.jobs.add(file);
+        }
         self.bytes += file.bytes.len();
         if self.bytes > MAX_UPLOAD_BYTES {
             return Err(ImportError::too_many_bytes(&file.path));
@@ -74,6 +81,13 @@ impl Selection {
         }
         self.files.push(file);
         Ok(())
+    }
+
+    pub fn finish(mut self) -> Result<Vec<File>, ImportError> {
+        for joined in std::mem::take(&mut self.jobs).finish()? {
+            self.add(joined)?;
+        }
+        Ok(self.files)
     }
 
     /// `size` is what the folder or archive claims, and `open` is called only for a file of
@@ -89,7 +103,8 @@ impl Selection {
             return Ok(());
         }
         let file = self.load(path, size, open)?;
-        if interest == Interest::Maqao || super::is_recognised(&file) {
+        if interest == Interest::Maqao || ranks::is_rank_file(&file) || super::is_recognised(&file)
+        {
             self.add(file)
         } else {
             Ok(())

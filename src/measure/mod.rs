@@ -7,6 +7,7 @@ pub mod counting;
 pub mod cycles;
 mod files;
 mod kernel_run;
+pub mod launchers;
 mod matrix_market;
 pub mod memory;
 pub mod node;

@@ -1,6 +1,6 @@
 //! The executions of any program, as one run.
 
-use super::{memory::Placement, sampling::Unavailable, usage};
+use super::{launchers::Sighting, memory::Placement, sampling::Unavailable, usage};
 use crate::{
     binary::{Counts, Producer, Profile, Recording, SampledRepeat},
     model::{
@@ -26,6 +26,7 @@ pub struct Execution {
     pub recording: Result<Recording, Unavailable>,
     /// Where its memory was bound.
     pub placement: Option<Placement>,
+    pub sighting: Sighting,
 }
 
 /// Gives a run all that its executions show, and returns the executable that did most of the work.
@@ -45,6 +46,16 @@ pub fn fill<'a>(
     run.time_resolution_s = Some(0.0);
     run.ending = executions.last().map(|execution| execution.ending);
     run.measured_at = Some(format!("{:.0}", jiff::Timestamp::now()));
+    if let Some(why) = executions
+        .iter()
+        .find_map(|it| it.sighting.elsewhere.as_ref())
+    {
+        run.warn(WarningKind::Ranks.saying(format!(
+            "Only the total time is known, since {why}. Put looplens after the launcher, as in \
+             `srun looplens profile --output profile/ -- ./app`."
+        )));
+        return None;
+    }
     label(run, labels::CPU, &hardware.cpu);
     let placement = executions
         .iter()
@@ -69,6 +80,9 @@ pub fn fill<'a>(
 
 /// Those that a profile is made of. `None` if they were not sampled.
 pub fn sampled_repeats(executions: &[Execution]) -> Option<Vec<SampledRepeat<'_>>> {
+    if executions.iter().any(|it| it.sighting.elsewhere.is_some()) {
+        return None;
+    }
     let kept = of_one_build(&mut Run::default(), executions);
     kept.into_iter().map(|it| it.sampled().ok()).collect()
 }

@@ -246,6 +246,7 @@ impl Loop {
             ];
             counts("per_iteration", figures.into_iter().flatten())?;
         }
+        seconds("by_rank", self.by_rank.iter().flat_map(|it| it.times_s()))?;
         counts("strides", self.strides.iter().map(|stride| stride.streams))?;
         seconds("lines", self.lines.iter().map(|line| line.wall_time_s))
     }
@@ -257,6 +258,15 @@ impl Run {
             let times = [usage.user_time_s, usage.system_time_s, usage.waiting_time_s];
             let cpu_times = [usage.user_cpu_s, usage.system_cpu_s];
             seconds("usage", times.into_iter().chain(cpu_times).flatten())?;
+        }
+        if let Some(ranks) = &self.by_rank {
+            let of_nodes = ranks.nodes.iter().map(|node| node.working_s);
+            seconds(
+                "by_rank",
+                of_nodes
+                    .chain(ranks.in_mpi.times_s())
+                    .chain(ranks.working.times_s()),
+            )?;
         }
         for call in &self.library_calls {
             seconds("library_calls", call.wall_time_s)?;

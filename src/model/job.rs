@@ -175,6 +175,9 @@ pub struct Welcome {
     /// Tells this data folder from another at the same address, whose job ids would mean other
     /// jobs.
     pub server: String,
+    /// The server's own. The first release sent none.
+    #[serde(default)]
+    pub version: String,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -245,4 +248,19 @@ pub enum Outcome {
 
 pub fn out_of_time(limit_s: u32) -> String {
     format!("the job passed its time limit of {limit_s} s")
+}
+
+/// `None` if they are the same.
+pub fn version_mismatch(agent: &str, server: &str) -> Option<String> {
+    let server = if server.is_empty() {
+        "an older one"
+    } else {
+        server
+    };
+    (agent != server).then(|| {
+        format!(
+            "The agent is looplens {agent}, and the server {server}. They work together, but a job \
+             can use only what both know; install one version on both."
+        )
+    })
 }

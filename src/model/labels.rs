@@ -18,6 +18,9 @@ pub const INDEX_BITS: &str = "index_bits";
 pub const MEMORY: &str = "memory";
 pub const THREADS: &str = "threads";
 pub const RANKS: &str = "ranks";
+/// How many nodes the ranks ran on, and their names.
+pub const NODES: &str = "nodes";
+pub const HOSTS: &str = "hosts";
 pub const CPU: &str = "cpu";
 pub const NODE: &str = "node";
 pub const KERNEL: &str = "kernel";
@@ -67,6 +70,7 @@ const KNOWN: &[(&str, Aspect)] = &[
     (FLAG_SET, Aspect::Build),
     (THREADS, Aspect::Parallelism),
     (RANKS, Aspect::Parallelism),
+    (NODES, Aspect::Parallelism),
     (VARIANT, Aspect::Build),
     (FLAGS, Aspect::Build),
     (COMPILER_VERSION, Aspect::Build),
@@ -84,6 +88,7 @@ const KNOWN: &[(&str, Aspect)] = &[
     ("grid", Aspect::Input),
     ("dataset", Aspect::Input),
     (PLACEMENT, Aspect::Record),
+    (HOSTS, Aspect::Record),
     (BYTES_PER_CALL, Aspect::Record),
     (CONVERSION_COST, Aspect::Record),
     ("flops_per_call", Aspect::Record),

@@ -23,6 +23,7 @@ pub mod link;
 pub mod metric;
 pub mod node;
 pub mod plan;
+pub mod ranks;
 pub mod remark;
 mod run;
 mod series;

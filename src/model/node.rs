@@ -90,6 +90,11 @@ pub struct Workload {
     /// Whether a `check` follows each run. Agents that cannot tune send nothing.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub is_checked: Option<bool>,
+    /// The most that a job may ask for, if it runs as ranks.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ranks: Option<u32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub nodes: Option<u32>,
 }
 
 impl Inventory {

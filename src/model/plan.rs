@@ -61,6 +61,14 @@ pub struct Plan {
     /// OpenMP threads [default: one for each core]
     #[arg(long, value_name = "N")]
     pub threads: Option<u32>,
+    /// Ranks, for workloads whose owner allows some [default: as many as allowed]
+    #[arg(long, value_name = "N")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ranks: Option<u32>,
+    /// The nodes that they run on [default: as many as allowed, up to the ranks]
+    #[arg(long, value_name = "N")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub nodes: Option<u32>,
     /// The 27-point Laplacian on N³ points [default: well beyond the caches]
     #[arg(long, value_name = "N", conflicts_with = "matrix")]
     pub grid: Option<u32>,
@@ -179,6 +187,7 @@ impl Plan {
             )?),
             ..Self::default()
         };
+        self.settle_ranks(&mut settled, node)?;
         if builds || !settled.calibrate.is_empty() {
             let compilers = choose("compiler", &self.compilers, &names(&node.compilers));
             settled.compilers = compilers.map_err(|why| node.explained(NoteKind::Compiler, why))?;
@@ -197,6 +206,29 @@ impl Plan {
                 "that makes {runs} runs; the limit is {MAX_CONFIGURATIONS} a job"
             )),
         }
+    }
+
+    fn settle_ranks(&self, settled: &mut Self, node: &Inventory) -> Result<(), String> {
+        let chosen = || {
+            node.workloads
+                .iter()
+                .filter(|it| settled.workloads.contains(&it.name))
+        };
+        let Some(most_ranks) = chosen().filter_map(|it| it.ranks).min() else {
+            return match self.ranks.or(self.nodes) {
+                Some(_) => Err("ranks and nodes need a workload whose owner allows some".into()),
+                None => Ok(()),
+            };
+        };
+        let ranked = chosen().filter(|it| it.ranks.is_some());
+        let most_nodes = ranked.map(|it| it.nodes.unwrap_or(1)).min().unwrap_or(1);
+        let ranks = within("ranks", self.ranks.unwrap_or(most_ranks), 1..=most_ranks)?;
+        let most_nodes = most_nodes.min(ranks);
+        let nodes = within("nodes", self.nodes.unwrap_or(most_nodes), 1..=most_nodes)?;
+        let cores_each = (node.cores / ranks.div_ceil(nodes)).max(1);
+        settled.threads = self.threads.or(Some(cores_each));
+        (settled.ranks, settled.nodes) = (Some(ranks), Some(nodes));
+        Ok(())
     }
 
     fn settle_kernels(&self, settled: &mut Self, node: &Inventory) -> Result<(), String> {
@@ -291,6 +323,8 @@ impl Plan {
             ),
             ("index bits", number(self.index_bits)),
             ("threads", number(self.threads)),
+            ("ranks", number(self.ranks)),
+            ("nodes", number(self.nodes)),
             ("repeats", number(self.repeats)),
             (
                 "budget",

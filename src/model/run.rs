@@ -5,6 +5,7 @@ use super::{
     ceilings::Ceilings,
     code::{Chain, InstructionMix, PerIteration, Stride},
     null_as_default,
+    ranks::{RunByRank, Spread},
     remark::Remark,
     source::SourceText,
     symbols::{is_header, is_library_header},
@@ -93,6 +94,8 @@ pub struct Run {
         skip_serializing_if = "Vec::is_empty"
     )]
     pub ceilings: Vec<Ceilings>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub by_rank: Option<Box<RunByRank>>,
 }
 
 /// One assembly loop. Its times exclude nested loops.
@@ -151,6 +154,9 @@ pub struct Loop {
     pub mean_time_s: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub threads: Option<u32>,
+    /// In a run of several ranks.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub by_rank: Option<Box<Spread>>,
     #[serde(
         default,
         deserialize_with = "null_as_default",

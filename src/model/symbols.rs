@@ -78,19 +78,30 @@ pub fn library(module: &str) -> Option<&str> {
 
 /// The OpenMP and MPI runtimes, whose loops wait.
 pub fn is_runtime(module: &str) -> bool {
-    let runtimes = [
-        "libgomp",
-        "libomp",
-        "libiomp",
-        "libnvomp",
+    let runtimes = ["libgomp", "libomp", "libiomp", "libnvomp", "libpthread"];
+    is_among(&runtimes, module) || is_mpi(module)
+}
+
+/// An MPI library, or one of those through which it talks.
+pub fn is_mpi(module: &str) -> bool {
+    let parts = [
         "libmpi",
         "libopen-pal",
-        "libpthread",
+        "libopen-rte",
+        "mca_",
+        "libpmi",
         "libfabric",
         "libuc",
-        "mca_",
+        "libpsm",
+        "libcxi",
+        "libibverbs",
+        "libmlx",
     ];
-    library(module).is_some_and(|name| runtimes.iter().any(|runtime| name.starts_with(runtime)))
+    is_among(&parts, module)
+}
+
+fn is_among(starts: &[&str], module: &str) -> bool {
+    library(module).is_some_and(|name| starts.iter().any(|start| name.starts_with(start)))
 }
 
 /// A file whose code is meant to be inlined elsewhere: the user's own headers too.

@@ -42,6 +42,8 @@ pub enum WarningKind {
     Remarks,
     /// What built the code could not be observed, or is mixed.
     Build,
+    /// The ranks of a job differ, or were out of sight.
+    Ranks,
     /// The run's figures contradict each other.
     Inconsistent,
     /// A part of the imported files is missing, or was passed over.

@@ -56,12 +56,11 @@ impl Cluster {
     }
 
     fn agent(&self, slurm: &str) -> Process {
-        let agent = Process(
-            self.agent_command(&format!("partition = 'main'\n{slurm}"))
-                .stderr(Stdio::null())
-                .spawn()
-                .unwrap(),
-        );
+        self.started(self.agent_command(&format!("partition = 'main'\n{slurm}")))
+    }
+
+    fn started(&self, mut agent: Command) -> Process {
+        let agent = Process(agent.stderr(Stdio::null()).spawn().unwrap());
         eventually("the hardware", || {
             items(&self.server.json("/nodes")["items"])
                 .iter()
@@ -126,6 +125,8 @@ fn jobs_wait_in_slurm_side_by_side_and_a_cancel_reaches_it() {
         .slurm
         .say(&format!("squeue -h -j {first} -o %P|%a|%f|%l|%h"));
     assert_eq!(asked, "main|physics|hbm|30:00|NO");
+    let script = cluster.slurm.say(&format!("scontrol show job {first}"));
+    assert!(script.contains("MinMemoryNode=0"), "{script}");
     server
         .send(
             "POST",
@@ -254,6 +255,37 @@ fn a_job_waits_out_a_drained_partition() {
 }
 
 #[test]
+fn an_sbatch_that_blocks_does_not_cost_the_lease() {
+    let Some(cluster) = Cluster::start(&["--lease", "3"]) else {
+        return;
+    };
+    let home = cluster.home.path("").display().to_string();
+    let real = which::which("sbatch").unwrap();
+    let held =
+        format!("#!/bin/sh\nwhile [ -e {home}full ]; do sleep 0.1; done\nexec {real:?} \"$@\"");
+    let mut install = Command::new("install");
+    install.arg("-D").arg(cluster.home.write("held", held));
+    install.arg(cluster.home.path("site/sbatch")).succeeds();
+    let mut agent = cluster.agent_command("partition = 'main'");
+    agent.env(
+        "PATH",
+        format!("{home}site:{}", std::env::var("PATH").unwrap()),
+    );
+    let _agent = cluster.started(agent);
+    cluster.home.write("full", "");
+    cluster.home.write("go", "");
+    cluster.launch(3600);
+    cluster.job_when(1, waits_for("sbatch has not answered"));
+    std::thread::sleep(std::time::Duration::from_secs(7));
+    assert!(waits_for("sbatch has not answered")(
+        &cluster.server.json("/jobs/1")
+    ));
+    std::fs::remove_file(cluster.home.path("full")).unwrap();
+    let job = ended(&cluster.server, 1);
+    assert_eq!([&job["runs"], &job["attempt"]], [&json!([1]), &json!(1)]);
+}
+
+#[test]
 fn a_configuration_that_slurm_cannot_serve_stops_the_agent_with_its_words() {
     let Some(cluster) = Cluster::start(&[]) else {
         return;
@@ -270,12 +302,13 @@ fn a_configuration_that_slurm_cannot_serve_stops_the_agent_with_its_words() {
             .fails(1)
             .contains("/absent: No such file")
     );
-    assert!(
-        cluster
-            .agent_command("options = ['-Mother']")
-            .fails(1)
-            .contains("SLURM_CLUSTERS")
-    );
+    let mut by_variable = cluster.agent_command("");
+    by_variable.env("SBATCH_CLUSTERS", "other");
+    let by_option = |option| cluster.agent_command(&format!("options = ['{option}']"));
+    let others = ["-Mother", "--cluster=other", "--clusters=other"].map(by_option);
+    for mut command in others.into_iter().chain([by_variable]) {
+        assert!(command.fails(1).contains("SLURM_CLUSTERS"));
+    }
     assert!(
         cluster
             .agent_command("time_limit = '2h'")

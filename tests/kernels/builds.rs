@@ -250,6 +250,23 @@ fn mpi_wrappers_and_fortran_are_observed() {
 }
 
 #[test]
+fn wrappers_are_pointed_at_the_compiler_unless_that_is_a_wrapper_itself() {
+    let Some(project) = Project::new() else {
+        return;
+    };
+    let Some(_) = program("mpicc") else { return };
+    let told = r#"[ "$I_MPI_F90" = "$FC" ]; $CC $CFLAGS spin.c -o spin"#;
+    assert_built(
+        &project.run("gcc", told, PROFILED),
+        "gcc",
+        "-O1 -fno-tree-vectorize -g",
+    );
+    let wrapper = format!("{PROFILED}\n[compilers.site]\npath = 'mpicc'");
+    let run = project.run("site", "$CC $CFLAGS spin.c -o spin", &wrapper);
+    assert!(run.labels["flags"].starts_with("-O1 -fno-tree-vectorize -g"));
+}
+
+#[test]
 fn cmake_is_refused_with_a_stale_cache_or_a_later_level_and_passes_with_the_manuals_recipe() {
     let Some(project) = Project::new() else {
         return;

@@ -111,6 +111,29 @@ fn the_systems_openblas_is_found_and_swept() {
 }
 
 #[test]
+fn a_serial_openblas_is_not_labelled_with_the_threads_that_it_was_asked_for() {
+    let folder = format!("/usr/lib/{}-linux-gnu", std::env::consts::ARCH);
+    let serial = PathBuf::from(folder).join("openblas-serial/libopenblas.so.0");
+    if !serial.exists() {
+        return skip("a serial OpenBLAS");
+    }
+    let scratch = Scratch::new();
+    let config = scratch.write("node.toml", format!("[blas]\nopenblas = {serial:?}\n"));
+    let document =
+        calibrated(measure("--calibrate blas --memory DDR --threads 2 --config").arg(config));
+    assert_eq!(
+        named(&document, "dgemm NT (openblas, DDR, 1 thread)").labels["threads"],
+        "1"
+    );
+    assert!(
+        document
+            .series
+            .iter()
+            .all(|series| series.labels["threads"] == "1")
+    );
+}
+
+#[test]
 fn a_library_that_computes_nothing_gives_no_figure() {
     let Some(gcc) = program("gcc") else { return };
     let scratch = Scratch::new();

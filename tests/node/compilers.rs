@@ -128,6 +128,25 @@ fn a_set_up_line_runs_once_and_reaches_the_compiler_and_its_programs_without_tok
 }
 
 #[test]
+fn debians_flang_new_is_clangs_sibling_and_nvidia_has_its_own_fast_flags() {
+    let scratch = Scratch::new();
+    install_fakes(&scratch, &["clang-16", "flang-new-16", "nvc"]);
+    let section = |name: &str| {
+        let path = scratch.path("bin").join(name);
+        format!("[compilers.{name}]\npath = {path:?}\nsetup = 'export LICENCE=1'\n")
+    };
+    let node = configured(&(section("clang-16") + &section("nvc"))).unwrap();
+    let [clang, nvc] = ["clang-16", "nvc"].map(|name| node.compiler(name).unwrap());
+    assert!(clang.fortran.ends_with("flang-new-16"));
+    assert_eq!(node.flags("native", nvc).unwrap(), ["-fast", "-O3"]);
+    assert!(
+        node.flags("native", clang)
+            .unwrap()
+            .contains(&"-ffast-math".into())
+    );
+}
+
+#[test]
 fn a_program_finds_the_runtime_in_its_compilers_own_folder() {
     let scratch = Scratch::new();
     install_fakes(&scratch, &["cc"]);
@@ -173,7 +192,7 @@ fn every_compiler_of_this_machine_builds_a_program_that_runs_in_parallel() {
         let built = scratch.path(name);
         let mut build = compiler.compile();
         build
-            .args(node.flags("native").unwrap())
+            .args(node.flags("native", compiler).unwrap())
             .args(compiler.openmp_flags())
             .arg(&source)
             .arg("-o")

@@ -132,6 +132,15 @@ fn an_a64fx_has_only_hbm() {
 }
 
 #[test]
+fn an_mi300a_has_only_hbm() {
+    let processor = "model name\t: AMD Instinct MI300A Accelerator";
+    assert_eq!(
+        Machine::new(processor, 4, &[128; 4], &[]).kinds(),
+        "HBM [0, 1, 2, 3]"
+    );
+}
+
+#[test]
 fn a_gpus_memory_is_left_out_however_it_is_rated() {
     let machine = Machine::new(GRACE, 1, &[480], &[96, 0, 0, 0, 0, 0, 0, 0]);
     machine.rate(0, 0, 0, 400);

@@ -5,6 +5,7 @@
 mod basics;
 mod bounded;
 mod command;
+mod containers;
 mod control_flow;
 mod debug_formats;
 mod endings;

@@ -72,6 +72,13 @@ pub fn run(folder: &Path) -> anyhow::Result<()> {
     let limit_s = assignment
         .as_ref()
         .map_or(u32::MAX, |assignment| assignment.time_limit_s);
+    // The other nodes must see the build, and this folder is known to be shared.
+    if assignment
+        .as_ref()
+        .is_some_and(|it| it.plan.nodes > Some(1))
+    {
+        tempfile::env::override_temp_dir(folder).ok();
+    }
     let watch = FileWatch {
         folder,
         is_signalled: Arc::default(),

@@ -5,6 +5,7 @@ use crate::measure::{
     child::{NoAnswer, command, probe},
     node::SlurmConfig,
 };
+use crate::model::plan::Plan;
 use anyhow::Context;
 use std::{collections::HashMap, env, path::Path, process::Command};
 
@@ -87,14 +88,15 @@ pub fn cancel(name: &str) -> anyhow::Result<()> {
     probe(of_own_jobs("scancel").arg(format!("--name={name}"))).map(drop)
 }
 
-/// Gives the job's id.
-pub fn submit(
+/// For `submit`.
+pub fn sbatch(
     config: &SlurmConfig,
     name: &str,
     script: &Path,
     output: &str,
     time_limit_s: u32,
-) -> anyhow::Result<String> {
+    plan: &Plan,
+) -> anyhow::Result<Command> {
     let asked = time_limit_s.div_ceil(60) + SPARE_MINUTES;
     let minutes = config
         .time_limit
@@ -104,8 +106,27 @@ pub fn submit(
         .map_or(asked, |most| asked.min(most));
     let mut sbatch = command("sbatch");
     sbatch
-        .args(["--exclusive", "--nodes=1", "--requeue"])
+        .args(["--exclusive", "--requeue"])
+        .arg(format!("--nodes={}", plan.nodes.unwrap_or(1)))
+        .args(plan.ranks.map(|ranks| format!("--ntasks={ranks}")))
         .arg(format!("--time={minutes}"));
+    // --exclusive grants the CPUs, but only the usual share of the memory.
+    let names_memory = |option: &String| {
+        option
+            .split('=')
+            .next()
+            .is_some_and(|name| name == "--mem" || name.starts_with("--mem-per"))
+    };
+    let variables = [
+        "SBATCH_MEM_PER_NODE",
+        "SBATCH_MEM_PER_CPU",
+        "SBATCH_MEM_PER_GPU",
+    ];
+    if !config.options.iter().any(names_memory)
+        && variables.iter().all(|it| env::var_os(it).is_none())
+    {
+        sbatch.arg("--mem=0");
+    }
     for (option, value) in [
         ("partition", &config.partition),
         ("account", &config.account),
@@ -121,11 +142,15 @@ pub fn submit(
         "--output",
         output,
     ]);
-    let printed = probe(
-        sbatch
-            .current_dir(script.parent().context("a script has a folder")?)
-            .arg(script),
-    )?;
+    sbatch
+        .current_dir(script.parent().context("a script has a folder")?)
+        .arg(script);
+    Ok(sbatch)
+}
+
+/// Gives the job's id. With a full queue, that takes minutes.
+pub fn submit(mut sbatch: Command) -> anyhow::Result<String> {
+    let printed = probe(&mut sbatch)?;
     let printed = String::from_utf8_lossy(&printed);
     // A site's wrapper may print before it, and a federation adds `;cluster`.
     let id = printed

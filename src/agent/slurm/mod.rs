@@ -56,14 +56,16 @@ impl Partition {
             .as_deref()
             .map(commands::minutes)
             .transpose()?;
-        if slurm
-            .options
-            .iter()
-            .any(|option| option.starts_with("-M") || option.starts_with("--clusters"))
+        // sbatch takes any start of a long option that no other shares.
+        let names_cluster = |option: &String| {
+            let name = option.split('=').next().unwrap_or_default();
+            option.starts_with("-M") || name.len() > 3 && "--clusters".starts_with(name)
+        };
+        if slurm.options.iter().any(names_cluster) || std::env::var_os("SBATCH_CLUSTERS").is_some()
         {
             bail!(
-                "[slurm] options name a cluster, which squeue and scancel would miss; set \
-                 SLURM_CLUSTERS for the agent instead"
+                "[slurm] options or SBATCH_CLUSTERS name a cluster, which squeue and scancel would \
+                 miss; set SLURM_CLUSTERS for the agent instead"
             );
         }
         for program in ["sbatch", "squeue", "scancel"] {

@@ -17,6 +17,7 @@ use std::{
     io::Read,
     os::unix::fs::DirBuilderExt,
     path::PathBuf,
+    sync::mpsc::{self, Receiver},
     time::{Duration, Instant},
 };
 
@@ -27,6 +28,7 @@ const DISCOVERY_LIMIT_S: u32 = 180;
 /// A file from another machine can take a minute to show on NFS.
 const FILE_LAG: Duration = Duration::from_secs(90);
 const MOST_OUTPUT_BYTES: u64 = 1 << 20;
+const PROMPT_ANSWER: Duration = Duration::from_millis(500);
 const LAST_LINES: usize = 10;
 
 pub struct Submission {
@@ -39,6 +41,8 @@ pub struct Submission {
     listed: Option<Listed>,
     /// Why Slurm could not be asked, or would not take it yet.
     pub trouble: Option<String>,
+    /// The answer of an sbatch that is still at work. Waiting for it would cost us the lease.
+    submitting: Option<Receiver<anyhow::Result<String>>>,
     refusal: Option<String>,
     ended_at: Option<Instant>,
     pub lines_sent: usize,
@@ -90,6 +94,7 @@ impl Submission {
             folder,
             listed: None,
             trouble: None,
+            submitting: None,
             refusal: None,
             ended_at: None,
             lines_sent: 0,
@@ -101,13 +106,37 @@ impl Submission {
             .assignment
             .as_ref()
             .map_or(DISCOVERY_LIMIT_S, |assignment| assignment.time_limit_s);
-        match commands::submit(
+        let plan = self
+            .assignment
+            .as_ref()
+            .map(|it| it.plan.clone())
+            .unwrap_or_default();
+        let script = self.folder.join(SCRIPT);
+        let sbatch = commands::sbatch(
             &partition.slurm,
             &self.name,
-            &self.folder.join(SCRIPT),
+            &script,
             OUTPUT,
             limit_s,
-        ) {
+            &plan,
+        );
+        let (answer, submitting) = mpsc::channel();
+        std::thread::spawn(move || answer.send(sbatch.and_then(commands::submit)));
+        self.submitting = Some(submitting);
+        self.take_answer(PROMPT_ANSWER);
+    }
+
+    fn take_answer(&mut self, patience: Duration) {
+        let Some(submitting) = &self.submitting else {
+            return;
+        };
+        let Ok(answer) = submitting.recv_timeout(patience) else {
+            self.trouble = Some("sbatch has not answered yet, as when the queue is full".into());
+            return;
+        };
+        self.submitting = None;
+        self.trouble = None;
+        match answer {
             Ok(id) => self.note_id(id),
             Err(error) if commands::is_temporary(&error) => {
                 self.trouble = Some(format!("{error:#}"))
@@ -131,6 +160,10 @@ impl Submission {
     pub fn observe(&mut self, listed: Option<Listed>, partition: &Partition) {
         self.trouble = None;
         self.listed = listed.clone();
+        // An answer that has come since squeue was asked tells of a job that it could not list.
+        if self.submitting.is_some() {
+            return self.take_answer(Duration::ZERO);
+        }
         match listed {
             None if self.slurm_id.is_none() => self.submit(partition),
             Some(listed) if !listed.has_ended() => {

@@ -8,6 +8,27 @@ const UNEVEN: f64 = 1.25;
 /// The excess must pass this many standard deviations of counting samples.
 const SIGMAS: f64 = 3.0;
 
+pub fn of_ranks(case: &Case) -> Option<Diagnosis> {
+    let spread = case.hot.by_rank.as_deref()?;
+    let excess_s = spread.most_s - spread.mean_s;
+    // The most of many equal ranks lies further out than the most of few.
+    let sigmas = SIGMAS.max((2.0 * f64::from(case.run.workers_at_once()).ln()).sqrt() + 1.5);
+    let noise_s = (spread.mean_s * case.run.sample_period_s? / 2.0).sqrt();
+    let others_wait = waiting_s(case)? >= excess_s / 2.0;
+    if spread.most_s < UNEVEN * spread.mean_s || excess_s < sigmas * noise_s || !others_wait {
+        return None;
+    }
+    let [least, mean, most] =
+        [spread.least_s, spread.mean_s, spread.most_s].map(|it| seconds(it, 0.0));
+    let finding = format!(
+        "suffers from load imbalance between ranks: it takes up to {most}, in {}, where the mean \
+         is {mean} and the least {least}",
+        spread.slow_ranks()
+    );
+    let advice = "Share its work out evenly, or see whether those ranks' node is slow.";
+    Some(Diagnosis::new(FindingKind::Imbalance, finding, advice).staking(excess_s))
+}
+
 pub fn imbalance(case: &Case) -> Option<Diagnosis> {
     let workers = f64::from(case.run.workers_at_once());
     // One assembly loop's maximum is a fact. A sum of maxima may come from different threads.

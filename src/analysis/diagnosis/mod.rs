@@ -24,7 +24,8 @@ type Rule = fn(&Case) -> Option<Diagnosis>;
 
 /// The first that fits wins. What a loop waits for comes before what its instructions cost, since
 /// better code would only wait longer.
-const RULES: [Rule; 13] = [
+const RULES: [Rule; 14] = [
+    balance::of_ranks,
     balance::imbalance,
     trips::short_trips,
     memory::stride,
@@ -95,6 +96,11 @@ impl<'a> Case<'a> {
         RULES.iter().find_map(|rule| rule(self))
     }
 
+    /// The one cause that needs no counting run.
+    pub fn imbalance_of_ranks(&self) -> Option<Diagnosis> {
+        balance::of_ranks(self)
+    }
+
     /// Whether a cause that holds back this version can be why the other is faster.
     pub fn differs_in(&self, cause: FindingKind, faster: &Case) -> bool {
         let has_it_too = faster.diagnosis().is_some_and(|it| it.kind == cause);
@@ -103,7 +109,7 @@ impl<'a> Case<'a> {
             FindingKind::AtTheLimit => false,
             // These depend on the data and the machine as much as on the code.
             FindingKind::Imbalance | FindingKind::MemoryBandwidth => {
-                !has_it_too && faster.is_counted()
+                !has_it_too && (faster.is_counted() || faster.hot.by_rank.is_some())
             }
             _ => self.is_faster_as_vectors || !has_it_too && !is_same_code,
         }

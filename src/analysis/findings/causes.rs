@@ -22,7 +22,11 @@ pub struct Gap {
 }
 
 pub fn find(study: &Study, comparison: &Comparison) -> Vec<Finding> {
-    let rows = notable_rows(comparison).filter(|row| row.cells.loops().any(|it| it.mix.is_some()));
+    let rows = notable_rows(comparison).filter(|row| {
+        row.cells
+            .loops()
+            .any(|it| it.mix.is_some() || it.by_rank.is_some())
+    });
     let mut found = Vec::from_iter(rows.filter_map(|row| {
         explain_gap(study, comparison, row).or_else(|| explain_time(study, comparison, row))
     }));
@@ -93,7 +97,10 @@ fn explain_gap(study: &Study, comparison: &Comparison, row: &Row) -> Option<Find
 /// In the baseline, or else in the first run that shows a cause.
 fn explain_time(study: &Study, comparison: &Comparison, row: &Row) -> Option<Finding> {
     let diagnose = |run: usize| -> Option<(usize, Diagnosis)> {
-        let case = Case::of(study.run(run), &row.cells[run]).filter(Case::is_counted)?;
+        let case = Case::of(study.run(run), &row.cells[run])?;
+        if !case.is_counted() {
+            return Some((run, case.imbalance_of_ranks()?));
+        }
         // Of code without source, only how near it is to the machine's limits can be of use.
         let is_of_use = |it: &Diagnosis| {
             row.line.is_some()

@@ -3,6 +3,7 @@
 mod causes;
 mod memory;
 mod missing_time;
+mod mpi;
 mod outside;
 mod ranking;
 mod serial;
@@ -60,6 +61,7 @@ pub enum FindingKind {
     PageFaults,
     SystemTime,
     Waiting,
+    MpiWaiting,
 }
 
 #[derive(Debug, Clone, Serialize, utoipa::ToSchema)]
@@ -168,6 +170,7 @@ pub fn find(study: &Study, comparison: &Comparison) -> Vec<Finding> {
     rest.extend(unpaired::new_loops(study, comparison, &rows_by_run));
     rest.extend(outside::library_calls(study, comparison));
     rest.extend(outside::kernel_and_waiting(study, comparison));
+    rest.extend(mpi::find(comparison));
     rest.extend(memory::find(study, comparison, &rows_by_run));
     rest.extend(whole_run::single_loops(comparison, &rows_by_run));
     let mut symptoms = vectors::differences(study, comparison);

@@ -32,7 +32,8 @@ pub fn library_calls(study: &Study, comparison: &Comparison) -> Vec<Finding> {
     let mut all = Vec::new();
     for (index, compared) in comparison.runs.iter().enumerate() {
         let calls = study.run(index).library_calls.iter();
-        for call in calls.filter(|it| !it.module.as_deref().is_some_and(is_runtime)) {
+        for call in calls.filter(|it| !it.is_mpi() && !it.module.as_deref().is_some_and(is_runtime))
+        {
             let least_s = LEAST_S.max(NOTABLE_CALL * compared.total_s);
             let time_s = call.wall_time_s.filter(|time| *time >= least_s);
             all.extend(time_s.zip(caller(call)).map(|found| (found, index, call)));

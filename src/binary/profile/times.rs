@@ -1,8 +1,11 @@
 //! Turns counts of samples into seconds and shares.
 
 use super::{Activity, SampledRepeat, median};
-use crate::model::{Function, Loop};
-use std::collections::HashMap;
+use crate::model::{
+    Function, Loop,
+    ranks::{Spread, Spreading},
+};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 /// The samples of a piece of code.
 #[derive(Debug, Default)]
@@ -37,6 +40,8 @@ pub struct TimeScale<'a> {
     repeats: &'a [SampledRepeat<'a>],
     activities: &'a [Activity],
     pub profiled_time_s: f64,
+    /// 0 where samples cannot be tied to ranks.
+    ranks: usize,
 }
 
 /// What a loop or function took in one repeat; times are per call.
@@ -59,7 +64,12 @@ impl<'a> TimeScale<'a> {
             .iter()
             .zip(activities)
             .map(|(repeat, activity)| repeat.per_call(activity.profiled_s));
+        let ranks_in = |repeat: &SampledRepeat| match repeat.recording {
+            recording if recording.has_merged_threads => 0,
+            recording => BTreeSet::from_iter(recording.rank_of_process.values()).len(),
+        };
         Some(Self {
+            ranks: repeats.iter().map(ranks_in).min()?,
             repeats,
             activities,
             profiled_time_s: median(profiled_s)?,
@@ -88,8 +98,16 @@ impl<'a> TimeScale<'a> {
     }
 
     pub fn timed(&self, asm: Loop, tally: &Tally) -> Loop {
-        let spent = self.spent(tally);
+        let mut spent = self.spent(tally);
+        for (one, idle) in spent.iter_mut().zip(self.idle_ranks(tally)) {
+            // A rank without samples counts with one thread, so that the mean is of all ranks.
+            if one.threads > 0 {
+                one.mean_s *= f64::from(one.threads) / f64::from(one.threads + idle);
+                one.threads += idle;
+            }
+        }
         Loop {
+            by_rank: self.by_rank(tally).map(Box::new),
             wall_time_s: median(spent.iter().map(|one| one.wall_s)),
             max_time_s: median(spent.iter().map(|one| one.max_s)),
             mean_time_s: median(spent.iter().map(|one| one.mean_s)),
@@ -98,6 +116,50 @@ impl<'a> TimeScale<'a> {
             coverage_pct: Some(self.coverage_pct(&spent)),
             ..asm
         }
+    }
+
+    /// By repeat and rank, the samples of the rank's slowest thread.
+    fn samples_by_rank(&self, tally: &Tally) -> BTreeMap<(usize, u32), u64> {
+        let mut slowest = BTreeMap::new();
+        for (thread, samples) in tally.counts.iter().filter(|_| self.ranks > 1) {
+            let recording = self.repeats[thread.repeat].recording;
+            let process = recording.process_of_thread.get(thread.thread as usize);
+            if let Some(rank) = process.and_then(|it| recording.rank_of_process.get(it)) {
+                let most = slowest.entry((thread.repeat, *rank)).or_default();
+                *most = *samples.max(most);
+            }
+        }
+        slowest
+    }
+
+    /// For each repeat. None are idle in code that no rank runs, such as the launcher's.
+    fn idle_ranks(&self, tally: &Tally) -> Vec<u32> {
+        let mut busy = vec![0; self.repeats.len()];
+        for (repeat, _) in self.samples_by_rank(tally).into_keys() {
+            busy[repeat] += 1;
+        }
+        let idle = |busy: usize| {
+            if busy == 0 {
+                0
+            } else {
+                self.ranks.saturating_sub(busy) as u32
+            }
+        };
+        busy.into_iter().map(idle).collect()
+    }
+
+    /// Of the mean repeat.
+    fn by_rank(&self, tally: &Tally) -> Option<Spread> {
+        let mut times_s: BTreeMap<u32, f64> = BTreeMap::new();
+        for ((repeat, rank), samples) in self.samples_by_rank(tally) {
+            let time_s = samples as f64 * self.repeats[repeat].sample_s();
+            *times_s.entry(rank).or_default() += time_s / self.repeats.len() as f64;
+        }
+        let mut spreading = Spreading::default();
+        for (rank, time_s) in &times_s {
+            spreading.add(*rank, &self.repeats[0].recording.node, *time_s);
+        }
+        (!times_s.is_empty()).then(|| spreading.over(self.ranks))
     }
 
     /// One for each repeat.

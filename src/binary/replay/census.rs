@@ -24,6 +24,7 @@ pub struct Census {
     ended_threads: Vec<Lifetime>,
     ended_processes: Vec<SampledProcess>,
     numbers_given: u32,
+    process_of_thread: Vec<u32>,
     free_numbers: VecDeque<u32>,
     has_merged_threads: bool,
 }
@@ -45,6 +46,8 @@ impl Census {
         // The record of its beginning may have been lost.
         self.begin_thread(sample.process, sample.thread);
         let number = self.next_number();
+        self.process_of_thread
+            .resize(self.numbers_given as usize, sample.process);
         let mut life = begun(sample);
         extend(&mut life, sample);
         self.threads.insert(sample.thread, Thread { number, life });
@@ -102,6 +105,7 @@ impl Census {
         recording.threads = self.ended_threads;
         let living = self.threads.into_values().map(|thread| thread.life);
         recording.threads.extend(living);
+        recording.process_of_thread = self.process_of_thread;
         recording.has_merged_threads = self.has_merged_threads;
     }
 }

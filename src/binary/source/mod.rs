@@ -49,10 +49,20 @@ pub struct BuiltFrom {
     pub before: Option<SystemTime>,
 }
 
-pub fn read(path: &str, built_from: BuiltFrom) -> Result<SourceFile, Unread> {
+/// A container's own file comes first. Without one, the program may have been built out here.
+pub fn read(
+    path: &str,
+    container: Option<&super::Container>,
+    built_from: BuiltFrom,
+) -> Result<SourceFile, Unread> {
     let language = language_of(path).ok_or(Unread::NotSource)?;
     // A link with the name of a source file must not lead to a file of another kind.
-    let target = Path::new(path).canonicalize().or(Err(Unread::Missing))?;
+    let inside = container.map(|it| it.route(Path::new(path)));
+    let target = match inside.as_ref().map(|it| it.symlink_metadata()) {
+        Some(Ok(metadata)) if metadata.is_symlink() => return Err(Unread::NotSource),
+        Some(Ok(_)) => inside.unwrap_or_default(),
+        _ => Path::new(path).canonicalize().or(Err(Unread::Missing))?,
+    };
     language_of(&target.to_string_lossy()).ok_or(Unread::NotSource)?;
     let metadata = target.metadata().or(Err(Unread::Missing))?;
     if !metadata.is_file() || metadata.len() > LARGEST_FILE_BYTES {

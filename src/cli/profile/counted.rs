@@ -42,12 +42,18 @@ impl Rerun for InFolder<'_, '_> {
         }
         self.launcher.input.give_to_counted(&mut command)?;
         // Nobody may be reading any more.
-        writeln!(
-            io::stderr(),
-            "Counting, in one more run whose output is not shown"
-        )
-        .ok();
+        if !self.is_one_of_many() {
+            writeln!(
+                io::stderr(),
+                "Counting, in one more run whose output is not shown"
+            )
+            .ok();
+        }
         Ok(command)
+    }
+
+    fn is_one_of_many(&self) -> bool {
+        self.launcher.restarts.is_some()
     }
 
     fn reason_to_stop(&mut self, threads: &[i32]) -> Option<String> {

@@ -4,6 +4,7 @@ use super::{input::Input, signals::StopSignals};
 use crate::{
     measure::{
         child::{self, Accounts, await_end},
+        launchers::{Lookout, pmi::Restarts},
         memory::{self, PlacementMonitor, Stray},
         program::Execution,
         sampling,
@@ -17,9 +18,17 @@ use std::{
     ffi::OsString,
     os::unix::process::ExitStatusExt,
     path::Path,
-    process::{Command, ExitStatus},
+    process::{Child, Command, ExitStatus},
     time::{Duration, Instant},
 };
+
+/// Slurm kills a job some seconds after telling it to stop, and may take a program that long.
+const RANKS_PATIENCE: Duration = Duration::from_secs(1);
+
+/// A rank has not ended soon after being told to.
+#[derive(Debug, thiserror::Error)]
+#[error("the program goes on")]
+struct GoesOn;
 
 pub struct Launcher<'a> {
     pub command: &'a [OsString],
@@ -27,6 +36,10 @@ pub struct Launcher<'a> {
     pub period: Duration,
     pub input: Input,
     pub signals: StopSignals,
+    /// `Some` in a rank of a launcher's.
+    pub restarts: Option<Restarts>,
+    /// A rank's program that is still ending, and whose profile did not wait for that.
+    pub lingering: Option<Child>,
 }
 
 #[derive(Default)]
@@ -78,13 +91,16 @@ impl Launcher<'_> {
         Ok(all)
     }
 
-    pub fn command_in(&self, folder: Option<&Path>) -> anyhow::Result<Command> {
+    pub fn command_in(&mut self, folder: Option<&Path>) -> anyhow::Result<Command> {
         let mut command = child::command(&self.command[0]);
         command.args(&self.command[1..]);
         if let Some(folder) = folder {
             command
                 .current_dir(folder)
                 .env("PWD", std::path::absolute(folder)?);
+        }
+        if let Some(restarts) = &mut self.restarts {
+            restarts.prepare(&mut command)?;
         }
         Ok(command)
     }
@@ -96,30 +112,63 @@ impl Launcher<'_> {
             .memory
             .map(|kind| memory::bind(&mut command, kind).map(PlacementMonitor::new))
             .transpose()?;
-        let (mut child, recorder) = sampling::spawn(&mut command, self.period)
+        let is_rank = self.restarts.is_some();
+        let spawn = if is_rank {
+            sampling::spawn_rank
+        } else {
+            sampling::spawn
+        };
+        let (mut child, recorder) = spawn(&mut command, self.period)
             .with_context(|| format!("cannot start {}", self.command[0].display()))?;
         let began = Instant::now();
         let mut meter = UsageMeter::new(child.id(), began);
+        let mut lookout = Lookout::default();
+        let mut stopped: Option<Instant> = None;
         let ended = await_end(&child, || {
             meter.look();
+            lookout.look(child.id());
             if let Some(monitor) = &mut monitor {
                 monitor.look(child.id());
             }
-            Ok(self.signals.pass_on(Pid::from_child(&child))?)
-        })?;
-        let usage = meter.finish(Accounts::of(&child)?, ended);
-        let status = child.wait()?;
+            self.signals.pass_on(Pid::from_child(&child))?;
+            if is_rank && self.signals.has_passed_on() {
+                let waited = stopped.get_or_insert_with(Instant::now).elapsed();
+                anyhow::ensure!(waited < RANKS_PATIENCE, GoesOn);
+            }
+            Ok(())
+        });
+        let (ended, usage, status) = match ended {
+            Ok(ended) => (
+                ended,
+                meter.finish(Accounts::of(&child)?, ended),
+                child.wait()?,
+            ),
+            Err(error) if error.is::<GoesOn>() => {
+                self.lingering = Some(child);
+                let status = ExitStatus::from_raw(self.signals.received().unwrap_or(0));
+                (Instant::now(), Default::default(), status)
+            }
+            Err(error) => return Err(error),
+        };
         let ending = Ending {
             status: status.code(),
             // A program that is told to stop may well exit with 0.
             signal: status.signal().or(self.signals.received()),
         };
         let placement = monitor.map(PlacementMonitor::placement).transpose();
+        let mut recording = recorder.map(|recorder| recorder.finish());
+        let sighting = lookout.finish(recording.as_mut().ok());
+        let placement = if sighting.elsewhere.is_some() {
+            Ok(None)
+        } else {
+            placement
+        };
         let execution = Execution {
             elapsed_s: (ended - began).as_secs_f64(),
             ending,
             usage,
-            recording: recorder.map(|recorder| recorder.finish()),
+            recording,
+            sighting,
             placement: placement.as_ref().ok().cloned().flatten(),
         };
         Ok(Attempt {
@@ -131,6 +180,13 @@ impl Launcher<'_> {
 }
 
 impl Repeats {
+    /// The samples of the mean repeat, as seconds.
+    pub fn sampled_s(&self) -> f64 {
+        let recordings = self.kept.iter().filter_map(|it| it.recording.as_ref().ok());
+        let each_s = recordings.map(|it| it.samples() as f64 * it.period.as_secs_f64());
+        each_s.fold(0.0, |a, b| a + b) / self.kept.len().max(1) as f64
+    }
+
     fn add(&mut self, attempt: Attempt, was_told_to_stop: bool) {
         self.status = attempt.status;
         let ending = attempt.execution.ending;

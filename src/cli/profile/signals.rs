@@ -38,6 +38,11 @@ impl StopSignals {
         Ok(())
     }
 
+    /// Whether `pass_on` has seen one.
+    pub fn has_passed_on(&self) -> bool {
+        self.first.is_some()
+    }
+
     /// The first that has come so far.
     pub fn received(&mut self) -> Option<i32> {
         self.first = self.first.or_else(|| self.signals.pending().next());

@@ -118,7 +118,7 @@ fn check_version(source: &Source) -> Result<(), ImportError> {
     }
 }
 
-fn malformed(path: &str, error: &serde_json::Error) -> ImportError {
+pub fn malformed(path: &str, error: &serde_json::Error) -> ImportError {
     let hint = if error.is_eof() {
         "the file is cut off: "
     } else {

@@ -55,12 +55,15 @@ enum Subject<'a> {
     },
 }
 
-/// The programs print it as a list of these three.
+/// The programs print it as a list of these.
 #[derive(serde::Deserialize)]
 struct Figure {
     name: String,
     x: f64,
     value: f64,
+    /// Those that a library says it uses, or 0.
+    #[serde(default)]
+    threads: u32,
 }
 
 pub fn tests<'a>(plan: &Plan, node: &'a Node) -> anyhow::Result<Vec<Test<'a>>> {

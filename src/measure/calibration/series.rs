@@ -156,6 +156,14 @@ fn peak(figure: &Figure, pinning: Pinning, all: &[Figure], uses_all_threads: boo
 
 /// The figure's name is that of the kernels which the library chose, if it tells.
 fn blas(figure: &Figure, pinning: Pinning, library: &str, routine: &str) -> Entry {
+    let pinning = Pinning {
+        threads: if figure.threads > 0 {
+            figure.threads.min(pinning.threads)
+        } else {
+            pinning.threads
+        },
+        ..pinning
+    };
     let is_solve = routine == "dtrsm";
     let form = if is_solve { "left lower" } else { "NT" };
     let precision = if routine.starts_with('s') {

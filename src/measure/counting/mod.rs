@@ -18,6 +18,10 @@ pub trait Rerun {
     /// Asked several times a second, with the ids of its threads. The answer goes on from "The
     /// counting run".
     fn reason_to_stop(&mut self, threads: &[i32]) -> Option<String>;
+    /// Other ranks wait for it, so it runs exactly once, whatever it finds.
+    fn is_one_of_many(&self) -> bool {
+        false
+    }
 }
 
 /// `timed` are the executions that make up one run. `None` if they were not sampled.
@@ -35,7 +39,7 @@ pub fn count(timed: &[Execution], rerun: &mut dyn Rerun) -> Option<Counts> {
 
 #[cfg(target_arch = "x86_64")]
 fn run(plan: &CountingPlan, timed: &[Execution], rerun: &mut dyn Rerun) -> Result<Counts, String> {
-    if plan.modules.is_empty() {
+    if plan.modules.is_empty() && !rerun.is_one_of_many() {
         return Err("was left out, since no sample lies in code that can be counted".into());
     }
     steadiness::count(plan, timed, rerun)

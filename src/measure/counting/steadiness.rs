@@ -14,6 +14,7 @@ use crate::{
     model::{figures::seconds, timing::median},
 };
 
+const BY_CLOCK: &str = "ended a loop by a clock, so its work differs from run to run";
 /// No noise makes the same work so much quicker.
 const LEAST_CPU_SHARE: f64 = 1.0 / 3.0;
 /// Below it, the kernel's accounts are too rough.
@@ -43,10 +44,13 @@ pub fn count(
         from_s: HOLD_FROM * timed_s,
         for_s: hold_s,
     };
-    let is_held = plan.may_hide_limits;
+    let is_held = plan.may_hide_limits && !rerun.is_one_of_many();
     let first = supervised::run(plan, timed, is_held.then_some(hold), rerun)?;
     let mut counts = plan.counts(&first.readings);
     let by_clock = counts.has_loop_ended_by_clock();
+    if by_clock && rerun.is_one_of_many() {
+        return Err(BY_CLOCK.into());
+    }
     let delay_s = first.elapsed.as_secs_f64() - timed_s;
     let is_on_time = is_held && (-0.5 * hold_s..0.7 * hold_s).contains(&delay_s);
     if by_clock || is_on_time {
@@ -54,7 +58,7 @@ pub fn count(
         let tolerance = if by_clock { 0.0 } else { USUAL_DIFFERENCE };
         let varying = counts.keep_what_agrees(&plan.counts(&second.readings), tolerance);
         if by_clock && plan.reads_cpu_time && varying < LEAST_VARYING_SHARE {
-            return Err("ended a loop by a clock, so its work differs from run to run".into());
+            return Err(BY_CLOCK.into());
         }
     } else {
         require_like_effort(plan, timed, first.user_cpu_s)?;

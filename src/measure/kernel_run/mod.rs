@@ -101,7 +101,7 @@ impl<'a> Bench<'a> {
                 let is_tuned = variant == TUNED;
                 // A tuned kernel takes the node's widest vectors under any flag set that does not
                 // say otherwise.
-                let mut flags = self.node.flags(flag_set)?.to_vec();
+                let mut flags = self.node.flags(flag_set, compiler)?.to_vec();
                 if is_tuned
                     && cfg!(target_arch = "x86_64")
                     && !flags

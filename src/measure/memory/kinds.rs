@@ -182,6 +182,8 @@ impl Machine<'_> {
     fn with_cpus(&self, node: &NumaNode) -> Identification {
         if self.processor.name.contains("A64FX") {
             called(HBM, "an A64FX has no other memory")
+        } else if self.processor.name.contains("MI300A") {
+            called(HBM, "an MI300A has no other memory")
         } else if node.has_side_cache {
             called(CACHED, "the CPUs' own memory, behind a memory-side cache")
         } else if hbm_per_socket(self.processor).is_none() || self.shows_a_second_tier() {

@@ -183,12 +183,28 @@ fn family_or_gcc(release: &Release) -> Family {
     release.family.unwrap_or(Family::Gcc)
 }
 
-/// The family's compiler for another language: `g++-12` beside `gcc-12`.
+/// The family's compiler for another language: `g++-12` beside `gcc-12`, `mpicxx` beside `mpicc`.
 fn beside(c_compiler: &Path, pick: fn(Programs) -> &'static str) -> Option<PathBuf> {
     let name = c_compiler.file_name()?.to_string_lossy();
-    let families = Family::DISCOVERED.map(Family::programs);
-    let programs = families.into_iter().find(|it| name.contains(it.c))?;
-    Some(c_compiler.with_file_name(name.replace(programs.c, pick(programs))))
+    let of_mpi = Programs {
+        c: "mpicc",
+        cxx: "mpicxx",
+        fortran: "mpif90",
+    };
+    let families = Family::DISCOVERED
+        .into_iter()
+        .chain([Family::Nvhpc])
+        .map(Family::programs);
+    let programs = families.chain([of_mpi]).find(|it| name.contains(it.c))?;
+    let named = |other: &str| c_compiler.with_file_name(name.replace(programs.c, other));
+    // Up to version 19, LLVM called it flang-new.
+    let renamed = named(&format!("{}-new", pick(programs)));
+    let usual = named(pick(programs));
+    Some(if renamed.exists() && !usual.exists() {
+        renamed
+    } else {
+        usual
+    })
 }
 
 /// To put such a folder first would hide the libraries of the user's modules.

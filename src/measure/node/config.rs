@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use std::{
     collections::{BTreeMap, BTreeSet},
     env, fs,
-    num::{NonZeroU64, NonZeroUsize},
+    num::{NonZeroU32, NonZeroU64, NonZeroUsize},
     path::{self, Path, PathBuf},
 };
 
@@ -70,9 +70,23 @@ pub struct WorkloadConfig {
     /// With `false`, a profile is not followed by a counting run.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub count: Option<bool>,
+    /// The most that a job may ask for. The run line finds them in `$RANKS` and `$NODES`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ranks: Option<NonZeroU32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub nodes: Option<NonZeroU32>,
 }
 
 impl WorkloadConfig {
+    /// Whether its run line starts a profiler for each rank, instead of being sampled as a whole.
+    pub fn profiles_ranks(&self) -> bool {
+        let names_it = ["$PROFILE", "${PROFILE}"].iter().any(|name| {
+            let mut rests = self.run.split(name).skip(1);
+            rests.any(|rest| !rest.starts_with(|next: char| next.is_alphanumeric() || next == '_'))
+        });
+        self.collect == Collect::Profile && (names_it || self.ranks.is_some())
+    }
+
     pub fn is_counted(&self) -> bool {
         self.collect == Collect::Profile && self.count.unwrap_or(true)
     }
@@ -165,6 +179,13 @@ impl Config {
         check_names("blas", self.blas.keys())?;
         check_names("workloads", self.workloads.keys())?;
         check_names("memory", self.memory.keys())?;
+        for (name, workload) in &self.workloads {
+            let is_told = workload.nodes.is_none() || workload.ranks.is_some();
+            ensure!(
+                is_told,
+                "[workloads.{name}] has nodes, and so needs ranks too"
+            );
+        }
         let mut named = BTreeSet::new();
         for (kind, nodes) in &self.memory {
             ensure!(!nodes.is_empty(), "[memory] {kind} lists no NUMA node");

@@ -14,13 +14,19 @@ pub use cpu::Processor;
 pub use environment::{DEFINE_MODULE, Environment, quoted};
 
 use super::memory::Topology;
-use crate::model::node::{Inventory, MemoryKind, NoteKind, Tool, Workload};
+use crate::model::{
+    compiler::Family,
+    node::{Inventory, MemoryKind, NoteKind, Tool, Workload},
+};
 use anyhow::{Context, ensure};
 use std::{
     collections::BTreeMap,
     env::consts::ARCH,
     path::{Path, PathBuf},
+    sync::LazyLock,
 };
+
+const NATIVE: &str = "native";
 
 #[derive(Debug, Clone)]
 pub struct Node {
@@ -116,7 +122,17 @@ impl Node {
         found.with_context(|| format!("the node has no compiler named {name:?}"))
     }
 
-    pub fn flags(&self, set: &str) -> anyhow::Result<&[String]> {
+    /// NVIDIA's compilers refuse the built-in `native`, and have other words for it.
+    pub fn flags(&self, set: &str, compiler: &Compiler) -> anyhow::Result<&[String]> {
+        static FOR_NVIDIA: LazyLock<Vec<String>> = LazyLock::new(|| words("-fast -O3"));
+        let is_built_in = !self
+            .config
+            .flags
+            .keys()
+            .any(|own| own.eq_ignore_ascii_case(set));
+        if set == NATIVE && is_built_in && compiler.release.family == Some(Family::Nvhpc) {
+            return Ok(&FOR_NVIDIA);
+        }
         let found = self.flag_sets.iter().find(|known| known.name == set);
         found
             .map(|known| known.flags.as_slice())
@@ -208,6 +224,8 @@ fn offered((name, config): (&String, &WorkloadConfig)) -> Workload {
         about: config.about.clone().unwrap_or_default(),
         is_built: config.build.is_some(),
         is_checked: Some(config.check.is_some()),
+        ranks: config.ranks.map(u32::from),
+        nodes: config.nodes.map(u32::from),
     }
 }
 
@@ -225,7 +243,7 @@ fn flag_sets(configured: &BTreeMap<String, String>) -> Vec<FlagSet> {
         name: name.to_owned(),
         flags: words(flags),
     };
-    let mut sets = vec![set("native", native), set("O2", "-O2")];
+    let mut sets = vec![set(NATIVE, native), set("O2", "-O2")];
     for (name, flags) in configured {
         match sets
             .iter_mut()

@@ -52,6 +52,23 @@ pub fn add_ceilings(run: &mut Run, hardware: &Inventory, bound_to: Option<&Memor
     }
 }
 
+/// For one rank. The others would spoil a measurement of the bandwidth, but not of the clock.
+pub fn add_clock(run: &mut Run) {
+    if Vectors::widest().is_none() || run.loops.iter().all(|asm| asm.flops.get().is_none()) {
+        return;
+    }
+    let window = |_| {
+        let began_ns = x86::thread_time_ns();
+        let cycles = x86::spend_cycles(ROUNDS_A_WINDOW / 4);
+        cycles as f64 / (x86::thread_time_ns() - began_ns).max(1) as f64
+    };
+    run.ceilings.push(Ceilings {
+        threads: run.workers_at_once(),
+        clock_ghz: Some(significant((0..WINDOWS).map(window).fold(0.0, f64::max), 3)),
+        ..Ceilings::default()
+    });
+}
+
 pub fn measure(
     threads: u32,
     hardware: &Inventory,

@@ -5,8 +5,8 @@ use super::{
     events::{self, CLOCK_STACK_BYTES, Stream},
     ring::Ring,
 };
-use crate::binary::Occasion;
-use std::{io, time::Duration};
+use crate::{binary::Occasion, measure::files};
+use std::{io, path::Path, time::Duration};
 
 /// Half of what any user may lock for each CPU by default; eight seconds of samples at 1 kHz.
 const TIMES_BYTES: usize = 256 << 10;
@@ -43,9 +43,18 @@ pub struct Buffers {
     pub without_stacks: Option<String>,
 }
 
+/// How much of the machine a sampled program has.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Share {
+    /// All CPUs are watched, since it may widen its own affinity.
+    Machine,
+    /// Its own CPUs, with the smallest buffers: a hundred profilers may lock memory side by side.
+    Rank,
+}
+
 impl Buffers {
-    pub fn for_times(period: Duration) -> Result<Self, Unavailable> {
-        let cpus = online_cpus().map_err(Unavailable::CpuList)?;
+    pub fn for_times(period: Duration, share: Share) -> Result<Self, Unavailable> {
+        let cpus = cpus_of(share)?;
         let page = rustix::param::page_size();
         let mut size = TIMES_BYTES.max(page);
         loop {
@@ -67,24 +76,24 @@ impl Buffers {
     }
 
     /// Or else for times alone.
-    pub fn with_stacks(period: Duration) -> Result<Self, Unavailable> {
-        let cpus = online_cpus().map_err(Unavailable::CpuList)?;
-        Self::largest_with_stacks(&cpus, period).or_else(|why| {
+    pub fn with_stacks(period: Duration, share: Share) -> Result<Self, Unavailable> {
+        let cpus = cpus_of(share)?;
+        Self::largest_with_stacks(&cpus, period, share).or_else(|why| {
             Ok(Self {
                 without_stacks: Some(why),
-                ..Self::for_times(period)?
+                ..Self::for_times(period, share)?
             })
         })
     }
 
-    fn largest_with_stacks(cpus: &[u32], period: Duration) -> Result<Self, String> {
+    fn largest_with_stacks(cpus: &[u32], period: Duration, share: Share) -> Result<Self, String> {
         if !cfg!(target_arch = "x86_64") {
             return Err("stacks are unwound only on x86-64".to_owned());
         }
         let [larger @ .., smallest] = &SIZES;
         let mut modest = larger
             .iter()
-            .filter(|sizes| sizes.total() * cpus.len() <= MOST_BYTES);
+            .filter(|sizes| share == Share::Machine && sizes.total() * cpus.len() <= MOST_BYTES);
         if let Some(buffers) = modest.find_map(|sizes| Self::of(sizes, cpus, period).ok()) {
             return Ok(buffers);
         }
@@ -155,7 +164,16 @@ fn fault_period(cpus: usize) -> u64 {
     period
 }
 
-/// All of them, since the program may widen its own affinity.
+fn cpus_of(share: Share) -> Result<Vec<u32>, Unavailable> {
+    let mut cpus = online_cpus().map_err(Unavailable::CpuList)?;
+    if share == Share::Rank
+        && let Some(own) = files::allowed(Path::new("/"), "Cpus_allowed_list")
+    {
+        cpus.retain(|cpu| own.contains(cpu));
+    }
+    Ok(cpus)
+}
+
 fn online_cpus() -> io::Result<Vec<u32>> {
     let number = |text: &str| text.parse::<u32>().map_err(io::Error::other);
     let mut cpus = Vec::new();

@@ -1,7 +1,7 @@
 //! Gets hold of the file behind a mapping, and makes sure that it is the one that was mapped.
 
 use super::ring;
-use crate::binary::{Backing, FileId, HeldBinary, Module};
+use crate::binary::{Backing, Container, FileId, HeldBinary, Module, View};
 use std::{
     collections::HashMap,
     ffi::OsStr,
@@ -10,12 +10,15 @@ use std::{
     ops::Range,
     os::unix::{ffi::OsStrExt, fs::MetadataExt},
     path::{Path, PathBuf},
+    sync::{Arc, LazyLock},
     time::{Duration, SystemTime},
 };
 
 /// What the kernel adds to the name of a file that is in no folder any more, or never was.
 const DELETED: &[u8] = b" (deleted)";
 const KERNEL_CODE: [&str; 4] = ["[vdso]", "[vsyscall]", "[uprobes]", "[sigpage]"];
+/// Each takes two file descriptors.
+const MOST_CONTAINERS: usize = 64;
 const CHANGED: &str = "it was replaced or deleted during the profile";
 
 /// What the kernel says of a new mapping.
@@ -31,12 +34,15 @@ pub struct Report<'a> {
 pub struct MappedFiles {
     /// All ranks map the same files.
     known: HashMap<(PathBuf, FileId), Module>,
+    containers: HashMap<View, Option<Arc<Container>>>,
 }
 
 /// A way to a file that may be the mapped one.
 enum Route {
     /// A name, which may have been given to another file since.
     Name(PathBuf),
+    /// The same among our own files, for a process that may have seen others.
+    Namesake(PathBuf),
     /// A link in `/proc` to what the process has mapped, deleted or not.
     Process(PathBuf),
 }
@@ -60,9 +66,24 @@ impl MappedFiles {
         {
             return module.clone();
         }
-        let module = report.find().map_or_else(without_file, Module::of_file);
+        let container = self.container_of(report.process);
+        let found = report.find(container, !self.containers.is_empty());
+        let module = found.map_or_else(without_file, Module::of_file);
         self.known.insert(key, module.clone());
         module
+    }
+
+    fn container_of(&mut self, process: u32) -> Option<Arc<Container>> {
+        static OURS: LazyLock<Option<View>> = LazyLock::new(|| View::of("self"));
+        let view = View::of(&process.to_string()).filter(|view| Some(*view) != *OURS)?;
+        let has_room = self.containers.len() < MOST_CONTAINERS;
+        let hold = || {
+            has_room
+                .then(|| Container::of(process))
+                .flatten()
+                .map(Arc::new)
+        };
+        self.containers.entry(view).or_insert_with(hold).clone()
     }
 }
 
@@ -73,12 +94,24 @@ impl Report<'_> {
     }
 
     /// The error is what backs the mapping instead of a binary that we can read.
-    fn find(&self) -> Result<HeldBinary, Backing> {
+    fn find(
+        &self,
+        container: Option<Arc<Container>>,
+        has_containers: bool,
+    ) -> Result<HeldBinary, Backing> {
         let mut reason = CHANGED.to_owned();
-        for route in self.routes() {
-            let (Route::Name(way) | Route::Process(way)) = &route;
-            match HeldBinary::open_as(way, self.path()) {
-                Ok(binary) if self.is_of(&binary, &route) => return Ok(binary),
+        for route in self.routes(container.as_deref(), has_containers) {
+            let (Route::Name(way) | Route::Namesake(way) | Route::Process(way)) = &route;
+            let container = container
+                .clone()
+                .filter(|_| !matches!(route, Route::Namesake(_)));
+            match HeldBinary::open_as(way, self.path(), container) {
+                Ok(binary) if self.is_of(&binary, &route) => {
+                    match binary.outlasting_its_container() {
+                        Ok(binary) => return Ok(binary),
+                        Err(cause) => reason = cause.to_string(),
+                    }
+                }
                 Ok(_) => {}
                 Err(error) => match error.downcast_ref::<io::Error>() {
                     Some(cause) if cause.kind() == io::ErrorKind::NotFound => {}
@@ -101,13 +134,16 @@ impl Report<'_> {
         })
     }
 
-    fn routes(&self) -> Vec<Route> {
+    fn routes(&self, container: Option<&Container>, has_containers: bool) -> Vec<Route> {
         let folder = PathBuf::from(format!("/proc/{}", self.process));
-        let mut routes = vec![Route::Name(self.path().to_owned())];
-        // In a container, the name means another file than it does here.
-        let mut inside = folder.join("root").into_os_string();
-        inside.push(self.path());
-        routes.push(Route::Name(inside.into()));
+        let mut routes = Vec::from_iter(container.map(|it| Route::Name(it.route(self.path()))));
+        // A process that has ended no longer tells whether it was in a container.
+        let ours = if has_containers {
+            Route::Namesake
+        } else {
+            Route::Name
+        };
+        routes.push(ours(self.path().to_owned()));
         // Only root may follow the second.
         let Range { start, end } = self.addresses;
         for link in ["exe".to_owned(), format!("map_files/{start:x}-{end:x}")] {
@@ -145,12 +181,15 @@ impl Report<'_> {
             return false;
         };
         // A layered file system shows us other numbers than those in the kernel's report.
-        if metadata.dev() == device && metadata.ino() != number {
+        let is_exact = (metadata.dev(), metadata.ino()) == (device, number);
+        if !is_exact && (metadata.dev() == device || matches!(route, Route::Namesake(_))) {
             return false;
         }
         let changed = match route {
-            Route::Name(_) if self.name.ends_with(DELETED) => return false,
-            Route::Name(_) => since_epoch(metadata.ctime(), metadata.ctime_nsec()),
+            Route::Name(_) | Route::Namesake(_) if self.name.ends_with(DELETED) => return false,
+            Route::Name(_) | Route::Namesake(_) => {
+                since_epoch(metadata.ctime(), metadata.ctime_nsec())
+            }
             // Deleting it has set its ctime.
             Route::Process(_) => since_epoch(metadata.mtime(), metadata.mtime_nsec()),
         };

@@ -12,7 +12,7 @@ mod unavailable;
 pub use unavailable::Unavailable;
 
 use crate::binary::{Extent, ProcessChange, ProcessEvent, Recording, Replay, Stacks, Trace};
-use buffers::Buffers;
+use buffers::{Buffers, Share};
 use events::Stream;
 use mapped_files::MappedFiles;
 use std::{
@@ -32,7 +32,7 @@ const LONGEST_SLEEP: Duration = Duration::from_millis(100);
 
 /// Whether this machine allows sampling.
 pub fn check(period: Duration) -> Result<(), Unavailable> {
-    Buffers::for_times(period).map(drop)
+    Buffers::for_times(period, Share::Rank).map(drop)
 }
 
 /// Starts the command. If this machine allows it, samples it and its descendants from `exec` on.
@@ -40,7 +40,15 @@ pub fn spawn(
     command: &mut Command,
     period: Duration,
 ) -> io::Result<(Child, Result<Recorder, Unavailable>)> {
-    spawn_for(Extent::WholeRun, command, period)
+    spawn_for(Extent::WholeRun, Share::Machine, command, period)
+}
+
+/// The same for one of many ranks that each have a profiler.
+pub fn spawn_rank(
+    command: &mut Command,
+    period: Duration,
+) -> io::Result<(Child, Result<Recorder, Unavailable>)> {
+    spawn_for(Extent::WholeRun, Share::Rank, command, period)
 }
 
 /// The same for a program that marks the stretch which it times. Only that is sampled, and without
@@ -49,11 +57,12 @@ pub fn spawn_timed(
     command: &mut Command,
     period: Duration,
 ) -> io::Result<(Child, Result<Recorder, Unavailable>)> {
-    spawn_for(Extent::TimedStretch, command, period)
+    spawn_for(Extent::TimedStretch, Share::Machine, command, period)
 }
 
 fn spawn_for(
     extent: Extent,
+    share: Share,
     command: &mut Command,
     period: Duration,
 ) -> io::Result<(Child, Result<Recorder, Unavailable>)> {
@@ -68,8 +77,8 @@ fn spawn_for(
         .name("sampler".into())
         .spawn(move || {
             let buffers = match extent {
-                Extent::WholeRun => Buffers::with_stacks(period),
-                Extent::TimedStretch => Buffers::for_times(period),
+                Extent::WholeRun => Buffers::with_stacks(period, share),
+                Extent::TimedStretch => Buffers::for_times(period, share),
             };
             let buffers = buffers.map_err(|why| report_opening.send(Err(why))).ok()?;
             report_opening.send(Ok(())).ok()?;

@@ -53,11 +53,12 @@ pub fn run(plan: &Plan, node: &Node, watch: &dyn Watch) -> anyhow::Result<Docume
 
 /// One for each of the plan's compilers. The first is the baseline's.
 pub fn spaces(plan: &Plan, node: &Node) -> anyhow::Result<Vec<Space>> {
-    let baseline = node.flags(&plan.flag_sets.concat())?.join(" ");
     let is_checked = node.workload(&plan.workloads.concat())?.check.is_some();
     let owners = &node.config.tune;
     let space = |name: &String| {
-        let family = node.compiler(name)?.release.family;
+        let compiler = node.compiler(name)?;
+        let baseline = node.flags(&plan.flag_sets.concat(), compiler)?.join(" ");
+        let family = compiler.release.family;
         Ok(Space::new(name, family, owners, &baseline, is_checked))
     };
     plan.compilers.iter().map(space).collect()

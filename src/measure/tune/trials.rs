@@ -142,7 +142,7 @@ impl<'a> Trials<'a> {
         };
         self.report(verb, &self.builds[trial].candidate.clone());
         let limit_s = match self.time_s(BASELINE) {
-            Some(time_s) if trial != BASELINE => SLOWEST_RUN * time_s + RUN_GRACE_S,
+            Some(_) if trial != BASELINE => SLOWEST_RUN * self.run_s() + RUN_GRACE_S,
             time_s => SLOWEST_RUN * time_s.unwrap_or(0.0) + f64::from(self.tuning.budget_s),
         };
         let began_s = self.lab.elapsed_s();

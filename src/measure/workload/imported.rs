@@ -44,13 +44,18 @@ pub fn merged(repeats: Vec<Document>, name: &str) -> Document {
     document
 }
 
-/// The repeat of middle length, with the times of all. Its loops are found again by id, since the
+/// The repeat in which ranks counted, or else that of middle length, with the times of all. Its loops are found again by id, since the
 /// binary is the same.
 fn with_samples(repeats: &[Run]) -> Run {
     let length = |run: &&Run| run.wall_time_s.or(run.profiled_time_s).unwrap_or(0.0);
     let mut by_length = Vec::from_iter(repeats);
     by_length.sort_by(|a, b| length(a).total_cmp(&length(b)));
-    let mut run = by_length[repeats.len() / 2].clone();
+    let is_counted = |run: &&Run| run.loops.iter().any(|asm| !asm.flops.was_not_tried());
+    let counted = repeats
+        .iter()
+        .find(is_counted)
+        .filter(|run| run.by_rank.is_some());
+    let mut run = counted.unwrap_or(by_length[repeats.len() / 2]).clone();
     if let Some(samples) = repeats
         .iter()
         .map(|run| run.wall_time_s)

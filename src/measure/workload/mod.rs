@@ -7,6 +7,7 @@ mod failure;
 pub(super) mod flags;
 mod imported;
 mod observed;
+mod ranked;
 mod remark_flags;
 mod signs;
 mod toolchain;
@@ -24,13 +25,14 @@ use super::{
     program::{self, Execution},
     watch::Steps,
 };
-use crate::binary::Counts;
+use crate::binary::{Counts, HeldBinary, Module};
 use crate::model::{
     Document, Labels, Run, WarningKind, compiler::Release, figures::seconds, labels,
     node::MemoryKind, plan::Plan,
 };
 use anyhow::{Context, ensure};
 use build_check::{BuildCheck, BuildFacts};
+use std::{cell::RefCell, collections::BTreeSet};
 use toolchain::Toolchain;
 use working_copy::{Trial, WorkingCopy};
 
@@ -64,10 +66,11 @@ pub fn recipes<'a>(plan: &'a Plan, node: &'a Node) -> anyhow::Result<Vec<Recipe<
         }
         for compiler in &plan.compilers {
             for flag_set in &plan.flag_sets {
+                let compiler = node.compiler(compiler)?;
                 recipes.push(recipe(Some(Toolchain {
-                    compiler: node.compiler(compiler)?,
+                    compiler,
                     flag_set,
-                    flags: node.flags(flag_set)?,
+                    flags: node.flags(flag_set, compiler)?,
                 })));
             }
         }
@@ -77,7 +80,8 @@ pub fn recipes<'a>(plan: &'a Plan, node: &'a Node) -> anyhow::Result<Vec<Recipe<
 
 pub fn count_steps(recipes: &[Recipe], plan: &Plan) -> usize {
     let runs = |recipe: &Recipe| {
-        plan.repeats.unwrap_or(0) as usize + usize::from(recipe.config.is_counted())
+        plan.repeats.unwrap_or(0) as usize
+            + usize::from(recipe.config.is_counted() && !recipe.config.profiles_ranks())
     };
     recipes
         .iter()
@@ -104,11 +108,13 @@ pub fn run(
                 configurations.push(Configuration { name, copy, memory });
             }
         }
+        let begun = RefCell::new(BTreeSet::new());
+        let is_first = |it: &Configuration| begun.borrow_mut().insert(it.name.clone());
         let trials = steps.in_turns(
             &configurations,
             repeats,
             |it| &it.name,
-            |it| it.copy.execute(it.memory, steps.watch),
+            |it| it.copy.execute(it.memory, is_first(it), steps.watch),
             |trial| seconds(trial.execution.elapsed_s, 0.0),
         )?;
         for (configuration, trials) in configurations.iter().zip(trials) {
@@ -139,12 +145,11 @@ fn build_all<'a>(
     plan: &Plan,
     steps: &Steps,
 ) -> anyhow::Result<Vec<WorkingCopy<'a>>> {
-    let threads = plan.threads.context("the plan is not settled")?;
     let mut copies = Vec::new();
     let mut refusals = Vec::new();
     for recipe in recipes {
         let title = title(recipe, None, plan);
-        let build = || WorkingCopy::build(*recipe, threads, steps.watch);
+        let build = || WorkingCopy::build(*recipe, plan, steps.watch);
         let copy = steps.take(&format!("building {title}"), build)?;
         if let Err(why) = copy.refuse_early() {
             refusals.push(format!("{title}: {why}"));
@@ -177,6 +182,13 @@ impl Configuration<'_> {
             build = trial.build;
         }
         let mut document = match self.copy.recipe.config.collect {
+            Collect::Profile if self.copy.recipe.config.profiles_ranks() => {
+                let mut document = imported::merged(imports, &self.name);
+                for run in &mut document.runs {
+                    self.finish_joined(run, &mut build)?;
+                }
+                document
+            }
             Collect::Profile => {
                 let counts = self.count(&executions, steps)?;
                 Document::of_runs(vec![self.profile(
@@ -189,11 +201,20 @@ impl Configuration<'_> {
             Collect::Output | Collect::Files => imported::merged(imports, &self.name),
         };
         let mut placements = executions.iter().filter_map(|it| it.placement.as_ref());
-        let unplaced = placements.find_map(|placement| placement.warning());
-        let mut own = Labels::from([
-            (labels::WORKLOAD.into(), self.copy.recipe.name.into()),
-            (labels::MEMORY.into(), self.memory.name.clone()),
-        ]);
+        let mut unplaced = placements.find_map(|placement| placement.warning());
+        let mut own = Labels::from([(labels::WORKLOAD.into(), self.copy.recipe.name.into())]);
+        // Ranks with profilers of their own have labelled their run themselves.
+        if executions.iter().all(|it| it.placement.is_some()) {
+            own.insert(labels::MEMORY.into(), self.memory.name.clone());
+        } else if !self.copy.recipe.config.profiles_ranks()
+            && let Some(why) = executions
+                .iter()
+                .find_map(|it| it.sighting.elsewhere.as_ref())
+        {
+            unplaced = Some(format!(
+                "It has no memory label, since {why}, which nothing binds."
+            ));
+        }
         own.extend(build.labels);
         for run in &mut document.runs {
             run.labels.extend(own.clone());
@@ -232,11 +253,32 @@ impl Configuration<'_> {
         }
         program::add_remarks(&mut run, executions, &self.copy.remarks());
         probe::add_ceilings(&mut run, &node.inventory, Some(self.memory));
-        shorten_paths(&mut run, &self.copy.folder);
+        self.tidy(&mut run);
+        Ok(run)
+    }
+
+    /// The same for a run that was joined from its ranks' profiles.
+    fn finish_joined(&self, run: &mut Run, build: &mut BuildFacts) -> anyhow::Result<()> {
+        let linked = self.copy.linked().into_iter();
+        let modules = Vec::from_iter(linked.flat_map(HeldBinary::open).map(Module::of_file));
+        if let Some(check) = &self.copy.check {
+            let is_built = |name: &String| modules.iter().any(|it| it.path.ends_with(name));
+            ensure!(
+                modules.is_empty() || run.functions.iter().flat_map(|it| &it.module).any(is_built),
+                "its ranks took no sample in anything that the build line wrote"
+            );
+            reconcile(run, build, check)?;
+        }
+        self.copy.remarks().attach(run, &modules);
+        self.tidy(run);
+        Ok(())
+    }
+
+    fn tidy(&self, run: &mut Run) {
+        shorten_paths(run, &self.copy.folder);
         if self.copy.recipe.config.no_source {
             run.drop_source();
         }
-        Ok(run)
     }
 }
 

@@ -11,7 +11,7 @@ use crate::{
         child,
         node::{Compiler, Environment, release_of},
     },
-    model::{compiler::Release, flags, tuning::Language},
+    model::{base_name, compiler::Release, flags, tuning::Language},
 };
 use std::{fs, path::PathBuf};
 
@@ -35,12 +35,23 @@ impl Toolchain<'_> {
     pub fn environment(&self, log: &CompilerLog) -> anyhow::Result<Environment> {
         let mut environment = self.compiler.environment().clone();
         for (variable, program) in self.programs() {
+            // A wrapper that is told to call itself never ends.
+            let is_wrapper = base_name(&program.to_string_lossy()).starts_with("mpi");
             let program = match self.find(program) {
                 Some(found) => log.stand_in(variable, &found)?,
                 None => program.clone(),
             };
-            for prefix in ["", "OMPI_", "MPICH_", "I_MPI_"] {
-                environment.set(format!("{prefix}{variable}"), &program);
+            environment.set(variable, &program);
+            // The wrappers mpif77 and mpif90 have variables of their own.
+            let own = if variable == "FC" {
+                &["FC", "F77", "F90"][..]
+            } else {
+                &[variable]
+            };
+            for name in own.iter().filter(|_| !is_wrapper) {
+                for prefix in ["OMPI_", "MPICH_", "I_MPI_"] {
+                    environment.set(format!("{prefix}{name}"), &program);
+                }
             }
         }
         for variable in ["CFLAGS", "CXXFLAGS", "FFLAGS"] {

@@ -6,6 +6,7 @@ use super::{
     compiler_log::CompilerLog,
     failure::{self, CheckFailed, RunFailed, tail},
     observed::Observer,
+    ranked::{self, RankProfiles},
 };
 use crate::{
     binary::Recording,
@@ -13,16 +14,17 @@ use crate::{
     measure::{
         Watch,
         child::{self, Running},
+        launchers::Lookout,
         memory::{self, PlacementMonitor},
         node::{Collect, Environment},
         program::Execution,
         sampling,
         usage::UsageMeter,
     },
-    model::{Document, Ending, node::MemoryKind},
+    model::{Document, Ending, node::MemoryKind, plan::Plan},
     remarks::Remarks,
 };
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail, ensure};
 use std::{
     collections::BTreeMap,
     fs,
@@ -63,29 +65,29 @@ pub struct Trial {
 }
 
 impl<'a> WorkingCopy<'a> {
-    pub fn build(recipe: Recipe<'a>, threads: u32, watch: &dyn Watch) -> anyhow::Result<Self> {
+    pub fn build(recipe: Recipe<'a>, plan: &Plan, watch: &dyn Watch) -> anyhow::Result<Self> {
         let scratch = tempfile::Builder::new()
             .prefix("looplens-")
             .tempdir()
             .context("cannot create a build folder")?;
-        Self::build_in(scratch, recipe, threads, watch)
+        Self::build_in(scratch, recipe, plan, watch)
     }
 
     /// In a fresh copy at the same path, by which gcc finds the profile of each object.
     pub fn build_again(
         self,
         recipe: Recipe<'a>,
-        threads: u32,
+        plan: &Plan,
         watch: &dyn Watch,
     ) -> anyhow::Result<Self> {
         fs::remove_dir_all(&self.folder)?;
-        Self::build_in(self.scratch, recipe, threads, watch)
+        Self::build_in(self.scratch, recipe, plan, watch)
     }
 
     fn build_in(
         scratch: TempDir,
         recipe: Recipe<'a>,
-        threads: u32,
+        plan: &Plan,
         watch: &dyn Watch,
     ) -> anyhow::Result<Self> {
         let root = scratch.path().canonicalize()?;
@@ -107,6 +109,10 @@ impl<'a> WorkingCopy<'a> {
             Some(toolchain) => toolchain.environment(&log)?,
             None => Environment::default(),
         };
+        let threads = plan.threads.context("the plan is not settled")?;
+        for (name, count) in [("RANKS", plan.ranks), ("NODES", plan.nodes)] {
+            environment.set(name, count.unwrap_or(1).to_string());
+        }
         environment.set("OMP_NUM_THREADS", threads.to_string());
         environment.set("THREADS", threads.to_string());
         if let Some(line) = &recipe.config.setup {
@@ -202,34 +208,35 @@ impl<'a> WorkingCopy<'a> {
         Ok(command)
     }
 
-    pub fn execute(&self, memory: &MemoryKind, watch: &dyn Watch) -> anyhow::Result<Trial> {
+    /// `counts` is for ranks, which count within their launch.
+    pub fn execute(
+        &self,
+        memory: &MemoryKind,
+        counts: bool,
+        watch: &dyn Watch,
+    ) -> anyhow::Result<Trial> {
         let config = self.recipe.config;
         let output = NamedTempFile::new_in(&self.scratch)?;
         let printed = output.as_file();
         let results = self.results_folder()?;
         let mut command = self.run_line(&results, printed)?;
-        let mut monitor = PlacementMonitor::new(memory::bind(&mut command, memory)?);
-        let (running, recorder) = Running::start_with(&mut command, |command| {
-            if config.collect != Collect::Profile {
-                return Ok((command.spawn()?, None));
-            }
-            let (child, recorder) = sampling::spawn(command, SAMPLING_PERIOD)?;
-            Ok((child, Some(recorder)))
-        })?;
-        let began = Instant::now();
-        let pid = running.id();
-        let mut meter = UsageMeter::new(pid, began);
-        let look = || {
-            monitor.look(pid);
-            meter.look();
-        };
-        let end = running
-            .finish_looking(watch, look)
-            .map_err(|error| failure::explained(error, printed, RunFailed))?;
-        let recording = match recorder {
-            Some(recorder) => recorder.map(|recorder| recorder.finish()),
-            None => Ok(Default::default()),
-        };
+        let prepare =
+            || RankProfiles::prepare(self.scratch.path(), memory, counts && config.is_counted());
+        let ranks = config.profiles_ranks().then(prepare).transpose()?;
+        command.env(
+            "PROFILE",
+            ranks.as_ref().map(RankProfiles::prefix).unwrap_or_default(),
+        );
+        let is_sampled = config.collect == Collect::Profile && ranks.is_none();
+        let bound_to = ranks.is_none().then_some(memory);
+        let execution = observed(&mut command, is_sampled, bound_to, watch, printed)?;
+        if let Some(why) = execution.sighting.elsewhere.as_ref().filter(|_| is_sampled) {
+            bail!(
+                "its run line cannot be profiled as a whole, since {why}. {}",
+                ranked::CURE
+            );
+        }
+        let recording = &execution.recording;
         let mut build = BuildFacts::default();
         if let Some(check) = &self.check {
             let recording = recording.as_ref().ok();
@@ -247,21 +254,18 @@ impl<'a> WorkingCopy<'a> {
             environment.set("RESULTS", &results.path);
             run_to_end(line, &self.folder, &environment, watch, CheckFailed)?;
         }
-        Ok(Trial {
+        let mut trial = Trial {
             build,
-            execution: Execution {
-                elapsed_s: (end.at - began).as_secs_f64(),
-                usage: meter.finish(end.accounts, end.at),
-                // Any other ending has failed the job.
-                ending: Ending {
-                    status: Some(0),
-                    signal: None,
-                },
-                recording,
-                placement: Some(monitor.placement()?),
-            },
+            execution,
             imported: self.import(&results.path, printed)?,
-        })
+        };
+        if let Some(ranks) = ranks {
+            trial.imported = ranks.collect()?;
+            // The run line's own time holds the launcher's, and the analysis in each rank.
+            let time_s = trial.imported.runs[0].wall_time_s;
+            trial.execution.elapsed_s = time_s.context("its ranks have no time")?;
+        }
+        Ok(trial)
     }
 
     fn import(&self, results: &Path, printed: &fs::File) -> anyhow::Result<Document> {
@@ -336,6 +340,57 @@ impl<'a> WorkingCopy<'a> {
         );
         Ok(())
     }
+}
+
+/// Runs the command to a good end, and notes what it did.
+fn observed(
+    command: &mut Command,
+    is_sampled: bool,
+    bound_to: Option<&MemoryKind>,
+    watch: &dyn Watch,
+    printed: &fs::File,
+) -> anyhow::Result<Execution> {
+    let binding = bound_to
+        .map(|kind| memory::bind(command, kind))
+        .transpose()?;
+    let mut monitor = binding.map(PlacementMonitor::new);
+    let (running, recorder) = Running::start_with(command, |command| {
+        if !is_sampled {
+            return Ok((command.spawn()?, None));
+        }
+        let (child, recorder) = sampling::spawn(command, SAMPLING_PERIOD)?;
+        Ok((child, Some(recorder)))
+    })?;
+    let began = Instant::now();
+    let pid = running.id();
+    let mut meter = UsageMeter::new(pid, began);
+    let mut lookout = Lookout::default();
+    let look = || {
+        monitor.iter_mut().for_each(|monitor| monitor.look(pid));
+        meter.look();
+        lookout.look(pid);
+    };
+    let end = running
+        .finish_looking(watch, look)
+        .map_err(|error| failure::explained(error, printed, RunFailed))?;
+    let mut recording = match recorder {
+        Some(recorder) => recorder.map(|recorder| recorder.finish()),
+        None => Ok(Default::default()),
+    };
+    let sighting = lookout.finish(recording.as_mut().ok());
+    let monitor = monitor.filter(|_| sighting.elsewhere.is_none());
+    Ok(Execution {
+        elapsed_s: (end.at - began).as_secs_f64(),
+        usage: meter.finish(end.accounts, end.at),
+        // Any other ending has failed the job.
+        ending: Ending {
+            status: Some(0),
+            signal: None,
+        },
+        recording,
+        placement: monitor.map(PlacementMonitor::placement).transpose()?,
+        sighting,
+    })
 }
 
 /// The program or library with more than half of the samples.

@@ -165,9 +165,8 @@ impl<'a> Workshop<'a> {
 
     fn make(&self, trial: usize, watch: &dyn Watch) -> anyhow::Result<Build<'a>> {
         let candidate = &self.candidates[&trial];
-        let threads = self.plan.threads.context("the plan is not settled")?;
         let Some(training) = &candidate.training else {
-            let copy = WorkingCopy::build(self.recipe(trial, &candidate.flags)?, threads, watch)?;
+            let copy = WorkingCopy::build(self.recipe(trial, &candidate.flags)?, self.plan, watch)?;
             copy.refuse_early()?;
             return Ok(Build {
                 trial,
@@ -178,9 +177,9 @@ impl<'a> Workshop<'a> {
         let profile = plain_folder(&std::env::temp_dir(), "looplens-profile-")?;
         let with_path = |text: &str| text.replace(PROFILE_DIR, &profile.path().to_string_lossy());
         let recipe = self.recipe(trial, &with_path(&training.flags))?;
-        let first = WorkingCopy::build(recipe, threads, watch)?;
+        let first = WorkingCopy::build(recipe, self.plan, watch)?;
         first.refuse_early()?;
-        first.execute(self.memory, watch)?;
+        first.execute(self.memory, false, watch)?;
         ensure!(
             profile.path().read_dir()?.next().is_some(),
             "the training run left no profile"
@@ -189,7 +188,7 @@ impl<'a> Workshop<'a> {
             first.run_aside(&with_path(line), watch)?;
         }
         let recipe = self.recipe(trial, &with_path(&candidate.flags))?;
-        let copy = first.build_again(recipe, threads, watch)?;
+        let copy = first.build_again(recipe, self.plan, watch)?;
         copy.refuse_early()?;
         Ok(Build {
             trial,
@@ -244,14 +243,26 @@ impl Lab for Workshop<'_> {
     fn run(&mut self, trial: usize, purpose: Purpose, limit_s: f64) -> Result<Timed, Setback> {
         self.fetch(trial, f64::INFINITY)?;
         let copy = self.last_used();
-        let watch = Limited::new(self.watch, limit_s);
-        let repeat = copy.execute(self.memory, &watch);
+        let counts = purpose == Purpose::Proof && !self.proofs.contains_key(&trial);
+        let is_ranked = self.config.profiles_ranks();
+        // A launch in which ranks count takes longer, and they limit that themselves.
+        let watch = Limited::new(
+            self.watch,
+            if counts && is_ranked {
+                20.0 * limit_s
+            } else {
+                limit_s
+            },
+        );
+        let repeat = copy.execute(self.memory, counts, &watch);
         let repeat = repeat.map_err(|error| watch.setback(error))?;
         let mut timed = Timed {
             time_s: repeat.execution.elapsed_s,
             by_file_s: BTreeMap::new(),
         };
-        if let Ok(recording) = &repeat.execution.recording {
+        if let Ok(recording) = &repeat.execution.recording
+            && !is_ranked
+        {
             copy.require_own_code(recording)
                 .map_err(|error| watch.setback(error))?;
             if purpose != Purpose::Screening {
@@ -269,6 +280,9 @@ impl Lab for Workshop<'_> {
         let Some((build, repeat)) = self.kept(trial).zip(self.latest.as_ref()) else {
             return Vec::new();
         };
+        if let [joined] = &repeat.imported.runs[..] {
+            return signs::of(joined);
+        }
         let executions = std::slice::from_ref(&repeat.execution);
         let mut run = Run::default();
         program::fill(&mut run, executions, None, &self.node.inventory);

@@ -85,6 +85,15 @@ fn counted(versions: &[Version]) -> Part {
     lines.extend([
         line(
             versions,
+            "By rank: least, mean, most",
+            "Of its hottest assembly loop.",
+            |it| Some(it.hottest.by_rank.as_ref()?.figures()),
+        ),
+        line(versions, "Slowest ranks", "Up to three.", |it| {
+            Some(it.hottest.by_rank.as_ref()?.slow_ranks())
+        }),
+        line(
+            versions,
             "Not counted",
             "Why a count or a rate is missing.",
             |it| {

@@ -5,16 +5,19 @@ use crate::{
     analysis::{ComparedRun, Comparison, View},
     model::{
         base_name,
-        figures::{bytes, large},
+        figures::{bytes, large, listed},
         location,
+        ranks::{NodeRanks, mpi_by_call, mpi_time_s},
         symbols::library,
         usage::{LibraryCall, Usage},
     },
 };
 use askama::Template;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 const CALLS_SHOWN: usize = 15;
+const MPI_CALLS_SHOWN: usize = 8;
+const NODES_SHOWN: usize = 4;
 
 #[derive(Template)]
 #[template(path = "usage.html")]
@@ -78,6 +81,64 @@ impl<'a> UsageTables<'a> {
                 .map(move |run| text(run, run.usage.as_ref()?))
         };
         let mut lines = Vec::from(lines.map(|(title, text)| (title, Vec::from_iter(texts(text)))));
+        lines.retain(|(_, texts)| texts.iter().any(Option::is_some));
+        lines
+    }
+
+    /// The same for runs of ranks.
+    fn rank_lines(&self) -> Vec<(String, Vec<Option<String>>)> {
+        let line = |title: &str, text: &dyn Fn(&ComparedRun) -> Option<String>| {
+            (
+                title.to_owned(),
+                Vec::from_iter(self.runs.iter().map(|run| text(run))),
+            )
+        };
+        let mut lines = vec![
+            line("Work by rank: least, mean, most", &|run| {
+                Some(run.by_rank.as_ref()?.working.figures())
+            }),
+            line("Ranks with the most work", &|run| {
+                Some(run.by_rank.as_ref()?.working.slow_ranks())
+            }),
+            line("Nodes, by their ranks' mean work", &|run| {
+                let nodes = &run.by_rank.as_ref()?.nodes;
+                let text = |it: &NodeRanks| {
+                    format!("{} ({}): {}", it.name, it.ranks, run.seconds(it.working_s))
+                };
+                let mut texts = Vec::from_iter(nodes.iter().take(NODES_SHOWN).map(text));
+                texts.extend(
+                    (nodes.len() > NODES_SHOWN)
+                        .then(|| format!("{} more", nodes.len() - NODES_SHOWN)),
+                );
+                Some(listed(texts))
+            }),
+            line("In MPI by rank: least, mean, most", &|run| {
+                Some(run.by_rank.as_ref()?.in_mpi.figures())
+            }),
+            line("In MPI, in all", &|run| {
+                Some(mpi_time_s(&run.library_calls))
+                    .filter(|it| *it > 0.0)
+                    .map(|it| run.seconds(it))
+            }),
+        ];
+        let by_call = self
+            .runs
+            .iter()
+            .flat_map(|run| mpi_by_call(&run.library_calls));
+        let mut calls = Vec::from_iter(by_call);
+        calls.sort_by(|a, b| b.1.total_cmp(&a.1));
+        let mut shown = BTreeSet::new();
+        for (name, _) in calls
+            .into_iter()
+            .filter(|(name, _)| shown.insert(*name))
+            .take(MPI_CALLS_SHOWN)
+        {
+            let title = format!("… in {}", name.unwrap_or("calls that were not found"));
+            lines.push(line(&title, &|run| {
+                let mut own = mpi_by_call(&run.library_calls).into_iter();
+                Some(run.seconds(own.find(|(other, _)| *other == name)?.1))
+            }));
+        }
         lines.retain(|(_, texts)| texts.iter().any(Option::is_some));
         lines
     }

@@ -45,6 +45,7 @@ pub async fn register(
     Ok(Json(Welcome {
         name,
         server: app.instance.clone(),
+        version: env!("CARGO_PKG_VERSION").into(),
     }))
 }
 

@@ -2,7 +2,7 @@ use super::{Page, render, show};
 use crate::{
     model::{
         api::{CreatedToken, NewToken},
-        job::NodeSummary,
+        job::{NodeSummary, version_mismatch},
     },
     web::{
         App,
@@ -22,6 +22,12 @@ struct NodesPage {
     page: Page,
     nodes: Vec<NodeSummary>,
     created: Option<CreatedToken>,
+}
+
+impl NodesPage {
+    fn mismatch(&self, node: &NodeSummary) -> Option<String> {
+        version_mismatch(&node.version, env!("CARGO_PKG_VERSION"))
+    }
 }
 
 pub async fn show(_: Allowed<SeeJobs>, page: Page, State(app): State<App>) -> Result<Response> {

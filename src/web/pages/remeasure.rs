@@ -40,6 +40,8 @@ pub struct JobForm {
     variants: Vec<String>,
     memory: Vec<String>,
     threads: Option<u32>,
+    ranks: Option<u32>,
+    nodes: Option<u32>,
     grid: Option<u32>,
     matrix: Option<String>,
     index_bits: Option<u32>,
@@ -75,6 +77,8 @@ impl JobForm {
             variants: form.variants,
             memory: form.memory,
             threads: form.threads,
+            ranks: form.ranks,
+            nodes: form.nodes,
             grid: form.grid.filter(|_| matrix.is_none()),
             matrix,
             index_bits: form.index_bits,
@@ -145,6 +149,11 @@ impl RemeasurePage {
         self.origin
             .as_ref()
             .is_some_and(|origin| origin.profiled.kernels.contains(&kernel))
+    }
+
+    fn runs_ranks(&self) -> bool {
+        let mut workloads = self.node.iter().flat_map(|node| &node.inventory.workloads);
+        workloads.any(|workload| workload.ranks.is_some())
     }
 
     fn usual_repeats(&self) -> String {

@@ -1,4 +1,4 @@
-//! A real Slurm of one node, on loopback, in a folder of its own.
+//! A real Slurm, on loopback, in a folder of its own.
 
 use super::{Finish, Scratch, eventually, free_port, program, server::Process, skip};
 use std::{
@@ -15,6 +15,11 @@ pub struct Slurm {
 
 impl Slurm {
     pub fn start() -> Option<Self> {
+        Self::with_nodes(1)
+    }
+
+    /// They are called c1, c2 and so on, and are all this machine.
+    pub fn with_nodes(count: usize) -> Option<Self> {
         let munged = program("munged")?;
         let controller = program("slurmctld")?;
         let worker = program("slurmd")?;
@@ -26,7 +31,6 @@ impl Slurm {
         let host = Command::new("hostname").arg("-s").succeeds();
         let dir = folder.path("").display().to_string();
         let host = host.trim();
-        let ports = [free_port(), free_port()];
         std::fs::set_permissions(
             folder.write("key", [7; 64]),
             PermissionsExt::from_mode(0o600),
@@ -35,18 +39,23 @@ impl Slurm {
         let settings = format!(
             "ClusterName=test SlurmctldHost={host}(127.0.0.1) SlurmUser=root AuthType=auth/munge \
              AuthInfo=socket={dir}socket CommunicationParameters=NoCtldInAddrAny,NoInAddrAny \
-             SlurmctldPort={} SlurmdPort={} StateSaveLocation={dir}state \
-             SlurmdSpoolDir={dir}spool SlurmctldPidFile={dir}ctld.pid SlurmdPidFile={dir}d.pid \
+             SlurmctldPort={} StateSaveLocation={dir}state \
+             SlurmdSpoolDir={dir}spool-%n SlurmctldPidFile={dir}ctld.pid SlurmdPidFile={dir}%n.pid \
              ProctrackType=proctrack/linuxproc TaskPlugin=task/none MpiDefault=none \
              SelectType=select/cons_tres ReturnToService=2 KillWait=5 \
              SlurmdParameters=config_overrides \
              SchedulerParameters=batch_sched_delay=0,sched_interval=1",
-            ports[0], ports[1]
+            free_port()
         );
-        let machines = format!(
-            "\nNodeName=c1 NodeHostname={host} NodeAddr=127.0.0.1 CPUs=2 RealMemory=1000 \
-             Features=hbm\nPartitionName=main Nodes=c1 State=UP\n"
-        );
+        let node = |number| {
+            format!(
+                "\nNodeName=c{number} NodeHostname={host} NodeAddr=127.0.0.1 Port={} CPUs=2 \
+                 RealMemory=1000 Features=hbm",
+                free_port()
+            )
+        };
+        let machines = String::from_iter((1..=count).map(node))
+            + "\nPartitionName=main Nodes=ALL State=UP Default=YES\n";
         let conf = folder.write("slurm.conf", settings.replace(' ', "\n") + &machines);
         let start = |program: PathBuf, arguments: String| {
             let mut command = Command::new(program);
@@ -66,17 +75,15 @@ impl Slurm {
         );
         let munge = start(munged, format!("--foreground --force {files}"));
         eventually("munge", || folder.path("socket").exists().then_some(()));
-        let daemons = vec![
-            start(controller, "-D".into()),
-            start(worker, "-D -N c1".into()),
-            munge,
-        ];
+        let mut daemons = vec![start(controller, "-D".into())];
+        daemons.extend((1..=count).map(|number| start(worker.clone(), format!("-D -N c{number}"))));
+        daemons.push(munge);
         let slurm = Self {
             conf,
             _daemons: daemons,
             _folder: folder,
         };
-        eventually("Slurm's node", || {
+        eventually("Slurm's nodes", || {
             (slurm.say("sinfo -h -o %t") == "idle").then_some(())
         });
         Some(slurm)
