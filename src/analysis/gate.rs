@@ -105,7 +105,7 @@ impl Gate {
         !self.slower.is_empty() || !self.unsound.is_empty()
     }
 
-    fn weigh(&mut self, subject: &str, judgement: &Judgement, figures: Option<String>) {
+    pub(super) fn weigh(&mut self, subject: &str, judgement: &Judgement, figures: Option<String>) {
         let as_unjudged = || {
             format!(
                 "{subject}: {}",

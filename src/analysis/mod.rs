@@ -1,5 +1,6 @@
 //! Comparing runs. Pages, the API, the command line and exports all get their verdicts from here.
 
+pub mod benchmarks;
 mod cell;
 mod comparability;
 mod comparison;

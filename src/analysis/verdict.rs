@@ -50,6 +50,8 @@ pub enum ReasonKind {
     JudgedByMaxTime,
     LoadBalance,
     OtherArguments,
+    /// A sweep without repeats has changed at one size, and at neither of its neighbours.
+    LoneChange,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -126,11 +128,15 @@ impl Judgement {
 
     pub(super) fn of_times(base: Timing, other: Timing, is_interleaved: bool) -> Self {
         let ratio = statistics::ratio(base, other, is_interleaved);
+        Self::of_ratio(base.time_s / other.time_s, ratio)
+    }
+
+    pub(super) fn of_ratio(speedup: f64, ratio: Ratio) -> Self {
         let Ratio {
             interval: Interval { low, high },
             evidence,
         } = ratio;
-        let do_agree = (1.0 / CHANGE..=CHANGE).contains(&(base.time_s / other.time_s));
+        let do_agree = (1.0 / CHANGE..=CHANGE).contains(&speedup);
         let band = match evidence {
             Evidence::InterleavedRepeats => CHANGE,
             _ if do_agree => AGREEING_BAND,
@@ -147,7 +153,7 @@ impl Judgement {
         };
         let figure = |value: f64| value.is_finite().then(|| significant(value, 6));
         let judgement = Self {
-            speedup: figure(base.time_s / other.time_s).filter(|ratio| *ratio > 0.0),
+            speedup: figure(speedup).filter(|ratio| *ratio > 0.0),
             speedup_low: figure(low),
             speedup_high: figure(high),
             verdict,

@@ -1,6 +1,7 @@
 //! The compiler and flags that DWARF records for each source file.
 
 use crate::model::compiler::Family;
+use crate::model::{Run, check::MAX_LABEL_CHARS, figures::shortened, labels};
 use regex::Regex;
 use std::sync::LazyLock;
 
@@ -45,6 +46,19 @@ pub struct Producer {
 }
 
 impl Producer {
+    pub fn label(&self, run: &mut Run) {
+        let family = self.family.map(|family| family.name());
+        let stated = [
+            (labels::COMPILER_VERSION, Some(self.version.as_str())),
+            (labels::COMPILER, family),
+            (labels::FLAGS, self.flags.as_deref()),
+        ];
+        for (key, value) in stated {
+            let value = value.map(|it| shortened(it, MAX_LABEL_CHARS / 2));
+            run.labels.extend(value.map(|it| (key.to_owned(), it)));
+        }
+    }
+
     pub fn read(text: &str) -> Self {
         let is_native = NATIVE.is_match(text);
         let text = NATIVE.replace(without_disguise(text), "$1");

@@ -1,12 +1,15 @@
+mod series;
+
 use super::{Outcome, print, warn, warn_of, write};
 use crate::{
     analysis::{
         self, View,
         gate::{Gate, Limits},
+        rules::HOT_COVERAGE_PCT,
     },
     client::Client,
     import,
-    model::{Run, RunId, api::Stored, figures::listed, link::ProjectLink},
+    model::{Document, Run, RunId, api::Stored, figures::listed, link::ProjectLink},
     report::{self, Format, Sharing},
 };
 use anyhow::{bail, ensure};
@@ -20,7 +23,7 @@ const GATE_TRIPPED: u8 = 3;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Profiles: files, folders or archives
+    /// Profiles or benchmark results: files, folders or archives
     #[arg(
         value_name = "PATH",
         required_unless_present = "runs",
@@ -36,7 +39,7 @@ pub struct Args {
     /// How to print the comparison [default: table, or md with a gate]
     #[arg(long, value_enum)]
     format: Option<Format>,
-    /// Exit with 3 if a run, or a loop with 5% coverage, is slower by more than this over its whole
+    /// Exit with 3 if a run, a loop with 5% coverage or a benchmark is slower by more than this over its whole
     /// interval
     #[arg(long, value_name = "PERCENT", value_parser = percent)]
     fail_slower: Option<f64>,
@@ -55,15 +58,21 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Outcome {
+    args.check_format()?;
     let runs = if args.runs.is_empty() {
-        from_files(&args.paths)?
+        let documents = documents(&args.paths)?;
+        if documents.iter().all(|it| it.runs.is_empty()) {
+            return series::compare(&args, &documents);
+        }
+        runs_of(&args.paths, documents)?
     } else {
         from_server(&args.runs)?
     };
     runs.iter().for_each(|run| warn_of(&run.item));
     let baseline = args
         .baseline
-        .map_or(Ok(0), |name| find_baseline(&runs, &name))?;
+        .as_ref()
+        .map_or(Ok(0), |name| find_baseline(&runs, name))?;
     let links = match runs[baseline]
         .item
         .project
@@ -78,51 +87,79 @@ pub fn run(args: Args) -> Outcome {
         .map(|stored: ProjectLink| stored.link)
         .collect();
     let comparison = analysis::compare(&runs, baseline, &links)?;
-    let limits = Limits {
-        slower: args.fail_slower,
-        unjudged: args.fail_unjudged,
-    };
-    let has_gate = limits.slower.or(limits.unjudged).is_some();
-    let format = args
-        .format
-        .unwrap_or(if has_gate { Format::Md } else { Format::Table });
-    ensure!(
-        !args.with_source || format == Format::Html,
-        "--with-source goes with --format html"
-    );
-    ensure!(
-        args.note.is_none() || format == Format::Html,
-        "--note goes with --format html"
-    );
+    let watched = format!("run, or loop with at least {HOT_COVERAGE_PCT}% coverage,");
+    let gate = args.limits().map(|limits| Gate::check(&comparison, limits));
+    let summary = gate.as_ref().map(|gate| {
+        let needs = "two runs with a common time or a common hot loop";
+        check_judged(gate, needs)
+            .map(|()| report::gate_summary(gate, &comparison.baseline().title, &watched))
+    });
+    let summary = summary.transpose()?;
     let sharing = Sharing {
         with_source: args.with_source,
-        note: args.note.unwrap_or_default(),
+        note: args.note.clone().unwrap_or_default(),
     };
-    let render = |comparison| report::render(comparison, &args.view, format, &sharing);
-    if format == Format::Parquet {
-        ensure!(!has_gate, "a gate's summary cannot go with Parquet");
-        ensure!(
-            !stdout().is_terminal(),
-            "Parquet is binary; send it to a file with > loops.parquet"
-        );
-        return write(&render(comparison)?);
-    }
-    if !has_gate {
-        return print(render(comparison)?);
+    let report = report::render(comparison, &args.view, args.format(), &sharing)?;
+    tell(args.format(), report, gate.zip(summary))
+}
+
+impl Args {
+    /// `None` without a gate.
+    fn limits(&self) -> Option<Limits> {
+        self.fail_slower.or(self.fail_unjudged).map(|_| Limits {
+            slower: self.fail_slower,
+            unjudged: self.fail_unjudged,
+        })
     }
 
-    let gate = Gate::check(&comparison, limits);
+    fn format(&self) -> Format {
+        let usual = self.limits().map_or(Format::Table, |_| Format::Md);
+        self.format.unwrap_or(usual)
+    }
+
+    fn check_format(&self) -> anyhow::Result<()> {
+        let is_html = self.format() == Format::Html;
+        ensure!(
+            !self.with_source || is_html,
+            "--with-source goes with --format html"
+        );
+        ensure!(
+            self.note.is_none() || is_html,
+            "--note goes with --format html"
+        );
+        if self.format() == Format::Parquet {
+            ensure!(
+                self.limits().is_none(),
+                "a gate's summary cannot go with Parquet"
+            );
+            ensure!(
+                !stdout().is_terminal(),
+                "Parquet is binary; send it to a file with > loops.parquet"
+            );
+        }
+        Ok(())
+    }
+}
+
+fn check_judged(gate: &Gate, needs: &str) -> anyhow::Result<()> {
+    let why = gate.unjudged.first().map(|why| format!(". {why}"));
     ensure!(
         gate.judged > 0 || gate.has_tripped(),
-        "the gate has nothing to judge: it needs two runs with a common time or a common hot \
-         loop{}",
-        gate.unjudged
-            .first()
-            .map(|why| format!(". {why}"))
-            .unwrap_or_default()
+        "the gate has nothing to judge: it needs {needs}{}",
+        why.unwrap_or_default()
     );
-    let summary = report::gate_summary(&gate, &comparison.baseline().title);
-    let report = render(comparison)?;
+    Ok(())
+}
+
+/// Prints the report, after a gate's summary.
+fn tell(format: Format, report: Vec<u8>, gate: Option<(Gate, String)>) -> Outcome {
+    let Some((gate, summary)) = gate else {
+        return if format == Format::Parquet {
+            write(&report)
+        } else {
+            print(report)
+        };
+    };
     if format == Format::Md {
         print(summary + "\n")?;
     } else {
@@ -144,16 +181,32 @@ fn percent(text: &str) -> Result<f64, &'static str> {
         .ok_or("give a percentage, such as 5")
 }
 
-pub(super) fn from_files(paths: &[PathBuf]) -> anyhow::Result<Vec<Stored<Run>>> {
-    let mut runs = Vec::new();
-    for path in paths {
+fn documents(paths: &[PathBuf]) -> anyhow::Result<Vec<Document>> {
+    let read = |path: &PathBuf| {
         let document = import::read(import::read_path(path)?)?.document;
+        document.warnings.iter().for_each(|warning| warn(warning));
+        Ok(document)
+    };
+    paths.iter().map(read).collect()
+}
+
+pub(super) fn from_files(paths: &[PathBuf]) -> anyhow::Result<Vec<Stored<Run>>> {
+    runs_of(paths, documents(paths)?)
+}
+
+fn runs_of(paths: &[PathBuf], documents: Vec<Document>) -> anyhow::Result<Vec<Stored<Run>>> {
+    let mut runs = Vec::new();
+    for (path, document) in paths.iter().zip(documents) {
+        let path = path.display();
         ensure!(
             !document.runs.is_empty(),
-            "{} holds benchmark series but no run",
-            path.display()
+            "{path} holds benchmark series but no run"
         );
-        document.warnings.iter().for_each(|warning| warn(warning));
+        if !document.series.is_empty() {
+            warn(&format!(
+                "{path} holds benchmark series too, which are not compared beside runs."
+            ));
+        }
         runs.extend(document.runs);
     }
     Ok((1..)

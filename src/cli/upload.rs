@@ -29,8 +29,10 @@ pub fn run(args: Args) -> Outcome {
     // All are read first, so that one bad file stores none.
     let mut parcels = Vec::new();
     for path in &args.paths {
-        let needed = import::read(import::read_path(path)?)?.originals;
-        parcels.push(parcel(needed, path.is_dir())?);
+        let read = import::read(import::read_path(path)?)?;
+        // The server never sees those files.
+        read.passed_over.iter().for_each(|warning| warn(warning));
+        parcels.push(parcel(read.originals, path.is_dir())?);
     }
     let client = Client::from_environment()?;
     let mut query: Vec<_> = args

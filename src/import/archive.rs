@@ -173,7 +173,11 @@ fn expand_zip(
         let size = entry.size();
         let is_file = entry.is_file();
         drop(entry);
-        if !is_file || interest(&path) == Interest::None {
+        if !is_file {
+            continue;
+        }
+        if interest(&path) == Interest::None {
+            selection.pass_over(&path);
             continue;
         }
         expanded = expanded.saturating_add(size);

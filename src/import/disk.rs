@@ -1,6 +1,6 @@
 //! A path on the user's disk to files in memory.
 
-use super::{File, ImportError, archive, selection::Selection};
+use super::{File, ImportError, archive, perf_data, selection::Selection};
 use std::{
     fs,
     io::{BufRead, BufReader},
@@ -17,6 +17,9 @@ pub fn read_path(path: &Path) -> Result<Vec<File>, ImportError> {
         read_folder(&path.canonicalize().map_err(failed)?, &mut selection)?;
     } else {
         let mut reader = BufReader::new(fs::File::open(path).map_err(failed)?);
+        if about.is_file() && perf_data::is_recording(reader.fill_buf().map_err(failed)?) {
+            return Ok(vec![perf_data::converted(path, &name)?]);
+        }
         // An archive on disk may be far larger than an upload, so it is read as a stream.
         if !(about.is_file() && archive::is_archive(reader.fill_buf().map_err(failed)?)) {
             return Ok(vec![selection.load(&name, about.len(), || Ok(reader))?]);
@@ -53,10 +56,19 @@ fn read_folder(folder: &Path, selection: &mut Selection) -> Result<(), ImportErr
             && about.is_file()
         {
             let path = format!("{top}/{}", below.display());
-            selection.offer(&path, about.len(), || fs::File::open(entry.path()))?;
+            if path.ends_with(".data") && is_recording(entry.path()) {
+                selection.add(perf_data::converted(entry.path(), &path)?)?;
+            } else {
+                selection.offer(&path, about.len(), || fs::File::open(entry.path()))?;
+            }
         }
     }
     Ok(())
+}
+
+fn is_recording(path: &Path) -> bool {
+    let file = fs::File::open(path).map(BufReader::new);
+    file.is_ok_and(|mut file| file.fill_buf().is_ok_and(perf_data::is_recording))
 }
 
 /// A link that leads in a circle or nowhere. Experiments link to binaries and sources that have

@@ -1,6 +1,9 @@
 //! The table of formats that one file can have.
 
-use super::{File, ImportError, Source, bench, flattened, loop_table, maqao, native, plain_table};
+use super::{
+    File, ImportError, Source, bench, flattened, loop_table, maqao, native, perf_data, plain_table,
+    rank_prefixes,
+};
 use crate::model::{Document, figures::listed};
 
 pub(super) struct Format {
@@ -25,9 +28,11 @@ pub fn format_names() -> Vec<&'static str> {
 
 /// Whether a file that was merely found in a folder holds results.
 pub fn is_recognised(file: &File) -> bool {
+    let text = file.text();
+    let bare = rank_prefixes::removed(&text);
     let source = Source {
         path: &file.path,
-        text: &file.text(),
+        text: bare.as_ref().map_or(&text, |part| &part.text),
     };
     // A log past a limit holds results too, and must be refused rather than passed over.
     let holds_results =
@@ -38,18 +43,26 @@ pub fn is_recognised(file: &File) -> bool {
 }
 
 pub fn read(file: &File) -> Result<Document, ImportError> {
-    let source = Source {
-        path: &file.path,
-        text: &file.text(),
-    };
+    let path = &file.path;
+    if perf_data::is_recording(&file.bytes) {
+        return Err(ImportError::invalid(path, perf_data::ON_THE_SERVER));
+    }
+    let text = &file.text();
+    match rank_prefixes::removed(text) {
+        Some(bare) => bare.read(path, read_text),
+        None => read_text(&Source { path, text }),
+    }
+}
+
+fn read_text(source: &Source) -> Result<Document, ImportError> {
     let first_of = |formats: &[Format]| {
-        let format = formats.iter().find(|format| (format.recognise)(&source))?;
-        Some((format.parse)(&source))
+        let format = formats.iter().find(|format| (format.recognise)(source))?;
+        Some((format.parse)(source))
     };
     let read = first_of(FORMATS)
-        .or_else(|| bench::read(&source))
+        .or_else(|| bench::read(source))
         .or_else(|| first_of(LAST_RESORTS));
-    read.unwrap_or_else(|| Err(unknown(&source)))
+    read.unwrap_or_else(|| Err(unknown(source)))
 }
 
 fn unknown(source: &Source) -> ImportError {

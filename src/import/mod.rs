@@ -9,13 +9,16 @@ mod flattened;
 mod formats;
 mod limits;
 mod location;
+mod log_part;
 mod loop_columns;
 mod loop_table;
 mod maqao;
 mod native;
 mod number;
 pub(crate) mod patterns;
+mod perf_data;
 mod plain_table;
+mod rank_prefixes;
 mod ranks;
 pub mod selection;
 mod table;
@@ -26,7 +29,11 @@ pub use error::ImportError;
 pub use formats::format_names;
 pub use native::check_json_limits;
 
-use crate::model::{Document, figures::listed, labels};
+use crate::model::{
+    Document,
+    figures::{listed, shortened},
+    labels,
+};
 use formats::{Format, is_recognised, refusal};
 use limits::Tally;
 use selection::Selection;
@@ -34,6 +41,7 @@ use std::io::Cursor;
 
 pub const MAX_UPLOAD_BYTES: usize = 256 << 20;
 pub const MAX_FILES: usize = 50_000;
+const UNREAD_NAMED: usize = 20;
 
 /// One uploaded file. Its path has a `/` if it was found in a folder or an archive.
 #[derive(Debug, Clone)]
@@ -47,6 +55,8 @@ pub struct File {
 pub struct Import {
     pub document: Document,
     pub originals: Vec<File>,
+    /// The one of the document's warnings that names the files that were not read.
+    pub passed_over: Option<String>,
 }
 
 /// A file as text.
@@ -75,6 +85,7 @@ pub fn read(files: Vec<File>) -> Result<Import, ImportError> {
     let mut tally = Tally::default();
     finish(&mut document, &first_path, &mut tally)?;
     let mut originals = Vec::new();
+    let mut unread = Vec::new();
     for (index, file) in files.into_iter().enumerate() {
         let was_named = is_lone || !file.was_found();
         if used.contains(&index) {
@@ -84,6 +95,8 @@ pub fn read(files: Vec<File>) -> Result<Import, ImportError> {
             finish(&mut part, &file.path, &mut tally)?;
             document.append(part);
             originals.push(file);
+        } else if !owned.contains(&index) && !selection::is_of_maqao(&file.path) {
+            unread.push(file.path);
         }
     }
     if document.is_empty() {
@@ -92,10 +105,33 @@ pub fn read(files: Vec<File>) -> Result<Import, ImportError> {
             folder.filter(|_| !is_lone).unwrap_or(&first_path),
         ));
     }
+    let passed_over = (!unread.is_empty()).then(|| passed_over(&unread));
+    document.warnings.extend(passed_over.clone());
     Ok(Import {
         document,
         originals,
+        passed_over,
     })
+}
+
+fn passed_over(paths: &[String]) -> String {
+    // Those that may hold results come first, before sources and binaries.
+    let (mut likely, others): (Vec<_>, Vec<_>) = paths
+        .iter()
+        .partition(|path| selection::interest(path) != selection::Interest::None);
+    likely.extend(others);
+    let mut names = Vec::from_iter(
+        likely
+            .iter()
+            .take(UNREAD_NAMED)
+            .map(|it| shortened(it, 120)),
+    );
+    names.extend((paths.len() > UNREAD_NAMED).then(|| "others".to_owned()));
+    format!(
+        "Passed over, since no known results were seen there: {}. Name such a file itself to have \
+         it tried as any format, or to see why it is refused.",
+        listed(names)
+    )
 }
 
 fn unpack(files: Vec<File>) -> Result<Vec<File>, ImportError> {
@@ -103,7 +139,10 @@ fn unpack(files: Vec<File>) -> Result<Vec<File>, ImportError> {
     let are_several = files.len() > 1;
     for file in files {
         let was_found = are_several && file.was_found();
-        if was_found && selection::interest(&file.path) == selection::Interest::None {
+        let interest = selection::interest(&file.path);
+        let is_only_a_name = interest == selection::Interest::Perhaps && file.bytes.is_empty();
+        if was_found && (interest == selection::Interest::None || is_only_a_name) {
+            selection.pass_over(&file.path);
             continue;
         }
         if !was_found && archive::is_archive(&file.bytes) {

@@ -30,6 +30,8 @@ pub const HIDDEN: &str = r"/\.[^/.]|(^|/)(\._|__MACOSX/)";
 
 /// Larger files of other names are program output, not results.
 const LARGEST_GUESS: u64 = 64 << 20;
+const MOST_PASSED_OVER: usize = 5_000;
+const LONGEST_PASSED_OVER: usize = 500;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Interest {
@@ -39,13 +41,18 @@ pub enum Interest {
     None,
 }
 
+patterns! {
+    IS_HIDDEN = HIDDEN;
+    IS_MAQAO = MAQAO_FILES;
+    IS_CLUTTER = MAQAO_CLUTTER;
+    IS_DATA = DATA_FILES;
+}
+
+pub fn is_of_maqao(path: &str) -> bool {
+    IS_MAQAO.is_match(path) || IS_CLUTTER.is_match(path)
+}
+
 pub fn interest(path: &str) -> Interest {
-    patterns! {
-        IS_HIDDEN = HIDDEN;
-        IS_MAQAO = MAQAO_FILES;
-        IS_CLUTTER = MAQAO_CLUTTER;
-        IS_DATA = DATA_FILES;
-    }
     if IS_HIDDEN.is_match(path) {
         Interest::None
     } else if IS_MAQAO.is_match(path) {
@@ -64,6 +71,8 @@ pub struct Selection {
     bytes: usize,
     /// The files of ranks are joined, and not kept.
     jobs: ranks::Jobs,
+    /// These stay as names without content, for a warning.
+    passed_over: Vec<File>,
 }
 
 impl Selection {
@@ -87,7 +96,23 @@ impl Selection {
         for joined in std::mem::take(&mut self.jobs).finish()? {
             self.add(joined)?;
         }
+        if !self.files.is_empty() {
+            self.files.append(&mut self.passed_over);
+        }
         Ok(self.files)
+    }
+
+    pub fn pass_over(&mut self, path: &str) {
+        if self.passed_over.len() < MOST_PASSED_OVER
+            && !IS_HIDDEN.is_match(path)
+            && !is_of_maqao(path)
+        {
+            let path = shortened(path, LONGEST_PASSED_OVER);
+            self.passed_over.push(File {
+                path,
+                bytes: Vec::new(),
+            });
+        }
     }
 
     /// `size` is what the folder or archive claims, and `open` is called only for a file of
@@ -100,6 +125,7 @@ impl Selection {
     ) -> Result<(), ImportError> {
         let interest = interest(path);
         if interest == Interest::None || (interest == Interest::Perhaps && size > LARGEST_GUESS) {
+            self.pass_over(path);
             return Ok(());
         }
         let file = self.load(path, size, open)?;
@@ -107,6 +133,7 @@ impl Selection {
         {
             self.add(file)
         } else {
+            self.pass_over(path);
             Ok(())
         }
     }

@@ -2,6 +2,7 @@
 
 use super::{Stopped, Watch};
 use anyhow::{Context, anyhow, bail, ensure};
+use flate2::bufread::MultiGzDecoder;
 use std::{
     fs::File,
     io::{self, BufRead, BufReader, Read, Write},
@@ -10,6 +11,7 @@ use std::{
 
 /// The format allows 1024, which some comments pass.
 const LONGEST_LINE: u64 = 1 << 20;
+const GZIP: &[u8] = b"\x1f\x8b";
 const LINES_BETWEEN_LOOKS: u64 = 1 << 14;
 
 /// Sorted by row, with the diagonal first as in AMG. Repeated entries are summed.
@@ -55,8 +57,13 @@ impl Matrix {
         watch: &dyn Watch,
     ) -> anyhow::Result<Self> {
         let file = File::open(path).with_context(|| format!("cannot read {}", path.display()))?;
+        let mut file = BufReader::new(file);
+        let is_packed = file.fill_buf().is_ok_and(|start| start.starts_with(GZIP));
         let mut lines = Lines {
-            reader: BufReader::new(file),
+            reader: match is_packed {
+                true => Box::new(BufReader::new(MultiGzDecoder::new(file))),
+                false => Box::new(file),
+            },
             number: 0,
             watch,
         };
@@ -199,8 +206,13 @@ impl Matrix {
 impl Banner {
     fn parse(line: &str) -> anyhow::Result<Self> {
         let line = line.to_ascii_lowercase();
-        let ["%%matrixmarket", "matrix", format, field, symmetry] =
-            line.split_whitespace().collect::<Vec<_>>()[..]
+        let [
+            "%%matrixmarket" | "%matrixmarket",
+            "matrix",
+            format,
+            field,
+            symmetry,
+        ] = line.split_whitespace().collect::<Vec<_>>()[..]
         else {
             bail!(
                 "a Matrix Market file begins with a line like \"%%MatrixMarket matrix \
@@ -220,7 +232,8 @@ impl Banner {
         };
         let mirror = match symmetry {
             "general" => None,
-            "symmetric" => Some(1.0),
+            // Without imaginary parts, the two are the same.
+            "symmetric" | "hermitian" => Some(1.0),
             "skew-symmetric" => Some(-1.0),
             _ => bail!(
                 "the symmetry is {symmetry:?}; the kernels take general, symmetric and \
@@ -271,14 +284,17 @@ fn parse_index(what: &str, word: &str, count: u32) -> anyhow::Result<u32> {
 }
 
 fn parse_value(word: &str) -> anyhow::Result<f64> {
-    word.parse()
-        .ok()
-        .filter(|value: &f64| value.is_finite())
-        .ok_or_else(|| anyhow!("\"{word:.40}\" is not a finite number"))
+    // Fortran writes the exponent of a double with a D.
+    (word
+        .parse()
+        .or_else(|_| word.replace(['d', 'D'], "e").parse()))
+    .ok()
+    .filter(|value: &f64| value.is_finite())
+    .ok_or_else(|| anyhow!("\"{word:.40}\" is not a finite number"))
 }
 
 struct Lines<'a> {
-    reader: BufReader<File>,
+    reader: Box<dyn BufRead>,
     number: u64,
     watch: &'a dyn Watch,
 }

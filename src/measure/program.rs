@@ -2,7 +2,7 @@
 
 use super::{launchers::Sighting, memory::Placement, sampling::Unavailable, usage};
 use crate::{
-    binary::{Counts, Producer, Profile, Recording, SampledRepeat},
+    binary::{Counts, Profile, Recording, SampledRepeat},
     model::{
         Ending, Run, WarningKind,
         check::MAX_LABEL_CHARS,
@@ -144,7 +144,7 @@ fn add_profile(
     let mut profile = Profile::counted(repeats, counts, hardware.vector_bits);
     super::cycles::add_for_this_machine(&mut profile.loops, &profile.listings);
     if let Some(producer) = &profile.producer {
-        label_compiler(run, producer);
+        producer.label(run);
     }
     profile.fill(run);
     if let Some(threads) = agreed(repeats, Recording::threads) {
@@ -152,16 +152,6 @@ fn add_profile(
     }
     if let Some(ranks) = agreed(repeats, Recording::ranks) {
         label(run, labels::RANKS, &ranks.to_string());
-    }
-}
-
-fn label_compiler(run: &mut Run, producer: &Producer) {
-    label(run, labels::COMPILER_VERSION, &producer.version);
-    if let Some(family) = producer.family {
-        label(run, labels::COMPILER, family.name());
-    }
-    if let Some(flags) = &producer.flags {
-        label(run, labels::FLAGS, flags);
     }
 }
 

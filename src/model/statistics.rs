@@ -7,12 +7,12 @@ use statrs::distribution::{ChiSquared, ContinuousCDF, StudentsT};
 /// A change counts once its whole interval lies beyond this ratio.
 pub const CHANGE: f64 = 1.03;
 /// How far a run drifts from an identical one at another time.
-const DRIFT: f64 = 0.02;
+pub const DRIFT: f64 = 0.02;
 /// The period of MAQAO's sampler, for runs that state none.
 const USUAL_SAMPLE_PERIOD_S: f64 = 0.005;
 const SINGLE_RUN_SIGMAS: f64 = 2.5;
 /// With repeats, the chance that a whole run's interval misses, and that any of its loops' does.
-const ALPHA: f64 = 0.05;
+pub const ALPHA: f64 = 0.05;
 /// Repeats refute the noise that is assumed of a single run when they scatter more than it would
 /// with this chance.
 const REFUTING_CHANCE: f64 = 0.002;

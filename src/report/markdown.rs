@@ -1,7 +1,7 @@
 //! A comparison in GitHub's Markdown.
 
 use super::text_table::TextTable;
-use crate::analysis::{Comparison, View, gate::Gate, rules::HOT_COVERAGE_PCT};
+use crate::analysis::{Comparison, View, gate::Gate};
 
 pub fn render(comparison: &Comparison, view: &View) -> String {
     let texts = TextTable::of(comparison, view);
@@ -20,8 +20,8 @@ pub fn render(comparison: &Comparison, view: &View) -> String {
         .join("\n")
 }
 
-/// The verdict first, for a merge request.
-pub fn gate_summary(gate: &Gate, baseline: &str) -> String {
+/// The verdict first, for a merge request. `watched` is what may not be slower, such as "benchmark".
+pub fn gate_summary(gate: &Gate, baseline: &str, watched: &str) -> String {
     let baseline = escaped(baseline);
     let outcome = if gate.has_tripped() {
         "failed"
@@ -38,8 +38,7 @@ pub fn gate_summary(gate: &Gate, baseline: &str) -> String {
             parts.push(bullets(&gate.slower));
         }
         Some(limit) if gate.judged > 0 => parts.push(format!(
-            "No run, or loop with at least {HOT_COVERAGE_PCT}% coverage, is clearly more than \
-             {limit}% slower than in {baseline}.\n"
+            "No {watched} is clearly more than {limit}% slower than in {baseline}.\n"
         )),
         _ => (),
     }
@@ -55,14 +54,14 @@ pub fn gate_summary(gate: &Gate, baseline: &str) -> String {
     parts.join("\n")
 }
 
-fn bullets<'a>(items: impl IntoIterator<Item = &'a String>) -> String {
+pub fn bullets<'a>(items: impl IntoIterator<Item = &'a String>) -> String {
     items
         .into_iter()
         .map(|item| format!("- {}\n", escaped(item)))
         .collect()
 }
 
-fn table(header: &[String], rows: &[Vec<String>]) -> String {
+pub fn table(header: &[String], rows: &[Vec<String>]) -> String {
     let line = |cells: &[String]| {
         format!(
             "| {} |\n",
@@ -80,7 +79,7 @@ fn table(header: &[String], rows: &[Vec<String>]) -> String {
         .collect()
 }
 
-fn escaped(text: &str) -> String {
+pub fn escaped(text: &str) -> String {
     let letters: Vec<char> = text.chars().collect();
     let within_word = |at: usize| {
         at > 0

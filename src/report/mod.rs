@@ -1,5 +1,6 @@
 //! A comparison as text or as a file, in the same view that the page shows.
 
+pub mod benchmarks;
 mod csv;
 pub mod html;
 mod loop_columns;

@@ -15,16 +15,6 @@ const WIDEST_CELL: usize = 60;
 
 pub fn render(comparison: &Comparison, view: &View) -> String {
     let texts = TextTable::of(comparison, view);
-    let cells = |line: &[String]| {
-        line.iter()
-            .map(|cell| shortened(&printable(cell), WIDEST_CELL))
-            .collect::<Vec<_>>()
-    };
-    let mut table = Table::new();
-    table
-        .load_style(presets::NOTHING)
-        .set_header(cells(&texts.header))
-        .add_rows(texts.rows.iter().map(|row| cells(row)));
     let findings = comparison
         .findings
         .iter()
@@ -44,10 +34,24 @@ pub fn render(comparison: &Comparison, view: &View) -> String {
         .chain(conversions)
         .map(|note| printable(&note) + "\n")
         .collect();
-    let parts: [String; 3] = [findings, table.trim_fmt() + "\n", notes];
+    let parts: [String; 3] = [findings, table(&texts.header, &texts.rows), notes];
     parts
         .into_iter()
         .filter(|part| !part.is_empty())
         .collect::<Vec<_>>()
         .join("\n")
+}
+
+pub fn table(header: &[String], rows: &[Vec<String>]) -> String {
+    let cells = |line: &[String]| {
+        line.iter()
+            .map(|cell| shortened(&printable(cell), WIDEST_CELL))
+            .collect::<Vec<_>>()
+    };
+    let mut table = Table::new();
+    table
+        .load_style(presets::NOTHING)
+        .set_header(cells(header))
+        .add_rows(rows.iter().map(|row| cells(row)));
+    table.trim_fmt() + "\n"
 }

@@ -4,6 +4,7 @@ mod access;
 mod api;
 mod assets;
 mod comparing;
+mod comparing_series;
 mod connections;
 mod demo;
 mod error;

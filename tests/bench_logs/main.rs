@@ -1,5 +1,6 @@
 //! Console logs of benchmarks, from STREAM to AMG.
 
+mod as_saved;
 #[allow(clippy::explicit_write, reason = "the test runner captures eprintln")]
 #[path = "../it/support/basics.rs"]
 mod basics;

@@ -4,6 +4,7 @@ mod support;
 
 mod access;
 mod api;
+mod benchmarks;
 mod browser;
 mod causes;
 mod charts;

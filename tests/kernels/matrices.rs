@@ -236,3 +236,15 @@ fn bad_files_are_refused_with_their_line_and_cause() {
             .contains("missing.mtx is neither a file nor")
     );
 }
+
+#[test]
+fn packed_and_loosely_written_files_are_the_same_matrix() {
+    let config = crate::basics::repository("tests/fixtures/faults/matrix-market/node.toml");
+    let bytes_moved = |name: &str| {
+        let mut command = measure(&format!("--kernel spmv --matrix {name} --config"));
+        runs(command.arg(&config)).remove(0).labels["bytes_per_call"].clone()
+    };
+    for name in ["one-percent", "packed", "d-exponent", "real-hermitian"] {
+        assert_eq!(bytes_moved(name), bytes_moved("control"), "{name}");
+    }
+}

@@ -15,6 +15,7 @@ mod lines;
 mod measured;
 mod moved_code;
 mod names;
+mod perf_data;
 mod processes;
 mod profiles;
 mod rebuilt;

@@ -4,7 +4,7 @@ mod order;
 mod tracks;
 mod trail;
 
-pub use order::sort;
+pub use order::{sort, sort_by_label};
 pub use trail::{Gap, Subject};
 
 use super::{

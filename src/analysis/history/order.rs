@@ -16,24 +16,30 @@ pub fn sort(runs: &mut Vec<Excerpt>, by: Option<&str>) {
             excerpt.run.id,
         )
     });
-    let Some(key) = by else { return };
-    runs.retain(|excerpt| excerpt.run.item.labels.contains_key(key));
-    let values = || runs.iter().map(|excerpt| &excerpt.run.item.labels[key]);
+    if let Some(key) = by {
+        sort_by_label(runs, |excerpt| excerpt.run.item.labels.get(key).cloned());
+    }
+}
+
+/// The same for anything that is in order of date.
+pub fn sort_by_label<T>(items: &mut Vec<T>, label: impl Fn(&T) -> Option<String>) {
+    items.retain(|item| label(item).is_some());
+    let values = Vec::from_iter(items.iter().filter_map(&label));
     let number = |value: &String| {
         value
             .parse::<f64>()
             .ok()
             .filter(|it| it.is_finite() && value.len() < DIGITS_OF_A_COMMIT)
     };
-    let are_numbers = values().all(|value| number(value).is_some());
-    let mut ranks: HashMap<String, f64> = HashMap::new();
-    for (place, value) in values().enumerate() {
-        ranks.entry(value.clone()).or_insert(
+    let are_numbers = values.iter().all(|value| number(value).is_some());
+    let mut ranks: HashMap<&String, f64> = HashMap::new();
+    for (place, value) in values.iter().enumerate() {
+        ranks.entry(value).or_insert(
             number(value)
                 .filter(|_| are_numbers)
                 .unwrap_or(place as f64),
         );
     }
-    let rank = |excerpt: &Excerpt| ranks[&excerpt.run.item.labels[key]];
-    runs.sort_by(|a, b| rank(a).total_cmp(&rank(b)));
+    let rank = |item: &T| label(item).map_or(0.0, |value| ranks[&value]);
+    items.sort_by(|a, b| rank(a).total_cmp(&rank(b)));
 }

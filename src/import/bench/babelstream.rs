@@ -174,7 +174,10 @@ fn csv_rate(table: &Table, row: Row) -> Result<Option<Rate>, ImportError> {
         value: figure(row, Some(column))?.unwrap_or(f64::NAN),
         sizes: Some(Sizes {
             elements: whole("n_elements")?,
-            bytes_each: whole("sizeof")?,
+            // Some versions state the bytes that the kernel moves instead.
+            bytes_each: Some(whole("sizeof")?)
+                .filter(|it| it.len() <= 2)
+                .unwrap_or_default(),
         }),
     }))
 }
@@ -193,13 +196,13 @@ impl Settings {
                 ("Precision", "double" | "REAL64") => {
                     self.subject.label(labels::PRECISION, "double")
                 }
-                ("Array size", size) => self.subject.detail("array size", size),
+                ("Array size", size) => self.subject.label("array size", size),
                 _ => {}
             }
         } else if let Some(device) = DEVICE.captures(line) {
             self.subject.label(labels::DEVICE, &device[1]);
         } else if let Some(failure) = FAILURE.captures(line) {
-            if &failure[1] == "sum" {
+            if failure[1].eq_ignore_ascii_case("sum") {
                 self.has_failed_sum = true;
             } else {
                 self.has_failed = true;
@@ -215,7 +218,12 @@ impl LoggedRun {
             Some(version) => version.starts_with(['0', '1', '2']),
             None => self.rates.iter().all(|rate| rate.sizes.is_none()),
         };
-        self.rates.is_empty() || (has("Copy") && !has(if predates_dot { "Triad" } else { "Dot" }))
+        // The versions that can run one kernel alone write MB/s for MBytes/sec.
+        let is_one_by_choice = matches!(&self.rates[..], [only] if only.unit.ends_with("B/s"));
+        self.rates.is_empty()
+            || (has("Copy")
+                && !is_one_by_choice
+                && !has(if predates_dot { "Triad" } else { "Dot" }))
     }
 
     fn record(self, source: &Source, results: &mut Results) {
@@ -240,7 +248,7 @@ impl LoggedRun {
             subject.label("implementation", &implementation);
         }
         if let Some(sizes) = &first.sizes {
-            subject.detail("elements", &sizes.elements);
+            subject.label("elements", &sizes.elements);
             match sizes.bytes_each.as_str() {
                 "4" => subject.label(labels::PRECISION, "single"),
                 "8" => subject.label(labels::PRECISION, "double"),

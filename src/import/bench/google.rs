@@ -44,9 +44,9 @@ fn recognise(source: &Source) -> bool {
     START.is_match(source.text) && LIST.is_match(source.text) && TIME.is_match(source.text)
 }
 
-struct Entry {
-    line: usize,
-    fields: Map<String, Value>,
+pub struct Entry {
+    pub line: usize,
+    pub fields: Map<String, Value>,
 }
 
 struct List {
@@ -130,7 +130,7 @@ fn offset_of(error: &serde_json::Error, text: &str) -> usize {
     text.floor_char_boundary(lines_before + error.column().saturating_sub(1))
 }
 
-fn record(source: &Source, entries: &[Entry], results: &mut Results) {
+pub fn record(source: &Source, entries: &[Entry], results: &mut Results) {
     let names: HashSet<&str> = entries
         .iter()
         .filter_map(|entry| entry.text("name"))
@@ -168,7 +168,7 @@ fn record(source: &Source, entries: &[Entry], results: &mut Results) {
 }
 
 impl Entry {
-    fn text(&self, key: &str) -> Option<&str> {
+    pub fn text(&self, key: &str) -> Option<&str> {
         self.fields.get(key)?.as_str()
     }
 

@@ -18,13 +18,11 @@ pub const FORMAT: Format = Format {
     recognise: |source| MARK.is_match(source.text),
     parse,
 };
-const RATING: Metric = Metric::new("HPCG rating", "GFLOP/s", "figure");
+pub const RATING: Metric = Metric::new("HPCG rating", "GFLOP/s", "figure");
+pub const BY_KERNEL: Metric = Metric::new("HPCG rate by kernel", "GFLOP/s", "kernel");
 /// The sections that are read. Their keys recur in others, as counts and as seconds.
 const SECTIONS: [(&str, Metric); 2] = [
-    (
-        "GFLOP/s Summary",
-        Metric::new("HPCG rate by kernel", "GFLOP/s", "kernel"),
-    ),
+    ("GFLOP/s Summary", BY_KERNEL),
     (
         "GB/s Summary",
         Metric::new("HPCG bandwidth", "GB/s", "traffic"),

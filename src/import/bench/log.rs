@@ -6,6 +6,8 @@ patterns! {
     /// C prints at least two digits of an exponent.
     WHOLE_EXPONENT = r"[0-9][eE][-+][0-9]{2}$";
     LAST_FIGURE = r"[0-9][0-9.]*(?:[eE][-+]?[0-9]*)?$";
+    /// A rate that fills its column, and the time in the next, which is then under ten seconds.
+    TOUCHING = r"^\s*([0-9]+\.[0-9]+)[0-9]\.[0-9]+\s";
     /// Where commas do not part cells, they may lie within a figure.
     LAST_CELL = r"[;\t][ 0-9.,eE+-]*$";
 }
@@ -42,6 +44,9 @@ pub fn number(word: &str) -> Option<f64> {
 
 /// The first number of a table's row. Only a second one shows that it is a row, and not cut short.
 pub fn leading_number(row: &str) -> Option<f64> {
+    if let Some(touching) = TOUCHING.captures(row) {
+        return number(&touching[1]);
+    }
     let mut numbers = row.split_whitespace().map_while(number);
     let first = numbers.next();
     numbers.next().and(first)

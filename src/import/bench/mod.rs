@@ -8,14 +8,17 @@ mod blis;
 mod clblas;
 mod clpeak;
 mod google;
+mod google_text;
 mod hpcg;
 mod hpl;
+mod launches;
 mod likwid;
 mod log;
 mod log_tables;
 mod openblas;
 mod results;
 mod rocblas;
+mod rochpcg;
 mod routines;
 mod stream;
 
@@ -34,12 +37,15 @@ pub(super) const FORMATS: &[Format] = &[
     stream::FORMAT,
     babelstream::FORMAT,
     hpcg::FORMAT,
+    rochpcg::FORMAT,
     hpl::FORMAT,
     likwid::FORMAT,
     rocblas::FORMAT,
     openblas::FORMAT,
     blis::FORMAT,
     google::FORMAT,
+    google_text::CONSOLE,
+    google_text::CSV,
     amg::FORMAT,
 ];
 
@@ -68,7 +74,7 @@ fn read_as(source: &Source, formats: &[&Format]) -> Result<Document, ImportError
     let mut document = Document::default();
     let mut tally = Tally::default();
     for format in formats {
-        let part = (format.parse)(source)?;
+        let part = launches::told_apart(source, format, (format.parse)(source)?)?;
         tally.add_document(&part);
         tally.check(source.path)?;
         document.append(part);

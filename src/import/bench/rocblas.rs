@@ -1,4 +1,4 @@
-//! rocblas-bench and hipblas-bench, which print a header and one row for every result.
+//! rocblas-bench, hipblas-bench and hipblaslt-bench, which print a header and one row for every result.
 
 use super::{
     log,
@@ -15,15 +15,30 @@ use crate::{
     },
     model::{Document, labels},
 };
-use std::collections::{BTreeSet, HashMap};
+use std::{
+    borrow::Cow,
+    collections::{BTreeSet, HashMap},
+};
 
 pub const FORMAT: Format = Format {
     name: "rocblas-bench and hipblas-bench",
-    recognise: |source| CSV.is_in(source),
-    parse,
+    recognise: |source| {
+        CSV.is_in(&Source {
+            text: &with_solutions(source.text),
+            ..*source
+        })
+    },
+    parse: |source| {
+        parse(&Source {
+            text: &with_solutions(source.text),
+            ..*source
+        })
+    },
 };
-const RATES: [&str; 2] = ["rocblas-Gflops", "hipblas-Gflops"];
-const BANDWIDTHS: [&str; 2] = ["rocblas-GB/s", "hipblas-GB/s"];
+const RATES: [&str; 3] = ["rocblas-Gflops", "hipblas-Gflops", "hipblaslt-Gflops"];
+const BANDWIDTHS: [&str; 3] = ["rocblas-GB/s", "hipblas-GB/s", "hipblaslt-GB/s"];
+const LIBRARIES: [&str; 3] = ["rocblas", "hipblas", "hipblaslt"];
+const MOST_OPTIONS: usize = 16;
 const CSV: Heading = Heading {
     hint: &HEADER_HINT,
     is_header: |header| (header.has(&RATES) || header.has(&BANDWIDTHS)) && header.has(&["M", "N"]),
@@ -32,11 +47,18 @@ const CSV: Heading = Heading {
 patterns! {
     /// Only a header's letters, which keeps out the source code that prints one.
     HEADER_HINT = concat!(
-        r#"(?mi)^[\w ,;|"\t/-]*(?:roc|hip)blas.G(?:flops|B/s)"#,
+        r#"(?mi)^[\w ,;|"\t/-]*(?:roc|hip)blas(?:lt)?.G(?:flops|B/s)"#,
         r#"(?:[\w ,;|"\t/-]*[\w,|"\t]|;*) *$"#,
     );
     COMMAND = r"(?:roc|hip)blas-bench\s(?:.*\s)?(?:-f|--function)[ =]+([0-9A-Za-z_]{1,64})";
     TYPE_OPTION = r"\s(?:-r|--precision|--a_type)[ =]+([0-9A-Za-z_]{1,16})";
+    /// These change what is computed or how, and the rows may not repeat them.
+    SETTING_OPTION = concat!(
+        r"\s--([bcd]_type|compute_type|scale_type|algo|solution_index|flags|math_mode",
+        r"|initialization)[ =]+([0-9A-Za-z_]{1,24})",
+    );
+    /// hipblaslt-bench numbers the solutions that it tries, and repeats the best.
+    SOLUTION = r"(?m)^(?:(Winner): *(\n))?\[([0-9]+)\]:(.*hipblaslt-G.*)\n[ \t]*";
     DEVICE = r#"^"?Device ID [0-9]+ *: *([^,;"]+)"#;
     /// These grow with the size, so they cannot name a sweep.
     LAYOUT = r"(?i)^(?:ld[a-z]|stride.*|bs[a-z])$";
@@ -54,6 +76,15 @@ struct Call {
     dimensions: Dimensions,
     rate: Option<f64>,
     bandwidth: Option<f64>,
+}
+
+/// Gives hipblaslt-bench's tables a column for the solution.
+fn with_solutions(text: &str) -> Cow<'_, str> {
+    SOLUTION.replace_all(text, |found: &regex::Captures| {
+        let solution = found.get(1).map_or(&found[3], |_| "best");
+        let line_end = found.get(2).map_or("", |it| it.as_str());
+        format!("{line_end}solution,{}\n{solution},", &found[4])
+    })
 }
 
 fn parse(source: &Source) -> Result<Document, ImportError> {
@@ -74,6 +105,7 @@ fn parse(source: &Source) -> Result<Document, ImportError> {
         .collect();
     let mut function = None;
     let mut data_type = None;
+    let mut options: Vec<[&str; 2]> = Vec::new();
     // For each subject and size, the numbers of its layouts.
     let mut layouts: HashMap<Subject, HashMap<String, HashMap<String, usize>>> = HashMap::new();
     for (number, line) in log::lines(source) {
@@ -83,11 +115,19 @@ fn parse(source: &Source) -> Result<Document, ImportError> {
                 .captures_iter(line)
                 .last()
                 .map(|option| option[1].to_owned());
+            let settings = SETTING_OPTION.captures_iter(line).take(MOST_OPTIONS);
+            options = settings.map(|option| option.extract().1).collect();
         }
         let Some(call) = calls.remove(&number) else {
             continue;
         };
         let mut subject = call.subject(source, function.as_deref(), data_type.as_deref());
+        for [key, value] in options
+            .iter()
+            .filter(|[key, _]| call.argument(key).is_none())
+        {
+            routines::set_argument(&mut subject, key, value);
+        }
         if let Some(name) = devices.first().filter(|_| devices.len() == 1) {
             subject.label(labels::DEVICE, name);
         }
@@ -158,14 +198,13 @@ impl Call {
         let counted = |names| {
             Ok(figure(row, table.column(names)?)?.filter(|value| value.is_nan() || *value >= 0.0))
         };
+        let has_figures = |at: &usize| table.header.has(&[RATES[*at], BANDWIDTHS[*at]]);
+        let library = LIBRARIES[(0..LIBRARIES.len()).find(has_figures).unwrap_or(0)];
+        let function = row.text(table.column(&["function"])?);
         Ok(Self {
-            library: if table.header.has(&[RATES[0], BANDWIDTHS[0]]) {
-                "rocblas"
-            } else {
-                "hipblas"
-            },
-            function: row
-                .text(table.column(&["function"])?)
+            library,
+            function: function
+                .or((library == "hipblaslt").then_some("gemm"))
                 .map(str::to_lowercase),
             arguments,
             layout,

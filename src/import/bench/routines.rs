@@ -34,13 +34,14 @@ pub fn label_routine(subject: &mut Subject, routine: &str) {
     }
 }
 
-/// Side and triangle are labels, and the other arguments details.
+/// Side, triangle and compute type are labels, and the other arguments details.
 pub fn set_argument(subject: &mut Subject, key: &str, value: &str) {
     match (key.to_lowercase().as_str(), value.to_uppercase().as_str()) {
         ("side", "L") => subject.label("side", "left"),
         ("side", "R") => subject.label("side", "right"),
         ("uplo", "L") => subject.label("uplo", "lower"),
         ("uplo", "U") => subject.label("uplo", "upper"),
+        ("compute_type", _) => subject.label("compute_type", value),
         _ => subject.detail(key, value),
     }
 }

@@ -20,7 +20,7 @@ patterns! {
     HEADER = r"(?m)^[ \t]*Function[ \t]+(?:Best )?Rate \(?([KMGT]i?B/s)\)?[ \t]+(?:Avg|RMS) time";
     ROW = r"^(Copy|Scale|Add|Triad) ?:(.*)";
     VERSION = r"^STREAM [vV]ersion\D*([0-9.]+)";
-    THREADS = r"^Number of Threads (?:requested|counted)[^=]*= *([0-9]+)";
+    THREADS = r"^Number of Threads(?: (?:requested|counted)[^=]*| *)= *([0-9]+)";
     RANKS = r"^Data is distributed across +([0-9]+) MPI ranks";
     WORD = r"^This system uses +([48]) bytes per";
     ARRAY = r"^(?:Total Aggregate )?Array size[^=:]*= *([0-9.]+(?: [KMG]i?B)?)";
@@ -64,7 +64,7 @@ impl LoggedRun {
                 if &found[1] == "4" { "single" } else { "double" },
             );
         } else if let Some(found) = ARRAY.captures(line) {
-            self.subject.detail("array size", &found[1]);
+            self.subject.label("array size", &found[1]);
         } else {
             return false;
         }

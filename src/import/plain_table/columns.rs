@@ -3,10 +3,12 @@
 use super::{heading, shape::is_figure};
 use crate::{
     import::table::{Row, Table},
-    model::{Better, units::Unit},
+    model::{Better, labels, units::Unit},
 };
 use std::collections::HashMap;
 
+/// Such a column speaks only for the columns of times.
+pub const TIME_UNIT: &str = "time_unit";
 const NOTES: [&str; 6] = ["note", "notes", "comment", "comments", "remark", "remarks"];
 
 pub struct ColumnRoles {
@@ -22,7 +24,7 @@ pub struct ColumnRoles {
 impl ColumnRoles {
     pub fn find(table: &Table, rows: &[Row]) -> Option<Self> {
         let named = |names: &[&str]| table.header.column(names);
-        let unit = named(&["unit", "units"]);
+        let unit = named(&["unit", "units", TIME_UNIT]);
         let series = named(&["series"]);
         let is_read = |column: &usize| {
             let is_index =
@@ -37,6 +39,28 @@ impl ColumnRoles {
             .filter(is_read)
             .partition(|column| is_numeric(rows, *column));
         let has_unit = |column: usize| heading::states_known_unit(&table.names[column]);
+        // In threads,size,GFLOPS, threads that never change are a label, and neither x nor a value.
+        let mut constants = Vec::new();
+        while let [first, _, _, ..] = values[..] {
+            let is_fixed = |column: &usize| {
+                let is_a_setting =
+                    *column == first || labels::rank(&table.names[*column]).is_some();
+                let is_x = Some(*column) == named(&["x"]);
+                is_a_setting
+                    && !is_x
+                    && !has_unit(*column)
+                    && is_whole(rows, *column)
+                    && is_constant(rows, *column)
+            };
+            let Some(at) = values.iter().position(is_fixed) else {
+                break;
+            };
+            let mut others = values.iter().filter(|column| **column != values[at]);
+            if !others.any(|it| !has_unit(*it) && is_whole(rows, *it) && !is_constant(rows, *it)) {
+                break;
+            }
+            constants.push(values.remove(at));
+        }
         let x = named(&["x"])
             .or_else(|| choose_x(&table.names, rows, &values, &texts, has_unit))
             .or(series)?;
@@ -50,6 +74,7 @@ impl ColumnRoles {
                 is_x_enough && Some(*column) != metric && are_distinct(rows, *column)
             });
         splits.splice(0..0, series.filter(|column| *column != x));
+        splits.extend(constants);
         // In size,threads,GFLOPS the sizes repeat until the threads split them.
         let mut classes = Classes::new(rows);
         for column in splits.iter().copied().chain([x]).chain(unit) {
@@ -122,6 +147,11 @@ fn is_whole(rows: &[Row], column: usize) -> bool {
         row.number(Some(column))
             .is_ok_and(|number| number.is_some_and(|number| number.fract() == 0.0))
     })
+}
+
+fn is_constant(rows: &[Row], column: usize) -> bool {
+    rows.windows(2)
+        .all(|pair| pair[0].text(Some(column)) == pair[1].text(Some(column)))
 }
 
 /// The index that pandas and R write before the first column.

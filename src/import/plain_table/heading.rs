@@ -12,6 +12,12 @@ pub fn is_known(unit: &str) -> bool {
     unit == "%" || Unit::of(unit).better().is_some()
 }
 
+pub fn names_a_time(name: &str) -> bool {
+    TIME_WORDS
+        .iter()
+        .any(|word| name.to_lowercase().contains(word))
+}
+
 pub fn states_known_unit(heading: &str) -> bool {
     let (_, unit) = metric_and_unit(heading);
     is_known(&unit)
@@ -47,8 +53,8 @@ fn in_last_words(heading: &str) -> Option<(&str, String)> {
             unit => unit.replace("_per_", "/").replace('_', "/"),
         };
         let lower = name.to_lowercase();
-        let names_a_time = TIME_WORDS.iter().any(|word| lower.contains(word));
-        let is_rate = lower.ends_with("per") || (unit.eq_ignore_ascii_case("s") && !names_a_time);
+        let is_rate =
+            lower.ends_with("per") || (unit.eq_ignore_ascii_case("s") && !names_a_time(name));
         (is_known(&unit) && !is_rate)
             .then_some((if name.is_empty() { heading } else { name }, unit))
     })

@@ -174,7 +174,11 @@ fn describe(
         unit = if is_percent {
             "%"
         } else {
-            row.text(columns.unit).unwrap_or_default()
+            let is_for_others = columns.unit == table.header.column(&[columns::TIME_UNIT])
+                && !heading::names_a_time(metric);
+            row.text(columns.unit)
+                .filter(|_| !is_for_others)
+                .unwrap_or_default()
         }
         .to_owned();
     }

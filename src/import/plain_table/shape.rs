@@ -2,6 +2,7 @@
 
 use super::heading;
 use crate::import::{Source, cells, loop_table, number::lone_number, patterns::patterns, table};
+use regex::Regex;
 use std::collections::VecDeque;
 
 const DELIMITERS: [u8; 4] = [b'\t', b';', b',', b'|'];
@@ -17,6 +18,9 @@ const MOST_WORDS_A_HEADING: usize = 8;
 patterns! {
     NUMBER = r"^[-+−]?[.,]?[0-9][0-9.,'’ \u{a0}\u{202f}]*([eE][-+]?[0-9]+)?\s*%?$";
     WIDE_GAP = r"\s{2,}|\t";
+    /// Two ways to part `size Time (ms) Peak rate (GB/s)`, where single spaces do not tell.
+    WORD_AND_UNIT = r"\S+(?: [(\[][^)\]]{1,40}[)\]])?";
+    WORDS_UP_TO_UNIT = r"^\S+(?: [(\[][^)\]]{1,40}[)\]])?|[^)\]]+[)\]]?";
 }
 
 pub struct BareTable {
@@ -210,10 +214,23 @@ fn aligned_as_tabs(text: &str) -> Option<String> {
         let line = line.trim().trim_start_matches('#').trim_start();
         let by_gaps: Vec<&str> = WIDE_GAP.split(line).take(CELLS_LOOKED_AT).collect();
         let words: Vec<&str> = line.split_whitespace().take(CELLS_LOOKED_AT).collect();
-        let cells = [by_gaps, words]
-            .into_iter()
-            .find(|cells| cells.len() == width)
-            .unwrap_or_else(|| vec![line]);
+        let by_pattern = |pattern: &Regex| {
+            Vec::from_iter(
+                pattern
+                    .find_iter(line)
+                    .take(CELLS_LOOKED_AT)
+                    .map(|it| it.as_str().trim()),
+            )
+        };
+        let cells = [
+            by_gaps,
+            words,
+            by_pattern(&WORD_AND_UNIT),
+            by_pattern(&WORDS_UP_TO_UNIT),
+        ]
+        .into_iter()
+        .find(|cells| cells.len() == width)
+        .unwrap_or_else(|| vec![line]);
         format!("{mark}{}\n", cells.join("\t"))
     };
     Some(text.lines().map(as_tabs).collect())

@@ -54,8 +54,12 @@ pub async fn compare(
     let body = query
         .answer(&app, allowed.viewer.audience(), render)
         .await?;
+    Ok(answer_in(format, body))
+}
+
+pub fn answer_in(format: Format, body: Vec<u8>) -> Response {
     let media_type = format.media_type();
-    Ok(match format {
+    match format {
         Format::Json | Format::Table => {
             ([(header::CONTENT_TYPE, media_type)], body).into_response()
         }
@@ -64,5 +68,5 @@ pub async fn compare(
             body,
         )
             .into_response(),
-    })
+    }
 }

@@ -2,6 +2,7 @@
 
 mod agent;
 mod compare;
+mod compare_series;
 mod imports;
 mod jobs;
 mod links;
@@ -49,6 +50,7 @@ pub fn routes() -> Router<App> {
             series::delete_series
         ))
         .routes(routes!(compare::compare))
+        .routes(routes!(compare_series::compare_series))
         .routes(routes!(loops::export_loops))
         .routes(routes!(links::list_links, links::create_link))
         .routes(routes!(links::delete_link))

@@ -22,6 +22,7 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 
 pub const MAX_CHARTED: usize = 500;
 
@@ -46,6 +47,8 @@ struct ChartsPage<'a> {
     choices: &'a Choices,
     bar: FilterBar,
     count: usize,
+    /// The ids of those drawn, the oldest first, where they can make two sides.
+    to_compare: Option<String>,
     is_cut: bool,
     panels: Vec<PanelView<'a>>,
     /// The lines that a ratio can be taken of.
@@ -113,6 +116,13 @@ pub async fn show(
             page,
             bar: FilterBar::among(list, unfiltered.items.iter().map(|series| &series.labels))?,
             count: chosen.len(),
+            to_compare: panels
+                .iter()
+                .any(|it| it.better.is_some() && it.lines.len() > 1)
+                .then(|| {
+                    let ids = BTreeSet::from_iter(chosen.iter().map(|it| it.id));
+                    Vec::from_iter(ids.iter().map(i64::to_string)).join(",")
+                }),
             is_cut: listed.next.is_some(),
             panels: views.collect(),
             curves: sweeps.flat_map(|panel| &panel.lines).collect(),

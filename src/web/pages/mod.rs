@@ -19,6 +19,8 @@ mod run;
 mod runs;
 mod scaling;
 mod series;
+mod series_compare;
+mod series_history;
 mod sign_in;
 mod source_loop;
 mod stand_in;
@@ -53,12 +55,14 @@ pub fn routes() -> Router<App> {
         .route("/compare/grid", get(grid::show))
         .route("/compare/loop", get(source_loop::show))
         .route("/compare/scaling", get(scaling::show))
+        .route("/compare/series", get(series_compare::show))
         .route("/history", get(history::show))
         .route("/links", post(links::add))
         .route("/links/{id}/undo", post(links::undo))
         .route("/series", get(series::list))
         .route("/series/{id}", get(series::show).post(series::edit))
         .route("/series/{id}/delete", post(series::delete))
+        .route("/series/{id}/history", get(series_history::show))
         .route("/charts", get(charts::show))
         .route("/roofline", get(roofline::show))
         .route("/upload", get(upload::show).post(upload::receive))

@@ -3,8 +3,9 @@
 use super::{Page, filter_bar::FilterBar, render, run::EditForm, show};
 use crate::{
     model::{
-        Series, SeriesId,
+        ImportId, Series, SeriesId,
         api::{Listing, SeriesSummary, Stored},
+        labels,
     },
     store::Kind,
     web::{
@@ -31,6 +32,19 @@ struct SeriesList {
 impl SeriesList {
     fn imports(&self) -> impl Iterator<Item = &[SeriesSummary]> {
         self.series.items.chunk_by(|a, b| a.import == b.import)
+    }
+
+    /// The latest import before this one that has the same project, benchmark and metric.
+    fn earlier_like(&self, import: &[SeriesSummary]) -> Option<ImportId> {
+        let own = import.first()?;
+        let is_like = |it: &&SeriesSummary| {
+            let agree = |key| it.labels.get(key) == own.labels.get(key);
+            it.import.0 < own.import.0
+                && it.project == own.project
+                && agree(labels::BENCHMARK)
+                && agree(labels::METRIC)
+        };
+        self.series.items.iter().find(is_like).map(|it| it.import)
     }
 
     fn filters(&self) -> String {
