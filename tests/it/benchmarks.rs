@@ -131,7 +131,7 @@ fn a_sweep_tells_its_mean_the_sizes_that_changed_and_where_two_cross() {
     let finding = compared["findings"][0].as_str().unwrap();
     for part in [
         "1.12× faster than old",
-        "Slower at size 100 to 200 (up to 2.00×)",
+        "Slower at size 100 to 200 (up to 2.0×)",
         "cross between 200 and 400",
     ] {
         assert!(finding.contains(part), "{finding}");
@@ -251,7 +251,7 @@ fn every_format_keeps_a_cases_name_as_text() {
             .stdout
     };
     for (format, part) in [
-        ("table", "new is 2.00× slower than old"),
+        ("table", "new is 2.0× slower than old"),
         ("md", r"| &lt;b&gt;\|x | 1.50 | 3.00 |"),
         ("csv", "new,time,ms,'=1+1,1.5,3,0.5,"),
         ("html", "&#60;b&#62;|x"),

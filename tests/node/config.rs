@@ -51,7 +51,7 @@ fn flag_sets_are_added_and_overridden() {
         .map(|set| &set.name)
         .collect();
     assert_eq!(names, ["native", "O2", "A"]);
-    let flags = |set| node.flags(set, node.compiler("gcc").unwrap());
+    let flags = |set| node.flags(set, node.compiler("cc").unwrap());
     assert_eq!(flags("O2").unwrap(), ["-O2", "-g"]);
     assert_eq!(flags("native").unwrap()[0], "-O3");
     assert_says(flags("-O0").unwrap_err().to_string(), "no flag set named");

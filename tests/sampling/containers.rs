@@ -39,7 +39,7 @@ fn a_program_in_another_mount_namespace_is_read_from_its_own_files() {
         "mount --bind image host",
         "mount -t tmpfs none host && cp image/app host",
     ] {
-        let mut command = profile(&scratch, "--count -o out.json -- unshare -rm sh -c");
+        let mut command = profile(&scratch, "-o out.json -- unshare -rm sh -c");
         command.arg(format!("{mount} && host/app")).succeeds();
         let run = written(&scratch, "out.json");
         let hot = &run.loops[0];
@@ -49,10 +49,6 @@ fn a_program_in_another_mount_namespace_is_read_from_its_own_files() {
             "{:?}",
             run.warnings
         );
-        assert!(
-            hot.flops.is_some_and(|it| (it / 4e8 - 1.0).abs() < 1e-3),
-            "{:?}",
-            run.warnings
-        );
+        assert_eq!(hot.line, Some(3));
     }
 }

@@ -13,7 +13,7 @@ fn recorded(line: &str) -> Option<Scratch> {
     program("perf")?;
     let scratch = Scratch::new();
     build("gcc -O2 -g", &fixture("shares.c"), scratch.path("app"))?;
-    shell(&scratch, &format!("perf record {line}")).succeeds();
+    shell(&scratch, &format!("perf record -o perf.data {line}")).succeeds();
     Some(scratch)
 }
 
@@ -54,7 +54,7 @@ fn coverage_is_that_of_perf_report_with_the_kernels_share() {
     for line in [
         "-e cpu-clock ./app".to_owned(),
         format!("-e cpu-clock -g -F 997 {busy_kernel}"),
-        "-e task-clock -c 500000 -o - ./app > perf.data".to_owned(),
+        "-e task-clock -c 500000 -o - ./app > piped; mv piped perf.data".to_owned(),
     ] {
         let Some(scratch) = recorded(&line) else {
             return;
@@ -116,7 +116,7 @@ fn what_cannot_be_read_is_refused_with_its_cause() {
     );
     scratch.write("perf.data", &whole[..whole.len() / 2]);
     assert!(inspect(&scratch).fails(1).contains("cut off"));
-    shell(&scratch, "perf record -e page-faults ./app").succeeds();
+    shell(&scratch, "perf record -o perf.data -e page-faults ./app").succeeds();
     assert!(
         inspect(&scratch)
             .fails(1)

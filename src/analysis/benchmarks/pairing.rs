@@ -22,6 +22,8 @@ const OF_THE_WORK: [&str; 14] = [
     "aggregate",
 ];
 
+type Rule<'a> = &'a dyn Fn(&Curve, &Curve) -> bool;
+
 /// Indices of the baseline's curves and their partners.
 pub fn matches(own: &[Curve], others: &[Curve]) -> Vec<[usize; 2]> {
     let mut kinds = Vec::new();
@@ -65,7 +67,7 @@ fn of_one_kind(mut sides: [Vec<(usize, &Curve)>; 2]) -> Vec<[usize; 2]> {
     let is_alone = sides
         .iter()
         .all(|side| side.iter().all(|(_, it)| it.subject == side[0].1.subject));
-    let rules: [&dyn Fn(&Curve, &Curve) -> bool; 3] = [
+    let rules: [Rule; 3] = [
         &|a, b| a.subject == b.subject && a.labels == b.labels,
         &|a, b| a.subject == b.subject && have_like_settings(a, b),
         // Names often come from files, such as old.json and new.json. But where only its name tells

@@ -98,7 +98,9 @@ impl Entry {
 
 /// A point of the sweep over sizes and, at the largest size, one of the sweep over threads.
 fn bandwidth(figure: &Figure, pinning: Pinning, sizes: &[u64]) -> Vec<Entry> {
-    let Figure { ref name, x, value } = *figure;
+    let Figure {
+        ref name, x, value, ..
+    } = *figure;
     let memory = &pinning.memory.name;
     let mut entries = Vec::new();
     if sizes.len() > 1 {
@@ -129,7 +131,9 @@ fn latency(figure: &Figure, pinning: Pinning) -> Entry {
 /// The figure's name is a precision and its x a vector width. The best width also gives a point of
 /// the sweep over threads.
 fn peak(figure: &Figure, pinning: Pinning, all: &[Figure], uses_all_threads: bool) -> Vec<Entry> {
-    let Figure { ref name, x, value } = *figure;
+    let Figure {
+        ref name, x, value, ..
+    } = *figure;
     let mut entries = Vec::new();
     if pinning.threads == 1 || uses_all_threads {
         let subject = format!("{name}, {}", threads(pinning));

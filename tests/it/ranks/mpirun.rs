@@ -102,7 +102,7 @@ fn a_folder_is_uploaded_as_one_run_and_scaling_goes_by_its_ranks() {
     let scaling = server.get("/compare/scaling?runs=1,2").expect(200);
     assert_mentions(
         scaling.select("main").concat(),
-        &["2 ranks", "3 ranks", "work"],
+        &["Over the ranks", "against 2", "uneven.c:9"],
     );
 }
 

@@ -34,7 +34,7 @@ impl Site {
 
     /// Leaves a job running whose two ranks have begun to work for a long time, and gives its id.
     fn submit_endless(&self) -> String {
-        let rank = "echo $PPID > profiler-$SLURM_PROCID; exec ./uneven 100000 100000";
+        let rank = "echo $PPID $$ > profiler-$SLURM_PROCID; exec ./uneven 100000 100000";
         let script =
             format!("#!/bin/sh\nsrun --mpi=pmi2 looplens profile -o out/ -- sh -c '{rank}'");
         self.project.0.write("job", script);

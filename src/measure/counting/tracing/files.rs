@@ -42,6 +42,7 @@ impl KnownFiles {
 fn open(tracee: Tracee, file: &FileKey) -> Option<HeldBinary> {
     let root = format!("/proc/{}/root", tracee.0);
     let route = Path::new(&root).join(file.path.strip_prefix("/").ok()?);
-    let held = HeldBinary::open_as(&route, &file.path).or_else(|_| HeldBinary::open(&file.path));
+    let held =
+        HeldBinary::open_as(&route, &file.path, None).or_else(|_| HeldBinary::open(&file.path));
     held.ok()
 }
