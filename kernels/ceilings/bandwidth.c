@@ -1,8 +1,8 @@
 /* Read, copy and triad in GB/s. Bytes are counted as STREAM counts them, without the read that a store causes. */
 #include "ceilings.h"
 
-typedef double Reals __attribute__((vector_size(VECTOR_BYTES), may_alias));
-typedef uint64_t Words __attribute__((vector_size(VECTOR_BYTES), may_alias));
+typedef WIDEST(double, svfloat64_t) Reals __attribute__((may_alias));
+typedef WIDEST(uint64_t, svuint64_t) Words __attribute__((may_alias));
 
 enum { UNROLL = 8, PAGE = 4096, HUGE_PAGE = 2 << 20, STEP = UNROLL * VECTOR_BYTES };
 static const double FACTOR = 3;
@@ -35,7 +35,7 @@ static inline __attribute__((always_inline)) void read_in(size_t streams, int64_
 #pragma GCC unroll 8
             for (size_t k = 0; k < UNROLL; k++) {
                 Words loaded = at[k / each * part + k % each];
-                KEEP(loaded);
+                KEEP_WIDEST(loaded);
                 total += is_checked ? loaded[0] : 0;
             }
     if (is_checked && total != length * (length + 1) / 2)
@@ -64,7 +64,7 @@ static void copy(int64_t rounds) {
 #pragma GCC unroll 8
             for (size_t k = 0; k < UNROLL; k++) {
                 Reals loaded = from[i + k];
-                KEEP(loaded);
+                KEEP_WIDEST(loaded);
                 to[i + k] = loaded;
             }
 }
@@ -77,7 +77,7 @@ static void triad(int64_t rounds) {
 #pragma GCC unroll 8
             for (size_t k = 0; k < UNROLL; k++) {
                 Reals sum = b[i + k] + FACTOR * c[i + k];
-                KEEP(sum);
+                KEEP_WIDEST(sum);
                 a[i + k] = sum;
             }
 }

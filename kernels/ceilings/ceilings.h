@@ -8,6 +8,10 @@
 #define VECTOR_BYTES 64
 #elif defined __AVX__
 #define VECTOR_BYTES 32
+#elif defined __ARM_FEATURE_SVE_BITS && __ARM_FEATURE_SVE_BITS > 128
+#include <arm_sve.h>
+#define HAS_WIDE_SVE
+#define VECTOR_BYTES (__ARM_FEATURE_SVE_BITS / 8)
 #else
 #define VECTOR_BYTES 16
 #endif
@@ -19,6 +23,20 @@
 #define KEEP(value) __asm__ volatile("" : "+w"(value))
 #else
 #error ceilings are measured on x86-64 and AArch64 only
+#endif
+
+/* The widest vectors. clang gives one an SVE register only as a value of SVE's own type, which `svsel` returns. */
+#ifdef HAS_WIDE_SVE
+#define WIDEST(Number, Sve) Sve __attribute__((arm_sve_vector_bits(__ARM_FEATURE_SVE_BITS)))
+#define KEEP_WIDEST(value)                                                                                             \
+    do {                                                                                                               \
+        __auto_type held = svsel(svptrue_b8(), value, value);                                                          \
+        KEEP(held);                                                                                                    \
+        value = held;                                                                                                  \
+    } while (0)
+#else
+#define WIDEST(Number, Sve) Number __attribute__((vector_size(VECTOR_BYTES)))
+#define KEEP_WIDEST KEEP
 #endif
 
 /* Every thread runs this many rounds. */

@@ -15,19 +15,19 @@ enum { STEPS = 8192 };
 
 #define EACH_CHAIN _Pragma("GCC unroll 24") for (int chain = 0; chain < CHAINS; chain++)
 
-#define DEFINE(name, Real, Lanes)                                                                                      \
+#define DEFINE(name, Real, Lanes, keep)                                                                                \
     static void name(int64_t rounds) {                                                                                 \
         Lanes factor = (Lanes){0} + 1, addend = factor, sums[CHAINS];                                                  \
-        KEEP(factor);                                                                                                  \
-        KEEP(addend);                                                                                                  \
+        keep(factor);                                                                                                  \
+        keep(addend);                                                                                                  \
         for (int64_t round = 0; round < rounds; round++) {                                                             \
             EACH_CHAIN sums[chain] = (Lanes){0};                                                                       \
             for (int step = 0; step < STEPS; step++)                                                                   \
                 EACH_CHAIN {                                                                                           \
                     Lanes sum = sums[chain];                                                                           \
-                    KEEP(sum);                                                                                         \
+                    keep(sum);                                                                                         \
                     sums[chain] = addend * factor + sum;                                                               \
-                    KEEP(addend);                                                                                      \
+                    keep(addend);                                                                                      \
                 }                                                                                                      \
             Lanes total = {0};                                                                                         \
             EACH_CHAIN total += sums[chain];                                                                           \
@@ -41,17 +41,20 @@ enum { STEPS = 8192 };
 #define DEFINE_WIDTH(bits)                                                                                             \
     typedef float Floats##bits __attribute__((vector_size(bits / 8)));                                                 \
     typedef double Doubles##bits __attribute__((vector_size(bits / 8)));                                               \
-    DEFINE(single_##bits, float, Floats##bits)                                                                         \
-    DEFINE(double_##bits, double, Doubles##bits)
+    DEFINE(single_##bits, float, Floats##bits, KEEP)                                                                   \
+    DEFINE(double_##bits, double, Doubles##bits, KEEP)
 
-DEFINE(single_scalar, float, float)
-DEFINE(double_scalar, double, double)
+DEFINE(single_scalar, float, float, KEEP)
+DEFINE(double_scalar, double, double, KEEP)
 DEFINE_WIDTH(128)
-#if VECTOR_BYTES >= 32
+#if defined __AVX512F__
 DEFINE_WIDTH(256)
 #endif
-#if VECTOR_BYTES >= 64
-DEFINE_WIDTH(512)
+#if VECTOR_BYTES > 16
+typedef WIDEST(float, svfloat32_t) WidestFloats;
+typedef WIDEST(double, svfloat64_t) WidestDoubles;
+DEFINE(single_widest, float, WidestFloats, KEEP_WIDEST)
+DEFINE(double_widest, double, WidestDoubles, KEEP_WIDEST)
 #endif
 
 /* A width of 0 is scalar. */
@@ -64,10 +67,10 @@ static void measure_width(int bits, Rounds *in_single, Rounds *in_double) {
 void measure_peak(void) {
     measure_width(0, single_scalar, double_scalar);
     measure_width(128, single_128, double_128);
-#if VECTOR_BYTES >= 32
+#if defined __AVX512F__
     measure_width(256, single_256, double_256);
 #endif
-#if VECTOR_BYTES >= 64
-    measure_width(512, single_512, double_512);
+#if VECTOR_BYTES > 16
+    measure_width(8 * VECTOR_BYTES, single_widest, double_widest);
 #endif
 }

@@ -51,6 +51,9 @@ static inline Lanes add_product(Lanes sum, Lanes a, Lanes b) {
 #define GATHER(x, at) \
     ((Lanes){_mm256_setr_pd(x[at[0]], x[at[1]], x[at[2]], x[at[3]]), _mm256_setr_pd(x[at[4]], x[at[5]], x[at[6]], x[at[7]])})
 
+#elif defined(__aarch64__) && defined(__ARM_NEON)
+#include "arm_lanes.h"
+
 #else
 #include <string.h>
 

@@ -1,7 +1,7 @@
 //! One run's part in a row. Its figures come with their extent, so no view can take a fragment of
 //! a loop for the whole.
 
-use super::{Judgement, NestTimes, PairedBy, standing::Standing};
+use super::{ComparedRun, Judgement, NestTimes, PairedBy, standing::Standing};
 use crate::model::{
     Loop, RunId,
     metric::{Metric, MetricValues},
@@ -113,11 +113,15 @@ impl<'a> Cell<'a> {
     }
 
     /// The figure with its marks, or a dash.
-    pub fn text(&self, metric: Metric, time_step_s: f64) -> String {
-        let value = self.figure(metric).even_if_fragment();
-        value.map_or("–".to_owned(), |value| {
-            metric.text(value, &self.loops, time_step_s)
-        })
+    pub fn text(&self, metric: Metric, run: &ComparedRun) -> String {
+        let Some(value) = self.figure(metric).even_if_fragment() else {
+            return "–".to_owned();
+        };
+        let text = metric.text(value, &self.loops, run.time_step_s);
+        if metric == Metric::VEC_LEN_USE && run.has_other_vectors {
+            return format!("{text} of {}", run.vector_length());
+        }
+        text
     }
 
     pub fn is_listed(&self) -> bool {

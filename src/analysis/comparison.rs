@@ -57,6 +57,12 @@ pub struct ComparedRun {
     /// The time in loops that could not be judged against the baseline; `null` for the baseline.
     pub unjudged: Option<Unjudged>,
     pub gflops: Option<f64>,
+    /// What its vector length use is a share of, where that is known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub vector_bits: Option<u32>,
+    /// The runs' machines differ in their vector lengths, or may.
+    #[serde(skip)]
+    pub has_other_vectors: bool,
     pub repeats: usize,
     /// 1 for the fastest. Runs share a rank while they are not clearly slower than its first.
     /// `null` for a run that cannot be held against the baseline.
@@ -247,6 +253,10 @@ impl<'a> Comparison<'a> {
 }
 
 impl ComparedRun {
+    pub fn vector_length(&self) -> String {
+        (self.vector_bits).map_or("an unknown length".to_owned(), |bits| format!("{bits} bits"))
+    }
+
     pub fn time(&self, clock: Clock) -> Figure {
         let time_s = match clock {
             Clock::WallTime => self.wall_time_s,

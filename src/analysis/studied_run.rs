@@ -9,7 +9,7 @@ use super::{
 };
 use crate::model::{
     Run, RunId, api::Stored, configuration::Configuration, excerpt::Excerpt,
-    function_names::FunctionSet, link::Link, totals::LoopTotals,
+    function_names::FunctionSet, labels, link::Link, node::arm_vector_bits, totals::LoopTotals,
 };
 use std::sync::OnceLock;
 
@@ -140,5 +140,22 @@ impl<'a> StudiedRun<'a> {
 
     pub fn seconds(&self, time: f64) -> String {
         crate::model::figures::seconds(time, self.totals.time_step_s)
+    }
+}
+
+impl StudiedRun<'_> {
+    pub fn vector_bits(&self) -> Option<u32> {
+        let by_name = || arm_vector_bits(self.configuration.get(labels::CPU)?);
+        self.run.vector_bits.or_else(by_name)
+    }
+
+    /// A length that is not known counts as another only on another processor.
+    pub fn has_other_vectors_than(&self, other: &Self) -> bool {
+        let [own_cpu, other_cpu] = [self, other].map(|it| it.configuration.get(labels::CPU));
+        match (self.vector_bits(), other.vector_bits()) {
+            (Some(own), Some(other)) => own != other,
+            (None, None) => false,
+            _ => own_cpu.zip(other_cpu).is_some_and(|(a, b)| a != b),
+        }
     }
 }

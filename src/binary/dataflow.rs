@@ -2,14 +2,14 @@
 
 use super::instruction::{Arithmetic, RegisterSet};
 
-// Registers by number. The general ones have the processor's own numbers, and come first.
+// Registers by number. The general ones come first: on x86-64, with the processor's own numbers.
 pub const STACK_POINTER: u8 = 4;
-pub const FIRST_VECTOR: u8 = 16;
-pub const FIRST_MASK: u8 = 48;
-pub const FLAGS: u8 = 56;
+pub const FIRST_VECTOR: u8 = 32;
+pub const FIRST_MASK: u8 = 64;
+pub const FLAGS: u8 = 80;
 /// Where the thread's own variables lie.
-pub const THREAD_POINTER: u8 = 57;
-pub const REGISTERS: usize = 58;
+pub const THREAD_POINTER: u8 = 81;
+pub const REGISTERS: usize = 82;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Dataflow {
@@ -24,6 +24,14 @@ pub struct Dataflow {
     pub role: Role,
     /// The bytes by which it lowers the stack pointer, which is then not among `writes`.
     pub stack_growth: i64,
+    pub advance: Option<Advance>,
+}
+
+/// A load or a store moves the base of its address on. That register is not among `writes`.
+#[derive(Debug, Clone, Copy)]
+pub struct Advance {
+    pub register: u8,
+    pub by: Input,
 }
 
 impl Dataflow {
@@ -76,15 +84,22 @@ pub struct Formula {
     pub operator: Operator,
     pub left: Input,
     pub right: Input,
+    /// It is added to the result.
+    pub plus: Option<Input>,
 }
 
 impl Formula {
-    pub fn copy(source: Input) -> Self {
+    pub fn of(operator: Operator, left: Input, right: Input) -> Self {
         Self {
-            operator: Operator::Add,
-            left: source,
-            right: Input::Constant(0),
+            operator,
+            left,
+            right,
+            plus: None,
         }
+    }
+
+    pub fn copy(source: Input) -> Self {
+        Self::of(Operator::Add, source, Input::Constant(0))
     }
 }
 
@@ -105,6 +120,8 @@ pub enum Input {
     Constant(i64),
     /// The address itself.
     Address(Address),
+    /// The number of the lane, from 0.
+    Lane,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -7,7 +7,7 @@ use super::{
     debug_info::DebugInfo,
     dwarf::Dwarf,
     instruction::Instruction,
-    processor::{self, Decode},
+    processor::InstructionSet,
     producer_records,
     symbols::{Symbol, Symbols},
 };
@@ -29,7 +29,9 @@ pub struct Binary {
     container: Option<Arc<Container>>,
     bytes: Mmap,
     modified: Option<SystemTime>,
-    decode: Option<Decode>,
+    set: Option<InstructionSet>,
+    /// The length of an SVE vector where the code runs.
+    sve_bits: Cell<Option<u32>>,
     segments: Vec<LoadSegment>,
     symbols: Symbols,
     /// The file with the debug information, until that is loaded.
@@ -92,7 +94,8 @@ impl Binary {
             path: path.to_owned(),
             container: held.container.clone(),
             modified: held.modified(),
-            decode: processor::decoder(elf.architecture()),
+            set: InstructionSet::of(elf.architecture()),
+            sve_bits: Cell::new(None),
             segments: segments.collect(),
             symbols,
             debug_file: Cell::new(debug_file),
@@ -117,13 +120,26 @@ impl Binary {
     }
 
     pub fn can_be_decoded(&self) -> bool {
-        self.decode.is_some()
+        self.set.is_some()
+    }
+
+    pub fn instruction_set(&self) -> Option<InstructionSet> {
+        self.set
+    }
+
+    /// Until this is called, SVE code has no flops, bytes or vector length use.
+    pub fn run_with_vectors_of(&self, bits: Option<u32>) {
+        self.sve_bits.set(bits.filter(|bits| *bits >= 128));
+    }
+
+    pub(super) fn sve_bits(&self) -> Option<u32> {
+        self.sve_bits.get()
     }
 
     /// Empty where the code cannot be decoded.
-    pub(super) fn instructions(&self, function: &Symbol) -> Vec<Instruction> {
-        self.decode
-            .map(|decode| decode(self, function.addresses.clone()))
+    pub fn instructions(&self, function: &Symbol) -> Vec<Instruction> {
+        self.set
+            .map(|set| set.decode(self, function.addresses.clone()))
             .unwrap_or_default()
     }
 
@@ -174,7 +190,7 @@ impl Binary {
         &self.symbols.named
     }
 
-    pub(super) fn all_functions(&self) -> Vec<&Symbol> {
+    pub fn all_functions(&self) -> Vec<&Symbol> {
         self.symbols.all()
     }
 

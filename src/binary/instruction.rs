@@ -162,7 +162,7 @@ impl Width {
 
 /// Registers by number. A part of a register stands for the whole.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct RegisterSet(u64);
+pub struct RegisterSet(u128);
 
 impl RegisterSet {
     pub fn of(numbers: impl IntoIterator<Item = u8>) -> Self {

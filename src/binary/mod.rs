@@ -2,8 +2,9 @@
 //!
 //! Whoever has samples fills a [`Trace`], has a [`Replay`] fold it into a [`Recording`], and gets
 //! a [`Profile`].
-//! This part knows only the model, and only `x86` knows a processor.
+//! This part knows only the model, and only `x86` and `arm` know a processor.
 
+mod arm;
 mod assembly;
 mod builds;
 mod calls;
@@ -53,9 +54,11 @@ pub use container::{Container, View};
 pub use counting::{CountingPlan, Counts, Landing, ModuleCopy, Readings, RoutineId, Uncounted};
 pub use elf::Binary;
 pub use footprint::{Footprint, Part, Point, Statement, VectorCode};
+pub use instruction::{Effort, Flow, Instruction, Work};
 pub use loops::{DescribedLoop, FunctionLoops};
 pub use module::{Backing, FileId, HeldBinary, Module};
 pub use perf_map::PerfMap;
+pub use processor::InstructionSet;
 pub use producer::Producer;
 pub use profile::{Profile, SampledRepeat};
 pub use provenance::{CompileUnit, Provenance};

@@ -5,12 +5,12 @@ mod table;
 
 use super::{Outcome, print, warn};
 use crate::{
-    binary::{HeldBinary, Survey},
+    binary::{HeldBinary, InstructionSet, Survey},
     measure::{
         cycles::{self, Absent, LlvmMca},
         node::Processor,
     },
-    model::{Level, Loop},
+    model::{Level, Loop, node::arm_vector_bits},
 };
 use anyhow::{Context, bail};
 use clap::builder::NonEmptyStringValueParser;
@@ -30,11 +30,12 @@ pub struct Args {
     /// Only this function, with its clones and OpenMP regions: a plain, qualified or mangled name
     #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
     function: Option<String>,
-    /// The vector length that vector length use is a share of [default: this machine's]
+    /// The length of an SVE vector, and what vector length use is a share of
+    /// [default: that of an Arm --cpu, or this machine's]
     #[arg(long, value_name = "N")]
     #[arg(value_parser = vector_bits)]
     vector_bits: Option<u32>,
-    /// The processor whose cycles llvm-mca models, such as sapphirerapids or znver3
+    /// The processor whose cycles llvm-mca models, such as sapphirerapids, znver3 or a64fx
     /// [default: this machine's]
     #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
     cpu: Option<String>,
@@ -61,16 +62,35 @@ fn vector_bits(text: &str) -> Result<u32, &'static str> {
 }
 
 pub fn run(args: Args) -> Outcome {
-    let mca = match LlvmMca::find(args.cpu.as_deref()) {
-        Err(Absent::UnknownCpu { program, .. }) if let Some(cpu) = &args.cpu => bail!(
-            "llvm-mca has no model of a processor named {cpu:?}; \
-             `{} -mcpu=help </dev/null` lists the names",
-            program.display()
+    let named = || args.binary.display().to_string();
+    let linked = object_file::linked_if_needed(&args.binary).with_context(named)?;
+    let path = linked.as_ref().map_or(&args.binary, |linked| &linked.path);
+    let file = HeldBinary::open(path).context("this ELF file is damaged");
+    let file = file.with_context(named)?;
+    let target = Target::of(&file, &args).with_context(named)?;
+    let mca = match LlvmMca::find(target.set, target.cpu) {
+        Err(Absent::UnknownCpu { program, .. }) if args.cpu.is_some() => bail!(
+            "llvm-mca has no model of a processor named {:?}; \
+             `{} -mtriple={} -mcpu=help </dev/null` lists the names",
+            target.cpu.unwrap_or_default(),
+            program.display(),
+            target.set.name()
         ),
         found => found,
     };
-    let mut survey = survey(&args).with_context(|| args.binary.display().to_string())?;
+    let survey = Survey::of(&file, args.function.as_deref(), target.vector_bits);
+    let mut survey = survey.with_context(named)?;
+    if linked.is_some() {
+        let note = "Addresses are those of a copy that was linked in order to read it.";
+        survey.warnings.push(note.to_owned());
+    }
     if !survey.loops.is_empty() {
+        if let (Ok(mca), None, Some(_)) = (&mca, &args.cpu, target.cpu) {
+            survey.warnings.push(format!(
+                "The code is not this machine's, so the cycles are those of {}. --cpu chooses another.",
+                mca.model()
+            ));
+        }
         add_cycles(&mut survey, mca);
     }
     survey.warnings.iter().for_each(|warning| warn(warning));
@@ -83,17 +103,34 @@ pub fn run(args: Args) -> Outcome {
     }
 }
 
-fn survey(args: &Args) -> anyhow::Result<Survey> {
-    let linked = object_file::linked_if_needed(&args.binary)?;
-    let path = linked.as_ref().map_or(&args.binary, |linked| &linked.path);
-    let file = HeldBinary::open(path).context("this ELF file is damaged")?;
-    let vector_bits = (args.vector_bits).or_else(|| Processor::read(Path::new("/")).vector_bits);
-    let mut survey = Survey::of(&file, args.function.as_deref(), vector_bits)?;
-    if linked.is_some() {
-        let note = "Addresses are those of a copy that was linked in order to read it.";
-        survey.warnings.push(note.to_owned());
+/// The machine that the code is taken to run on.
+struct Target<'a> {
+    set: InstructionSet,
+    vector_bits: Option<u32>,
+    /// `None` for this one.
+    cpu: Option<&'a str>,
+}
+
+impl<'a> Target<'a> {
+    fn of(file: &HeldBinary, args: &'a Args) -> anyhow::Result<Self> {
+        let set = InstructionSet::of_file(file)?;
+        let is_native = Some(set) == InstructionSet::HOST;
+        let of_this_machine = || Processor::read(Path::new("/")).vector_bits;
+        let vector_bits = (args.vector_bits)
+            .or_else(|| arm_vector_bits(args.cpu.as_deref()?))
+            .or_else(|| is_native.then(of_this_machine)?);
+        let typical = match (set, vector_bits) {
+            (InstructionSet::X86, _) => "skylake-avx512",
+            (InstructionSet::Arm, Some(512)) => "a64fx",
+            (InstructionSet::Arm, Some(256)) => "neoverse-v1",
+            (InstructionSet::Arm, _) => "neoverse-v2",
+        };
+        Ok(Self {
+            set,
+            vector_bits,
+            cpu: args.cpu.as_deref().or((!is_native).then_some(typical)),
+        })
     }
-    Ok(survey)
 }
 
 fn add_cycles(survey: &mut Survey, mca: Result<LlvmMca, Absent>) {

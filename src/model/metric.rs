@@ -237,6 +237,7 @@ impl Metric {
     pub const MAX_TIME: Self = Self(1);
     pub const COVERAGE: Self = Self(2);
     pub const VEC_RATIO: Self = Self(3);
+    pub const VEC_LEN_USE: Self = Self(4);
     pub const GFLOPS: Self = Self(5);
     pub const GB_PER_S: Self = Self(6);
     pub const INTENSITY: Self = Self(7);
@@ -421,6 +422,7 @@ mod tests {
             Metric::MAX_TIME,
             Metric::COVERAGE,
             Metric::VEC_RATIO,
+            Metric::VEC_LEN_USE,
             Metric::GFLOPS,
             Metric::GB_PER_S,
             Metric::INTENSITY,
@@ -433,6 +435,7 @@ mod tests {
                 "max_time",
                 "coverage",
                 "vec_ratio",
+                "vec_len_use",
                 "gflops",
                 "gb_per_s",
                 "intensity",

@@ -164,3 +164,19 @@ mod tests {
         assert_eq!(explained(newer), "no. b");
     }
 }
+
+/// The vector length of an Arm server's processor, by its name in llvm-mca, MAQAO or our own labels.
+pub fn arm_vector_bits(cpu: &str) -> Option<u32> {
+    let name = cpu.to_lowercase().replace(['_', ' '], "-");
+    let lengths = [
+        ("a64fx", 512),
+        ("neoverse-v1", 256),
+        ("neoverse-v2", 128),
+        ("neoverse-v3", 128),
+        ("neoverse-n", 128),
+        ("grace", 128),
+        ("thunderx2", 128),
+    ];
+    let known = lengths.into_iter().find(|(part, _)| name.contains(part));
+    known.map(|(_, bits)| bits)
+}

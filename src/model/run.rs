@@ -70,6 +70,9 @@ pub struct Run {
     /// Like the times, it is divided by the calls of a kernel.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sample_period_s: Option<f64>,
+    /// The machine's vector length, which each loop's `vec_len_use_pct` is a share of.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub vector_bits: Option<u32>,
     #[serde(default, deserialize_with = "null_as_default")]
     pub loops: Vec<Loop>,
     #[serde(

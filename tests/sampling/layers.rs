@@ -30,7 +30,7 @@ fn only_the_decoders_know_the_x86_library() {
 #[test]
 fn one_file_chooses_the_processor() {
     let chooser = repository("src/binary/processor.rs");
-    assert_eq!(files_matching("src/binary", r"\bx86::"), [chooser]);
+    assert_eq!(files_matching("src/binary", r"\b(x86|arm)::"), [chooser]);
 }
 
 #[test]

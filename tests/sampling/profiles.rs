@@ -99,8 +99,8 @@ fn a_foreign_binary_has_functions_but_no_loops() {
 
     let mut bytes = std::fs::read(&program).unwrap();
     let machine_field = 18;
-    let aarch64 = 183;
-    bytes[machine_field] = aarch64;
+    let riscv = 243;
+    bytes[machine_field] = riscv;
     let foreign = HeldBinary::open(&scratch.write("foreign/shares", bytes)).unwrap();
     let modules = &mut sampled.recording.modules;
     let own = modules.iter().position(|module| module.path == program);

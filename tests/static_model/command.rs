@@ -128,16 +128,16 @@ fn a_file_that_cannot_be_read_gets_its_cause() {
         return;
     };
     let whole = std::fs::read(library).unwrap();
-    let mut for_arm = whole.clone();
+    let mut for_riscv = whole.clone();
     // The header's field for the processor.
-    for_arm[18] = 183;
+    for_riscv[18] = 243;
     let cases = [
         (scratch.path("missing"), "No such file"),
         (scratch.path(""), "not a regular file"),
         (scratch.write("empty", ""), "not an ELF file"),
         (scratch.write("wrapper", "#!/bin/sh\n"), "it is a script"),
         (scratch.write("cut", &whole[..200]), "damaged"),
-        (scratch.write("arm", for_arm), "only x86-64 code"),
+        (scratch.write("riscv", for_riscv), "only x86-64 or AArch64 code"),
         (scratch.write("bad.a", "!<arch>\nnonsense"), "`ld` failed"),
     ];
     for (path, cause) in cases {
@@ -145,7 +145,7 @@ fn a_file_that_cannot_be_read_gets_its_cause() {
         assert!(message.contains(cause), "{message}");
         assert!(message.contains(path.to_str().unwrap()), "{message}");
     }
-    loops_command(&scratch.path("arm"))
+    loops_command(&scratch.path("riscv"))
         .arg("--vector-bits=100")
         .fails(2);
 }

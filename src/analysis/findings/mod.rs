@@ -42,6 +42,7 @@ pub enum FindingKind {
     SeveralChanges,
     UnlikeConditions,
     UnusedLink,
+    VectorLengths,
     Ranking,
     OtherWork,
     OtherFlops,
@@ -117,6 +118,7 @@ impl FindingKind {
                     | Self::SeveralChanges
                     | Self::UnlikeConditions
                     | Self::UnusedLink
+                    | Self::VectorLengths
             )
     }
 }
@@ -195,6 +197,7 @@ pub fn find(study: &Study, comparison: &Comparison) -> Vec<Finding> {
         rest,
         Vec::from_iter(missing_time::find(comparison)),
         setup::warnings(comparison),
+        Vec::from_iter(vectors::lengths(comparison)),
         Vec::from_iter(unpaired::unused_links(comparison)),
     ];
     parts.into_iter().flatten().collect()

@@ -1,6 +1,6 @@
 //! Loops that one build vectorizes and another does not, and remainders that eat the gain.
 
-use super::{Finding, FindingKind, largest_first};
+use super::{Finding, FindingKind, largest_first, some_of};
 use crate::{
     analysis::{
         Cell, ComparedRun, Comparison, JudgedTimes, ReasonKind, Row, Study, Verdict,
@@ -122,15 +122,11 @@ fn outcome(
     change: JudgedTimes,
     verdict: Verdict,
 ) -> Option<String> {
-    let memory = |version: Version| {
-        version
-            .run
-            .configuration
-            .get(labels::MEMORY)
-            .map(str::to_owned)
-    };
+    // On another machine or memory, the vectors are not what has changed the time.
+    let differ_in = |key| scalar.run.configuration.get(key) != vector.run.configuration.get(key);
     let JudgedTimes { before_s, after_s } = change;
-    if memory(scalar) != memory(vector) || before_s.min(after_s) <= 0.0 {
+    let has_cpus = [scalar, vector].iter().all(|it| it.run.configuration.get(labels::CPU).is_some());
+    if differ_in(labels::MEMORY) || has_cpus && differ_in(labels::CPU) || before_s.min(after_s) <= 0.0 {
         return None;
     }
     Some(match verdict {
@@ -197,4 +193,16 @@ fn remainder(comparison: &Comparison, row: &Row, index: usize) -> Option<Finding
     );
     (scalar_s >= NOTABLE_REMAINDER * time_s)
         .then(|| Finding::new(FindingKind::Remainder, text, Some(scalar_s), [run]).about([row]))
+}
+
+/// A scalar loop fills half of a 128-bit vector, and an eighth of a 512-bit one.
+pub fn lengths(comparison: &Comparison) -> Option<Finding> {
+    let runs = Vec::from_iter(comparison.runs.iter().filter(|it| it.has_other_vectors));
+    let lengths = runs.iter().map(|it| format!("{} in {}", it.vector_length(), it.title));
+    let text = format!(
+        "Vector length use is a share of each machine's own vectors ({}), so it does not compare \
+         between them.",
+        some_of(lengths.collect())
+    );
+    (!runs.is_empty()).then(|| Finding::new(FindingKind::VectorLengths, text, None, runs))
 }

@@ -21,7 +21,7 @@ pub use counts::{Counts, FunctionCounts, LoopCounts, Totals};
 pub use module_copy::{Landing, ModuleCopy};
 pub use uncounted::Uncounted;
 
-use super::{Module, SampledRepeat, clocks::ClockUse, profile};
+use super::{InstructionSet, Module, SampledRepeat, clocks::ClockUse, profile};
 use crate::model::symbols;
 use module_copy::Wanted;
 use std::collections::BTreeMap;
@@ -80,7 +80,7 @@ impl CountingPlan {
         let all_samples: u64 = repeats.iter().map(|it| it.recording.samples()).sum();
         for sampled in &modules {
             let module = sampled.module.filter(|module| !is_runtime(module));
-            let binary = sampled.binary().filter(|binary| binary.can_be_decoded());
+            let binary = sampled.binary().filter(|binary| binary.instruction_set() == Some(InstructionSet::X86));
             let Some((module, binary)) = module.zip(binary) else {
                 continue;
             };

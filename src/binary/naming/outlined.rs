@@ -35,10 +35,7 @@ fn reference_to(binary: &Binary, target: &Symbol) -> Option<u64> {
     let others = binary.functions().iter().filter(|other| *other != target);
     let mut near = Vec::from_iter(others.filter(|other| distance(other) <= REACH_BYTES));
     near.sort_by_key(distance);
-    near.into_iter().find_map(|other| {
-        let bytes = binary.bytes_in(&other.addresses);
-        processor::reference(bytes, other.addresses.start, address)
-    })
+    (near.into_iter()).find_map(|other| processor::reference(binary, &other.addresses, address))
 }
 
 /// The address may have been loaded long before, on any line. The call that uses it lies on the

@@ -9,7 +9,7 @@ const WRAPPINGS: [&str; 4] = [
     r"^_gfortran_(norm2|[a-z_]+?)[0-2]?(?:_\d+)?_[rcil](?:1|2|4|8|10|16)$",
     r"^_gfortran_(\w+)$",
     // glibc's checked functions, and its variants for the processor.
-    r"^__(?:ieee754_)?(\w+?)_(?:chk|finite|erms|(?:avx|evex|sse|ssse|fma)\w*)$",
+    r"^__(?:ieee754_)?(\w+?)_(?:chk|finite|erms|(?:avx|evex|sse|ssse|fma|sve|simd|generic|a64fx|zva|falkor|thunderx|kunpeng|mops)\w*)$",
     // Fortran's external names, such as those of BLAS.
     r"^([a-z][a-z0-9_]*[a-z0-9])_$",
 ];

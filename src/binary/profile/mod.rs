@@ -60,6 +60,7 @@ impl<'a> SampledRepeat<'a> {
 /// Loops and functions are listed hottest first, and all times are per call.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Profile {
+    vector_bits: Option<u32>,
     pub loops: Vec<Loop>,
     /// Of the loops that have a static model, for their cycles.
     pub listings: Vec<Listing>,
@@ -91,6 +92,7 @@ impl Profile {
         let mut profile = Self {
             sample_period_s: median(repeats.iter().map(SampledRepeat::sample_s)),
             warnings: caveats::of_sampling(repeats, &activities),
+            vector_bits,
             ..Self::default()
         };
         profile
@@ -101,6 +103,9 @@ impl Profile {
         };
         profile.profiled_time_s = Some(scale.profiled_time_s);
         let mut modules = modules::sampled_in(repeats);
+        for binary in modules.iter().filter_map(SampledModule::binary) {
+            binary.run_with_vectors_of(vector_bits);
+        }
         let mut shares = library_calls::shares(repeats, &modules, &scale);
         outside::add_to(&mut modules, repeats, &shares);
         let mut crediting = counts.map(|counts| Crediting::new(counts, repeats, &activities));
@@ -141,6 +146,7 @@ impl Profile {
     /// Gives a run its loops, functions, library calls, profiled time, sample period and warnings.
     pub fn fill(self, run: &mut Run) {
         run.loops = self.loops;
+        run.vector_bits = self.vector_bits;
         run.functions = self.functions;
         run.library_calls = self.library_calls;
         run.profiled_time_s = self.profiled_time_s;

@@ -2,7 +2,7 @@
 
 use super::{chain::Longest, mix::Path};
 use crate::{
-    binary::{dataflow::Role, instruction::Instruction, processor},
+    binary::{instruction::Instruction, processor::InstructionSet},
     model::Loop,
 };
 
@@ -24,12 +24,12 @@ pub struct ListedPath {
 }
 
 impl Listing {
-    pub(super) fn of(asm: &Loop, paths: &[Path], chain: Option<&Longest>) -> Self {
+    pub(super) fn of(set: InstructionSet, asm: &Loop, paths: &[Path], chain: Option<&Longest>) -> Self {
         let is_in_chain =
             |one: &&&Instruction| chain.is_some_and(|it| it.addresses.contains(&one.address));
         let listed = |path: &Path| ListedPath {
-            code: text(path.iter()),
-            chain: Some(text(path.iter().filter(is_in_chain))).filter(|it| !it.is_empty()),
+            code: text(set, path.iter()),
+            chain: Some(text(set, path.iter().filter(is_in_chain))).filter(|it| !it.is_empty()),
         };
         Self {
             module: asm.module.clone(),
@@ -40,13 +40,10 @@ impl Listing {
     }
 }
 
-fn text<'a>(code: impl Iterator<Item = &'a &'a Instruction>) -> String {
+fn text<'a>(set: InstructionSet, code: impl Iterator<Item = &'a &'a Instruction>) -> String {
     let mut text = String::new();
     for instruction in code {
-        text += match instruction.dataflow.role {
-            Role::Call { .. } => processor::IN_PLACE_OF_A_CALL,
-            _ => &instruction.text,
-        };
+        text += &set.for_a_model(instruction);
         text.push('\n');
     }
     text

@@ -9,7 +9,7 @@ use crate::binary::{
 use std::collections::BTreeSet;
 
 /// The widest access.
-const MOST_SLOT_BYTES: i64 = 64;
+const MOST_SLOT_BYTES: i64 = 256;
 /// So far beyond an address that is handed on, slots are taken to be of the same structure.
 const STRUCTURE_BYTES: i64 = 256;
 
@@ -126,6 +126,7 @@ impl Locations {
         for one in blocks.iter().flat_map(|block| placed(graph, *block)) {
             let dataflow = &one.instruction.dataflow;
             registers = dataflow.writes | registers;
+            changed.extend(dataflow.advance.map(|it| usize::from(it.register)));
             calls |= matches!(dataflow.role, Role::Call { .. });
             if dataflow.access.is_some_and(|access| access.stores)
                 && let Some(slot) = self.accessed(one)
@@ -174,8 +175,12 @@ impl Slot {
 fn frame_pointer(code: &[Placed]) -> Option<u8> {
     let dataflows = || code.iter().map(|one| &one.instruction.dataflow);
     let copy = dataflows().find(|dataflow| {
-        let source = dataflow.formula.map(|formula| formula.left);
-        dataflow.role == Role::Move && matches!(source, Some(Input::Register(STACK_POINTER)))
+        let source = match dataflow.formula.map(|formula| formula.left) {
+            Some(Input::Register(number)) => Some(number),
+            Some(Input::Address(address)) => address.base,
+            _ => None,
+        };
+        dataflow.role == Role::Move && source == Some(STACK_POINTER)
     })?;
     let register = copy.writes.numbers().next()?;
     let setters = dataflows().filter(|dataflow| {

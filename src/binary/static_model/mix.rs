@@ -30,6 +30,8 @@ pub fn of(paths: &[Path]) -> InstructionMix {
     let of_kind = |kind| count(&|one| arithmetic(one).is_some_and(|it| it.kind == kind));
     let all = Vec::from_iter(paths.iter().flatten().filter_map(|one| arithmetic(one)));
     let lanes: u32 = all.iter().map(|it| it.lanes).sum();
+    let has_unknown_lanes = |one: &&Instruction| one.effort == Effort::Unknown && arithmetic(one).is_some();
+    let has_lanes = !all.is_empty() && !paths.iter().flatten().any(has_unknown_lanes);
     InstructionMix {
         instructions: count(&|_| true),
         loads: count(&|one| one.dataflow.access.is_some_and(|access| access.loads)),
@@ -43,7 +45,7 @@ pub fn of(paths: &[Path]) -> InstructionMix {
         branches: count(&|one| matches!(one.flow, Flow::Branch(_))),
         calls: count(&|one| matches!(one.dataflow.role, Role::Call { .. })),
         precision_bits: precision_bits(paths.iter().flatten().copied()),
-        lanes: (!all.is_empty()).then(|| f64::from(lanes) / all.len() as f64),
+        lanes: has_lanes.then(|| f64::from(lanes) / all.len() as f64),
     }
 }
 

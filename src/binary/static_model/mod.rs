@@ -19,7 +19,7 @@ pub use listing::{ListedPath, Listing};
 pub use variable_step::{Holder, VariableStep};
 
 use super::{
-    Binary,
+    Binary, InstructionSet,
     flow::Graph,
     instruction::{Instruction, Work},
     nest::Nest,
@@ -32,6 +32,7 @@ use strides::Accesses;
 
 /// Of the loops of one function. Making it is most of the work, so keep it for all of them.
 pub struct StaticModel<'a> {
+    set: InstructionSet,
     graph: &'a Graph,
     nest: &'a Nest,
     induction: Induction,
@@ -40,6 +41,8 @@ pub struct StaticModel<'a> {
 impl<'a> StaticModel<'a> {
     pub(super) fn of(binary: &Binary, graph: &'a Graph, nest: &'a Nest) -> Self {
         Self {
+            // Code of any other processor has no loops.
+            set: binary.instruction_set().unwrap_or(InstructionSet::X86),
             graph,
             nest,
             induction: Induction::of(binary, graph, nest),
@@ -65,7 +68,7 @@ impl<'a> StaticModel<'a> {
         let longest = is_plain.then(|| chain::longest(self.graph, course, &self.induction.atoms));
         let longest = longest.flatten();
         asm.chain = longest.as_ref().map(|longest| longest.chain);
-        Listing::of(asm, &paths, longest.as_ref())
+        Listing::of(self.set, asm, &paths, longest.as_ref())
     }
 
     /// The steps of its `Variable` strides that a run can look up.

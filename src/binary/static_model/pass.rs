@@ -9,7 +9,7 @@ use super::{
 use crate::binary::{
     Binary,
     dataflow::{
-        Access, Address, FIRST_VECTOR, FLAGS, Formula, Input, Operator, Role, STACK_POINTER,
+        Access, Address, Advance, FIRST_VECTOR, FLAGS, Formula, Input, Operator, Role, STACK_POINTER,
     },
     flow::Graph,
 };
@@ -129,6 +129,11 @@ impl Pass<'_> {
                 .take()
                 .unwrap_or_else(|| self.atoms.derived(variation));
             self.store(one, address, value, state);
+        }
+        if let Some(Advance { register, by }) = dataflow.advance {
+            let formula = Formula::of(Operator::Add, Input::Register(register), by);
+            let moved = calculate(formula, one, None, state);
+            state[usize::from(register)] = moved.unwrap_or_else(|| self.atoms.derived(variation));
         }
         // A formula's target comes before the flags.
         for register in dataflow.writes.numbers() {
@@ -258,14 +263,19 @@ fn calculate(
         Input::Memory => loaded.cloned(),
         Input::Constant(constant) => Some(constant.into()),
         Input::Address(named) => Some(address(named, one, state)),
+        Input::Lane => Some(LANE.into()),
     };
     let left = value(formula.left)?;
     let right = value(formula.right)?;
-    match formula.operator {
+    let result = match formula.operator {
         Operator::Add => Some(left.plus(&right)),
         Operator::Subtract => Some(left.minus(&right)),
         Operator::Multiply => left.times(&right),
         Operator::Divide => left.divided(right.as_constant()?),
+    }?;
+    match formula.plus {
+        Some(addend) => Some(result.plus(&value(addend)?)),
+        None => Some(result),
     }
 }
 

@@ -2,7 +2,7 @@
 
 mod selection;
 
-use super::{Binary, HeldBinary, Listing, Symbol, Unread, processor, profile::UnreadSources};
+use super::{Binary, HeldBinary, InstructionSet, Listing, Symbol, Unread, profile::UnreadSources};
 use crate::model::{Loop, figures::listed};
 use anyhow::{Result, bail, ensure};
 use std::{
@@ -16,6 +16,7 @@ use std::{
 const MOST_BYTES_WITH_TEXT: u64 = 1 << 20;
 /// Each thread reads the debug information for itself, which only pays for this much code.
 const BYTES_A_THREAD: u64 = 256 << 10;
+const NEON_BITS: u32 = 128;
 const MOST_THREADS: usize = 8;
 const STACK_BYTES: usize = 8 << 20;
 
@@ -40,14 +41,14 @@ struct Task<'a> {
     written_in: Option<&'a str>,
     keeps_text: bool,
     vector_bits: Option<u32>,
+    sve_bits: Option<u32>,
 }
 
 impl Survey {
     /// Of the whole file, or of the functions of one name with their clones and OpenMP regions.
     pub fn of(file: &HeldBinary, name: Option<&str>, vector_bits: Option<u32>) -> Result<Self> {
         let binary = Binary::read(file)?;
-        let known = processor::DECODED;
-        ensure!(binary.can_be_decoded(), "only {known} code can be read");
+        let set = InstructionSet::of_file(file)?;
         let all = binary.all_functions();
         ensure!(
             !all.is_empty(),
@@ -65,7 +66,8 @@ impl Survey {
             functions: &functions,
             written_in,
             keeps_text: name.is_some() || bytes(&functions) <= MOST_BYTES_WITH_TEXT,
-            vector_bits,
+            vector_bits: vector_bits.or((set == InstructionSet::Arm).then_some(NEON_BITS)),
+            sve_bits: vector_bits,
         };
         let found = task.run(file, &binary);
         if let Some(name) = written_in.filter(|_| found.is_empty()) {
@@ -102,6 +104,7 @@ impl Task<'_> {
         let threads = processors.min(MOST_THREADS).min(worthwhile);
         let taken = AtomicUsize::new(0);
         let work = |binary: &Binary| {
+            binary.run_with_vectors_of(self.sve_bits);
             let mut done = Vec::new();
             while let Some(function) = self.functions.get(taken.fetch_add(1, Ordering::Relaxed)) {
                 done.push((function.addresses.start, self.loops_of(binary, function)));
@@ -180,6 +183,16 @@ fn warnings(binary: &Binary, found: &[Surveyed], task: Task) -> Vec<String> {
         }
     }
     warnings.extend(unread.warning_of("loops").map(|warning| warning.text));
+    if task.sve_bits.is_none() && !found.is_empty() {
+        let consequence = match task.vector_bits {
+            Some(_) => "vector length use is a share of NEON's 128 bits, and loops with SVE have \
+                        no flops, bytes or length use",
+            None => "there is no vector length use",
+        };
+        warnings.push(format!(
+            "The machine's vector length is not known, so {consequence}. --vector-bits gives it."
+        ));
+    }
     if !task.keeps_text {
         let advice = "With so much code, the loops' source and assembly are left out. \
                       --function gives them.";

@@ -47,9 +47,8 @@ pub fn functions_called<'a>(binary: &Binary, all: &[&'a Symbol], name: &str) -> 
     let mut regions = Vec::from_iter(all.iter().copied().filter(is_nameless_region));
     let mut searched = 0;
     while let Some(user) = chosen.get(searched).copied() {
-        let code = binary.bytes_in(&user.addresses);
         let is_its = |region: &mut &Symbol| {
-            processor::reference(code, user.addresses.start, region.addresses.start).is_some()
+            processor::reference(binary, &user.addresses, region.addresses.start).is_some()
         };
         chosen.extend(regions.extract_if(.., is_its));
         searched += 1;

@@ -54,7 +54,7 @@ impl EhFrame {
                 bases = bases.set_eh_frame_hdr(header.address);
                 Index::Header(header.bytes)
             }
-            None => Index::Own(entries(&Frames::new(&frames.bytes, LittleEndian), &bases)),
+            None => Index::Own(entries(&frames_in(&frames.bytes), &bases)),
         };
         Self {
             bytes: frames.bytes,
@@ -64,7 +64,7 @@ impl EhFrame {
     }
 
     pub fn function_at(&self, address: u64) -> Option<Described> {
-        let frames = Frames::new(&self.bytes, LittleEndian);
+        let frames = frames_in(&self.bytes);
         let entry = self.entry_at(&frames, address)?;
         let start = entry.initial_address();
         let mut rules = Vec::new();
@@ -103,6 +103,14 @@ impl EhFrame {
         };
         entry.ok().filter(|entry| entry.contains(address))
     }
+}
+
+fn frames_in(bytes: &[u8]) -> Frames<'_> {
+    let mut frames = Frames::new(bytes, LittleEndian);
+    if cfg!(target_arch = "aarch64") {
+        frames.set_vendor(gimli::Vendor::AArch64);
+    }
+    frames
 }
 
 fn entries(frames: &Frames, bases: &BaseAddresses) -> Vec<Entry> {

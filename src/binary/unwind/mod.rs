@@ -53,7 +53,7 @@ impl Unwinder {
                 table.and_then(|table| table.function_at(position.offset))
             };
             let rule = function.and_then(|function| function.rule_at(position.offset));
-            next = rule.and_then(|rule| rule.callers_registers(&registers, stack));
+            next = rule.and_then(|rule| rule.callers_registers(&registers, !is_caller, stack));
             let start = function.map_or(position.offset, |function| function.offsets.start);
             Some(Frame {
                 position,

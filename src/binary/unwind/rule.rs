@@ -3,15 +3,24 @@
 use crate::binary::RawStack;
 use std::{cell::Cell, ops::Range};
 
-/// Registers have the numbers that unwind tables give them on x86-64.
-pub const STACK_POINTER: u8 = 7;
-pub const RETURN_ADDRESS: u8 = 16;
-/// Those that a function keeps for its caller: `rbx`, `rbp` and `r12` to `r15`.
-pub const PRESERVED: [u8; 6] = [3, 6, 12, 13, 14, 15];
+const IS_ARM: bool = cfg!(target_arch = "aarch64");
+
+/// Registers have the numbers that unwind tables give them on this machine.
+pub const STACK_POINTER: u8 = if IS_ARM { 31 } else { 7 };
+pub const RETURN_ADDRESS: u8 = if IS_ARM { 30 } else { 16 };
+/// Those that a function keeps for its caller: `x19` to `x29`, or `rbx`, `rbp` and `r12` to `r15`.
+pub const PRESERVED: &[u8] = if IS_ARM {
+    &[19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29]
+} else {
+    &[3, 6, 12, 13, 14, 15]
+};
+const COUNT: usize = if IS_ARM { 32 } else { 17 };
+/// Arm signs a return address in the bits above these.
+const ADDRESS_BITS: u32 = if IS_ARM { 48 } else { 63 };
 
 /// `None` for a register whose value is not known.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Registers([Option<u64>; RETURN_ADDRESS as usize + 1]);
+pub struct Registers([Option<u64>; COUNT]);
 
 impl Registers {
     pub fn get(&self, number: u8) -> Option<u64> {
@@ -104,18 +113,20 @@ impl Sum {
 }
 
 impl Rule {
-    pub fn callers_registers(&self, own: &Registers, stack: &Stack) -> Option<Registers> {
+    /// A sampled function on Arm may hold its return address in a register, and have no frame.
+    pub fn callers_registers(&self, own: &Registers, is_sampled: bool, stack: &Stack) -> Option<Registers> {
         let own_pointer = own.get(STACK_POINTER)?;
         let frame = match self.frame? {
             FrameAddress::Is(sum) => sum.value(own)?,
             FrameAddress::IsStoredAt(sum) => stack.word(sum.value(own)?)?,
         };
-        if frame <= own_pointer {
+        let may_be_leaf = IS_ARM && is_sampled;
+        if frame < own_pointer || frame == own_pointer && !may_be_leaf {
             return None;
         }
         let mut callers = Registers::default();
         callers.set(STACK_POINTER, Some(frame));
-        for register in PRESERVED {
+        for &register in PRESERVED.iter().chain(may_be_leaf.then_some(&RETURN_ADDRESS)) {
             callers.set(register, own.get(register));
         }
         for saved in &self.saved {
@@ -129,6 +140,8 @@ impl Rule {
                 callers.set(saved.register, address.and_then(|at| stack.word(at)));
             }
         }
+        let unsigned = |address| address & ((1 << ADDRESS_BITS) - 1);
+        callers.set(RETURN_ADDRESS, callers.get(RETURN_ADDRESS).map(unsigned));
         Some(callers)
     }
 }

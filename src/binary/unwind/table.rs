@@ -5,7 +5,7 @@ use super::{
     image::Image,
     rule::Rule,
 };
-use crate::binary::{Module, processor};
+use crate::binary::{InstructionSet, Module, processor};
 use object::{Object, ObjectSection, ObjectSegment, ObjectSymbol, ReadCache, SymbolKind};
 use std::{cell::OnceCell, ops::Range};
 
@@ -13,6 +13,7 @@ use std::{cell::OnceCell, ops::Range};
 const PROLOGUE_BYTES: u64 = 512;
 
 pub struct Table {
+    set: InstructionSet,
     image: Image,
     segments: Vec<Segment>,
     eh_frame: Option<EhFrame>,
@@ -40,7 +41,8 @@ impl Table {
         let image = Image::of(module)?;
         let cache = ReadCache::new(image.clone());
         let elf = object::File::parse(&cache).ok()?;
-        processor::decoder(elf.architecture())?;
+        let set = InstructionSet::of(elf.architecture());
+        let set = set.filter(|_| set == InstructionSet::HOST)?;
         let section = |name| {
             let section = elf.section_by_name(name)?;
             let (offset, length) = section.file_range()?;
@@ -61,6 +63,7 @@ impl Table {
             eh_frame: section(".eh_frame").map(|it| EhFrame::new(it, section(".eh_frame_hdr"))),
             symbols: OnceCell::new(),
             known: Vec::new(),
+            set,
             image,
         })
     }
@@ -76,7 +79,7 @@ impl Table {
         let function = &mut self.known[index];
         if !function.calls.contains(&offset) {
             let start = (offset + 1).checked_sub(processor::LONGEST_CALL_BYTES)?;
-            if !processor::ends_with_call(&self.image.bytes(start, offset + 1 - start)?) {
+            if !self.set.ends_with_call(&self.image.bytes(start, offset + 1 - start)?) {
                 return None;
             }
             function.calls.push(offset);
@@ -130,7 +133,7 @@ impl Table {
         let code = self.image.bytes(symbol.start.wrapping_sub(shift), length)?;
         Some(Described {
             addresses: symbol.clone(),
-            rules: processor::rules_of_prologue(&code),
+            rules: self.set.rules_of_prologue(&code),
         })
     }
 }

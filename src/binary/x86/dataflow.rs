@@ -25,6 +25,7 @@ pub fn of(operation: &Operation, effort: Effort) -> Dataflow {
         formula: formula::of(operation),
         role: role::of(operation),
         stack_growth: 0,
+        advance: None,
     };
     if matches!(operation.control, Control::Call(_) | Control::IndirectCall) {
         dataflow.reads = RegisterSet::default();

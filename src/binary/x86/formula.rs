@@ -17,13 +17,7 @@ pub fn of(operation: &Operation) -> Option<Formula> {
     let last = operation.operands.len().checked_sub(1)?;
     let right = input(operation, last)?;
     let left = input(operation, last.saturating_sub(1))?;
-    let formula = |operator, right| {
-        Some(Formula {
-            operator,
-            left,
-            right,
-        })
-    };
+    let formula = |operator, right| Some(Formula::of(operator, left, right));
     let power_of_two = || match right {
         Input::Constant(bits @ 0..63) => Some(Input::Constant(1 << bits)),
         _ => None,
@@ -39,11 +33,7 @@ pub fn of(operation: &Operation) -> Option<Formula> {
         "inc" => formula(Operator::Add, Input::Constant(1)),
         "dec" => formula(Operator::Add, Input::Constant(-1)),
         "neg" => formula(Operator::Multiply, Input::Constant(-1)),
-        "not" => Some(Formula {
-            operator: Operator::Subtract,
-            left: Input::Constant(-1),
-            right,
-        }),
+        "not" => Some(Formula::of(Operator::Subtract, Input::Constant(-1), right)),
         "or" if matches!(right, Input::Constant(0..SMALL_OFFSET)) => formula(Operator::Add, right),
         "imul" | "pmulld" | "pmullq" | "pmuldq" if last > 0 => formula(Operator::Multiply, right),
         "shl" | "sal" | "pslld" | "psllq" => formula(Operator::Multiply, power_of_two()?),

@@ -19,6 +19,9 @@ const WAYS_TO_LINK: [&[&str]; 2] = [
     &["--entry=0", "--unresolved-symbols=ignore-all"],
 ];
 
+/// For the code of another processor.
+const CROSS_LINKERS: [&str; 3] = ["aarch64-linux-gnu-ld", "x86_64-linux-gnu-ld", "ld.lld"];
+
 /// It is deleted when this is dropped.
 pub struct Linked {
     pub path: PathBuf,
@@ -47,15 +50,18 @@ fn link(object: &Path) -> Result<Linked> {
     let folder = tempfile::tempdir()?;
     let path = folder.path().join(object.file_name().unwrap_or_default());
     let absolute = std::path::absolute(object)?;
-    let link = |way: &[&str]| {
-        let mut command = child::command("ld");
+    let link = |linker: &str, way: &[&str]| {
+        let mut command = child::command(linker);
         command
             .args(way)
             .args(["--allow-multiple-definition", "--whole-archive"]);
         child::probe(command.arg(&absolute).arg("-o").arg(&path))
     };
     let [as_library, as_program] = WAYS_TO_LINK;
-    link(as_library).or_else(|_| link(as_program))?;
+    let with = |linker| link(linker, as_library).or_else(|_| link(linker, as_program));
+    if let Err(error) = with("ld") {
+        (CROSS_LINKERS.into_iter().find_map(|it| with(it).ok())).ok_or(error)?;
+    }
     // A source that is newer than the object file must not pass for its source.
     File::open(&path)?.set_modified(object.metadata()?.modified()?)?;
     Ok(Linked {

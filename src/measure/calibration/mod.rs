@@ -141,7 +141,7 @@ pub fn run(tests: &[Test], plan: &Plan, node: &Node, steps: &Steps) -> anyhow::R
     let repeats = plan.repeats.context("the plan is not settled")?;
     let build_folder = BuildFolder::new()?;
     steps.show("building the calibration");
-    build(&build_folder, compiler, steps).context("building the calibration")?;
+    build(&build_folder, compiler, node.inventory.vector_bits, steps).context("building the calibration")?;
     let mut results = Results::new(plan, node);
     for test in tests {
         let measured = steps.take(&format!("measuring {test}"), || {
@@ -175,19 +175,11 @@ pub fn run(tests: &[Test], plan: &Plan, node: &Node, steps: &Steps) -> anyhow::R
     Ok(results.document)
 }
 
-fn build(build_folder: &BuildFolder, compiler: &Compiler, steps: &Steps) -> anyhow::Result<()> {
-    let native = if cfg!(target_arch = "x86_64") {
-        "-march=native"
-    } else {
-        "-mcpu=native"
-    };
+fn build(build_folder: &BuildFolder, compiler: &Compiler, vector_bits: Option<u32>, steps: &Steps) -> anyhow::Result<()> {
     let mut ceilings = build_folder.compile(compiler);
-    ceilings.args(compiler.openmp_flags()).args([
-        "-O2",
-        native,
-        "-ffp-contract=fast",
-        "-DINDEX_BITS=64",
-    ]);
+    ceilings.args(compiler.openmp_flags());
+    ceilings.args(compiler.native_flags(vector_bits));
+    ceilings.args(["-O2", "-ffp-contract=fast", "-DINDEX_BITS=64"]);
     ceilings.args(CEILINGS_SOURCES.map(|source| Path::new("kernels").join(source)));
     child::run(ceilings.args(["-lm", "-o", "ceilings"]), steps.watch)?;
     child::run(

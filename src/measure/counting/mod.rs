@@ -47,5 +47,5 @@ fn run(plan: &CountingPlan, timed: &[Execution], rerun: &mut dyn Rerun) -> Resul
 
 #[cfg(not(target_arch = "x86_64"))]
 fn run(_: &CountingPlan, _: &[Execution], _: &mut dyn Rerun) -> Result<Counts, String> {
-    Err("needs an x86-64 processor".into())
+    Err("was left out, since only x86-64 code can be counted".into())
 }

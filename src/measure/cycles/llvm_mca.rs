@@ -1,11 +1,11 @@
 //! Finds llvm-mca, and runs it on many pieces of code at once.
 
 use super::report::{self, Estimate};
-use crate::measure::{
+use crate::{binary::InstructionSet, measure::{
     Progress, Stopped, Watch,
     child::{self, Running},
     files,
-};
+}};
 use anyhow::Context;
 use std::{
     collections::{HashMap, HashSet},
@@ -30,6 +30,7 @@ const MOST_PROCESSES: usize = 8;
 pub struct LlvmMca {
     program: PathBuf,
     version: u32,
+    set: InstructionSet,
     cpu: String,
 }
 
@@ -72,11 +73,11 @@ struct Batch<'a> {
 
 impl LlvmMca {
     /// The newest, for this processor or else for that of this machine.
-    pub fn find(cpu: Option<&str>) -> Result<Self, Absent> {
+    pub fn find(set: InstructionSet, cpu: Option<&str>) -> Result<Self, Absent> {
         let mut found = match env::var_os(VARIABLE) {
             Some(named) if named.is_empty() => return Err(Absent::SwitchedOff),
-            Some(named) => Self::at(Path::new(&named))?,
-            None => Self::newest()?,
+            Some(named) => Self::at(Path::new(&named), set)?,
+            None => Self::newest(set)?,
         };
         if let Some(cpu) = cpu.filter(|cpu| *cpu != "native") {
             cpu.clone_into(&mut found.cpu);
@@ -91,7 +92,7 @@ impl LlvmMca {
         })
     }
 
-    fn newest() -> Result<Self, Absent> {
+    fn newest(set: InstructionSet) -> Result<Self, Absent> {
         let path = env::var_os("PATH").unwrap_or_default();
         let numbered = env::split_paths(&path)
             .flat_map(files::entries)
@@ -102,12 +103,12 @@ impl LlvmMca {
             });
         let numbered = numbered.max().map(|(_, program)| program);
         let candidates = numbered.into_iter().chain(which::which(NAME).ok());
-        let tried = candidates.map(|program| Self::at(&program));
+        let tried = candidates.map(|program| Self::at(&program, set));
         let best = tried.max_by_key(|it| it.as_ref().ok().map(|found| found.version));
         best.unwrap_or(Err(Absent::NotInstalled))
     }
 
-    fn at(program: &Path) -> Result<Self, Absent> {
+    fn at(program: &Path, set: InstructionSet) -> Result<Self, Absent> {
         let ask = || {
             let answer = child::probe(child::command(program).arg("--version"))?;
             let answer = String::from_utf8_lossy(&answer);
@@ -116,6 +117,7 @@ impl LlvmMca {
             Ok(Self {
                 program: program.to_owned(),
                 version: version.context("it states no version of LLVM")?,
+                set,
                 cpu: after("Host CPU:").unwrap_or("native").to_owned(),
             })
         };
@@ -128,7 +130,10 @@ impl LlvmMca {
     fn knows_its_cpu(&self) -> bool {
         let try_it = || -> anyhow::Result<bool> {
             let mut code = tempfile::NamedTempFile::new()?;
-            code.write_all(b"add $1,%rax\n")?;
+            code.write_all(match self.set {
+                InstructionSet::X86 => b"add $1,%rax\n".as_slice(),
+                InstructionSet::Arm => b"add x0, x0, #1\n",
+            })?;
             Ok(!child::probe(self.command().arg(code.path()))?.is_empty())
         };
         try_it().unwrap_or(false)
@@ -140,10 +145,8 @@ impl LlvmMca {
 
     fn command(&self) -> Command {
         let mut command = child::command(&self.program);
-        command.args([
-            "-mtriple=x86_64-unknown-linux-gnu",
-            "-instruction-info=false",
-        ]);
+        command.arg(format!("-mtriple={}-unknown-linux-gnu", self.set.name()));
+        command.arg("-instruction-info=false");
         command.arg(format!("-mcpu={}", self.cpu));
         command
     }

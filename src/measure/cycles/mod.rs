@@ -6,7 +6,7 @@ mod report;
 pub use llvm_mca::{Absent, LlvmMca};
 
 use crate::{
-    binary::{ListedPath, Listing},
+    binary::{InstructionSet, ListedPath, Listing},
     model::{Loop, code::Bottleneck},
 };
 use llvm_mca::{Aliasing, Estimates};
@@ -33,7 +33,7 @@ pub struct Shortfall {
 
 /// For code that ran on this machine. Without llvm-mca, the cycles stay `null`.
 pub fn add_for_this_machine(loops: &mut [Loop], listings: &[Listing]) {
-    static FOUND: LazyLock<Option<LlvmMca>> = LazyLock::new(|| LlvmMca::find(None).ok());
+    static FOUND: LazyLock<Option<LlvmMca>> = LazyLock::new(|| LlvmMca::find(InstructionSet::HOST?, None).ok());
     if !listings.is_empty()
         && let Some(mca) = &*FOUND
     {

@@ -102,13 +102,11 @@ impl<'a> Bench<'a> {
                 // A tuned kernel takes the node's widest vectors under any flag set that does not
                 // say otherwise.
                 let mut flags = self.node.flags(flag_set, compiler)?.to_vec();
-                if is_tuned
-                    && cfg!(target_arch = "x86_64")
-                    && !flags
-                        .iter()
-                        .any(|flag| flag.starts_with("-march") || flag.starts_with("-x"))
-                {
-                    flags.insert(0, "-march=native".into());
+                let names_target = |flag: &String| ["-march", "-mcpu", "-x"].iter().any(|it| flag.starts_with(it));
+                let native = compiler.native_flags(self.node.inventory.vector_bits);
+                if is_tuned && flags.iter().all(|it| !names_target(it) || native.contains(it)) {
+                    let missing = native.iter().filter(|it| !flags.contains(it));
+                    flags.splice(..0, Vec::from_iter(missing.cloned()));
                 }
                 let tuned = if is_tuned { " tuned" } else { "" };
                 let what = format!(

@@ -72,6 +72,17 @@ impl Compiler {
         &self.running
     }
 
+    /// The flags for this machine's widest vectors, which are of so many bits.
+    pub fn native_flags(&self, vector_bits: Option<u32>) -> Vec<String> {
+        if cfg!(target_arch = "x86_64") {
+            return vec!["-march=native".to_owned()];
+        }
+        // At 128 bits NEON is as wide. NVIDIA's compiler lacks the flag.
+        let sve_bits = vector_bits.filter(|it| *it > 128 && self.release.family != Some(Family::Nvhpc));
+        let sve = sve_bits.map(|bits| format!("-msve-vector-bits={bits}"));
+        ["-mcpu=native".to_owned()].into_iter().chain(sve).collect()
+    }
+
     pub fn openmp_flags(&self) -> &[String] {
         &self.openmp
     }

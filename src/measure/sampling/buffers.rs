@@ -5,7 +5,7 @@ use super::{
     events::{self, CLOCK_STACK_BYTES, Stream},
     ring::Ring,
 };
-use crate::{binary::Occasion, measure::files};
+use crate::{binary::{InstructionSet, Occasion}, measure::files};
 use std::{io, path::Path, time::Duration};
 
 /// Half of what any user may lock for each CPU by default; eight seconds of samples at 1 kHz.
@@ -87,8 +87,8 @@ impl Buffers {
     }
 
     fn largest_with_stacks(cpus: &[u32], period: Duration, share: Share) -> Result<Self, String> {
-        if !cfg!(target_arch = "x86_64") {
-            return Err("stacks are unwound only on x86-64".to_owned());
+        if InstructionSet::HOST.is_none() {
+            return Err("stacks are unwound only on x86-64 and AArch64".to_owned());
         }
         let [larger @ .., smallest] = &SIZES;
         let mut modest = larger

@@ -21,12 +21,26 @@ pub enum Stream {
 }
 
 /// A register by its numbers in the kernel's `perf_regs.h` and in unwind tables.
+#[derive(Clone, Copy)]
 pub struct Register {
     kernel: u8,
     pub dwarf: u8,
 }
 
+/// `x0` to `x30`, and `sp`.
+#[cfg(target_arch = "aarch64")]
+pub const REGISTERS: [Register; 32] = {
+    let mut all = [register(0, 0); 32];
+    let mut number = 0;
+    while number < all.len() {
+        all[number] = register(number as u8, number as u8);
+        number += 1;
+    }
+    all
+};
+
 /// The general registers of x86-64, in the order of a record.
+#[cfg(not(target_arch = "aarch64"))]
 pub const REGISTERS: [Register; 16] = [
     register(0, 0),
     register(1, 3),

@@ -1,11 +1,13 @@
 //! The flags that a search may give one compiler.
 
 use crate::{
-    measure::workload::flags::CommandLine,
+    measure::{node::Processor, workload::flags::CommandLine},
     model::{compiler::Family, tuning::Training},
 };
 use serde::{Deserialize, Serialize};
-use std::{collections::BTreeMap, env::consts::ARCH};
+use std::{collections::BTreeMap, env::consts::ARCH, path::Path};
+
+const VECTOR_BITS: &str = "VECTOR_BITS";
 
 /// By a family's or a compiler's name.
 pub type AxesByCompiler = BTreeMap<String, Vec<Axis>>;
@@ -208,6 +210,13 @@ fn axes_of(compiler: &str, family: Option<Family>, owners: &AxesByCompiler) -> V
         match axes.iter_mut().find(|known| known.name == axis.name) {
             Some(known) => known.clone_from(axis),
             None => axes.push(axis.clone()),
+        }
+    }
+    let bits = Processor::read(Path::new("/")).vector_bits;
+    for choices in axes.iter_mut().map(|axis| &mut axis.choices) {
+        choices.retain(|choice| bits.is_some() || !choice.contains(VECTOR_BITS));
+        for choice in choices {
+            *choice = choice.replace(VECTOR_BITS, &bits.unwrap_or_default().to_string());
         }
     }
     axes

@@ -169,7 +169,7 @@ fn bars(comparison: &Comparison, row: &Row, metric: Metric) -> Option<Chart> {
         if cell.is_fragment() {
             "not comparable".into()
         } else {
-            cell.text(metric, run.time_step_s)
+            cell.text(metric, run)
         }
     };
     let texts: Vec<String> = comparison
