@@ -179,8 +179,10 @@ fn the_ranks_of_mpirun_are_counted_and_their_waiting_is_kept() {
         .iter()
         .find(|asm| asm.function.as_deref() == Some("work"))
         .unwrap();
-    assert_eq!(work.threads, Some(1));
+    // The rank that only waits counts in the mean.
+    assert_eq!(work.threads, Some(2));
     assert_near(work.max_time_s, 0.6, 0.1);
+    assert_near(work.mean_time_s, 0.3, 0.1);
     let waiting_pct: f64 = run
         .functions
         .iter()

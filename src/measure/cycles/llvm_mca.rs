@@ -32,6 +32,8 @@ pub struct LlvmMca {
     version: u32,
     set: InstructionSet,
     cpu: String,
+    /// This machine's processor is newer than llvm-mca, and `cpu` is its nearest forerunner.
+    stands_in: bool,
 }
 
 /// Why there is no model.
@@ -71,6 +73,23 @@ struct Batch<'a> {
     lines: usize,
 }
 
+/// Processors of this machine's maker with its vector instructions, the newest first.
+fn forerunners() -> &'static [&'static str] {
+    #[cfg(target_arch = "x86_64")]
+    {
+        // Only AMD's have SSE4a.
+        let is_amd = is_x86_feature_detected!("sse4a");
+        match (is_amd, is_x86_feature_detected!("avx512f")) {
+            (true, true) => &["znver5", "znver4"],
+            (true, false) => &["znver3"],
+            (false, true) => &["graniterapids", "sapphirerapids", "icelake-server"],
+            (false, false) => &["alderlake", "skylake"],
+        }
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    &[]
+}
+
 impl LlvmMca {
     /// The newest, for this processor or else for that of this machine.
     pub fn find(set: InstructionSet, cpu: Option<&str>) -> Result<Self, Absent> {
@@ -79,11 +98,23 @@ impl LlvmMca {
             Some(named) => Self::at(Path::new(&named), set)?,
             None => Self::newest(set)?,
         };
-        if let Some(cpu) = cpu.filter(|cpu| *cpu != "native") {
+        let named = cpu.filter(|cpu| *cpu != "native");
+        if let Some(cpu) = named {
             cpu.clone_into(&mut found.cpu);
         }
         if found.knows_its_cpu() {
             return Ok(found);
+        }
+        if named.is_none() {
+            let mut stand_ins = forerunners().iter().map(|&cpu| Self {
+                program: found.program.clone(),
+                cpu: cpu.to_owned(),
+                stands_in: true,
+                ..found
+            });
+            if let Some(stand_in) = stand_ins.find(Self::knows_its_cpu) {
+                return Ok(stand_in);
+            }
         }
         Err(Absent::UnknownCpu {
             program: found.program,
@@ -119,6 +150,7 @@ impl LlvmMca {
                 version: version.context("it states no version of LLVM")?,
                 set,
                 cpu: after("Host CPU:").unwrap_or("native").to_owned(),
+                stands_in: false,
             })
         };
         ask().map_err(|cause| Absent::Broken {
@@ -140,7 +172,8 @@ impl LlvmMca {
     }
 
     pub fn model(&self) -> String {
-        format!("{NAME} {}, {}", self.version, self.cpu)
+        let caveat = if self.stands_in { " in place of a newer processor" } else { "" };
+        format!("{NAME} {}, {}{caveat}", self.version, self.cpu)
     }
 
     fn command(&self) -> Command {
