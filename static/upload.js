@@ -29,14 +29,25 @@ function chosen(file) {
   return { path: file.webkitRelativePath || file.name, load: async () => file };
 }
 
-/** The server's own rules. Beside an experiment, other files stay, since only their content would tell what they are.
- * @param {Found[]} found @param {DOMStringMap} rules */
-function needed(found, rules) {
+/** As many files as the server would name, of those that it passes over. */
+const MOST_NAMES = 5000;
+
+/**
+ * By the server's own rules. Of a file that holds no figures only the name is sent, so that the receipt can say that it was passed over.
+ * @param {Found[]} found @param {DOMStringMap} rules
+ */
+async function needed(found, rules) {
   const [hidden, maqao, clutter, data] = ["hidden", "maqao", "clutter", "data"].map((name) => new RegExp(rules[name] ?? ""));
-  const visible = found.filter(({ path }) => !hidden.test(path));
-  const hasExperiment = visible.some(({ path }) => /\/(lprof_(loops|npsu)\.csv|loops(_index)?\.html)$/.test(path));
-  const isWanted = (/** @type {string} */ path) => maqao.test(path) || (!hasExperiment && data.test(path) && !clutter.test(path));
-  return visible.filter(({ path }) => !path.includes("/") || isWanted(path));
+  const files = [];
+  const names = [];
+  for (const { path, load } of found.filter(({ path }) => !hidden.test(path))) {
+    const isWanted = !path.includes("/") || maqao.test(path);
+    if (!isWanted && clutter.test(path)) continue;
+    const file = isWanted || data.test(path) ? await load() : null;
+    if (file && (isWanted || file.size <= Number(rules.largest))) files.push(new File([file], path));
+    else names.push(new File([], path));
+  }
+  return files.length ? [...files, ...names.slice(0, MOST_NAMES)] : [];
 }
 
 /** @param {HTMLFormElement} form */
@@ -44,23 +55,38 @@ function acceptDrops(form) {
   const zone = form.querySelector(".drop");
   const [input, folderInput] = form.querySelectorAll(/** @type {"input"} */ ("input[type=file]"));
   const status = form.querySelector("output");
-  if (!zone || !status) return;
+  const clear = document.getElementById("clear-files");
+  if (!zone || !status || !clear) return;
   const mostBytes = Number(form.dataset.upload);
   const checkSize = () => {
     const bytes = [...(input.files ?? [])].reduce((sum, file) => sum + file.size, 0);
     input.setCustomValidity(bytes > mostBytes ? `The limit is ${mostBytes >> 20} MiB an upload.` : "");
     input.reportValidity();
   };
-  /** @param {Found[]} found */
-  const take = async (found) => {
+  /** @type {File[]} */
+  let kept = [];
+  /** @param {string} note */
+  const show = (note) => {
     const transfer = new DataTransfer();
-    for (const { path, load } of needed(found, form.dataset)) transfer.items.add(new File([await load()], path));
+    kept.forEach((file) => transfer.items.add(file));
     input.files = transfer.files;
-    const count = transfer.files.length;
-    status.value = count ? `Files to send: ${count} of ${found.length}.` : "There is no MAQAO experiment or data file in it.";
+    const count = kept.filter((file) => file.size > 0).length;
+    status.value = `${note}${count ? `Files to send: ${count}.` : ""}`;
+    clear.hidden = kept.length === 0;
     checkSize();
   };
-  input.addEventListener("change", checkSize);
+  /** Each choice adds to those before it. @param {Found[]} found */
+  const take = async (found) => {
+    const added = await needed(found, form.dataset);
+    const paths = new Map(added.map((file) => [file.name, file.size]));
+    kept = [...kept.filter((file) => paths.get(file.name) !== file.size || !file.name.includes("/")), ...added];
+    show(added.length || !found.length ? "" : "There is no MAQAO experiment or data file in that. ");
+  };
+  clear.addEventListener("click", () => {
+    kept = [];
+    show("");
+  });
+  input.addEventListener("change", () => take([...(input.files ?? [])].map(chosen)));
   folderInput.parentElement?.removeAttribute("hidden");
   folderInput.addEventListener("change", () => take([...(folderInput.files ?? [])].map(chosen)));
   document.addEventListener("dragover", (event) => {

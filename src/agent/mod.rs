@@ -18,7 +18,7 @@ use spool::Spool;
 use std::{
     path::PathBuf,
     sync::{
-        Arc,
+        Arc, Mutex,
         atomic::{AtomicBool, Ordering::SeqCst},
     },
     time::{Duration, Instant},
@@ -29,6 +29,7 @@ const SLOWEST_RETRY: Duration = Duration::from_secs(15);
 const CLAIM_PATIENCE: Duration = Duration::from_secs(3 * CLAIM_WAIT_S);
 /// How long a stop waits for the job to be handed back.
 const PARTING: Duration = Duration::from_secs(5);
+const FAREWELL: Duration = Duration::from_secs(2);
 pub const TICK: Duration = Duration::from_millis(100);
 
 pub struct Agent {
@@ -51,6 +52,8 @@ pub enum Executor {
 pub struct Switch {
     stopping: AtomicBool,
     busy: AtomicBool,
+    /// How to tell the server that the node is offline, once it has registered.
+    farewell: Mutex<Option<(Client, String)>>,
 }
 
 impl Switch {
@@ -65,6 +68,9 @@ impl Switch {
         let start = Instant::now();
         while self.busy.load(SeqCst) && start.elapsed() < PARTING {
             std::thread::sleep(TICK);
+        }
+        if let Some((client, path)) = self.farewell.lock().ok().and_then(|mut it| it.take()) {
+            client.post_briefly::<()>(&path, &(), FAREWELL).ok();
         }
     }
 }
@@ -81,6 +87,7 @@ pub fn registration(inventory: &Inventory, name: Option<String>) -> Registration
 impl Agent {
     /// Ends when told to stop, or when the server refuses this agent for good.
     pub fn run(&self) -> anyhow::Result<()> {
+        measure::scratch::remove_abandoned();
         let mut pause = FIRST_RETRY;
         while !self.switch.is_stopping() {
             let start = Instant::now();
@@ -119,6 +126,9 @@ impl Agent {
             welcome.name,
             self.client.link("/")
         );
+        if let Ok(mut farewell) = self.switch.farewell.lock() {
+            *farewell = Some((self.client.clone(), format!("/nodes/{}/leave", welcome.name)));
+        }
         if let Some(mismatch) = version_mismatch(env!("CARGO_PKG_VERSION"), &welcome.version) {
             tracing::warn!("{mismatch}");
         }
@@ -244,10 +254,21 @@ fn is_temporary(error: &anyhow::Error) -> bool {
             .is_some_and(data_folder::is_out_of_space)
 }
 
+fn failure(error: anyhow::Error) -> Outcome {
+    let text = format!("{error:#}");
+    match error.downcast::<measure::PartlyMeasured>() {
+        Ok(partly) => Outcome::PartlyDone {
+            finished: partly.finished,
+            error: text,
+        },
+        Err(_) => Outcome::Failed(text),
+    }
+}
+
 fn log_end(id: JobId, outcome: &Outcome) {
     match outcome {
         Outcome::Done(_) => tracing::info!("job {id}: done"),
-        Outcome::Failed(error) => tracing::warn!("job {id}: {error}"),
+        Outcome::Failed(error) | Outcome::PartlyDone { error, .. } => tracing::warn!("job {id}: {error}"),
         Outcome::Released => tracing::info!("job {id}: stopped"),
     }
 }

@@ -64,7 +64,7 @@ pub fn supervise(
     while working.beat(client, assignment) && !working.news().log.is_empty() {}
     match result {
         Ok(document) => Outcome::Done(document),
-        Err(error) if !error.is::<Stopped>() => Outcome::Failed(format!("{error:#}")),
+        Err(error) if !error.is::<Stopped>() => super::failure(error),
         Err(_) if Instant::now() >= working.deadline => {
             Outcome::Failed(out_of_time(assignment.time_limit_s))
         }
@@ -82,12 +82,14 @@ impl Working<'_> {
     fn beat(&self, client: &Client, assignment: &Assignment) -> bool {
         let mut beat = self.news().clone();
         beat.log.truncate(MOST_LINES_A_BEAT);
-        let Ok(orders) = client.post_briefly::<Orders>(
-            &format!("/jobs/{}/heartbeat", assignment.id),
-            &beat,
-            PATIENCE,
-        ) else {
-            return false;
+        let path = format!("/jobs/{}/heartbeat", assignment.id);
+        let orders = match client.post_briefly::<Orders>(&path, &beat, PATIENCE) {
+            Ok(orders) => orders,
+            Err(error) => {
+                // Without its token, no cancel could ever reach it.
+                self.withdrawn.fetch_or(error.is_shut_out(), SeqCst);
+                return false;
+            }
         };
         let mut news = self.news();
         news.log.drain(..beat.log.len());

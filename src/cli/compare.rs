@@ -14,6 +14,7 @@ use crate::{
 };
 use anyhow::{bail, ensure};
 use std::{
+    collections::HashMap,
     io::{IsTerminal, stdout},
     path::PathBuf,
     process::ExitCode,
@@ -97,6 +98,7 @@ pub fn run(args: Args) -> Outcome {
     let summary = summary.transpose()?;
     let sharing = Sharing {
         with_source: args.with_source,
+        steps_to: None,
         note: args.note.clone().unwrap_or_default(),
     };
     let report = report::render(comparison, &args.view, args.format(), &sharing)?;
@@ -182,12 +184,25 @@ fn percent(text: &str) -> Result<f64, &'static str> {
 }
 
 fn documents(paths: &[PathBuf]) -> anyhow::Result<Vec<Document>> {
-    let read = |path: &PathBuf| {
-        let document = import::read(import::read_path(path)?)?.document;
-        document.warnings.iter().for_each(|warning| warn(warning));
-        Ok(document)
+    let read = |path: &PathBuf| -> anyhow::Result<import::Import> {
+        let mut import = import::read(import::read_path(path)?)?;
+        import.originals.clear();
+        import.document.warnings.iter().for_each(|it| warn(it));
+        Ok(import)
     };
-    paths.iter().map(read).collect()
+    let mut imports: Vec<_> = paths.iter().map(read).collect::<Result<_, _>>()?;
+    let mut bearers: HashMap<String, usize> = HashMap::new();
+    for run in imports.iter().flat_map(|it| &it.document.runs) {
+        *bearers.entry(run.name.clone()).or_default() += 1;
+    }
+    for import in &mut imports {
+        for (run, path) in import.document.runs.iter_mut().zip(&import.sources.runs) {
+            if let Some(name) = run.name_with_file(path).filter(|_| bearers[&run.name] > 1) {
+                run.name = name;
+            }
+        }
+    }
+    Ok(imports.into_iter().map(|it| it.document).collect())
 }
 
 pub(super) fn from_files(paths: &[PathBuf]) -> anyhow::Result<Vec<Stored<Run>>> {

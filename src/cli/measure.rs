@@ -22,7 +22,13 @@ pub fn run(Args { mut plan, config }: Args) -> Outcome {
         .map(|asked| name_matrix(asked, &mut node))
         .transpose()?;
     let plan = plan.settle(&node.inventory).map_err(|why| anyhow!(why))?;
-    let document = measure::run(&plan, &node, &Terminal::new()?)?;
+    let measured = measure::run(&plan, &node, &Terminal::new()?);
+    let document = measured.inspect_err(|error| {
+        if let Some(partly) = error.downcast_ref::<measure::PartlyMeasured>() {
+            partly.finished.runs.iter().for_each(warn_of);
+            print(serde_json::to_vec_pretty(&partly.finished).unwrap_or_default()).ok();
+        }
+    })?;
     document.runs.iter().for_each(warn_of);
     document.warnings.iter().for_each(|warning| warn(warning));
     document.tuning.iter().for_each(|it| super::tune::tell(it));

@@ -7,6 +7,7 @@ mod compare;
 #[cfg(feature = "server")]
 mod export;
 mod inspect;
+mod items;
 mod jobs;
 mod loops;
 mod measure;
@@ -14,7 +15,6 @@ mod profile;
 mod progress;
 mod reimport;
 mod rerun;
-mod runs;
 #[cfg(feature = "server")]
 mod serve;
 mod token;
@@ -77,9 +77,15 @@ enum Command {
     /// List, read and cancel jobs
     #[command(subcommand)]
     Jobs(jobs::Command),
-    /// List, rename, relabel and delete the server's runs
+    /// List, rename, relabel, move and delete the server's runs
     #[command(subcommand)]
-    Runs(runs::Command),
+    Runs(items::Command),
+    /// The same for its benchmark series
+    #[command(subcommand)]
+    Series(items::Command),
+    /// List imports, and relabel, move or delete all that one has added
+    #[command(subcommand)]
+    Imports(items::ImportCommand),
     /// Create, list and revoke tokens, or get a sign-in link
     #[command(subcommand)]
     Token(token::Command),
@@ -116,7 +122,9 @@ pub fn main() -> ExitCode {
         Command::Nodes => jobs::list_nodes(),
         Command::Jobs(command) => jobs::run(command),
         Command::Reimport(args) => reimport::run(args),
-        Command::Runs(command) => runs::run(command),
+        Command::Runs(command) => items::run("/runs", command),
+        Command::Series(command) => items::run("/series", command),
+        Command::Imports(command) => items::run_on_imports(command),
         Command::Backup(args) => backup::run(args),
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -307,7 +307,7 @@ impl Args {
         run.name = self
             .name
             .clone()
-            .unwrap_or_else(|| usual_name(&run, program));
+            .unwrap_or_else(|| short_name(&run.usual_name(&program.to_string_lossy())));
         run
     }
 }
@@ -345,20 +345,6 @@ fn upload(client: &Client, json: &[u8]) -> anyhow::Result<()> {
 fn exit_code(status: ExitStatus) -> ExitCode {
     let killed = status.signal().map(|signal| KILLED + signal);
     ExitCode::from(status.code().or(killed).unwrap_or(1) as u8)
-}
-
-fn usual_name(run: &Run, program: &Path) -> String {
-    let label = |key| run.labels.get(key).map(String::as_str);
-    let level = label(labels::FLAGS)
-        .and_then(|flags| flags.split(' ').rfind(|flag| flag.starts_with("-O")));
-    let program = program.to_string_lossy();
-    let words = [
-        Some(base_name(&program)),
-        label(labels::COMPILER),
-        level,
-        label(labels::MEMORY),
-    ];
-    short_name(&Vec::from_iter(words.into_iter().flatten()).join(" "))
 }
 
 fn short_name(name: &str) -> String {

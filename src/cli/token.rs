@@ -44,6 +44,7 @@ pub fn run(command: Command) -> Outcome {
                 created.about.id,
                 created.about.scope_names()
             );
+            created.warning.iter().for_each(|it| super::warn(it));
             print(created.token)
         }
         Command::List => print_records(client.list("/tokens", &[])?.into_iter().map(

@@ -4,7 +4,7 @@ use super::{Outcome, print, print_records, warn};
 use crate::{
     client::Client,
     import::{self, File},
-    model::{api::Receipt, base_name, figures::counted, labels},
+    model::{api::Receipt, base_name, figures::{counted, printable}, labels},
 };
 use indicatif::{ProgressBar, ProgressStyle};
 use std::{path::PathBuf, process::ExitCode};
@@ -63,6 +63,7 @@ pub fn run(args: Args) -> Outcome {
                 client.link(&format!("/charts?import={}", receipt.id))
             );
         }
+        tell_of_known(&receipt);
         print_receipt(receipt, args.json)?;
     }
     if run_ids.len() > 1 {
@@ -70,6 +71,16 @@ pub fn run(args: Args) -> Outcome {
         eprintln!("Compare the {}: {link}", counted(run_ids.len(), "run"));
     }
     Ok(ExitCode::SUCCESS)
+}
+
+fn tell_of_known(receipt: &Receipt) {
+    for run in receipt.runs.iter().filter(|it| it.known) {
+        eprintln!("Stored before, as run {}: {}", run.id, printable(&run.name));
+    }
+    match receipt.series.iter().filter(|it| it.known).count() {
+        0 => {}
+        known => eprintln!("Stored before: {known} of its {} series", receipt.series.len()),
+    }
 }
 
 /// A lone file as it is, and anything else as an archive that keeps the paths.

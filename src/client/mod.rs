@@ -41,6 +41,10 @@ impl ClientError {
         )
     }
 
+    pub fn is_shut_out(&self) -> bool {
+        matches!(self, Self::Refused { status: 401, .. })
+    }
+
     /// Whether an agent that registers again may get further.
     pub fn is_temporary(&self) -> bool {
         self.is_outage()

@@ -69,6 +69,9 @@ fn unknown(source: &Source) -> ImportError {
     if source.text.trim().is_empty() {
         return source.error("the file is empty");
     }
+    if let Some(error) = plain_table::too_wide(source) {
+        return error;
+    }
     let kind = if source.text.contains('\0') {
         "this is a binary file, in no known format"
     } else {

@@ -31,6 +31,10 @@ pub const MAX_TIME: &[&str] = &[
     "time_s_max",
     "Time Max(s) [TID]",
     "max time",
+    "max time (ms)",
+    "max time (us)",
+    "max time (µs)",
+    "max time (ns)",
 ];
 pub const TIME: &[&str] = &[
     "wall_time_s",
@@ -43,6 +47,14 @@ pub const TIME: &[&str] = &[
     "Time Average(s)",
     "wall time",
     "time",
+    "time (ms)",
+    "time (us)",
+    "time (µs)",
+    "time (ns)",
+    "wall time (ms)",
+    "wall time (us)",
+    "wall time (µs)",
+    "wall time (ns)",
 ];
 pub const COVERAGE: &[&str] = &[
     "coverage_pct",
@@ -145,6 +157,9 @@ pub struct LoopColumns {
     level: Option<usize>,
     max_time: Option<usize>,
     time: Option<usize>,
+    /// How many of their units make a second.
+    max_time_units: f64,
+    time_units: f64,
     mean_time: Option<usize>,
     coverage: Option<usize>,
     vec_ratio: Option<usize>,
@@ -167,6 +182,8 @@ impl LoopColumns {
             level: table.column(LEVEL)?,
             max_time: table.column(MAX_TIME)?,
             time: table.column(TIME)?,
+            max_time_units: units_a_second(table, MAX_TIME),
+            time_units: units_a_second(table, TIME),
             mean_time: table.column(MEAN_TIME)?,
             coverage: table.column(COVERAGE)?,
             vec_ratio: table.column(VEC_RATIO)?,
@@ -202,12 +219,12 @@ impl LoopColumns {
             function: text(self.function),
             module: text(self.module),
             level: level.transpose()?,
-            max_time_s: self.max_time(row)?,
+            max_time_s: in_seconds(self.max_time(row)?, self.max_time_units),
             threads: row.whole(self.threads)?.filter(|count| *count > 0),
             // An estimate can be a range, which is no figure to compute with.
             speedup_if_vectorized: row.number(self.if_vectorized).ok().flatten(),
             speedup_if_no_scalar_integer: row.number(self.if_no_integer).ok().flatten(),
-            wall_time_s: row.number(self.time)?,
+            wall_time_s: in_seconds(row.number(self.time)?, self.time_units),
             mean_time_s: row.number(self.mean_time)?,
             coverage_pct: row.number(self.coverage)?,
             vec_ratio_pct: row.number(self.vec_ratio)?,
@@ -249,5 +266,22 @@ impl LoopColumns {
                 locate(asm, location.unwrap_or_default(), row.path())
             }
         }
+    }
+}
+
+fn units_a_second(table: &Table, names: &[&str]) -> f64 {
+    let column = table.header.column(names);
+    let states = |unit: &str| {
+        let mut with_unit = names.iter().filter(|name| name.ends_with(unit));
+        with_unit.any(|name| column.is_some() && table.header.column(&[name]) == column)
+    };
+    let units = [("(ms)", 1e3), ("(us)", 1e6), ("(µs)", 1e6), ("(ns)", 1e9)];
+    units.into_iter().find(|(unit, _)| states(unit)).map_or(1.0, |(_, count)| count)
+}
+
+fn in_seconds(time: Option<f64>, units_a_second: f64) -> Option<f64> {
+    match units_a_second {
+        1.0 => time,
+        units => time.map(|time| crate::model::timing::significant(time / units, 14)),
     }
 }

@@ -67,7 +67,7 @@ fn parse(source: &Source) -> Result<Document, ImportError> {
         && let Some(name) = unread.iter().find(is_a_time)
     {
         document.warnings.push(format!(
-            "{}: the column {name} was not read. Times are seconds, under wall_time_s.",
+            "{}: the column {name} was not read. Times are seconds under wall_time_s, or under a name such as time (ms).",
             source.path
         ));
     }

@@ -3,6 +3,7 @@
 mod archive;
 mod bench;
 mod cells;
+mod damage;
 mod disk;
 mod error;
 mod flattened;
@@ -37,7 +38,7 @@ use crate::model::{
 use formats::{Format, is_recognised, refusal};
 use limits::Tally;
 use selection::Selection;
-use std::io::Cursor;
+use std::{io::Cursor, sync::Arc};
 
 pub const MAX_UPLOAD_BYTES: usize = 256 << 20;
 pub const MAX_FILES: usize = 50_000;
@@ -57,6 +58,21 @@ pub struct Import {
     pub originals: Vec<File>,
     /// The one of the document's warnings that names the files that were not read.
     pub passed_over: Option<String>,
+    pub sources: Sources,
+}
+
+/// The path of the file that each run and series was read from. Empty for a MAQAO experiment's.
+#[derive(Debug, Default)]
+pub struct Sources {
+    pub runs: Vec<Arc<str>>,
+    pub series: Vec<Arc<str>>,
+}
+
+impl Sources {
+    fn add_up_to(&mut self, document: &Document, path: &str) {
+        self.runs.resize(document.runs.len(), path.into());
+        self.series.resize(document.series.len(), path.into());
+    }
 }
 
 /// A file as text.
@@ -84,6 +100,8 @@ pub fn read(files: Vec<File>) -> Result<Import, ImportError> {
     } = maqao::read(&files)?;
     let mut tally = Tally::default();
     finish(&mut document, &first_path, &mut tally)?;
+    let mut sources = Sources::default();
+    sources.add_up_to(&document, "");
     let mut originals = Vec::new();
     let mut unread = Vec::new();
     for (index, file) in files.into_iter().enumerate() {
@@ -93,7 +111,10 @@ pub fn read(files: Vec<File>) -> Result<Import, ImportError> {
         } else if !owned.contains(&index) && (was_named || is_recognised(&file)) {
             let mut part = formats::read(&file)?;
             finish(&mut part, &file.path, &mut tally)?;
+            damage::refuse_garbled(&file, &part)?;
+            part.warnings.extend(damage::cut_figure(&file));
             document.append(part);
+            sources.add_up_to(&document, &file.path);
             originals.push(file);
         } else if !owned.contains(&index) && !selection::is_of_maqao(&file.path) {
             unread.push(file.path);
@@ -111,6 +132,7 @@ pub fn read(files: Vec<File>) -> Result<Import, ImportError> {
         document,
         originals,
         passed_over,
+        sources,
     })
 }
 

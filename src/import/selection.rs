@@ -29,7 +29,7 @@ pub const DATA_FILES: &str =
 pub const HIDDEN: &str = r"/\.[^/.]|(^|/)(\._|__MACOSX/)";
 
 /// Larger files of other names are program output, not results.
-const LARGEST_GUESS: u64 = 64 << 20;
+pub const LARGEST_GUESS: u64 = 64 << 20;
 const MOST_PASSED_OVER: usize = 5_000;
 const LONGEST_PASSED_OVER: usize = 500;
 

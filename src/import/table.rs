@@ -11,6 +11,8 @@ use std::cell::OnceCell;
 const DELIMITERS: [u8; 4] = [b',', b';', b'\t', b'|'];
 /// How far down a header is looked for, below titles and notes.
 const HEADER_WITHIN_BYTES: usize = 64 << 10;
+/// It ends every page of MAQAO's that is copied from a browser.
+const CLOSE_BUTTON: &str = "×";
 const MISSING: [&str; 10] = [
     "",
     "na",
@@ -145,7 +147,8 @@ impl<'a> Table<'a> {
             line += passed.iter().filter(|byte| **byte == b'\n').count();
             counted_to = offset;
             let repeats_header = records.first().is_some_and(|header| header.cells == cells);
-            if !repeats_header && cells.iter().any(|cell| !cell.is_empty()) {
+            let is_button = cells.len() == 1 && &cells[0] == CLOSE_BUTTON;
+            if !repeats_header && !is_button && cells.iter().any(|cell| !cell.is_empty()) {
                 Limit::Rows.check(source.path, records.len())?;
                 records.push(Record { line, cells });
             }

@@ -1,6 +1,6 @@
 //! A temporary folder with the C sources that are compiled into the binary.
 
-use super::node::Compiler;
+use super::{node::Compiler, scratch::Scratch};
 use crate::model::Run;
 use anyhow::Context;
 use include_dir::{Dir, include_dir};
@@ -17,15 +17,12 @@ pub const SOURCE_FOLDER: &str = "kernels";
 pub struct BuildFolder {
     /// Without symbolic links, as compilers record it.
     root: PathBuf,
-    _removed_on_drop: TempDir,
+    _removed_on_drop: Scratch,
 }
 
 impl BuildFolder {
     pub fn new() -> anyhow::Result<Self> {
-        let folder = tempfile::Builder::new()
-            .prefix("looplens-")
-            .tempdir()
-            .context("cannot create a build folder")?;
+        let folder = Scratch::new()?;
         let root = folder.path().canonicalize()?;
         fs::create_dir(root.join(SOURCE_FOLDER))?;
         SOURCES

@@ -3,7 +3,7 @@
 pub use crate::model::job::Progress;
 use anyhow::Context;
 use rand::seq::SliceRandom;
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 
 pub trait Watch: Sync {
     fn progress(&self, progress: Progress);
@@ -24,6 +24,7 @@ pub struct Steps<'a> {
     pub watch: &'a dyn Watch,
     done: Cell<u32>,
     total: u32,
+    failures: RefCell<Vec<String>>,
 }
 
 impl<'a> Steps<'a> {
@@ -32,6 +33,7 @@ impl<'a> Steps<'a> {
             watch,
             done: Cell::new(0),
             total: total as u32,
+            failures: RefCell::default(),
         }
     }
 
@@ -44,8 +46,27 @@ impl<'a> Steps<'a> {
         });
     }
 
+    /// Notes a failure, after which the rest of the plan goes on. Only being stopped is an error.
+    pub fn survive<T>(&self, result: anyhow::Result<T>) -> anyhow::Result<Option<T>> {
+        match result {
+            Err(error) if !error.is::<Stopped>() => {
+                self.failures.borrow_mut().push(format!("{error:#}"));
+                Ok(None)
+            }
+            other => other.map(Some),
+        }
+    }
+
+    /// The first failure in full, and the first line of each other.
+    pub fn failure(&self) -> Option<String> {
+        let failures = self.failures.borrow();
+        let (first, others) = failures.split_first()?;
+        let others = others.iter().filter_map(|it| it.lines().next());
+        Some(others.fold(first.clone(), |all, line| format!("{all}\nAlso failed: {line}")))
+    }
+
     /// Each round takes every configuration once, in a new order, so that drift favours none.
-    /// `summary` gives a few words on a result, for the log.
+    /// One that fails drops out, and has no results. `summary` gives a few words on a result, for the log.
     pub fn in_turns<C, T>(
         &self,
         configurations: &[C],
@@ -58,15 +79,20 @@ impl<'a> Steps<'a> {
         let mut order: Vec<usize> = (0..configurations.len()).collect();
         for round in 1..=repeats {
             order.shuffle(&mut rand::rng());
-            for &index in &order {
+            for index in order.clone() {
                 let what = format!(
                     "{}, repeat {round} of {repeats}",
                     name(&configurations[index])
                 );
-                let result =
-                    self.take(&format!("timing {what}"), || trial(&configurations[index]))?;
-                self.watch.log(&format!("{what}: {}", summary(&result)));
-                results[index].push(result);
+                let result = self.take(&format!("timing {what}"), || trial(&configurations[index]));
+                if let Some(result) = self.survive(result)? {
+                    self.watch.log(&format!("{what}: {}", summary(&result)));
+                    results[index].push(result);
+                } else {
+                    self.watch.log(&format!("{what}: failed, and is left out"));
+                    results[index].clear();
+                    order.retain(|other| *other != index);
+                }
             }
         }
         Ok(results)

@@ -51,6 +51,9 @@ pub struct Receipt {
 pub struct NamedRun {
     pub id: RunId,
     pub name: String,
+    /// It was stored before, so no second copy was made.
+    #[serde(default)]
+    pub known: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -58,6 +61,9 @@ pub struct NamedRun {
 pub struct NamedSeries {
     pub id: SeriesId,
     pub name: String,
+    /// It was stored before, so no second copy was made.
+    #[serde(default)]
+    pub known: bool,
 }
 
 /// A run without its loops.
@@ -93,7 +99,7 @@ pub struct SeriesSummary {
     pub imported_at: String,
 }
 
-/// A change of name or labels. What it leaves out stays as it is.
+/// A change of name, labels or project. What it leaves out stays as it is.
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 #[serde(deny_unknown_fields)]
@@ -102,9 +108,20 @@ pub struct Edit {
     /// `null` removes a label.
     #[serde(default)]
     pub labels: BTreeMap<String, Option<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub project: Option<String>,
 }
 
 impl Edit {
+    /// An empty value removes a label.
+    pub fn of_labels(pairs: impl IntoIterator<Item = (String, String)>) -> Self {
+        let change = |(key, value): (String, String)| (key, Some(value).filter(|it| !it.is_empty()));
+        Self {
+            labels: pairs.into_iter().map(change).collect(),
+            ..Self::default()
+        }
+    }
+
     pub fn apply(&self, name: &mut String, labels: &mut Labels) {
         if let Some(new) = &self.name {
             new.trim().clone_into(name);
@@ -125,7 +142,7 @@ impl Edit {
 pub enum Scope {
     /// See runs, series, comparisons, nodes and jobs
     Read,
-    /// Add, rename and relabel runs and series
+    /// Add, rename, relabel and move runs and series
     Upload,
     /// Start and cancel jobs
     Launch,
@@ -179,6 +196,9 @@ pub struct CreatedToken {
     pub about: Token,
     /// The secret. Only its hash is stored, so it is shown this once.
     pub token: String,
+    /// Such as that its node has a token already.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub warning: Option<String>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -140,7 +140,7 @@ impl Job {
     /// The query of the page that draws its series.
     pub fn charts(&self) -> Option<String> {
         let ids = Vec::from_iter(self.series.iter().map(SeriesId::to_string)).join(",");
-        (!ids.is_empty()).then(|| format!("series={ids}&log_x={}", !self.plan.calibrate.is_empty()))
+        (!ids.is_empty()).then(|| format!("series={ids}{}", if self.plan.calibrate.is_empty() { "" } else { "&log_x=true" }))
     }
 }
 
@@ -242,6 +242,8 @@ pub struct Report {
 pub enum Outcome {
     Done(Document),
     Failed(String),
+    /// It has failed, after some of its configurations were measured in full.
+    PartlyDone { finished: Document, error: String },
     /// The agent is stopping, and hands the job back.
     Released,
 }

@@ -26,6 +26,7 @@ pub mod plan;
 pub mod ranks;
 pub mod remark;
 mod run;
+mod run_name;
 mod series;
 pub mod source;
 pub mod statistics;

@@ -1,24 +1,29 @@
-//! A comparison for spreadsheets: a row for each source loop, four columns for each run.
+//! A comparison for spreadsheets: a row for each source loop and one for the total, with four columns for each run.
 
 use super::FRAGMENT_NOTE;
-use crate::analysis::{Comparison, View};
+use crate::{analysis::{Clock, Comparison, View}, model::metric::Metric};
 use std::collections::HashMap;
 
-/// A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
+/// A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first. A
+/// terminal obeys escape characters, so those become spaces.
 pub fn spreadsheet_text(text: &str) -> String {
+    let text = text.replace(|it: char| it.is_control() && !matches!(it, '\t' | '\r' | '\n'), " ");
     let is_formula =
         text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@']);
     if is_formula {
         format!("'{text}")
     } else {
-        text.to_owned()
+        text
     }
+}
+
+pub fn number(value: Option<f64>) -> String {
+    value.map(|value| value.to_string()).unwrap_or_default()
 }
 
 pub fn render(comparison: &Comparison, view: &View) -> anyhow::Result<Vec<u8>> {
     let order = view.column_order(&comparison.runs);
     let text = |value: Option<&str>| spreadsheet_text(value.unwrap_or_default());
-    let number = |value: Option<f64>| value.map(|value| value.to_string()).unwrap_or_default();
     // Those that concern no loop stand under the empty key.
     let mut findings: HashMap<&str, Vec<&str>> = HashMap::new();
     for finding in &comparison.findings {
@@ -43,7 +48,7 @@ pub fn render(comparison: &Comparison, view: &View) -> anyhow::Result<Vec<u8>> {
         let fields = [view.metric.field, "speedup", "verdict", "reason"];
         header.extend(fields.map(|field| spreadsheet_text(&format!("{title} {field}"))));
     }
-    header.push("findings".into());
+    header.extend(["findings", "kind"].map(String::from));
     let mut writer = csv::Writer::from_writer(Vec::new());
     writer.write_record(&header)?;
     for row in &comparison.rows {
@@ -67,10 +72,24 @@ pub fn render(comparison: &Comparison, view: &View) -> anyhow::Result<Vec<u8>> {
             ]);
         }
         record.push(findings_on(&row.key).unwrap_or_default());
+        record.push(if row.outer { "outer loop" } else { "loop" }.into());
         writer.write_record(record)?;
     }
-    if let Some(general) = findings_on("").filter(|_| view.filter.is_empty()) {
-        writer.write_record(std::iter::repeat_n("", header.len() - 1).chain([general.as_str()]))?;
+    let mut total = vec![String::new(); 3];
+    for run in order.iter().map(|run| &comparison.runs[*run]) {
+        let judged = &run.judgement;
+        // Each run's time is by the clock that judged it, or for the baseline, the others.
+        let clock = run.judged_by.or_else(|| comparison.runs.iter().find_map(|it| it.judged_by));
+        let mut clocks = clock.into_iter().chain([Clock::WallTime, Clock::ProfiledTime]);
+        let time_s = clocks.find_map(|clock| run.time(clock).even_if_fragment());
+        total.extend([
+            number(time_s.filter(|_| view.metric == Metric::TIME)),
+            number(judged.speedup),
+            judged.verdict.to_string(),
+            text(judged.reason.as_deref()),
+        ]);
     }
+    total.extend([findings_on("").unwrap_or_default(), "total".into()]);
+    writer.write_record(total)?;
     Ok(writer.into_inner()?)
 }

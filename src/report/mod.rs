@@ -10,11 +10,13 @@ mod parquet;
 mod terminal;
 mod text_table;
 mod tidy;
+mod view_tables;
 
 pub use html::Sharing;
 pub use markdown::gate_summary;
 pub use panel::panel_csv;
 pub use tidy::{TableFormat, TidyWriter};
+pub use view_tables::{grid_csv, scaling_csv};
 
 use crate::analysis::{Comparison, TooLarge, View};
 use serde::{Deserialize, Serialize};

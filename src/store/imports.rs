@@ -1,67 +1,54 @@
 //! Storing an upload: all of it or none, and never twice.
 
-use super::{Kind, Result, Store, StoreError, excerpts::Index};
+use super::{Kind, Result, excerpts::Index, known::{Content, Known}};
 use crate::model::{
-    DEFAULT_PROJECT, Document, ImportId, Labels, Run, Series,
-    api::{Edit, NamedRun, NamedSeries, Receipt},
-    check,
-    tuning::Tuning,
+    DEFAULT_PROJECT, Document, ImportId, Labels, Run, Series, api::Edit, check, tuning::Tuning,
 };
 use sha2::{Digest, Sha256};
 use sqlx::{AssertSqlSafe, SqliteConnection, types::Json};
-use std::collections::HashSet;
-
-/// What came of storing an upload.
-pub struct ImportOutcome {
-    pub receipt: Receipt,
-    /// False when all of it was stored before.
-    pub has_added: bool,
-}
+use std::{collections::HashSet, sync::Arc};
 
 pub(super) struct Inserted {
     pub id: ImportId,
-    pub has_added: bool,
+    pub is_new: bool,
+    pub added: HashSet<(Kind, i64)>,
 }
 
-/// An import that has the fingerprint of a new upload.
-#[derive(sqlx::FromRow)]
-struct Earlier {
-    id: ImportId,
-    has_same_counts: bool,
+/// The import that an upload was before, or else the fingerprint that is free for it.
+pub(super) struct Earlier {
+    pub id: Option<ImportId>,
+    /// An earlier parser read it otherwise, and only a reimport can match the two up.
+    was_read_otherwise: bool,
+    fingerprint: String,
 }
 
 /// An upload made ready for its transaction, so that the writer waits for no hashing or encoding.
 pub struct NewImport {
     fingerprint: String,
     project: Option<String>,
-    labels: Labels,
+    pub(super) labels: Labels,
     pub(super) warnings: Vec<String>,
     pub(super) tuning: Option<Json<Box<Tuning>>>,
     originals: Vec<(String, Vec<u8>)>,
-    runs: Vec<Prepared<Run>>,
+    pub(super) runs: Vec<Prepared<Run>>,
     indices: Vec<Index>,
-    series: Vec<Prepared<Series>>,
+    pub(super) series: Vec<Prepared<Series>>,
 }
 
-struct Prepared<T> {
-    item: T,
+pub(super) struct Prepared<T> {
+    pub item: T,
     labels: Labels,
-    parsed: String,
-}
-
-#[derive(sqlx::FromRow)]
-pub struct ImportRecord {
-    pub imported_at: String,
-    /// The path and size of each original.
-    #[sqlx(json)]
-    pub files: Vec<(String, u64)>,
-    #[sqlx(json(nullable))]
-    pub tuning: Option<Tuning>,
+    pub parsed: String,
+    pub digest: String,
+    /// The path of its file.
+    pub source: Arc<str>,
 }
 
 impl NewImport {
+    /// Each run and each series comes with the path of its file.
     pub fn new(
         document: Document,
+        [run_sources, series_sources]: [Vec<Arc<str>>; 2],
         originals: Vec<(String, Vec<u8>)>,
         project: Option<String>,
         labels: Labels,
@@ -72,7 +59,8 @@ impl NewImport {
         let runs = document
             .runs
             .into_iter()
-            .map(|run| Prepared::new(run.labels.clone(), run, &labels));
+            .zip(run_sources)
+            .map(|(run, source)| Prepared::new(run.labels.clone(), run, source, &labels));
         let runs = runs.collect::<Result<Vec<_>>>()?;
         let indices = runs
             .iter()
@@ -81,7 +69,8 @@ impl NewImport {
         let series = document
             .series
             .into_iter()
-            .map(|series| Prepared::new(series.labels.clone(), series, &labels));
+            .zip(series_sources)
+            .map(|(it, source)| Prepared::new(it.labels.clone(), it, source, &labels));
         let series = series.collect::<Result<_>>()?;
 
         // Paths and their order are left out: they differ with how an archive was packed.
@@ -121,43 +110,73 @@ impl NewImport {
         }
     }
 
-    /// Adds what is not there yet, which after a first upload is only what has been deleted since.
-    pub(super) async fn insert(&self, db: &mut SqliteConnection) -> Result<Inserted> {
-        let known = sqlx::query_as::<_, Earlier>(
-            "SELECT id, run_count = ? AND series_count = ? AS has_same_counts FROM imports \
-             WHERE fingerprint = ?",
-        );
-        let known = known
-            .bind(self.runs.len() as i64)
-            .bind(self.series.len() as i64)
-            .bind(&self.fingerprint);
-        let known = known.fetch_optional(&mut *db).await?;
-        let is_new = known.is_none();
-        let id = match known {
-            Some(earlier) if earlier.has_same_counts => earlier.id,
-            // An earlier parser read it otherwise, and only a reimport can match the two up.
-            Some(earlier) => {
-                return Ok(Inserted {
-                    id: earlier.id,
-                    has_added: false,
-                });
+    pub(super) fn project_of<'a>(&'a self, own: Option<&'a str>) -> &'a str {
+        self.project.as_deref().or(own).unwrap_or(DEFAULT_PROJECT)
+    }
+
+    pub(super) fn is_all_among(&self, known: &Known) -> bool {
+        !known.is_empty() && known.len() == self.runs.len() + self.series.len()
+    }
+
+    /// Equal bytes in files of other names may be other runs, so their names make a second
+    /// fingerprint.
+    pub(super) async fn earlier(&self, db: &mut SqliteConnection) -> Result<Earlier> {
+        let names = [Kind::Run, Kind::Series].map(|kind| self.names(kind));
+        let with_names = Sha256::digest(serde_json::to_vec(&(&self.fingerprint, &names))?);
+        let mut fingerprint = self.fingerprint.clone();
+        loop {
+            let query = sqlx::query_as(
+                "SELECT id, run_count != ?2 OR series_count != ?3,
+                     EXISTS (SELECT 1 FROM runs WHERE import = imports.id AND position >= 0
+                         AND parsed_name NOT IN (SELECT value FROM json_each(?4)))
+                     OR EXISTS (SELECT 1 FROM series WHERE import = imports.id AND position >= 0
+                         AND parsed_name NOT IN (SELECT value FROM json_each(?5)))
+                 FROM imports WHERE fingerprint = ?1",
+            );
+            let query = query.bind(&fingerprint).bind(self.runs.len() as i64).bind(self.series.len() as i64);
+            let query = query.bind(Json(&names[0])).bind(Json(&names[1]));
+            let found: Option<(ImportId, bool, bool)> = query.fetch_optional(&mut *db).await?;
+            match found {
+                Some((_, false, true)) if fingerprint == self.fingerprint => {
+                    fingerprint = hex::encode(with_names);
+                }
+                _ => {
+                    return Ok(Earlier {
+                        id: found.map(|(id, ..)| id),
+                        was_read_otherwise: found.is_some_and(|(_, has_other_counts, _)| has_other_counts),
+                        fingerprint,
+                    });
+                }
             }
-            None => self.insert_files(db).await?,
+        }
+    }
+
+    /// Adds what is not there yet, which after a first upload is only what has been deleted since.
+    pub(super) async fn insert(&self, db: &mut SqliteConnection, earlier: Earlier, known: &Known) -> Result<Inserted> {
+        let id = match earlier.id {
+            Some(id) => id,
+            None => self.insert_files(db, &earlier.fingerprint).await?,
         };
-        let added = self.insert_missing(db, Kind::Run, id).await?
-            + self.insert_missing(db, Kind::Series, id).await?;
+        let mut added = HashSet::new();
+        if !earlier.was_read_otherwise {
+            for kind in [Kind::Run, Kind::Series] {
+                let ids = self.insert_missing(db, kind, id, known).await?;
+                added.extend(ids.into_iter().map(|item| (kind, item)));
+            }
+        }
         Ok(Inserted {
             id,
-            has_added: is_new || added > 0,
+            is_new: earlier.id.is_none(),
+            added,
         })
     }
 
-    async fn insert_files(&self, db: &mut SqliteConnection) -> Result<ImportId> {
+    async fn insert_files(&self, db: &mut SqliteConnection, fingerprint: &str) -> Result<ImportId> {
         let sql = "INSERT INTO imports \
             (fingerprint, project, labels, warnings, run_count, series_count, tuning) \
             VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING id";
         let insert = sqlx::query_scalar(sql)
-            .bind(&self.fingerprint)
+            .bind(fingerprint)
             .bind(&self.project)
             .bind(Json(&self.labels));
         let insert = insert
@@ -184,7 +203,8 @@ impl NewImport {
         db: &mut SqliteConnection,
         kind: Kind,
         import: ImportId,
-    ) -> Result<usize> {
+        known: &Known,
+    ) -> Result<Vec<i64>> {
         let there = sqlx::query_scalar(AssertSqlSafe(format!(
             "SELECT position FROM {} WHERE import = ?",
             kind.table()
@@ -195,14 +215,41 @@ impl NewImport {
             .await?
             .into_iter()
             .collect();
-        let missing: Vec<usize> = (0..self.names(kind).len())
-            .filter(|position| !there.contains(&(*position as i64)))
-            .collect();
-        for position in &missing {
-            self.write(db, kind, import, None, *position, &Edit::default())
-                .await?;
+        let forget = sqlx::query("DELETE FROM known_items WHERE import = ? AND kind = ?");
+        forget.bind(import).bind(kind.table()).execute(&mut *db).await?;
+        let mut added = Vec::new();
+        let mut written = HashSet::new();
+        for position in (0..self.names(kind).len()).filter(|it| !there.contains(&(*it as i64))) {
+            if let Some(item) = known.get(&(kind, position)) {
+                let note = sqlx::query("INSERT INTO known_items VALUES (?, ?, ?, ?)");
+                let note = note.bind(import).bind(kind.table()).bind(position as i64);
+                note.bind(item).execute(&mut *db).await?;
+                continue;
+            }
+            let mut edit = Edit::default();
+            if kind == Kind::Run {
+                // A folder may hold two copies of one file.
+                if !written.insert(&self.runs[position].parsed) {
+                    continue;
+                }
+                edit.name = self.name_beside_namesakes(db, position).await?;
+            }
+            added.push(self.write(db, kind, import, None, position, &edit).await?);
         }
-        Ok(missing.len())
+        Ok(added)
+    }
+
+    /// Two profiles of one program have one name, which their files tell apart.
+    async fn name_beside_namesakes(&self, db: &mut SqliteConnection, position: usize) -> Result<Option<String>> {
+        let Prepared { item: run, source, .. } = &self.runs[position];
+        let Some(name) = run.name_with_file(source) else {
+            return Ok(None);
+        };
+        let stored = sqlx::query_scalar("SELECT EXISTS (SELECT 1 FROM runs WHERE project = ? AND parsed_name = ?)");
+        let stored = stored.bind(self.project_of(run.project.as_deref())).bind(&run.name);
+        let has_namesake = self.runs[position + 1..].iter().any(|it| it.item.name == run.name)
+            || stored.fetch_one(db).await?;
+        Ok(Some(name).filter(|name| has_namesake && check::name("name", name).is_ok()))
     }
 
     /// Inserts the item at `position`, or with an `id` puts it in that row's place,
@@ -215,7 +262,7 @@ impl NewImport {
         id: Option<i64>,
         position: usize,
         edit: &Edit,
-    ) -> Result<()> {
+    ) -> Result<i64> {
         let (parsed_name, mut labels, own_project) = match kind {
             Kind::Run => (
                 &self.runs[position].item.name,
@@ -239,6 +286,8 @@ impl NewImport {
                 "import",
                 "position",
                 "project",
+                "digest",
+                "edit",
                 "parsed_name",
                 "name",
                 "labels",
@@ -255,16 +304,18 @@ impl NewImport {
             list = columns.join(", "),
             marks = ", ?".repeat(columns.len()),
         );
-        let project = self
-            .project
-            .as_deref()
-            .or(own_project)
-            .unwrap_or(DEFAULT_PROJECT);
+        let project = edit.project.as_deref().unwrap_or(self.project_of(own_project));
+        let digest = match kind {
+            Kind::Run => &self.runs[position].digest,
+            Kind::Series => &self.series[position].digest,
+        };
         let upsert = sqlx::query_scalar::<_, i64>(AssertSqlSafe(sql))
             .bind(id)
             .bind(import)
             .bind(position as i64)
-            .bind(project);
+            .bind(project)
+            .bind(digest)
+            .bind(Json(edit));
         let upsert = upsert.bind(parsed_name).bind(name).bind(Json(labels));
         if kind == Kind::Series {
             let Prepared {
@@ -272,12 +323,8 @@ impl NewImport {
                 parsed,
                 ..
             } = &self.series[position];
-            upsert
-                .bind(&series.unit)
-                .bind(series.points.len() as i64)
-                .bind(parsed)
-                .fetch_one(db)
-                .await?;
+            let upsert = upsert.bind(&series.unit).bind(series.points.len() as i64);
+            Ok(upsert.bind(parsed).fetch_one(db).await?)
         } else {
             let Prepared {
                 item: run, parsed, ..
@@ -294,88 +341,22 @@ impl NewImport {
                 .execute(&mut *db)
                 .await?;
             self.indices[position].store(db, id).await?;
+            Ok(id)
         }
-        Ok(())
     }
 }
 
-impl<T: serde::Serialize> Prepared<T> {
-    fn new(mut labels: Labels, item: T, given: &Labels) -> Result<Self> {
+impl<T: Content> Prepared<T> {
+    fn new(mut labels: Labels, item: T, source: Arc<str>, given: &Labels) -> Result<Self> {
         labels.extend(given.clone());
         check::labels(&labels)?;
         Ok(Self {
             parsed: serde_json::to_string(&item)?,
+            digest: item.digest()?,
+            source,
             item,
             labels,
         })
     }
 }
 
-impl Store {
-    pub async fn add_import(&self, import: &NewImport) -> Result<ImportOutcome> {
-        let mut transaction = self.write().await?;
-        let Inserted { id, has_added } = import.insert(&mut transaction).await?;
-        let receipt = receipt(&mut transaction, id).await?;
-        transaction.commit().await?;
-        Ok(ImportOutcome { receipt, has_added })
-    }
-
-    pub async fn import(&self, id: ImportId) -> Result<(Receipt, ImportRecord)> {
-        let mut db = self.readers.begin().await?;
-        let receipt = receipt(&mut db, id).await?;
-        let record = sqlx::query_as(
-            "SELECT imported_at, tuning,
-                    (SELECT json_group_array(json_array(path, length(bytes)) ORDER BY position)
-                     FROM originals WHERE import = imports.id) AS files
-             FROM imports WHERE id = ?",
-        );
-        Ok((receipt, record.bind(id).fetch_one(&mut *db).await?))
-    }
-
-    pub async fn original(&self, import: ImportId, position: i64) -> Result<(String, Vec<u8>)> {
-        let query =
-            sqlx::query_as("SELECT path, bytes FROM originals WHERE import = ? AND position = ?");
-        let found = query
-            .bind(import)
-            .bind(position)
-            .fetch_optional(&self.readers)
-            .await?;
-        found.ok_or_else(|| StoreError::NotFound(format!("file {position} in import {import}")))
-    }
-}
-
-/// The import's own warnings, then those of its runs and series.
-pub(super) async fn receipt(db: &mut SqliteConnection, id: ImportId) -> Result<Receipt> {
-    let own = sqlx::query_scalar("SELECT warnings FROM imports WHERE id = ?")
-        .bind(id)
-        .fetch_optional(&mut *db)
-        .await?;
-    let Json::<Vec<String>>(mut warnings) =
-        own.ok_or_else(|| StoreError::NotFound(format!("import {id}")))?;
-    for of_items in [
-        "SELECT name || ': ' || value FROM runs, json_each(warnings) WHERE import = ? \
-         ORDER BY position, key",
-        "SELECT name || ': ' || value FROM series, json_each(parsed, '$.warnings') \
-         WHERE import = ? ORDER BY position, key",
-    ] {
-        warnings.extend(
-            sqlx::query_scalar::<_, String>(of_items)
-                .bind(id)
-                .fetch_all(&mut *db)
-                .await?,
-        );
-    }
-    let runs = sqlx::query_as::<_, NamedRun>(
-        "SELECT id, name FROM runs WHERE import = ? ORDER BY position",
-    );
-    let runs = runs.bind(id).fetch_all(&mut *db).await?;
-    let series = sqlx::query_as::<_, NamedSeries>(
-        "SELECT id, name FROM series WHERE import = ? ORDER BY position",
-    );
-    Ok(Receipt {
-        id,
-        runs,
-        series: series.bind(id).fetch_all(db).await?,
-        warnings,
-    })
-}

@@ -1,15 +1,15 @@
-//! What runs and series share: finding, renaming, relabelling and deleting.
+//! What runs and series share: lists, searches and filters.
 
 use super::{Result, Store, StoreError};
-use crate::model::{ImportId, Labels, api::Edit, api::Listing, check};
-use sqlx::{AssertSqlSafe, FromRow, QueryBuilder, Sqlite, sqlite::SqliteRow, types::Json};
+use crate::model::{ImportId, api::Listing};
+use sqlx::{FromRow, QueryBuilder, Sqlite, sqlite::SqliteRow, types::Json};
 use std::collections::BTreeMap;
 
 /// A label with more values than this identifies runs instead of grouping them,
 /// and is left to the search.
 pub const MOST_FACET_VALUES: usize = 40;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Kind {
     Run,
     Series,
@@ -77,7 +77,9 @@ impl Filter {
                 .push("))");
         }
         if let Some(import) = self.import {
-            query.push(" AND item.import = ").push_bind(import);
+            query.push(format!(" AND item.id IN (SELECT id FROM {table} WHERE import = "));
+            query.push_bind(import).push(" UNION ALL SELECT known_items.item FROM known_items WHERE kind = ");
+            query.push_bind(table).push(" AND known_items.import = ").push_bind(import).push(")");
         }
         for (key, value) in &self.labels {
             query
@@ -87,11 +89,10 @@ impl Filter {
         }
         for word in self.search.split_whitespace() {
             query.push(
-                " AND instr(lower(concat_ws(' ', item.name, item.project,
-                    (SELECT group_concat(key || '=' || value, ' ') \
-                        FROM json_each(item.labels)))), lower(",
+                " AND concat_ws(' ', item.name, item.project,
+                    (SELECT group_concat(key || '=' || value, ' ') FROM json_each(item.labels))) GLOB ",
             );
-            query.push_bind(word).push("))");
+            query.push_bind(in_any_case(word));
         }
         query
             .push(format!(" ORDER BY {id} DESC LIMIT "))
@@ -172,54 +173,18 @@ impl Store {
         facets.retain(|_, values| (2..=MOST_FACET_VALUES).contains(&values.len()));
         Ok(facets)
     }
+}
 
-    pub async fn edit(&self, kind: Kind, id: i64, change: Edit) -> Result<()> {
-        let table = kind.table();
-        let mut transaction = self.write().await?;
-        let current = sqlx::query_as(AssertSqlSafe(format!(
-            "SELECT name, labels, edit FROM {table} WHERE id = ?"
-        )));
-        let current: Option<(String, Json<Labels>, Json<Edit>)> =
-            current.bind(id).fetch_optional(&mut *transaction).await?;
-        let (mut name, Json(mut labels), Json(mut edit)) =
-            current.ok_or_else(|| kind.missing(id))?;
-        change.apply(&mut name, &mut labels);
-        check::name("name", &name)?;
-        check::labels(&labels)?;
-        edit.name = change.name.or(edit.name);
-        edit.labels.extend(change.labels);
-        let update = sqlx::query(AssertSqlSafe(format!(
-            "UPDATE {table} SET name = ?, labels = ?, edit = ? WHERE id = ?"
-        )));
-        update
-            .bind(name)
-            .bind(Json(labels))
-            .bind(Json(edit))
-            .bind(id)
-            .execute(&mut *transaction)
-            .await?;
-        Ok(transaction.commit().await?)
-    }
-
-    /// The originals go with the last run or series that came from them.
-    pub async fn delete(&self, kind: Kind, id: i64) -> Result<()> {
-        let mut transaction = self.write().await?;
-        let delete = sqlx::query_scalar(AssertSqlSafe(format!(
-            "DELETE FROM {} WHERE id = ? RETURNING import",
-            kind.table()
-        )));
-        let import: ImportId = delete
-            .bind(id)
-            .fetch_optional(&mut *transaction)
-            .await?
-            .ok_or_else(|| kind.missing(id))?;
-        let orphan = "DELETE FROM imports WHERE id = ?1
-            AND NOT EXISTS (SELECT 1 FROM runs WHERE import = ?1) \
-            AND NOT EXISTS (SELECT 1 FROM series WHERE import = ?1)";
-        sqlx::query(orphan)
-            .bind(import)
-            .execute(&mut *transaction)
-            .await?;
-        Ok(transaction.commit().await?)
-    }
+/// A pattern for GLOB that finds a word in any case. SQLite's own `lower` knows only ASCII.
+fn in_any_case(word: &str) -> String {
+    let class = |letter: char| {
+        let cases = [letter.to_lowercase().to_string(), letter.to_uppercase().to_string()];
+        let others = cases.into_iter().filter(|it| it.chars().count() == 1);
+        match letter {
+            '*' | '?' | '[' => format!("[{letter}]"),
+            _ if letter.is_alphabetic() => format!("[{letter}{}]", String::from_iter(others)),
+            _ => letter.to_string(),
+        }
+    };
+    format!("*{}*", String::from_iter(word.chars().map(class)))
 }

@@ -2,19 +2,24 @@
 
 mod backup;
 mod census;
+mod changes;
 mod excerpts;
 mod imports;
 mod items;
 mod jobs;
+mod known;
 mod links;
 mod nodes;
 mod queue;
+mod receipts;
 mod reimport;
 mod runs;
 mod series;
 mod tokens;
 
-pub use imports::{ImportOutcome, ImportRecord, NewImport};
+pub use changes::Chosen;
+pub use imports::NewImport;
+pub use receipts::{ImportOutcome, ImportRecord};
 pub use items::{Filter, Kind, MOST_FACET_VALUES};
 pub use runs::Project;
 
@@ -50,6 +55,8 @@ pub enum StoreError {
     NotFound(String),
     #[error("{0}")]
     Invalid(String),
+    #[error("{0}")]
+    Conflict(String),
     #[error(transparent)]
     Database(#[from] sqlx::Error),
     #[error(transparent)]

@@ -10,7 +10,7 @@ use sqlx::types::Json;
 macro_rules! select_nodes {
     ($rest:literal) => {
         concat!(
-            "SELECT name, version, inventory, seen_at > unixepoch() - 60 AS online,
+            "SELECT name, version, inventory, seen_at > unixepoch() - 60 AND NOT has_left AS online,
                     strftime('%Y-%m-%dT%H:%M:%SZ', seen_at, 'unixepoch') AS last_seen FROM nodes ",
             $rest
         )
@@ -22,15 +22,30 @@ pub(super) fn missing(name: &str) -> StoreError {
 }
 
 impl Store {
-    pub async fn register_node(&self, name: &str, registration: &Registration) -> Result<()> {
+    /// While a node is online, no agent with another node's token of that name takes its place.
+    pub async fn register_node(&self, name: &str, registration: &Registration, token_hash: &str) -> Result<()> {
         check::node_name(name)?;
-        let upsert = sqlx::query("INSERT OR REPLACE INTO nodes VALUES (?, ?, ?, unixepoch())");
-        upsert
-            .bind(name)
-            .bind(&registration.version)
-            .bind(Json(&registration.inventory))
-            .execute(&self.writer)
-            .await?;
+        let upsert = sqlx::query(
+            "INSERT INTO nodes VALUES (?1, ?2, ?3, unixepoch(), ?4, false)
+             ON CONFLICT DO UPDATE SET (version, inventory, seen_at, token_hash, has_left)
+                 = (?2, ?3, unixepoch(), ?4, false)
+             WHERE has_left OR seen_at <= unixepoch() - 60 OR token_hash IS ?4
+                 OR NOT EXISTS (SELECT 1 FROM tokens WHERE hash = token_hash)",
+        );
+        let upsert = upsert.bind(name).bind(&registration.version).bind(Json(&registration.inventory));
+        if upsert.bind(token_hash).execute(&self.writer).await?.rows_affected() == 0 {
+            return Err(StoreError::Conflict(format!(
+                "an agent with another token is online as {name}. Stop it or revoke its token, or \
+                 give this node a name of its own"
+            )));
+        }
+        Ok(())
+    }
+
+    /// Its agent has stopped. It is online again at its next word.
+    pub async fn leave_node(&self, name: &str) -> Result<()> {
+        let update = sqlx::query("UPDATE nodes SET has_left = true WHERE name = ?");
+        update.bind(name).execute(&self.writer).await?;
         Ok(())
     }
 
@@ -48,7 +63,7 @@ impl Store {
         found.ok_or_else(|| missing(name))
     }
 
-    /// Its open jobs are cancelled; the rest, and its runs, stay.
+    /// Its tokens are revoked and its open jobs cancelled; the other jobs, and its runs, stay.
     pub async fn forget_node(&self, name: &str) -> Result<()> {
         let mut transaction = self.write().await?;
         if sqlx::query("DELETE FROM nodes WHERE name = ?")
@@ -60,6 +75,8 @@ impl Store {
         {
             return Err(missing(name));
         }
+        let revoke = sqlx::query("DELETE FROM tokens WHERE node = ?").bind(name);
+        revoke.execute(&mut *transaction).await?;
         let cancel =
             "UPDATE jobs SET state = 'cancelled', finished_at = strftime('%Y-%m-%dT%H:%M:%SZ')
             WHERE node = ? AND state IN ('queued', 'running')";

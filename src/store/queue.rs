@@ -1,6 +1,6 @@
 //! Jobs as agents see them: claims, leases and results. Every step is safe to repeat.
 
-use super::{NewImport, Result, Store, jobs::missing, nodes};
+use super::{NewImport, Result, Store, jobs::missing, known::Known, nodes};
 use crate::model::{
     JobId,
     job::{Assignment, Claim, Heartbeat, MAX_ATTEMPTS, out_of_time},
@@ -119,10 +119,11 @@ impl Store {
     }
 
     /// The first result wins, from whichever attempt, even after the job was given up for lost.
-    pub async fn finish_job(&self, id: JobId, result: &NewImport) -> Result<()> {
+    /// With an `error`, the job has failed and keeps what it had finished.
+    pub async fn finish_job(&self, id: JobId, result: &NewImport, error: Option<&str>) -> Result<()> {
         let mut db = self.write().await?;
         let wanted = "SELECT attempt > 0 \
-            AND (state IN ('queued', 'running') OR state = 'failed' AND losses >= ?) \
+            AND import IS NULL AND (state IN ('queued', 'running') OR state = 'failed' AND losses >= ?) \
             FROM jobs WHERE id = ?";
         let wanted: Option<bool> = sqlx::query_scalar(wanted)
             .bind(MAX_ATTEMPTS)
@@ -130,10 +131,14 @@ impl Store {
             .fetch_optional(&mut *db)
             .await?;
         if wanted.ok_or_else(|| missing(id))? {
-            let import = result.insert(&mut db).await?.id;
-            let finish = "UPDATE jobs SET state = 'done', error = NULL, import = ?, \
-                finished_at = strftime('%Y-%m-%dT%H:%M:%SZ') WHERE id = ?";
+            // What a job has measured is its own, even where the figures agree with another's.
+            let earlier = result.earlier(&mut db).await?;
+            let import = result.insert(&mut db, earlier, &Known::new()).await?.id;
+            let finish = "UPDATE jobs SET state = iif(?1 IS NULL, 'done', 'failed'), \
+                error = substr(?1, 1, 20000), import = ?2, \
+                finished_at = strftime('%Y-%m-%dT%H:%M:%SZ') WHERE id = ?3";
             sqlx::query(finish)
+                .bind(error)
                 .bind(import)
                 .bind(id)
                 .execute(&mut *db)
@@ -191,7 +196,7 @@ impl Store {
 }
 
 async fn mark_seen(db: &mut SqliteConnection, node: &str) -> Result<()> {
-    let updated = sqlx::query("UPDATE nodes SET seen_at = unixepoch() WHERE name = ?")
+    let updated = sqlx::query("UPDATE nodes SET seen_at = unixepoch(), has_left = false WHERE name = ?")
         .bind(node)
         .execute(db)
         .await?;

@@ -1,6 +1,6 @@
 //! Replacing what was parsed from an import's originals, while ids and edits stay.
 
-use super::{Kind, NewImport, Result, Store, StoreError, imports::receipt};
+use super::{Kind, NewImport, Result, Store, StoreError, receipts::receipt};
 use crate::model::{
     ImportId, Labels,
     api::{Edit, Listing, Receipt},
@@ -125,7 +125,7 @@ async fn replace(
             Some(position) => {
                 fresh
                     .write(db, kind, import, Some(item.id), position, &item.edit)
-                    .await?
+                    .await?;
             }
             None => warnings.push(format!(
                 "{} is no longer found in the originals, and was kept as it was.",
@@ -135,7 +135,8 @@ async fn replace(
     }
     // In an unchanged list, a gap is something that the user deleted.
     if !is_same_list {
-        fresh.insert_missing(db, kind, import).await?;
+        let known = fresh.find_known(db).await?;
+        fresh.insert_missing(db, kind, import, &known).await?;
     }
     Ok(warnings)
 }

@@ -83,6 +83,25 @@ impl Store {
         Ok(found)
     }
 
+    /// Those that exist, the oldest first. Runs that were measured in turns keep their order.
+    pub async fn oldest_first(&self, ids: &[RunId]) -> Result<Vec<RunId>> {
+        let query = sqlx::query_scalar(
+            "WITH dated AS MATERIALIZED (
+                 SELECT runs.id, coalesce(parsed ->> 'batch', runs.id) AS batch,
+                     coalesce(unixepoch(parsed ->> 'measured_at'), unixepoch(imported_at)) AS date
+                 FROM json_each(?) AS asked JOIN runs ON runs.id = asked.value
+                 JOIN run_bodies ON run = runs.id JOIN imports ON imports.id = import)
+             SELECT id FROM dated ORDER BY min(date) OVER (PARTITION BY batch), id",
+        );
+        Ok(query.bind(Json(ids)).fetch_all(&self.readers).await?)
+    }
+
+    /// Those of them that are not stored, or no longer.
+    pub async fn gone_runs(&self, ids: &[RunId]) -> Result<Vec<RunId>> {
+        let query = sqlx::query_scalar("SELECT value FROM json_each(?) WHERE value NOT IN (SELECT id FROM runs)");
+        Ok(query.bind(Json(ids)).fetch_all(&self.readers).await?)
+    }
+
     pub async fn run(&self, id: RunId) -> Result<PackedRun> {
         self.runs(&[id])
             .await?

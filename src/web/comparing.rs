@@ -35,6 +35,9 @@ pub struct CompareQuery {
     pub sort: Option<Sort>,
     /// The label by which a table's columns are grouped.
     pub group: Option<String>,
+    /// The run that the steps from the baseline lead to, on the page and in the HTML file.
+    #[param(value_type = Option<i64>)]
+    pub explain: Option<RunId>,
     /// JSON by default.
     #[param(inline)]
     pub format: Option<Format>,

@@ -67,6 +67,7 @@ impl From<StoreError> for WebError {
         match error {
             StoreError::NotFound(_) => Self::new(StatusCode::NOT_FOUND, error),
             StoreError::Invalid(_) => Self::new(StatusCode::UNPROCESSABLE_ENTITY, error),
+            StoreError::Conflict(_) => Self::new(StatusCode::CONFLICT, error),
             _ if error.is_out_of_space() => {
                 tracing::error!("{error}");
                 let detail = "the server cannot write, most likely because its disk or quota is \
@@ -141,7 +142,9 @@ pub async fn present(State(app): State<App>, request: Request, next: Next) -> Re
     let mut response = if is_api {
         error.into_response()
     } else {
-        pages::failure(page, &error, is_read)
+        let mut shown = pages::failure(page, &error, is_read);
+        shown.extensions_mut().insert(error);
+        shown
     };
     response.headers_mut().extend(
         head.headers

@@ -8,6 +8,7 @@ mod comparing_series;
 mod connections;
 mod demo;
 mod error;
+mod forms;
 mod history;
 mod intake;
 mod observing;
@@ -66,6 +67,7 @@ pub struct Shared {
     /// both end an agent's wait.
     queue: watch::Sender<bool>,
     sign_in_codes: sign_in::Codes,
+    sent_forms: forms::Sent,
     metrics: observing::Metrics,
 }
 
@@ -89,6 +91,7 @@ impl App {
             settings,
             admin_hash: access::hash(admin_token),
             sign_in_codes: sign_in::Codes::default(),
+            sent_forms: forms::Sent::default(),
             metrics: observing::Metrics::default(),
         })))
     }
@@ -143,11 +146,13 @@ fn router(app: App) -> Router {
         .layer(fixed(header::CONTENT_SECURITY_POLICY, CONTENT_POLICY))
         .layer(fixed(header::X_CONTENT_TYPE_OPTIONS, "nosniff"))
         .layer(fixed(header::REFERRER_POLICY, "same-origin"))
-        .layer(fixed(header::CACHE_CONTROL, "private, no-cache"))
+        // Or Back would show a page after its user has signed out.
+        .layer(fixed(header::CACHE_CONTROL, "private, no-cache, no-store"))
         .layer(CompressionLayer::new().quality(CompressionLevel::Fastest))
         .with_state(app.clone());
     Router::new()
         .fallback_service(routes)
+        .layer(middleware::from_fn_with_state(app.clone(), forms::guard))
         .layer(middleware::map_request_with_state(app, strip_base_path))
 }
 

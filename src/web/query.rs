@@ -11,6 +11,7 @@ use std::str::FromStr;
 
 const USUAL_PAGE: u32 = 100;
 const LARGEST_PAGE: u32 = 1000;
+const LONGEST_SEARCH: usize = 4000;
 
 pub struct Query<T>(pub T);
 
@@ -59,6 +60,22 @@ pub fn id_list<T: FromStr + PartialEq>(
     Ok(ids)
 }
 
+/// The runs or series that one change is made to.
+pub fn chosen_items(values: &[String]) -> Result<Vec<i64>> {
+    let ids = id_list(values, "run or series", LARGEST_PAGE as usize)?;
+    if ids.is_empty() {
+        return Err(WebError::bad_request("choose at least one, by its id"));
+    }
+    Ok(ids)
+}
+
+/// A form's number, which is kept as text so that a wrong one can be shown again.
+pub fn whole_number(title: &str, typed: &str) -> Result<Option<u32>> {
+    let number = Some(typed.trim()).filter(|it| !it.is_empty()).map(str::parse);
+    let wrong = |_| WebError::bad_request(format!("{typed:?} is no whole number that {title} can be"));
+    number.transpose().map_err(wrong)
+}
+
 #[derive(Debug, Clone, Default, Serialize, Deserialize, utoipa::IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct ListQuery {
@@ -90,6 +107,9 @@ impl ListQuery {
             return Err(WebError::bad_request(
                 "there are too many search words and labels",
             ));
+        }
+        if search.len() > LONGEST_SEARCH {
+            return Err(WebError::bad_request(format!("the limit is {LONGEST_SEARCH} bytes a search")));
         }
         Ok(Filter {
             project: given(&self.project),

@@ -24,8 +24,8 @@ impl App {
         name: &str,
         registration: &Registration,
     ) -> anyhow::Result<String> {
-        self.store.register_node(name, registration).await?;
         let token = access::new_secret();
+        self.store.register_node(name, registration, &access::hash(&token)).await?;
         self.local_node
             .get_or_init(|| (access::hash(&token), name.to_owned()));
         Ok(token)

@@ -89,6 +89,7 @@ impl Received {
                 // A browser sends an empty part for a file input that was left alone.
                 (Some(path), _) if path.is_empty() && bytes.is_empty() => (),
                 (None, "csrf") => self.csrf = Some(text()),
+                (None, super::forms::ONCE) => (),
                 (None, "project") => self.about.project = Some(text()),
                 (None, "name") => self.about.name = Some(text()),
                 (None, "label") => self.about.label.extend(text().lines().map(str::to_owned)),
@@ -150,14 +151,11 @@ async fn parse(
     project: Option<String>,
     labels: Labels,
 ) -> Result<NewImport> {
-    slot.run(move || {
-        let import = import::read(files)?;
-        let originals = import
-            .originals
-            .into_iter()
-            .map(|file| (file.path, file.bytes))
-            .collect();
-        Ok(NewImport::new(import.document, originals, project, labels)?)
-    })
-    .await
+    slot.run(move || prepared(import::read(files)?, project, labels)).await
+}
+
+pub fn prepared(import: import::Import, project: Option<String>, labels: Labels) -> Result<NewImport> {
+    let sources = [import.sources.runs, import.sources.series];
+    let originals = import.originals.into_iter().map(|it| (it.path, it.bytes));
+    Ok(NewImport::new(import.document, sources, originals.collect(), project, labels)?)
 }

@@ -9,16 +9,16 @@ use regex::Regex;
 const SCOPES: [&str; 4] = ["read", "upload", "launch", "node"];
 /// The first pattern that fits says who may, besides the admin.
 /// Whatever fits none is the admin's alone.
-const ALLOWED: [(&str, &str); 11] = [
+const ALLOWED: [(&str, &str); 12] = [
     (
         "^GET /healthz$|^(GET|POST) /signin$|^POST /signout$",
         "anyone",
     ),
     (
-        r"^GET (/api/v1)?/(jobs|nodes)|^GET /metrics$",
+        r"^GET (/api/v1)?/(jobs|nodes)",
         "read launch",
     ),
-    (r"^GET /api/v1/imports/\{id\}/files", "read"),
+    (r"^GET /api/v1/imports/\{id\}/files|^GET /metrics$", "read"),
     (
         "^GET (/api/v1)?/(runs|series|compare|loops|imports|links)\
          |^GET /(history|charts|roofline)?$",
@@ -29,6 +29,7 @@ const ALLOWED: [(&str, &str); 11] = [
         "upload",
     ),
     (r"^(PATCH /api/v1|POST )/(runs|series)/\{id\}$", "upload"),
+    (r"^PATCH /api/v1/(runs|series|imports)|^POST /organise$", "upload"),
     (r"^POST /links|^DELETE /api/v1/links", "upload"),
     (
         r"^POST (/api/v1)?/jobs(/\{id\}/(cancel|repeat))?$",
@@ -36,7 +37,7 @@ const ALLOWED: [(&str, &str); 11] = [
     ),
     ("^(GET|POST) /(remeasure|tune)$", "launch"),
     (
-        r"^POST /api/v1/(nodes(/\{name\}/claim)?|jobs/\{id\}/(heartbeat|result))$",
+        r"^POST /api/v1/(nodes(/\{name\}/(claim|leave))?|jobs/\{id\}/(heartbeat|result))$",
         "node",
     ),
     ("^POST /api/v1/sign-in-links$", "read upload launch"),

@@ -13,6 +13,7 @@ mod cost;
 mod counted;
 mod edits;
 mod every_route;
+mod everyday;
 mod export;
 mod faults;
 mod findings;

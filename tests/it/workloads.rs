@@ -21,7 +21,6 @@ fn a_workload_is_chosen_in_the_form_and_run_again_with_one_click() {
     assert!(!server.json("/nodes").to_string().contains("make -B"));
     browser.open(&server.sign_in_link);
     browser.open(&format!("{}/remeasure", server.url));
-    browser.click("[name=kernels]:checked");
     browser.click("[name=workloads][value=cg]");
     for (field, text) in [("repeats", "2"), ("threads", "1"), ("project", "solver")] {
         browser.type_in(&format!("[name={field}]"), text);

@@ -101,6 +101,7 @@ pub fn run(folder: &Path) -> anyhow::Result<()> {
         ..Progress::default()
     });
     let mut inventory = None;
+    measure::scratch::remove_abandoned();
     let measured = Node::with(config).and_then(|node| {
         inventory = Some(node.inventory.clone());
         let Some(assignment) = assignment else {
@@ -119,14 +120,14 @@ pub fn run(folder: &Path) -> anyhow::Result<()> {
     let outcome = match measured {
         Ok(document) => Outcome::Done(document),
         Err(error) => {
-            let why = if error.is::<Stopped>() {
-                out_of_time(limit_s)
+            let outcome = if error.is::<Stopped>() {
+                Outcome::Failed(out_of_time(limit_s))
             } else {
                 std::thread::sleep(SIGNAL_LAG);
-                format!("{error:#}")
+                crate::agent::failure(error)
             };
             ensure!(!watch.is_signalled.load(SeqCst), "Slurm stopped the job");
-            Outcome::Failed(why)
+            outcome
         }
     };
     write(folder, RESULT, &Findings { inventory, outcome })

@@ -93,17 +93,31 @@ impl Partition {
     /// A stop leaves the jobs in Slurm, for the next start to take up.
     pub(super) fn serve(&self, agent: &Agent) -> anyhow::Result<()> {
         let known = self.inventory_file(agent)?;
-        let Some(mut inventory) = self.discover(agent, &known)? else {
+        let Some(inventory) = self.discover(agent, &known)? else {
             return Ok(());
         };
         let (welcome, spool) = agent.register(&inventory)?;
         let prefix = format!("looplens-{}-", spool.agent_id);
-        let mut held = HeldJobs::new(self, self.submissions(&prefix)?);
+        let served = self.serve_as(agent, &welcome, &spool, &prefix, inventory);
+        // Without its token, no cancel could ever reach them.
+        if served.as_ref().is_err_and(|it| it.downcast_ref().is_some_and(ClientError::is_shut_out)) {
+            for job in self.submissions(&prefix)? {
+                commands::cancel(&job.name)?;
+                job.remove();
+            }
+        }
+        served
+    }
+
+    /// `prefix` begins the names of its jobs.
+    fn serve_as(&self, agent: &Agent, welcome: &Welcome, spool: &Spool, prefix: &str, mut inventory: Inventory) -> anyhow::Result<()> {
+        let known = self.inventory_file(agent)?;
+        let mut held = HeldJobs::new(self, self.submissions(prefix)?);
         while !agent.switch.is_stopping() {
             let began = Instant::now();
             held.poll_if_due();
             if let Some(seen) = held
-                .tend(agent, &welcome, &spool)?
+                .tend(agent, welcome, spool)?
                 .filter(|seen| *seen != inventory)
             {
                 batch_job::write(&self.folder, &known, &seen)?;
@@ -112,7 +126,7 @@ impl Partition {
             }
             let has_room =
                 held.jobs.len() < self.slurm.jobs_at_once.map_or(JOBS_AT_ONCE, usize::from);
-            if has_room && let Some(assignment) = agent.claim(&welcome, &spool, held.ids())? {
+            if has_room && let Some(assignment) = agent.claim(welcome, spool, held.ids())? {
                 let id = assignment.id;
                 let attempt = assignment.attempt;
                 let folder = self.folder.join(format!("{prefix}{id}.{attempt}"));

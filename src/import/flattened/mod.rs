@@ -58,12 +58,19 @@ fn parse(source: &Source) -> Result<Document, ImportError> {
             }
         }
     }
+    let mut asides = Vec::new();
     for (run, doubts) in runs.iter_mut().zip(doubts) {
-        if !doubts.is_empty() {
+        // Loops without a source line get no verdict anyway, so they earn the run no mark.
+        if doubts.iter().any(|doubt| doubt.block.file.is_some()) {
             run.warn(doubt_warning(&doubts));
+        } else if !doubts.is_empty() {
+            asides.push(format!("{}: {}", run.name, doubt_warning(&doubts).text));
         }
     }
-    Ok(Document::of_runs(runs))
+    Ok(Document {
+        warnings: asides,
+        ..Document::of_runs(runs)
+    })
 }
 
 fn unsettled_loops_by_run(strands: &[Strand]) -> BTreeMap<usize, usize> {

@@ -16,9 +16,9 @@ use crate::{
         loop_columns, loop_table,
         table::{Row, Table},
     },
-    model::{Function, Loop, Run},
+    model::{Function, Loop, Run, Warning, WarningKind, base_name},
 };
-use std::collections::{HashMap, hash_map::Entry};
+use std::collections::{HashMap, HashSet, hash_map::Entry};
 
 type Result<T> = std::result::Result<T, ImportError>;
 
@@ -99,10 +99,13 @@ impl<'a> RunReader<'a> {
         let mut facts = self.facts(number)?;
         let mut loops;
         let mut expert = HashMap::new();
+        let mut warning = None;
         match self.folder.own(FileKind::Loops, number) {
             Some(profile) => {
                 loops = loops_of(Some(profile))?;
-                expert = by_key(loops_of(self.file_of(FileKind::Expert, number))?);
+                let beside = loops_of(self.file_of(FileKind::Expert, number))?;
+                warning = complete(&mut loops, &beside, profile);
+                expert = by_key(beside);
             }
             None => loops = loops_of(self.folder.own(FileKind::Expert, number))?,
         }
@@ -135,13 +138,15 @@ impl<'a> RunReader<'a> {
             None => format!("run_{}", number.unwrap_or(0)),
         };
         let functions = functions_of(self.file_of(FileKind::Functions, number))?;
+        let mut run = Run {
+            name,
+            loops,
+            functions,
+            ..Run::default()
+        };
+        warning.into_iter().for_each(|warning| run.warn(warning));
         Ok(RawRun {
-            run: Run {
-                name,
-                loops,
-                functions,
-                ..Run::default()
-            },
+            run,
             facts,
             is_one_of_a_sweep: !self.has_one_run,
         })
@@ -190,6 +195,21 @@ impl<'a> RunReader<'a> {
             }
         }
     }
+}
+
+/// A profile that was cut at the end of a line looks whole. The expert's table lists its loops too.
+fn complete(loops: &mut Vec<Loop>, expert: &[Loop], profile: &File) -> Option<Warning> {
+    let listed = HashSet::<LoopKey>::from_iter(loops.iter().map(LoopKey::of));
+    let own = loops.len();
+    loops.extend(expert.iter().filter(|it| !listed.contains(&LoopKey::of(it))).cloned());
+    (loops.len() > own).then(|| {
+        WarningKind::PartlyRead.saying(format!(
+            "{} has only {own} of the {} loops that the files beside it list, so it may be cut \
+             off. The others were taken from those files, and colder ones may be missing.",
+            base_name(&profile.path),
+            loops.len()
+        ))
+    })
 }
 
 fn by_key(loops: impl IntoIterator<Item = Loop>) -> HashMap<LoopKey, Loop> {

@@ -20,7 +20,7 @@ pub enum Page {
 
 /// By content, since a pasted page has no name. Scripts mention the same ids, so the marks are
 /// those of markup.
-pub fn kind(file: &File) -> Option<Page> {
+pub fn kind(file: &File, is_alone: bool) -> Option<Page> {
     let start = file.bytes.trim_ascii_start();
     let start = start.strip_prefix("\u{feff}".as_bytes()).unwrap_or(start);
     if !start.starts_with(b"<") {
@@ -35,7 +35,8 @@ pub fn kind(file: &File) -> Option<Page> {
     } else if has_id("_tab_global_metrics") {
         Some(Page::Index)
     } else if marks_of_loops.iter().all(|mark| text.contains(mark))
-        && !file.path.ends_with("/loops.html")
+        // Within a stability report, this page only sums up the runs.
+        && (is_alone || !file.path.ends_with("/loops.html"))
     {
         Some(Page::LoopsIndex)
     } else {

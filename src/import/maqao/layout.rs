@@ -27,6 +27,8 @@ pub enum FileKind {
 /// One experiment, or one report without its experiment.
 pub struct Folder<'a> {
     pub root: &'a str,
+    /// For a compare report, the folder that holds its `detailed`.
+    pub place_of_details: Option<&'a str>,
     files: HashMap<Slot, Listed<'a>>,
     /// Of all its files, also those that found their slot taken.
     indices: Vec<usize>,
@@ -55,7 +57,7 @@ patterns! {
     );
 }
 
-fn kind(name: &str, file: &File) -> Option<FileKind> {
+fn kind(name: &str, file: &File, is_alone: bool) -> Option<FileKind> {
     Some(match name {
         "lprof_loops.csv" | "lprof_npsu.csv" => FileKind::Loops,
         "lprof_functions.csv" => FileKind::Functions,
@@ -67,7 +69,7 @@ fn kind(name: &str, file: &File) -> Option<FileKind> {
         "input_manifest.csv" => FileKind::Manifest,
         _ => match name.strip_suffix("_cqa.csv") {
             Some(key) => FileKind::Cqa(key.to_owned()),
-            None => FileKind::Page(html::kind(file)?),
+            None => FileKind::Page(html::kind(file, is_alone)?),
         },
     })
 }
@@ -75,9 +77,9 @@ fn kind(name: &str, file: &File) -> Option<FileKind> {
 pub fn folders(files: &[File]) -> Vec<Folder<'_>> {
     let mut sorter = Sorter::default();
     for (index, file) in files.iter().enumerate() {
-        sorter.add(Listed { index, file });
+        sorter.add(Listed { index, file }, files.len() == 1);
     }
-    drop_repeated_details(sorter.folders)
+    mark_repeated_details(sorter.folders)
 }
 
 #[derive(Default)]
@@ -90,10 +92,10 @@ struct Sorter<'a> {
 }
 
 impl<'a> Sorter<'a> {
-    fn add(&mut self, listed: Listed<'a>) {
+    fn add(&mut self, listed: Listed<'a>, is_alone: bool) {
         let path = listed.file.path.as_str();
         let (parent, name) = path.rsplit_once('/').unwrap_or(("", path));
-        let Some(kind) = kind(name, listed.file) else {
+        let Some(kind) = kind(name, listed.file, is_alone) else {
             return;
         };
         let mut slot = Slot { kind, run: None };
@@ -125,6 +127,7 @@ impl<'a> Sorter<'a> {
             known.push(self.folders.len());
             self.folders.push(Folder {
                 root,
+                place_of_details: None,
                 files: HashMap::new(),
                 indices: Vec::new(),
                 used: RefCell::default(),
@@ -138,16 +141,16 @@ impl<'a> Sorter<'a> {
 
 /// A compare report's `detailed/run_N` are its runs again, with functions and outer loops, so they
 /// take its place.
-fn drop_repeated_details(mut folders: Vec<Folder<'_>>) -> Vec<Folder<'_>> {
+fn mark_repeated_details(mut folders: Vec<Folder<'_>>) -> Vec<Folder<'_>> {
     let detailed: HashSet<&str> = folders
         .iter()
         .filter_map(|folder| Some(folder.root.rsplit_once("/detailed/")?.0))
         .collect();
-    let is_replaced = |(slot, listed): (&Slot, &Listed)| {
-        let parent = listed.file.path.rsplit_once('/').map(|(parent, _)| parent);
-        matches!(slot.kind, FileKind::Page(_)) && parent.is_some_and(|path| detailed.contains(path))
-    };
-    folders.retain(|folder| !folder.files.iter().any(is_replaced));
+    for folder in &mut folders {
+        let pages = folder.files.iter().filter(|(slot, _)| matches!(slot.kind, FileKind::Page(_)));
+        let mut places = pages.filter_map(|(_, it)| Some(it.file.path.rsplit_once('/')?.0));
+        folder.place_of_details = places.find_map(|place| detailed.get(place).copied());
+    }
     folders
 }
 

@@ -1,6 +1,7 @@
 //! What MAQAO ONE View leaves on disk.
 
 mod compare_page;
+mod copied_page;
 mod cqa;
 mod cqa_model;
 mod experiment;
@@ -16,13 +17,13 @@ mod text_report;
 mod workbook;
 
 use super::{
-    File, ImportError,
+    File, ImportError, damage,
     limits::{Limit, Tally},
 };
 use crate::model::{Document, Run};
 use facts::Facts;
 use layout::Folder;
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 pub const NAME: &str = "MAQAO experiments, reports and exports";
 
@@ -86,9 +87,28 @@ impl Experiment<'_> {
     }
 }
 
-/// Whether a file of any name is a text or xlsx export.
+/// The compare reports that have `detailed` folders, by the folder that holds those.
+#[derive(Default)]
+struct ComparedRuns<'a>(HashMap<&'a str, Experiment<'a>>);
+
+impl<'a> ComparedRuns<'a> {
+    /// `detailed/run_2` is its report's second run, whose name only the report states.
+    fn name(&self, detailed: &mut Experiment<'a>) -> Option<()> {
+        let (place, number) = detailed.root.rsplit_once("/detailed/run_")?;
+        let report = self.0.get(place)?;
+        let named = report.runs.get(number.parse::<usize>().ok()?.checked_sub(1)?)?;
+        let [only] = &mut detailed.runs[..] else {
+            return None;
+        };
+        only.run.name.clone_from(&named.run.name);
+        detailed.root = report.root;
+        Some(())
+    }
+}
+
+/// Whether a file of any name is a text or xlsx export, or a copied page.
 pub fn is_export(file: &File) -> bool {
-    workbook::recognise(file) || text_report::recognise(file)
+    workbook::recognise(file) || text_report::recognise(file) || copied_page::recognise(file)
 }
 
 pub fn read(files: &[File]) -> Result<Experiments, ImportError> {
@@ -98,11 +118,19 @@ pub fn read(files: &[File]) -> Result<Experiments, ImportError> {
     let mut tally = Tally::default();
     let mut folders = layout::folders(files);
     folders.sort_by_key(|folder| folder.root);
+    let mut compared = ComparedRuns::default();
     for folder in folders {
-        let experiment = Experiment {
+        let mut experiment = Experiment {
             root: folder.root,
             runs: read_folder(&folder)?,
         };
+        if let Some(place) = folder.place_of_details {
+            compared.0.insert(place, experiment);
+            owned.extend(folder.indices());
+            used.extend(folder.used());
+            continue;
+        }
+        compared.name(&mut experiment);
         if experiment.runs.is_empty() {
             continue;
         }
@@ -120,24 +148,31 @@ pub fn read(files: &[File]) -> Result<Experiments, ImportError> {
         let path = file.path.as_str();
         let experiment = Experiment {
             root: path.rsplit_once('.').map_or(path, |(stem, _)| stem),
-            runs: vec![read_export(file)?],
+            runs: read_export(file)?,
         };
         experiment.count(path, &mut tally)?;
         used.insert(index);
         found.push(experiment);
     }
+    let mut document = Document::of_runs(naming::finish(found));
+    for file in used.iter().map(|index| &files[*index]) {
+        damage::refuse_garbled(file, &document)?;
+        document.warnings.extend(damage::cut_figure(file));
+    }
     Ok(Experiments {
-        document: Document::of_runs(naming::finish(found)),
+        document,
         used,
         owned,
     })
 }
 
-fn read_export(file: &File) -> Result<RawRun, ImportError> {
+fn read_export(file: &File) -> Result<Vec<RawRun>, ImportError> {
     if workbook::recognise(file) {
-        workbook::read(file)
+        Ok(vec![workbook::read(file)?])
+    } else if copied_page::recognise(file) {
+        copied_page::read(file)
     } else {
-        text_report::read(file)
+        Ok(vec![text_report::read(file)?])
     }
 }
 

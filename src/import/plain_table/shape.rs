@@ -9,7 +9,7 @@ const DELIMITERS: [u8; 4] = [b'\t', b';', b',', b'|'];
 /// Titles above the header, not counting comments.
 const MOST_TITLES: usize = 5;
 const ROWS_LOOKED_AT: usize = 200;
-const MOST_COLUMNS: usize = 256;
+pub const MOST_COLUMNS: usize = 1024;
 /// So much of a line shows whether it is a row. The table's reader gets all of it.
 const BYTES_LOOKED_AT: usize = 1 << 20;
 const CELLS_LOOKED_AT: usize = 4 * MOST_COLUMNS;

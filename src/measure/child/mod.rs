@@ -2,9 +2,12 @@
 //! killed when the program ends, when it is stopped, and when this process dies.
 
 mod accounts;
+pub mod last_words;
 mod lifeline;
+mod strays;
 
 pub use accounts::Accounts;
+pub use strays::{Family, end_all_marked};
 
 use super::{Stopped, Watch, files};
 use anyhow::{Context, anyhow};
@@ -40,28 +43,35 @@ pub fn command(program: impl AsRef<OsStr>) -> Command {
     for variable in TOKEN_VARIABLES {
         command.env_remove(variable);
     }
+    strays::add_mark(&mut command);
     command
 }
 
-/// Runs a command to its end. If it fails, the error holds what it wrote to stderr.
+/// Runs a command to its end. If it fails, the error holds its status, its errors and its last words.
 pub fn run(command: &mut Command, watch: &dyn Watch) -> anyhow::Result<()> {
     Running::start(command.stdin(Stdio::null()).stdout(Stdio::null()))?.finish(watch)
 }
 
 /// What a short command prints if it succeeds; else the start of its complaint is the error.
 pub fn probe(command: &mut Command) -> anyhow::Result<Vec<u8>> {
+    probe_watched(command, None)
+}
+
+/// The same, within a job that may be stopped.
+pub fn probe_watched(command: &mut Command, watch: Option<&dyn Watch>) -> anyhow::Result<Vec<u8>> {
     // A file, because a pipe stays open for as long as anything that the command left running.
     let mut output = tempfile::tempfile()?;
     let mut running = Running::start(command.stdin(Stdio::null()).stdout(output.try_clone()?))?;
     let began = Instant::now();
     await_end(&running.child, || {
         anyhow::ensure!(began.elapsed() < PROBE_LIMIT, NoAnswer);
+        anyhow::ensure!(!watch.is_some_and(Watch::should_stop), Stopped);
         Ok(())
     })?;
     // A set-up line may have started a service, such as a licence server.
     let status = running.reap_sparing_group()?;
     if !status.success() {
-        return Err(running.failure(status, MOST_PROBE_MESSAGE_LINES));
+        return Err(running.complaint(status));
     }
     let mut printed = Vec::new();
     output.rewind()?;
@@ -160,12 +170,15 @@ impl Running {
                 at: ended,
                 accounts,
             }),
-            status => Err(self.failure(status, usize::MAX)),
+            status => Err(match last_words::of(&self.stderr).as_str() {
+                "" => anyhow!("it ended with {status}"),
+                words => anyhow!("it ended with {status}. It wrote to stderr:\n{words}"),
+            }),
         }
     }
 
     /// In the child's own words, where it has any.
-    fn failure(&mut self, status: ExitStatus, most_lines: usize) -> anyhow::Error {
+    fn complaint(&mut self, status: ExitStatus) -> anyhow::Error {
         let mut bytes = Vec::new();
         if self.stderr.rewind().is_ok() {
             let mut start = (&self.stderr).take(MOST_MESSAGE_BYTES);
@@ -173,7 +186,7 @@ impl Running {
         }
         let bytes = strip_ansi_escapes::strip(bytes);
         let text = String::from_utf8_lossy(&bytes);
-        let words = Vec::from_iter(text.trim().lines().take(most_lines)).join("\n");
+        let words = Vec::from_iter(text.trim().lines().take(MOST_PROBE_MESSAGE_LINES)).join("\n");
         if words.is_empty() {
             anyhow!("it ended with {status}")
         } else if status.code().is_none() {

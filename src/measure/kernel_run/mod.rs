@@ -159,10 +159,12 @@ impl<'a> Bench<'a> {
             |it| self.trial(it),
             |trial| format!("{} a call", seconds(trial.report.call_s(), 0.0)),
         )?;
-        configurations
-            .iter()
-            .zip(&trials)
-            .map(|(configuration, trials)| self.result(configuration, trials))
-            .collect()
+        let mut runs = Vec::new();
+        for (configuration, trials) in configurations.iter().zip(&trials) {
+            if !trials.is_empty() {
+                runs.extend(self.steps.survive(self.result(configuration, trials))?);
+            }
+        }
+        Ok(runs)
     }
 }

@@ -90,7 +90,7 @@ impl Compiler {
     fn prove(name: &str, config: &CompilerConfig) -> anyhow::Result<Self> {
         let mut building = Environment::default();
         if let Some(line) = &config.setup {
-            building = building.after(line).context("its set-up line failed")?;
+            building = building.after(line, None).context("its set-up line failed")?;
         }
         let program = config.path.as_deref().unwrap_or(Path::new(name));
         let path = which::which_in(

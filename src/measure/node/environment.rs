@@ -1,6 +1,7 @@
 //! The environment that a set-up line such as `module load intel` leaves behind.
 
 use crate::measure::child::{self, TOKEN_VARIABLES};
+use crate::measure::Watch;
 use anyhow::ensure;
 use std::{
     collections::BTreeMap,
@@ -30,11 +31,11 @@ pub struct Environment(BTreeMap<OsString, Option<OsString>>);
 
 impl Environment {
     /// What a bash line leaves behind.
-    pub fn after(&self, line: &str) -> anyhow::Result<Self> {
+    pub fn after(&self, line: &str, watch: Option<&dyn Watch>) -> anyhow::Result<Self> {
         let script = format!(
             "{{ {DEFINE_MODULE}; }} >/dev/null 2>&1; {{ {line}\n}} >&2 && exec /usr/bin/env -0"
         );
-        let printed = child::probe(self.command("bash").arg("-c").arg(script))?;
+        let printed = child::probe_watched(self.command("bash").arg("-c").arg(script), watch)?;
         ensure!(!printed.is_empty(), "it ends the shell");
         let mut changes = BTreeMap::from_iter(env::vars_os().map(|(name, _)| (name, None)));
         for entry in printed.split(|&byte| byte == 0) {

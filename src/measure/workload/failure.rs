@@ -1,12 +1,10 @@
 //! The ways in which a workload's lines fail, with what they printed.
 
-use crate::measure::Stopped;
+use crate::measure::{Stopped, child::last_words};
 use std::{
     fs::File,
     io::{self, Read, Seek, SeekFrom},
 };
-
-const LAST_WORDS_BYTES: u64 = 2000;
 
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
@@ -16,7 +14,7 @@ pub struct RunFailed(pub String);
 #[error("the run's check failed: {0}")]
 pub struct CheckFailed(pub String);
 
-/// Many programs complain on stdout, so its end is added. Being stopped is no failure.
+/// Many programs complain on stdout, so that is added. Being stopped is no failure.
 pub fn explained<E: Into<anyhow::Error>>(
     error: anyhow::Error,
     printed: &File,
@@ -25,8 +23,7 @@ pub fn explained<E: Into<anyhow::Error>>(
     if error.is::<Stopped>() {
         return error;
     }
-    let last_words = tail(printed, LAST_WORDS_BYTES).unwrap_or_default();
-    match String::from_utf8_lossy(&last_words).trim() {
+    match last_words::of(printed).as_str() {
         "" => kind(format!("{error:#}")).into(),
         words => kind(format!("{error:#}\nIts output ended with:\n{words}")).into(),
     }

@@ -117,9 +117,11 @@ pub fn run(
             |it| it.copy.execute(it.memory, is_first(it), steps.watch),
             |trial| seconds(trial.execution.elapsed_s, 0.0),
         )?;
-        for (configuration, trials) in configurations.iter().zip(trials) {
+        let finished = configurations.iter().zip(trials);
+        for (configuration, trials) in finished.filter(|(_, trials)| !trials.is_empty()) {
             let result = configuration.result(trials, node, steps);
-            document.append(result.with_context(|| configuration.name.clone())?);
+            let result = steps.survive(result.with_context(|| configuration.name.clone()))?;
+            document.append(result.unwrap_or_default());
         }
     }
     finish_batch(&mut document);

@@ -19,6 +19,7 @@ use crate::{
         node::{Collect, Environment},
         program::Execution,
         sampling,
+        scratch::Scratch,
         usage::UsageMeter,
     },
     model::{Document, Ending, node::MemoryKind, plan::Plan},
@@ -45,7 +46,7 @@ pub struct WorkingCopy<'a> {
     environment: Environment,
     /// By the clock of its file system.
     copied: SystemTime,
-    scratch: TempDir,
+    scratch: Scratch,
     /// The run line may call its scripts too.
     log: CompilerLog,
 }
@@ -66,10 +67,7 @@ pub struct Trial {
 
 impl<'a> WorkingCopy<'a> {
     pub fn build(recipe: Recipe<'a>, plan: &Plan, watch: &dyn Watch) -> anyhow::Result<Self> {
-        let scratch = tempfile::Builder::new()
-            .prefix("looplens-")
-            .tempdir()
-            .context("cannot create a build folder")?;
+        let scratch = Scratch::new()?;
         Self::build_in(scratch, recipe, plan, watch)
     }
 
@@ -85,7 +83,7 @@ impl<'a> WorkingCopy<'a> {
     }
 
     fn build_in(
-        scratch: TempDir,
+        scratch: Scratch,
         recipe: Recipe<'a>,
         plan: &Plan,
         watch: &dyn Watch,
@@ -116,7 +114,7 @@ impl<'a> WorkingCopy<'a> {
         environment.set("OMP_NUM_THREADS", threads.to_string());
         environment.set("THREADS", threads.to_string());
         if let Some(line) = &recipe.config.setup {
-            environment = environment.after(line).context("its set-up line failed")?;
+            environment = environment.after(line, Some(watch)).context("its set-up line failed")?;
         }
         let mut check = None;
         if let Some(line) = &recipe.config.build
@@ -191,7 +189,7 @@ impl<'a> WorkingCopy<'a> {
     }
 
     pub fn results_folder(&self) -> anyhow::Result<ResultsFolder> {
-        let scratch = tempfile::tempdir_in(&self.scratch)?;
+        let scratch = tempfile::tempdir_in(self.scratch.path())?;
         // Importers name things after their folder.
         let path = scratch.path().join(self.recipe.name);
         fs::create_dir(&path)?;

@@ -17,6 +17,8 @@ use std::collections::BTreeSet;
 
 /// A loop that cannot pair is shown at first only from this coverage on.
 const NOTABLE_COVERAGE_PCT: f64 = 1.0;
+/// Below this, such a loop is left out even of a short table: it is mostly a runtime's.
+const NEGLIGIBLE_PCT: f64 = 0.5;
 /// The table shows about this many cells at first, however many runs there are, …
 const CELLS_SHOWN: usize = 600;
 /// … and no browser could lay out more than this many.
@@ -98,14 +100,18 @@ impl<'a> LoopTable<'a> {
                     .any(|(_, cell)| cell.judgement.is_change())
         };
         let is_notable = |row: &Row| row.is_notable(NOTABLE_COVERAGE_PCT) && has_samples(row);
-        let wants_all = asked_for_more
-            || comparison.rows.len() <= FEWEST_ROWS
-            || !comparison.rows.iter().any(is_notable);
+        let is_negligible = |row: &Row| {
+            let is_tiny = |(run, _)| comparison.share_pct(row, run).is_some_and(|it| it < NEGLIGIBLE_PCT);
+            !is_notable(row) && row.cells.listed().all(is_tiny)
+        };
+        let wants_all = asked_for_more || !comparison.rows.iter().any(is_notable);
+        let is_short = comparison.rows.len() <= FEWEST_ROWS;
+        let is_wanted = |row: &Row| wants_all || is_notable(row) || is_short && !is_negligible(row);
         let open: BTreeSet<&String> = options.open.iter().take(MOST_ROWS).collect();
         let mut rows = Vec::new();
         let mut hidden_s = vec![None; run_count];
         for row in &comparison.rows {
-            if rows.len() < limit && (wants_all || is_notable(row)) || open.contains(&row.key) {
+            if rows.len() < limit && is_wanted(row) || open.contains(&row.key) {
                 rows.push(row);
                 continue;
             }

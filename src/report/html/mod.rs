@@ -44,6 +44,8 @@ struct Report<'a> {
 pub struct Sharing {
     pub with_source: bool,
     pub note: String,
+    /// The run that the waterfall leads to.
+    pub steps_to: Option<crate::model::RunId>,
 }
 
 impl Report<'_> {
@@ -72,7 +74,7 @@ pub fn render(
     view: &View,
     sharing: &Sharing,
 ) -> askama::Result<String> {
-    let waterfall = WaterfallChart::new(&comparison, None);
+    let waterfall = WaterfallChart::new(&comparison, sharing.steps_to);
     view.apply(&mut comparison);
     let comparison = &comparison;
     let view = &View {

@@ -15,6 +15,7 @@ use crate::{
         App,
         access::{ActAsNode, Allowed},
         error::{Result, WebError},
+        uploading,
     },
 };
 use axum::{
@@ -41,12 +42,26 @@ pub async fn register(
         .unwrap_or(&registration.host)
         .to_owned();
     allowed.viewer.require_node(&name)?;
-    app.store.register_node(&name, &registration).await?;
+    let token_hash = allowed.viewer.grant.map(|it| it.token_hash).unwrap_or_default();
+    app.store.register_node(&name, &registration, &token_hash).await?;
     Ok(Json(Welcome {
         name,
         server: app.instance.clone(),
         version: env!("CARGO_PKG_VERSION").into(),
     }))
+}
+
+/// Say that the node's agent stops
+#[utoipa::path(post, path = "/api/v1/nodes/{name}/leave", tag = "agent", params(("name" = String, Path)),
+    responses((status = NO_CONTENT, description = "It is offline")))]
+pub async fn leave(
+    allowed: Allowed<ActAsNode>,
+    State(app): State<App>,
+    Path(name): Path<String>,
+) -> Result<StatusCode> {
+    allowed.viewer.require_node(&name)?;
+    app.store.leave_node(&name).await?;
+    Ok(StatusCode::NO_CONTENT)
 }
 
 /// Take the node's next job
@@ -143,23 +158,24 @@ pub async fn report(
         body.map_err(|rejection| WebError::new(rejection.status(), rejection.body_text()))?;
     let report = slot.run(move || read_report(&body)).await?;
     require_same_server(&app, &report.server)?;
-    match report.outcome {
-        Outcome::Done(document) => match slot.run(move || prepare(document, job)).await {
-            Ok(result) => app.store.finish_job(id, &result).await?,
-            Err(error) => {
-                app.store
-                    .fail_job(
-                        id,
-                        report.attempt,
-                        &format!("the node's result was refused: {error}"),
-                    )
-                    .await?
-            }
-        },
-        Outcome::Failed(error) => app.store.fail_job(id, report.attempt, &error).await?,
+    let (document, error) = match report.outcome {
+        Outcome::Done(document) => (document, None),
+        Outcome::PartlyDone { finished, error } => (finished, Some(error)),
+        Outcome::Failed(error) => {
+            app.store.fail_job(id, report.attempt, &error).await?;
+            return Ok(StatusCode::NO_CONTENT);
+        }
         Outcome::Released => {
             app.store.release_job(id, report.attempt).await?;
             app.wake_agents();
+            return Ok(StatusCode::NO_CONTENT);
+        }
+    };
+    match slot.run(move || prepare(document, job)).await {
+        Ok(result) => app.store.finish_job(id, &result, error.as_deref()).await?,
+        Err(why) => {
+            let why = format!("the node's result was refused: {why}");
+            app.store.fail_job(id, report.attempt, &why).await?;
         }
     }
     Ok(StatusCode::NO_CONTENT)
@@ -199,17 +215,6 @@ fn prepare(mut document: Document, job: Job) -> Result<NewImport> {
         path: format!("job-{}.json", job.id),
         bytes: serde_json::to_vec(&document).map_err(anyhow::Error::new)?,
     };
-    let import = import::read(vec![file])?;
-    let originals = import
-        .originals
-        .into_iter()
-        .map(|file| (file.path, file.bytes))
-        .collect();
     let labels = Labels::from([(labels::NODE.to_owned(), job.node)]);
-    Ok(NewImport::new(
-        import.document,
-        originals,
-        Some(job.project),
-        labels,
-    )?)
+    uploading::prepared(import::read(vec![file])?, Some(job.project), labels)
 }

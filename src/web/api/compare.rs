@@ -46,6 +46,7 @@ pub async fn compare(
     let format = query.format.unwrap_or(Format::Json);
     let sharing = Sharing {
         with_source: query.source.unwrap_or(false),
+        steps_to: query.explain,
         note: query.note.clone().unwrap_or_default(),
     };
     let render = move |_: &Study, comparison: Comparison| {

@@ -38,7 +38,7 @@ pub struct FileContent(#[expect(dead_code, reason = "only its schema is used")] 
         (status = CREATED, description = "Stored", body = Receipt),
         (
             status = OK,
-            description = "The same project, labels and content were stored before",
+            description = "All of it was stored before, in that project and with those labels",
             body = Receipt
         )
     )

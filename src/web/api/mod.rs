@@ -1,6 +1,7 @@
 //! The JSON API. Its OpenAPI document is derived from these handlers.
 
 mod agent;
+mod changes;
 mod compare;
 mod compare_series;
 mod imports;
@@ -39,11 +40,11 @@ pub fn routes() -> Router<App> {
         .routes(routes!(server::backup))
         .routes(routes!(imports::list_imports, imports::create_import))
         .routes(routes!(imports::reimport))
-        .routes(routes!(imports::get_import))
+        .routes(routes!(imports::get_import, changes::edit_import, changes::delete_import))
         .routes(routes!(imports::get_original))
-        .routes(routes!(runs::list_runs))
+        .routes(routes!(runs::list_runs, changes::edit_runs, changes::delete_runs))
         .routes(routes!(runs::get_run, runs::edit_run, runs::delete_run))
-        .routes(routes!(series::list_series))
+        .routes(routes!(series::list_series, changes::edit_many_series, changes::delete_many_series))
         .routes(routes!(
             series::get_series,
             series::edit_series,
@@ -60,6 +61,7 @@ pub fn routes() -> Router<App> {
         .routes(routes!(jobs::get_job))
         .routes(routes!(jobs::get_job_log))
         .routes(routes!(jobs::cancel_job))
+        .routes(routes!(agent::leave))
         .routes(routes!(agent::claim))
         .routes(routes!(agent::heartbeat))
         .routes(routes!(agent::report))

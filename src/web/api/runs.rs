@@ -3,7 +3,7 @@ use crate::{
         Run, RunId,
         api::{Edit, Listing, RunSummary, Stored},
     },
-    store::Kind,
+    store::{Chosen, Kind},
     web::{
         App,
         access::{Admin, Allowed, Read, Upload},
@@ -43,7 +43,7 @@ pub async fn get_run(
         .await
 }
 
-/// Rename or relabel a run
+/// Rename, relabel or move a run
 ///
 /// Needs `upload`.
 #[utoipa::path(
@@ -60,7 +60,7 @@ pub async fn edit_run(
     Path(id): Path<i64>,
     Json(edit): Json<Edit>,
 ) -> Result<StatusCode> {
-    app.store.edit(Kind::Run, id, edit).await?;
+    app.store.edit(&Chosen::one(Kind::Run, id), &edit).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -74,6 +74,6 @@ pub async fn delete_run(
     State(app): State<App>,
     Path(id): Path<i64>,
 ) -> Result<StatusCode> {
-    app.store.delete(Kind::Run, id).await?;
+    app.store.delete(&Chosen::one(Kind::Run, id)).await?;
     Ok(StatusCode::NO_CONTENT)
 }

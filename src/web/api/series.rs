@@ -3,7 +3,7 @@ use crate::{
         Series, SeriesId,
         api::{Edit, Listing, SeriesSummary, Stored},
     },
-    store::Kind,
+    store::{Chosen, Kind},
     web::{
         App,
         access::{Admin, Allowed, Read, Upload},
@@ -39,7 +39,7 @@ pub async fn get_series(
     Ok(Json(app.store.series(id).await?))
 }
 
-/// Rename or relabel a series
+/// Rename, relabel or move a series
 ///
 /// Needs `upload`.
 #[utoipa::path(
@@ -56,7 +56,7 @@ pub async fn edit_series(
     Path(id): Path<i64>,
     Json(edit): Json<Edit>,
 ) -> Result<StatusCode> {
-    app.store.edit(Kind::Series, id, edit).await?;
+    app.store.edit(&Chosen::one(Kind::Series, id), &edit).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -70,6 +70,6 @@ pub async fn delete_series(
     State(app): State<App>,
     Path(id): Path<i64>,
 ) -> Result<StatusCode> {
-    app.store.delete(Kind::Series, id).await?;
+    app.store.delete(&Chosen::one(Kind::Series, id)).await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -6,7 +6,7 @@ use crate::{
     store::StoreError,
     web::{
         App,
-        access::{Admin, Allowed, SeeJobs},
+        access::{Admin, Allowed, ReadPrivate},
         error::Result,
     },
 };
@@ -29,7 +29,7 @@ pub async fn health() -> &'static str {
 
 /// Metrics for Prometheus
 ///
-/// Needs `read` or `launch`, also under `--public-read`.
+/// Needs `read`, also under `--public-read`.
 #[utoipa::path(
     get,
     path = "/metrics",
@@ -43,7 +43,7 @@ pub async fn health() -> &'static str {
         )
     )
 )]
-pub async fn metrics(_: Allowed<SeeJobs>, State(app): State<App>) -> Result<impl IntoResponse> {
+pub async fn metrics(_: Allowed<ReadPrivate>, State(app): State<App>) -> Result<impl IntoResponse> {
     let kind = "application/openmetrics-text; version=1.0.0; charset=utf-8";
     Ok((
         [(header::CONTENT_TYPE, kind)],

@@ -18,10 +18,17 @@ use axum::{
 impl App {
     pub(in crate::web) async fn create_token(&self, new: NewToken) -> Result<CreatedToken> {
         let token = new_secret();
-        Ok(CreatedToken {
-            about: self.store.add_token(new, &hash(&token)).await?,
-            token,
-        })
+        let others = self.store.tokens().await?;
+        let about = self.store.add_token(new, &hash(&token)).await?;
+        let is_taken = |node: &&String| others.iter().any(|it| it.node.as_ref() == Some(*node));
+        let warning = about.node.as_ref().filter(is_taken).map(|node| {
+            format!(
+                "The node {node} has a token already. An agent with this one is refused while that \
+                 node is online, and takes its place once it is not. For another machine, choose \
+                 another name."
+            )
+        });
+        Ok(CreatedToken { about, token, warning })
     }
 }
 

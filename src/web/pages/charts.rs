@@ -31,7 +31,8 @@ pub const MAX_CHARTED: usize = 500;
 pub struct Choices {
     /// Ids. Without any, the filters alone choose.
     series: Vec<String>,
-    pub log_x: bool,
+    /// By default, only for working sets.
+    pub log_x: Option<bool>,
     pub log_y: bool,
     /// The two series whose ratio is drawn.
     pub divide: Option<i64>,
@@ -57,12 +58,13 @@ struct ChartsPage<'a> {
 
 pub async fn show(
     _: Allowed<Read>,
-    page: Page,
+    mut page: Page,
     State(app): State<App>,
     Query(choices): Query<Choices>,
     Query(list): Query<ListQuery>,
 ) -> Result<Response> {
     let ids: Vec<SeriesId> = query::id_list(&choices.series, "series", MAX_CHARTED)?;
+    page.remaining_series(&app, ids.clone()).await?;
     let scope = Filter {
         ids: ids.iter().map(|id| id.0).collect(),
         limit: MAX_CHARTED as u32,
@@ -88,6 +90,7 @@ pub async fn show(
         if let Some(index) = choices.csv {
             return csv(&panels, index, &choices);
         }
+        page.omissions.extend(why_no_ratio(&panels, &choices));
         let own_query = format!("?{}&{}", query::encode(&list), query::encode(&choices));
         let is_summary = |panel: &Panel| {
             panel
@@ -130,6 +133,19 @@ pub async fn show(
         })
     })
     .await
+}
+
+fn why_no_ratio(panels: &[Panel], choices: &Choices) -> Option<String> {
+    let panel_of = |id: i64| panels.iter().position(|it| it.lines.iter().any(|line| line.id == id));
+    let (above, below) = choices.divide.zip(choices.by)?;
+    let why = match (panel_of(above), panel_of(below)) {
+        (None, _) => format!("series {above} is gone, or not among those shown"),
+        (_, None) => format!("series {below} is gone, or not among those shown"),
+        (own, other) if own != other => "the two series differ in their unit or their sizes' meaning".into(),
+        (Some(own), _) if panels[own].shape != Shape::Sweep => "the two series are no sweeps".into(),
+        _ => return None,
+    };
+    Some(format!("The ratio cannot be drawn: {why}."))
 }
 
 /// Correlation and counts are series too, with every label of their errors but the metric.

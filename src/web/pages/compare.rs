@@ -5,7 +5,7 @@ use super::{
 };
 use crate::{
     analysis::{Comparison, Sort, Study, View},
-    model::{RunId, api::Stored, link::ProjectLink},
+    model::{api::Stored, link::ProjectLink},
     report::html::{
         loop_table::{Links, LoopTable, Options},
         parts::{Findings, Outside, Setup, WaterfallChart},
@@ -31,8 +31,9 @@ pub struct Unfolding {
     #[serde(default)]
     open: Vec<String>,
     limit: Option<usize>,
-    /// The run that the waterfall leads to.
-    explain: Option<RunId>,
+    /// The runs were ticked in a list, whose order says nothing of which is the baseline.
+    #[serde(default)]
+    oldest_first: bool,
 }
 
 #[derive(Template)]
@@ -55,14 +56,20 @@ struct ComparePage<'a> {
 
 pub async fn show(
     allowed: Allowed<Read>,
-    page: Page,
+    mut page: Page,
     State(app): State<App>,
     Query(query): Query<CompareQuery>,
     Query(unfolding): Query<Unfolding>,
 ) -> Result<Response> {
+    let query = page.remaining(&app, query).await?;
     let Some(&first) = query.ids()?.first() else {
         return Ok(page.go_to("/runs"));
     };
+    if unfolding.oldest_first {
+        let ids = app.store.oldest_first(&query.ids()?).await?;
+        let ids = Vec::from_iter(ids.iter().map(ToString::to_string)).join(",");
+        return Ok(page.go_to(&format!("/compare?runs={ids}")));
+    }
     let audience = allowed.viewer.audience();
     let origin = match app
         .store
@@ -79,6 +86,7 @@ pub async fn show(
         .await?;
     let asked = query.clone();
     let present = move |study: &Study, mut comparison: Comparison| {
+        let tabs = Tabs::new(&page, &query, &comparison, None);
         let query = CompareQuery {
             group: query
                 .group
@@ -87,9 +95,9 @@ pub async fn show(
             ..query.tidied(&comparison)
         };
         let view = query.view();
-        let tabs = Tabs::new(&page, &query, &comparison, None);
+        let tabs = tabs.with_exports_of(&page, &query);
         // The waterfall needs every row, whatever the filter leaves.
-        let waterfall = WaterfallChart::new(&comparison, unfolding.explain);
+        let waterfall = WaterfallChart::new(&comparison, query.explain);
         view.apply(&mut comparison);
         let comparison = &comparison;
         let table_links = Links {

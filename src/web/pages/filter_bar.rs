@@ -35,9 +35,12 @@ impl FilterBar {
                 project.series > 0
             }
         });
+        let mut projects = Vec::from_iter(projects.map(|project| project.name));
+        // The select must show the project that the page does.
+        projects.extend(given(&query.project).filter(|asked| !projects.contains(asked)));
         Ok(Self {
             query,
-            projects: projects.map(|project| project.name).collect(),
+            projects,
             facets,
         })
     }

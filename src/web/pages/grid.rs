@@ -7,17 +7,18 @@ use crate::{
         grid::{Axes, BestOfAll, Effect, Entry, Factor, Grid},
     },
     model::figures::listed,
-    report::html::row::{Badge, Bar},
+    report::{self, Format, html::row::{Badge, Bar}},
     web::{
         App,
         access::{Allowed, Read},
+        api::download,
         comparing::{CompareQuery, find_row},
-        error::{Result, WebError},
+        error::Result,
         query::{Query, given},
     },
 };
 use askama::Template;
-use axum::{extract::State, response::Response};
+use axum::{extract::State, response::{IntoResponse, Response}};
 
 const LOOPS_SHOWN: usize = 20;
 const LOOPS_OFFERED: usize = 100;
@@ -45,11 +46,12 @@ struct GridPage<'a> {
 
 pub async fn show(
     allowed: Allowed<Read>,
-    page: Page,
+    mut page: Page,
     State(app): State<App>,
     Query(query): Query<CompareQuery>,
     Query(choice): Query<GridQuery>,
 ) -> Result<Response> {
+    let query = page.remaining(&app, query).await?;
     let asked = query.clone();
     let present = move |study: &Study, comparison: Comparison| {
         let comparison = &comparison;
@@ -58,11 +60,17 @@ pub async fn show(
             .transpose()?;
         let axes = Axes::of(comparison);
         let keys = axes.choose(choice.down.as_deref(), choice.across.as_deref());
-        let keys = keys
-            .ok_or_else(|| WebError::bad_request("a grid needs runs that differ in two labels"))?;
+        let Some(keys) = keys else {
+            return page.refuse_view(&query, comparison, "a grid needs runs that differ in two labels");
+        };
         let grid = Grid::of(comparison, row, keys);
+        if query.format == Some(Format::Csv) {
+            let file = download(Format::Csv.media_type(), "grid.csv");
+            return Ok((file, report::grid_csv(comparison, &grid, row)?).into_response());
+        }
+        let choices = [("down", choice.down), ("across", choice.across), ("row", choice.row)];
         render(&GridPage {
-            tabs: Tabs::new(&page, &query, comparison, row),
+            tabs: Tabs::new(&page, &query, comparison, row).with_own_csv(&choices),
             effects: grid.effects(study, row),
             best: BestOfAll::of(study, comparison),
             comparison,
@@ -105,6 +113,11 @@ impl GridPage<'_> {
                 .iter()
                 .map(|run| &self.comparison.runs[*run].title),
         )
+    }
+
+    fn offered(&self) -> impl Iterator<Item = &Row<'_>> {
+        let is_offered = |(place, row): &(usize, &Row)| *place < LOOPS_OFFERED && row.is_placed() || self.is_chosen(row);
+        self.comparison.rows.iter().enumerate().filter(is_offered).map(|(_, row)| row)
     }
 
     fn is_chosen(&self, row: &Row) -> bool {

@@ -23,13 +23,13 @@ use crate::{
         App,
         access::{Allowed, Read},
         compute,
-        error::{Result, WebError},
+        error::Result,
         history::{HistoryRequest, MOST_RUNS},
         query::{ListQuery, Query, given},
     },
 };
 use askama::Template;
-use axum::{extract::State, response::Response};
+use axum::{extract::State, http::StatusCode, response::{IntoResponse, Response}};
 use serde_json::json;
 use std::{collections::BTreeSet, sync::Arc};
 
@@ -55,6 +55,8 @@ pub struct HistoryQuery {
 #[template(path = "history.html")]
 struct HistoryPage<'a> {
     page: Page,
+    /// What the field of the loop held.
+    typed: Option<String>,
     bar: FilterBar,
     subject: &'a Option<Subject>,
     by: &'a Option<String>,
@@ -67,16 +69,22 @@ struct HistoryPage<'a> {
 
 pub async fn show(
     allowed: Allowed<Read>,
-    page: Page,
+    mut page: Page,
     State(app): State<App>,
     Query(list): Query<ListQuery>,
     Query(choice): Query<HistoryQuery>,
 ) -> Result<Response> {
-    let spot = given(&choice.spot)
-        .map(|text| text.parse::<Spot>())
-        .transpose()
-        .map_err(WebError::bad_request)?;
-    let project = given(&list.project).unwrap_or_else(|| DEFAULT_PROJECT.into());
+    let typed = given(&choice.spot);
+    let spot = typed.as_ref().map(|text| text.parse::<Spot>()).transpose();
+    let status = if spot.is_ok() { StatusCode::OK } else { StatusCode::BAD_REQUEST };
+    let spot = spot.unwrap_or_else(|why| {
+        page.omissions.push(format!("{} This is the whole run's history.", show::sentence(&why.to_string())));
+        None
+    });
+    let project = match given(&list.project) {
+        Some(project) => project,
+        None => usual_project(&app).await?,
+    };
     let links = app.store.links(&project).await?;
     let list = ListQuery {
         project: Some(project),
@@ -99,9 +107,10 @@ pub async fn show(
     });
     let bar = FilterBar::load(&app, Kind::Run, list).await?;
     let loaded = app.history(request.clone()).await?;
-    compute(move || {
+    let shown = compute(move || {
         render(&HistoryPage {
             page,
+            typed,
             bar,
             subject: &request.subject,
             by: &request.by,
@@ -112,7 +121,14 @@ pub async fn show(
             is_cut: loaded.is_cut,
         })
     })
-    .await
+    ;
+    Ok((status, shown.await?).into_response())
+}
+
+async fn usual_project(app: &App) -> Result<String> {
+    let projects = app.store.projects().await?.into_iter().filter(|it| it.runs > 0);
+    let first = projects.map(|it| it.name).min_by_key(|name| name != DEFAULT_PROJECT);
+    Ok(first.unwrap_or_else(|| DEFAULT_PROJECT.into()))
 }
 
 impl HistoryPage<'_> {

@@ -1,7 +1,7 @@
 use super::{Page, render, show, tuning::TuningView};
 use crate::{
     model::{ImportId, api::Receipt},
-    store::ImportRecord,
+    store::{ImportOutcome, ImportRecord},
     web::{
         App,
         access::{Allowed, Read},
@@ -62,13 +62,13 @@ pub async fn show(
     })
 }
 
-/// For someone who may upload but not read.
-pub fn receipt_alone(page: Page, receipt: Receipt) -> Result<Response> {
+/// For someone who may upload but not read, and for an upload that became no import.
+pub fn receipt_alone(page: Page, outcome: ImportOutcome) -> Result<Response> {
     render(&ImportPage {
         page,
-        receipt,
+        receipt: outcome.receipt,
         record: None,
         tuning: None,
-        again: false,
+        again: !outcome.has_added,
     })
 }

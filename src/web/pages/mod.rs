@@ -3,7 +3,9 @@
 mod chart;
 mod charts;
 mod compare;
+mod editor;
 mod filter_bar;
+mod gone;
 mod grid;
 mod history;
 mod import;
@@ -11,6 +13,7 @@ mod jobs;
 mod links;
 mod loop_roofline;
 mod nodes;
+mod organise;
 mod overview;
 mod panel;
 mod remeasure;
@@ -34,6 +37,7 @@ use super::{
     App,
     access::{self, Viewer},
     error::{Result, WebError},
+    forms::Refused,
 };
 use crate::report::html::show;
 use askama::Template;
@@ -63,6 +67,7 @@ pub fn routes() -> Router<App> {
         .route("/series/{id}", get(series::show).post(series::edit))
         .route("/series/{id}/delete", post(series::delete))
         .route("/series/{id}/history", get(series_history::show))
+        .route("/organise", get(organise::show).post(organise::change))
         .route("/charts", get(charts::show))
         .route("/roofline", get(roofline::show))
         .route("/upload", get(upload::show).post(upload::receive))
@@ -90,6 +95,9 @@ pub struct Page {
     /// The path and query that were asked for.
     pub here: String,
     viewer: Viewer,
+    refused: Option<Refused>,
+    /// What the address names and the page cannot show.
+    omissions: Vec<String>,
 }
 
 impl Page {
@@ -119,11 +127,33 @@ impl Page {
                 .map_or("/", |asked| asked.as_str())
                 .to_owned(),
             viewer: Viewer::of(extensions),
+            refused: extensions.get().cloned(),
+            omissions: Vec::new(),
         }
     }
 
     fn csrf(&self) -> &str {
         self.viewer.csrf.as_deref().unwrap_or_default()
+    }
+
+    /// What a field of a refused form held, or else its usual value.
+    fn typed(&self, name: &str, usual: impl AsRef<str>) -> String {
+        let sent = self.refused.as_ref().and_then(|form| form.values(name).next());
+        sent.unwrap_or(usual.as_ref()).to_owned()
+    }
+
+    fn has_typed(&self, name: &str, value: &str) -> bool {
+        (self.refused.as_ref()).is_some_and(|form| form.values(name).any(|it| it == value))
+    }
+
+    /// The first page that its viewer may see.
+    fn home(&self) -> &'static str {
+        match () {
+            () if self.can_read() => "/",
+            () if self.can_upload() => "/upload",
+            () if self.can_see_jobs() => "/jobs",
+            () => "/signin",
+        }
     }
 
     fn signed_in_as(&self) -> Option<&str> {
@@ -208,6 +238,8 @@ pub fn failure(page: Page, error: &WebError, is_read: bool) -> Response {
                 problem: None,
             })
         }
+        // A token that may not read still has pages of its own.
+        StatusCode::FORBIDDEN if is_read && page.here == "/" => return page.go_to(page.home()),
         _ => render(&Failure { page, error }),
     };
     (error.status, shown).into_response()

@@ -129,11 +129,16 @@ impl<'a> PanelView<'a> {
         view
     }
 
+    /// Working sets double from one to the next.
+    fn has_log_sizes(&self, choices: &Choices) -> bool {
+        choices.log_x.unwrap_or(self.panel.x_name == WORKING_SET)
+    }
+
     fn lines_chart(&self, choices: &Choices) -> Chart {
         let panel = self.panel;
         let mut chart = Chart::new(
             &panel.title,
-            chart::axis(panel.x_name, choices.log_x),
+            chart::axis(panel.x_name, self.has_log_sizes(choices)),
             chart::value_axis(panel.unit, choices.log_y),
         );
         let mut ceilings: Vec<(&str, f64)> = Vec::new();
@@ -200,7 +205,7 @@ impl<'a> PanelView<'a> {
         };
         let distinct = BTreeSet::from_iter(sizes().map(|size| size as u64));
         // Powers of two read badly on a decimal axis.
-        if choices.log_x
+        if self.has_log_sizes(choices)
             && distinct.len() <= MOST_TICKS
             && sizes().all(|size| size >= 1.0 && size.fract() == 0.0)
         {
@@ -335,7 +340,7 @@ impl<'a> PanelView<'a> {
         );
         let mut chart = Chart::new(
             &title,
-            chart::axis(self.panel.x_name, choices.log_x),
+            chart::axis(self.panel.x_name, self.has_log_sizes(choices)),
             chart::axis("ratio", choices.log_y),
         );
         chart.layout["shapes"] = json!([

@@ -5,7 +5,7 @@ use crate::{
     analysis::stand_in::ProfiledLoop,
     model::{
         RunId,
-        job::{NewJob, NodeSummary, Origin},
+        job::{DEFAULT_TIME_LIMIT_S, NewJob, NodeSummary, Origin},
         kernels::{KERNELS, Kernel},
         plan::{DEFAULT_REPEATS, DEFAULT_WORKLOAD_REPEATS, Plan, VARIANTS},
     },
@@ -13,13 +13,14 @@ use crate::{
         App,
         access::{Allowed, Launch, SignedForm},
         comparing::CompareQuery,
-        error::Result,
-        query::{Query, given},
+        error::{Result, WebError},
+        query::{Query, given, whole_number},
     },
 };
 use askama::Template;
 use axum::{
     extract::State,
+    http::StatusCode,
     response::{IntoResponse, Response},
 };
 use serde::Deserialize;
@@ -39,13 +40,18 @@ pub struct JobForm {
     flag_sets: Vec<String>,
     variants: Vec<String>,
     memory: Vec<String>,
-    threads: Option<u32>,
-    ranks: Option<u32>,
-    nodes: Option<u32>,
-    grid: Option<u32>,
+    threads: String,
+    ranks: String,
+    nodes: String,
+    grid: String,
     matrix: Option<String>,
     index_bits: Option<u32>,
-    repeats: Option<u32>,
+    repeats: String,
+    minutes: String,
+    /// The form has boxes to tick, so none ticked does not mean the default.
+    has_choices: bool,
+    /// It was sent to show another node, and starts nothing.
+    choose_node: bool,
 }
 
 impl JobForm {
@@ -65,10 +71,11 @@ impl JobForm {
             }))
     }
 
-    fn plan(&self) -> Plan {
+    fn job(&self, node: Option<&NodeSummary>) -> Result<NewJob> {
+        node.map_or(Ok(()), |node| self.require_ticks(node))?;
         let form = self.clone();
         let matrix = given(&self.matrix);
-        Plan {
+        let plan = Plan {
             kernels: form.kernels,
             workloads: form.workloads,
             calibrate: form.calibrate,
@@ -76,14 +83,39 @@ impl JobForm {
             flag_sets: form.flag_sets,
             variants: form.variants,
             memory: form.memory,
-            threads: form.threads,
-            ranks: form.ranks,
-            nodes: form.nodes,
-            grid: form.grid.filter(|_| matrix.is_none()),
+            threads: whole_number("the threads", &form.threads)?,
+            ranks: whole_number("the ranks", &form.ranks)?,
+            nodes: whole_number("the nodes", &form.nodes)?,
+            grid: whole_number("the grid", &form.grid)?.filter(|_| matrix.is_none()),
             matrix,
             index_bits: form.index_bits,
-            repeats: form.repeats,
+            repeats: whole_number("the repeats", &form.repeats)?,
             tune_budget_s: None,
+        };
+        let minutes = whole_number("the time limit", &form.minutes)?;
+        Ok(NewJob {
+            node: form.node.unwrap_or_default(),
+            project: given(&self.project),
+            origin: self.origin()?,
+            time_limit_s: minutes.map(|it| it.saturating_mul(60)),
+            plan,
+            ..NewJob::default()
+        })
+    }
+
+    fn require_ticks(&self, node: &NodeSummary) -> Result<()> {
+        let has_kernels = !self.kernels.is_empty();
+        let mut workloads = node.inventory.workloads.iter();
+        let builds = has_kernels || workloads.any(|it| it.is_built && self.workloads.contains(&it.name));
+        let needs = [
+            ("compiler", &self.compilers, builds && !node.inventory.compilers.is_empty()),
+            ("flag set", &self.flag_sets, builds && self.has_choices),
+            ("variant", &self.variants, has_kernels && self.has_choices),
+            ("kind of memory", &self.memory, self.has_choices),
+        ];
+        match needs.into_iter().find(|(_, ticked, is_needed)| *is_needed && ticked.is_empty()) {
+            Some((what, ..)) => Err(WebError::new(StatusCode::UNPROCESSABLE_ENTITY, format!("tick at least one {what}"))),
+            None => Ok(()),
         }
     }
 
@@ -91,9 +123,9 @@ impl JobForm {
     /// what most people come to compare.
     fn suggest(&mut self, node: &NodeSummary, profiled: Option<&ProfiledLoop>) {
         let has = &node.inventory;
-        let kernel = profiled.map_or(KERNELS.first(), |profiled| {
-            profiled.kernels.first().copied()
-        });
+        // Whoever has workloads may well have come for those.
+        let usual = KERNELS.first().filter(|_| has.workloads.is_empty());
+        let kernel = profiled.map_or(usual, |profiled| profiled.kernels.first().copied());
         let own = profiled.and_then(|profiled| profiled.workload.as_ref());
         let is_known =
             |name: &&String| has.workloads.iter().any(|workload| workload.name == **name);
@@ -191,15 +223,11 @@ pub async fn launch(
     State(app): State<App>,
     SignedForm(form, _): SignedForm<Launch, JobForm>,
 ) -> Result<Response> {
-    let node = form.node.clone().unwrap_or_default();
-    let new = NewJob {
-        node,
-        project: given(&form.project),
-        origin: form.origin()?,
-        plan: form.plan(),
-        ..NewJob::default()
-    };
-    match app.launch(new).await {
+    if form.choose_node {
+        return render(&RemeasurePage::load(page, &app, form).await?);
+    }
+    let node = app.store.node(form.node.as_deref().unwrap_or_default()).await.ok();
+    match async { app.launch(form.job(node.as_ref())?).await }.await {
         Ok(job) => Ok(page.go_to(&format!("/jobs/{}?follow=true", job.id))),
         Err(error) => {
             let again = RemeasurePage {

@@ -71,13 +71,14 @@ struct RooflinePage {
 
 pub async fn show(
     allowed: Allowed<Read>,
-    page: Page,
+    mut page: Page,
     State(app): State<App>,
     Query(query): Query<RooflineQuery>,
 ) -> Result<Response> {
     let store = &app.store;
     let on_node = Vec::from_iter(given(&query.node).map(|node| (labels::NODE.to_owned(), node)));
-    let mut ids: Vec<RunId> = id_list(&query.runs, "run", MAX_COMPARED_RUNS)?;
+    let asked = id_list(&query.runs, "run", MAX_COMPARED_RUNS)?;
+    let mut ids = page.remaining_runs(&app, asked).await?;
     let shows_all = ids.is_empty();
     if shows_all {
         let search = format!("{}=", labels::BYTES_PER_CALL);
@@ -106,6 +107,7 @@ pub async fn show(
         imported.extend(labelled(store, of_metric, labels::BENCHMARK, benchmark).await?);
     }
     let chosen: Vec<SeriesId> = id_list(&query.roof, "series", MAX_COMPARED_RUNS)?;
+    let chosen = page.remaining_series(&app, chosen).await?;
     let slot = app.slot_for_runs(&ids).await?;
     let runs = store.runs(&ids).await?;
     let sweeps = store.many_series(&sweeps).await?;

@@ -1,18 +1,17 @@
-use super::{Page, render, show};
+use super::{Page, editor::EditForm, render, show};
 use crate::{
     analysis::{Finding, Study, View},
     model::{
-        ImportId, JobId, Labels, Loop, Run, RunId,
-        api::{Edit, Stored},
-        labels,
+        ImportId, JobId, Loop, Run, RunId,
+        api::Stored,
         metric::Metric,
     },
     report::html::usage::UsageTables,
-    store::Kind,
+    store::{Chosen, Kind},
     web::{
         App,
         access::{Admin, Allowed, Read, SignedForm, Upload},
-        error::{Result, WebError},
+        error::Result,
         query::Query,
     },
 };
@@ -128,42 +127,6 @@ pub async fn show(
     .await
 }
 
-#[derive(Deserialize)]
-pub struct EditForm {
-    name: String,
-    /// One `key=value` a line.
-    #[serde(default)]
-    labels: String,
-}
-
-impl EditForm {
-    /// Only what differs, so that untouched values still follow their file when it is read again.
-    pub fn changes(self, name: &str, labels: &Labels) -> Result<Edit> {
-        let read = |text: &str| {
-            let pairs = text
-                .lines()
-                .filter(|line| !line.trim().is_empty())
-                .map(labels::parse_pair);
-            pairs
-                .collect::<std::result::Result<Labels, _>>()
-                .map_err(WebError::bad_request)
-        };
-        let before = read(&show::label_lines(labels))?;
-        let after = read(&self.labels)?;
-        let touched = before
-            .keys()
-            .chain(after.keys())
-            .filter(|key| before.get(*key) != after.get(*key));
-        let labels = touched
-            .map(|key| (key.clone(), after.get(key).cloned()))
-            .collect();
-        Ok(Edit {
-            name: Some(self.name).filter(|new| new != name),
-            labels,
-        })
-    }
-}
-
 pub async fn edit(
     page: Page,
     State(app): State<App>,
@@ -171,13 +134,8 @@ pub async fn edit(
     form: SignedForm<Upload, EditForm>,
 ) -> Result<Response> {
     let current = app.store.run(id).await?;
-    app.store
-        .edit(
-            Kind::Run,
-            id.0,
-            form.0.changes(&current.name, &current.labels)?,
-        )
-        .await?;
+    let edit = form.0.changes(&current.name, &current.labels)?;
+    app.store.edit(&Chosen::one(Kind::Run, id.0), &edit).await?;
     Ok(page.go_to(&format!("/runs/{id}")))
 }
 
@@ -187,6 +145,6 @@ pub async fn delete(
     Path(id): Path<i64>,
     _: SignedForm<Admin>,
 ) -> Result<Response> {
-    app.store.delete(Kind::Run, id).await?;
+    app.store.delete(&Chosen::one(Kind::Run, id)).await?;
     Ok(page.go_to("/runs"))
 }

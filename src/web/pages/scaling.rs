@@ -11,17 +11,18 @@ use crate::{
         Comparison, Problem, Row, Study,
         scaling::{Point, Scaled, Scaling},
     },
-    report::html::row,
+    report::{self, Format, html::row},
     web::{
         App,
         access::{Allowed, Read},
+        api::download,
         comparing::CompareQuery,
-        error::{Result, WebError},
+        error::Result,
         query::Query,
     },
 };
 use askama::Template;
-use axum::{extract::State, response::Response};
+use axum::{extract::State, response::{IntoResponse, Response}};
 use serde_json::json;
 
 const LOOPS_DRAWN: usize = 6;
@@ -52,11 +53,12 @@ struct Curve {
 
 pub async fn show(
     allowed: Allowed<Read>,
-    page: Page,
+    mut page: Page,
     State(app): State<App>,
     Query(query): Query<CompareQuery>,
     Query(choice): Query<ScalingQuery>,
 ) -> Result<Response> {
+    let query = page.remaining(&app, query).await?;
     let asked = query.clone();
     let problem = if choice.weak == Some(true) {
         Problem::GrowsWithWorkers
@@ -65,7 +67,10 @@ pub async fn show(
     };
     let present = move |study: &Study, comparison: Comparison| {
         let comparison = &comparison;
-        let scaling = Scaling::of(comparison, problem).map_err(WebError::bad_request)?;
+        let scaling = match Scaling::of(comparison, problem) {
+            Ok(scaling) => scaling,
+            Err(why) => return page.refuse_view(&query, comparison, &why.to_string()),
+        };
         let is_notable = |row: &&Row| {
             row.is_placed()
                 && comparison.share_pct(row, scaling.steps[0].run) >= Some(NOTABLE_COVERAGE_PCT)
@@ -75,13 +80,16 @@ pub async fn show(
             title: row.map_or("whole run".into(), Row::long_title),
             points: scaling.curve(study, comparison, row),
         };
+        let curves = Vec::from_iter([None].into_iter().chain(rows.map(Some)).map(curve));
+        if query.format == Some(Format::Csv) {
+            let curves = curves.iter().map(|it| (it.title.as_str(), &it.points[..]));
+            let file = download(Format::Csv.media_type(), "scaling.csv");
+            return Ok((file, report::scaling_csv(comparison, &scaling, curves)?).into_response());
+        }
+        let choices = [("weak", choice.weak.map(|it| it.to_string()))];
         render(&ScalingPage {
-            tabs: Tabs::new(&page, &query, comparison, None),
-            curves: [None]
-                .into_iter()
-                .chain(rows.map(Some))
-                .map(curve)
-                .collect(),
+            tabs: Tabs::new(&page, &query, comparison, None).with_own_csv(&choices),
+            curves,
             page,
             comparison,
             scaling,

@@ -1,13 +1,13 @@
 //! The list of benchmark series, and the page that edits one.
 
-use super::{Page, filter_bar::FilterBar, render, run::EditForm, show};
+use super::{Page, filter_bar::FilterBar, render, editor::EditForm, show};
 use crate::{
     model::{
         ImportId, Series, SeriesId,
         api::{Listing, SeriesSummary, Stored},
         labels,
     },
-    store::Kind,
+    store::{Chosen, Kind},
     web::{
         App,
         access::{Admin, Allowed, Read, SignedForm, Upload},
@@ -99,13 +99,8 @@ pub async fn edit(
     form: SignedForm<Upload, EditForm>,
 ) -> Result<Response> {
     let current = app.store.series(id).await?.item;
-    app.store
-        .edit(
-            Kind::Series,
-            id.0,
-            form.0.changes(&current.name, &current.labels)?,
-        )
-        .await?;
+    let edit = form.0.changes(&current.name, &current.labels)?;
+    app.store.edit(&Chosen::one(Kind::Series, id.0), &edit).await?;
     Ok(page.go_to(&format!("/series/{id}")))
 }
 
@@ -115,6 +110,6 @@ pub async fn delete(
     Path(id): Path<i64>,
     _: SignedForm<Admin>,
 ) -> Result<Response> {
-    app.store.delete(Kind::Series, id).await?;
+    app.store.delete(&Chosen::one(Kind::Series, id)).await?;
     Ok(page.go_to("/series"))
 }

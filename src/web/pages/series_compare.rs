@@ -45,10 +45,15 @@ struct ComparePage<'a> {
 
 pub async fn show(
     _: Allowed<Read>,
-    page: Page,
+    mut page: Page,
     State(app): State<App>,
-    Query(asked): Query<SeriesQuery>,
+    Query(mut asked): Query<SeriesQuery>,
 ) -> Result<Response> {
+    let ticked = query::id_list(&asked.series, "series", super::charts::MAX_CHARTED)?;
+    let remaining = page.remaining_series(&app, ticked).await?;
+    if !remaining.is_empty() {
+        asked.series = remaining.iter().map(ToString::to_string).collect();
+    }
     let reversed = asked.reversed();
     let [query, reversed] = [reversed.reversed(), reversed].map(|it| query::encode(&it));
     let to_page = move |comparison| {

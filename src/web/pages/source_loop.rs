@@ -77,11 +77,12 @@ impl LoopPage<'_> {
 
 pub async fn show(
     allowed: Allowed<Read>,
-    page: Page,
+    mut page: Page,
     State(app): State<App>,
     Query(query): Query<CompareQuery>,
     Query(choice): Query<LoopQuery>,
 ) -> Result<Response> {
+    let query = page.remaining(&app, query).await?;
     let jobs = if page.can_see_jobs() {
         app.store.jobs_of_row(&query.ids()?, &choice.row).await?
     } else {

@@ -63,6 +63,8 @@ impl OriginLoop {
 pub struct StandIn {
     runs: KernelRuns,
     origin: Option<OriginLoop>,
+    /// The loop that its job was started from, if the kernel does not stand for that.
+    other_loop: Option<String>,
     headroom: Vec<String>,
     /// As `1,2,3`.
     run_ids: String,
@@ -71,9 +73,13 @@ pub struct StandIn {
 impl StandIn {
     /// For a comparison of runs of one kernel.
     pub fn of(study: &Study, comparison: &Comparison, origin: Option<OriginLoop>) -> Option<Self> {
+        let runs = KernelRuns::of(comparison)?;
+        let stands_for = |it: &OriginLoop| it.profiled.kernels.contains(&runs.kernel);
+        let other_loop = origin.as_ref().filter(|it| !stands_for(it));
         Some(Self {
-            runs: KernelRuns::of(comparison)?,
-            origin,
+            other_loop: other_loop.map(|it| it.profiled.title.clone()),
+            origin: origin.filter(stands_for),
+            runs,
             headroom: stand_in::headroom(study, comparison),
             run_ids: Vec::from_iter(comparison.runs.iter().map(|run| run.id.to_string())).join(","),
         })

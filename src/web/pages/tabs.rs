@@ -5,9 +5,10 @@ use crate::{
     analysis::{Comparison, Row, grid::Axes},
     model::{Loop, base_name, figures::shortened, location},
     report::Format,
-    web::{comparing::CompareQuery, query},
+    web::{comparing::CompareQuery, error::Result, query},
 };
 use askama::Template;
+use axum::{http::StatusCode, response::{IntoResponse, Response}};
 
 const LONGEST_TITLE: usize = 40;
 
@@ -16,7 +17,7 @@ const LONGEST_TITLE: usize = 40;
 pub struct Tabs {
     projects: String,
     runs: usize,
-    /// `runs=1,2&baseline=1`.
+    /// The runs and the whole view, as in `runs=1,2&baseline=1&sort=gain`.
     pub query: String,
     views: Vec<Tab>,
     exports: Vec<Export>,
@@ -48,9 +49,9 @@ impl Tabs {
     ) -> Self {
         let asked = asked.tidied(comparison);
         let plain = query::encode(&CompareQuery {
-            runs: asked.runs.clone(),
-            baseline: asked.baseline,
-            ..CompareQuery::default()
+            format: None,
+            source: None,
+            ..asked.clone()
         });
         let with_row = match row {
             Some(row) => format!("{plain}&{}", query::encode(&[("row", &row.key)])),
@@ -93,6 +94,20 @@ impl Tabs {
         }
         views.push(tab("History", "/history", &history_query(comparison, row)));
 
+        let tabs = Self {
+            projects: comparison.projects(),
+            runs: comparison.runs.len(),
+            query: plain,
+            views,
+            exports: Vec::new(),
+            share_address: format!("{}/api/v1/compare", page.base),
+            share_fields: Vec::new(),
+            has_source: any_loop(|asm| asm.source.is_some()),
+        };
+        tabs.with_exports_of(page, &asked)
+    }
+
+    pub fn with_exports_of(mut self, page: &Page, asked: &CompareQuery) -> Self {
         let export = |title, about, format, source: Option<bool>| {
             let query = query::encode(&CompareQuery {
                 format: Some(format),
@@ -111,8 +126,7 @@ impl Tabs {
             Format::Html,
             None,
         )];
-        let has_source = any_loop(|asm| asm.source.is_some());
-        if has_source {
+        if self.has_source {
             exports.push(export(
                 "Share with source",
                 "The same, with the hot loops' source",
@@ -136,22 +150,34 @@ impl Tabs {
                 None,
             ),
         ]);
-        Self {
-            projects: comparison.projects(),
-            runs: comparison.runs.len(),
-            query: plain,
-            views,
-            exports,
-            share_address: format!("{}/api/v1/compare", page.base),
-            share_fields: serde_html_form::from_str(&query::encode(&CompareQuery {
-                format: Some(Format::Html),
-                source: None,
-                ..asked.clone()
-            }))
-            .unwrap_or_default(),
-            has_source,
-        }
+        self.exports = exports;
+        self.share_fields = fields(&query::encode(&CompareQuery {
+            format: Some(Format::Html),
+            source: None,
+            ..asked.clone()
+        }));
+        self
     }
+
+    /// For a view with a table of its own. `choices` are those of its form.
+    pub fn with_own_csv(mut self, choices: &[(&str, Option<String>)]) -> Self {
+        let here = self.views.iter().find(|it| it.is_here);
+        let path = here.and_then(|it| it.address.split('?').next()).unwrap_or_default();
+        let address = format!("{path}?{}&{}&format=csv", self.query, query::encode(&choices));
+        if let Some(csv) = self.exports.iter_mut().find(|it| it.title == "CSV") {
+            csv.address = address;
+        }
+        self
+    }
+
+    /// For a form that keeps the view.
+    pub fn fields(&self) -> Vec<(String, String)> {
+        fields(&self.query)
+    }
+}
+
+fn fields(query: &str) -> Vec<(String, String)> {
+    serde_html_form::from_str(query).unwrap_or_default()
 }
 
 /// A line number means something only in one run, so the query names that run.
@@ -179,5 +205,22 @@ fn history_query(comparison: &Comparison, row: Option<&Row>) -> String {
     match row.and_then(of_row) {
         Some(of_row) => format!("{project}&{of_row}"),
         None => project,
+    }
+}
+
+#[derive(Template)]
+#[template(path = "no_view.html")]
+struct NoView<'a> {
+    page: &'a Page,
+    tabs: Tabs,
+    why: &'a str,
+}
+
+impl Page {
+    /// These runs cannot be shown in this view. The others stay within reach.
+    pub(super) fn refuse_view(&self, query: &CompareQuery, comparison: &Comparison, why: &str) -> Result<Response> {
+        let tabs = Tabs::new(self, query, comparison, None);
+        let shown = super::render(&NoView { page: self, tabs, why })?;
+        Ok((StatusCode::BAD_REQUEST, shown).into_response())
     }
 }

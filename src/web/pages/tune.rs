@@ -11,7 +11,7 @@ use crate::{
         App,
         access::{Allowed, Launch, SignedForm},
         error::{Result, WebError},
-        query::{Query, given},
+        query::{Query, given, whole_number},
     },
 };
 use askama::Template;
@@ -32,7 +32,7 @@ pub struct TuneForm {
     /// The others that are tried.
     compilers: Vec<String>,
     memory: Option<String>,
-    threads: Option<u32>,
+    threads: String,
     budget: String,
     project: Option<String>,
 }
@@ -54,7 +54,7 @@ impl TuneForm {
             compilers: compilers.cloned().collect(),
             flag_sets: vec![self.flag_set.clone()],
             memory: Vec::from_iter(given(&self.memory)),
-            threads: self.threads,
+            threads: whole_number("the threads", &self.threads)?,
             tune_budget_s: Some(parse_budget(&self.budget).map_err(WebError::bad_request)?),
             ..Plan::default()
         };
