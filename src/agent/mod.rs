@@ -127,7 +127,10 @@ impl Agent {
             self.client.link("/")
         );
         if let Ok(mut farewell) = self.switch.farewell.lock() {
-            *farewell = Some((self.client.clone(), format!("/nodes/{}/leave", welcome.name)));
+            *farewell = Some((
+                self.client.clone(),
+                format!("/nodes/{}/leave", welcome.name),
+            ));
         }
         if let Some(mismatch) = version_mismatch(env!("CARGO_PKG_VERSION"), &welcome.version) {
             tracing::warn!("{mismatch}");
@@ -268,7 +271,9 @@ fn failure(error: anyhow::Error) -> Outcome {
 fn log_end(id: JobId, outcome: &Outcome) {
     match outcome {
         Outcome::Done(_) => tracing::info!("job {id}: done"),
-        Outcome::Failed(error) | Outcome::PartlyDone { error, .. } => tracing::warn!("job {id}: {error}"),
+        Outcome::Failed(error) | Outcome::PartlyDone { error, .. } => {
+            tracing::warn!("job {id}: {error}")
+        }
         Outcome::Released => tracing::info!("job {id}: stopped"),
     }
 }

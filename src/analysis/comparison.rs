@@ -254,7 +254,9 @@ impl<'a> Comparison<'a> {
 
 impl ComparedRun {
     pub fn vector_length(&self) -> String {
-        (self.vector_bits).map_or("an unknown length".to_owned(), |bits| format!("{bits} bits"))
+        (self.vector_bits).map_or("an unknown length".to_owned(), |bits| {
+            format!("{bits} bits")
+        })
     }
 
     pub fn time(&self, clock: Clock) -> Figure {

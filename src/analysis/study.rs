@@ -204,7 +204,10 @@ impl<'a> Study<'a> {
             unjudged: None,
             gflops: studied.run.gflops,
             vector_bits: studied.vector_bits(),
-            has_other_vectors: self.runs.iter().any(|it| it.has_other_vectors_than(studied)),
+            has_other_vectors: self
+                .runs
+                .iter()
+                .any(|it| it.has_other_vectors_than(studied)),
             repeats: studied.run.samples_s.len().max(1),
             rank: None,
             usage: studied.run.usage.clone(),

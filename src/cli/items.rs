@@ -69,7 +69,10 @@ pub enum Change {
 pub struct IdList(Vec<i64>);
 
 fn id_list(text: &str) -> Result<IdList, std::num::ParseIntError> {
-    text.split(',').map(str::parse).collect::<Result<_, _>>().map(IdList)
+    text.split(',')
+        .map(str::parse)
+        .collect::<Result<_, _>>()
+        .map(IdList)
 }
 
 /// What the lists of runs and of series have in common.
@@ -88,7 +91,13 @@ impl Change {
             Self::Label { id, labels } => (id.0, Some(Edit::of_labels(labels))),
             Self::Move { ids, to } => {
                 let project = Some(to);
-                (ids, Some(Edit { project, ..Edit::default() }))
+                (
+                    ids,
+                    Some(Edit {
+                        project,
+                        ..Edit::default()
+                    }),
+                )
             }
             Self::Delete { ids } => (ids, None),
         };
@@ -110,7 +119,10 @@ pub fn run(list: &str, command: Command) -> Outcome {
             let mut query: Vec<_> = labels.into_iter().map(|label| ("label", label)).collect();
             query.extend(project.map(|project| ("project", project)));
             let record = |item: Listed| {
-                let labels = item.labels.iter().map(|(key, value)| format!("{key}={value}"));
+                let labels = item
+                    .labels
+                    .iter()
+                    .map(|(key, value)| format!("{key}={value}"));
                 let labels = Vec::from_iter(labels).join(" ");
                 [item.id.to_string(), item.project, item.name, labels]
             };
@@ -118,13 +130,22 @@ pub fn run(list: &str, command: Command) -> Outcome {
         }
         Command::Rename { id, name } => {
             let name = Some(name);
-            client.patch(&format!("{list}/{id}"), &Edit { name, ..Edit::default() })?;
+            client.patch(
+                &format!("{list}/{id}"),
+                &Edit {
+                    name,
+                    ..Edit::default()
+                },
+            )?;
             Ok(ExitCode::SUCCESS)
         }
         Command::Change(change) => change.make(&client, |ids| {
             let path = |ids: &[i64]| match ids {
                 [id] => format!("{list}/{id}"),
-                _ => format!("{list}?ids={}", Vec::from_iter(ids.iter().map(i64::to_string)).join(",")),
+                _ => format!(
+                    "{list}?ids={}",
+                    Vec::from_iter(ids.iter().map(i64::to_string)).join(",")
+                ),
             };
             ids.chunks(IDS_AT_ONCE).map(path).collect()
         }),
@@ -136,8 +157,15 @@ pub fn run_on_imports(command: ImportCommand) -> Outcome {
     let path = |id: &i64| format!("/imports/{}", ImportId(*id));
     let record = |it: Receipt| {
         let runs = it.runs.iter().map(|it| &it.name);
-        let first = runs.chain(it.series.iter().map(|it| &it.name)).next().cloned();
-        let counts = format!("{}, {} series", counted(it.runs.len(), "run"), it.series.len());
+        let first = runs
+            .chain(it.series.iter().map(|it| &it.name))
+            .next()
+            .cloned();
+        let counts = format!(
+            "{}, {} series",
+            counted(it.runs.len(), "run"),
+            it.series.len()
+        );
         [it.id.to_string(), counts, first.unwrap_or_default()]
     };
     match command {

@@ -4,7 +4,12 @@ use super::{Outcome, print, print_records, warn};
 use crate::{
     client::Client,
     import::{self, File},
-    model::{api::Receipt, base_name, figures::{counted, printable}, labels},
+    model::{
+        api::Receipt,
+        base_name,
+        figures::{counted, printable},
+        labels,
+    },
 };
 use indicatif::{ProgressBar, ProgressStyle};
 use std::{path::PathBuf, process::ExitCode};
@@ -79,7 +84,10 @@ fn tell_of_known(receipt: &Receipt) {
     }
     match receipt.series.iter().filter(|it| it.known).count() {
         0 => {}
-        known => eprintln!("Stored before: {known} of its {} series", receipt.series.len()),
+        known => eprintln!(
+            "Stored before: {known} of its {} series",
+            receipt.series.len()
+        ),
     }
 }
 

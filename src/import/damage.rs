@@ -21,12 +21,18 @@ pub fn refuse_garbled(file: &File, read: &Document) -> Result<(), ImportError> {
     let is_kept = |word: &str| word.contains(char::REPLACEMENT_CHARACTER) && kept.contains(word);
     let is_boundary = |letter: char| letter.is_ascii() && !letter.is_ascii_alphanumeric();
     // Looking for each word takes a pass over all that is kept.
-    let mut garbled = (1..).zip(text.lines()).filter(|(_, it)| it.contains(char::REPLACEMENT_CHARACTER));
-    let first = garbled.clone().next().filter(|_| kept.contains(char::REPLACEMENT_CHARACTER));
+    let mut garbled = (1..)
+        .zip(text.lines())
+        .filter(|(_, it)| it.contains(char::REPLACEMENT_CHARACTER));
+    let first = garbled
+        .clone()
+        .next()
+        .filter(|_| kept.contains(char::REPLACEMENT_CHARACTER));
     let Some(first) = first else {
         return Ok(());
     };
-    let found = (garbled.by_ref().take(ROWS_LOOKED_AT)).find(|(_, it)| it.split(is_boundary).take(1000).any(is_kept));
+    let found = (garbled.by_ref().take(ROWS_LOOKED_AT))
+        .find(|(_, it)| it.split(is_boundary).take(1000).any(is_kept));
     let cause = "this line is not UTF-8, so a name in it would be garbled. Save the file as UTF-8 \
                  (in Excel, “CSV UTF-8”), or convert it with `iconv -f windows-1252 -t utf-8`";
     Err(ImportError::invalid(&file.path, cause).at_line(found.unwrap_or(first).0))
@@ -43,11 +49,16 @@ pub fn cut_figure(file: &File) -> Option<String> {
         None => line.split_whitespace().count(),
     };
     let decimals = |line: &str| {
-        let cell = delimiter.and_then(|it| line.rsplit(it).next()).unwrap_or(line);
+        let cell = delimiter
+            .and_then(|it| line.rsplit(it).next())
+            .unwrap_or(line);
         Some(LAST_FIGURE.captures(cell)?.get(1).map_or(0, |it| it.len()))
     };
     let own = decimals(last)?;
-    let rows = lines.map(str::trim_end).take(ROWS_LOOKED_AT).filter(|it| cells(it) == cells(last));
+    let rows = lines
+        .map(str::trim_end)
+        .take(ROWS_LOOKED_AT)
+        .filter(|it| cells(it) == cells(last));
     let fewest = rows.filter_map(decimals).min()?;
     (own < fewest).then(|| {
         format!(

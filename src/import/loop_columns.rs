@@ -276,7 +276,10 @@ fn units_a_second(table: &Table, names: &[&str]) -> f64 {
         with_unit.any(|name| column.is_some() && table.header.column(&[name]) == column)
     };
     let units = [("(ms)", 1e3), ("(us)", 1e6), ("(µs)", 1e6), ("(ns)", 1e9)];
-    units.into_iter().find(|(unit, _)| states(unit)).map_or(1.0, |(_, count)| count)
+    units
+        .into_iter()
+        .find(|(unit, _)| states(unit))
+        .map_or(1.0, |(_, count)| count)
 }
 
 fn in_seconds(time: Option<f64>, units_a_second: f64) -> Option<f64> {

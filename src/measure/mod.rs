@@ -61,7 +61,10 @@ pub fn run(plan: &Plan, node: &node::Node, watch: &dyn Watch) -> anyhow::Result<
     match steps.failure() {
         None => steps.show("done"),
         Some(cause) if document.is_empty() => anyhow::bail!(cause),
-        Some(cause) => anyhow::bail!(PartlyMeasured { finished: document, cause }),
+        Some(cause) => anyhow::bail!(PartlyMeasured {
+            finished: document,
+            cause
+        }),
     }
     Ok(document)
 }

@@ -35,7 +35,10 @@ impl Scratch {
             if file.try_lock().is_ok() {
                 fs::rename(unnamed, folder.path().join(lock_name()))?;
             }
-            Ok(Self { folder, _locked: file })
+            Ok(Self {
+                folder,
+                _locked: file,
+            })
         };
         create().context("cannot create a build folder")
     }
@@ -49,8 +52,12 @@ impl Scratch {
 pub fn remove_abandoned() {
     let user = rustix::process::geteuid().as_raw();
     for folder in files::entries(env::temp_dir()) {
-        let is_ours = folder.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(PREFIX.as_bytes()))
-            && folder.symlink_metadata().is_ok_and(|it| it.is_dir() && it.uid() == user);
+        let is_ours = folder
+            .file_name()
+            .is_some_and(|it| it.as_encoded_bytes().starts_with(PREFIX.as_bytes()))
+            && folder
+                .symlink_metadata()
+                .is_ok_and(|it| it.is_dir() && it.uid() == user);
         let lock = folder.join(lock_name());
         if is_ours && File::open(&lock).is_ok_and(|file| file.try_lock().is_ok()) {
             let mark = files::text(lock);

@@ -62,7 +62,9 @@ impl<'a> Steps<'a> {
         let failures = self.failures.borrow();
         let (first, others) = failures.split_first()?;
         let others = others.iter().filter_map(|it| it.lines().next());
-        Some(others.fold(first.clone(), |all, line| format!("{all}\nAlso failed: {line}")))
+        Some(others.fold(first.clone(), |all, line| {
+            format!("{all}\nAlso failed: {line}")
+        }))
     }
 
     /// Each round takes every configuration once, in a new order, so that drift favours none.

@@ -115,7 +115,8 @@ pub struct Edit {
 impl Edit {
     /// An empty value removes a label.
     pub fn of_labels(pairs: impl IntoIterator<Item = (String, String)>) -> Self {
-        let change = |(key, value): (String, String)| (key, Some(value).filter(|it| !it.is_empty()));
+        let change =
+            |(key, value): (String, String)| (key, Some(value).filter(|it| !it.is_empty()));
         Self {
             labels: pairs.into_iter().map(change).collect(),
             ..Self::default()

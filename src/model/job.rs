@@ -140,7 +140,16 @@ impl Job {
     /// The query of the page that draws its series.
     pub fn charts(&self) -> Option<String> {
         let ids = Vec::from_iter(self.series.iter().map(SeriesId::to_string)).join(",");
-        (!ids.is_empty()).then(|| format!("series={ids}{}", if self.plan.calibrate.is_empty() { "" } else { "&log_x=true" }))
+        (!ids.is_empty()).then(|| {
+            format!(
+                "series={ids}{}",
+                if self.plan.calibrate.is_empty() {
+                    ""
+                } else {
+                    "&log_x=true"
+                }
+            )
+        })
     }
 }
 
@@ -243,7 +252,10 @@ pub enum Outcome {
     Done(Document),
     Failed(String),
     /// It has failed, after some of its configurations were measured in full.
-    PartlyDone { finished: Document, error: String },
+    PartlyDone {
+        finished: Document,
+        error: String,
+    },
     /// The agent is stopping, and hands the job back.
     Released,
 }

@@ -1,20 +1,22 @@
 //! A comparison for spreadsheets: a row for each source loop and one for the total, with four columns for each run.
 
 use super::FRAGMENT_NOTE;
-use crate::{analysis::{Clock, Comparison, View}, model::metric::Metric};
+use crate::{
+    analysis::{Clock, Comparison, View},
+    model::metric::Metric,
+};
 use std::collections::HashMap;
 
 /// A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first. A
 /// terminal obeys escape characters, so those become spaces.
 pub fn spreadsheet_text(text: &str) -> String {
-    let text = text.replace(|it: char| it.is_control() && !matches!(it, '\t' | '\r' | '\n'), " ");
+    let text = text.replace(
+        |it: char| it.is_control() && !matches!(it, '\t' | '\r' | '\n'),
+        " ",
+    );
     let is_formula =
         text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@']);
-    if is_formula {
-        format!("'{text}")
-    } else {
-        text
-    }
+    if is_formula { format!("'{text}") } else { text }
 }
 
 pub fn number(value: Option<f64>) -> String {
@@ -79,8 +81,12 @@ pub fn render(comparison: &Comparison, view: &View) -> anyhow::Result<Vec<u8>> {
     for run in order.iter().map(|run| &comparison.runs[*run]) {
         let judged = &run.judgement;
         // Each run's time is by the clock that judged it, or for the baseline, the others.
-        let clock = run.judged_by.or_else(|| comparison.runs.iter().find_map(|it| it.judged_by));
-        let mut clocks = clock.into_iter().chain([Clock::WallTime, Clock::ProfiledTime]);
+        let clock = run
+            .judged_by
+            .or_else(|| comparison.runs.iter().find_map(|it| it.judged_by));
+        let mut clocks = clock
+            .into_iter()
+            .chain([Clock::WallTime, Clock::ProfiledTime]);
         let time_s = clocks.find_map(|clock| run.time(clock).even_if_fragment());
         total.extend([
             number(time_s.filter(|_| view.metric == Metric::TIME)),

@@ -8,10 +8,16 @@ use crate::analysis::{
 };
 
 /// A row for each place of the grid that has a run.
-pub fn grid_csv(comparison: &Comparison, grid: &Grid, row: Option<&Row>) -> anyhow::Result<Vec<u8>> {
+pub fn grid_csv(
+    comparison: &Comparison,
+    grid: &Grid,
+    row: Option<&Row>,
+) -> anyhow::Result<Vec<u8>> {
     let [down, across] = &grid.factors;
     let mut writer = csv::Writer::from_writer(Vec::new());
-    let header = [down.key, across.key, "run", "of", "time_s", "speedup", "verdict", "reason"];
+    let header = [
+        down.key, across.key, "run", "of", "time_s", "speedup", "verdict", "reason",
+    ];
     writer.write_record(header.map(spreadsheet_text))?;
     let subject = row.map_or("whole run".into(), Row::long_title);
     for (down, entries) in down.values.iter().zip(&grid.entries) {
@@ -41,9 +47,24 @@ pub fn scaling_csv<'a>(
 ) -> anyhow::Result<Vec<u8>> {
     let mut writer = csv::Writer::from_writer(Vec::new());
     let workers = scaling.counting.name();
-    writer.write_record(["of", workers, "run", "time_s", "speedup", "efficiency_pct", "verdict", "reason"])?;
+    writer.write_record([
+        "of",
+        workers,
+        "run",
+        "time_s",
+        "speedup",
+        "efficiency_pct",
+        "verdict",
+        "reason",
+    ])?;
     for (title, points) in curves {
-        for (step, Point { scaled, judgement, .. }) in scaling.steps.iter().zip(points) {
+        for (
+            step,
+            Point {
+                scaled, judgement, ..
+            },
+        ) in scaling.steps.iter().zip(points)
+        {
             writer.write_record([
                 spreadsheet_text(title),
                 step.workers.to_string(),

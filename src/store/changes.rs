@@ -25,7 +25,12 @@ impl Chosen {
         for kind in [Kind::Run, Kind::Series] {
             let sql = format!("SELECT id FROM {} WHERE import = ?", kind.table());
             let ids = sqlx::query_scalar::<_, i64>(AssertSqlSafe(sql)).bind(import);
-            items.extend(ids.fetch_all(&mut *db).await?.into_iter().map(|id| (kind, id)));
+            items.extend(
+                ids.fetch_all(&mut *db)
+                    .await?
+                    .into_iter()
+                    .map(|id| (kind, id)),
+            );
         }
         if items.is_empty() {
             return Err(StoreError::NotFound(format!("import {import}")));
@@ -36,11 +41,16 @@ impl Chosen {
 
 impl Store {
     pub async fn edit(&self, chosen: &Chosen, change: &Edit) -> Result<()> {
-        change.project.as_deref().map_or(Ok(()), |it| check::name("project", it))?;
+        change
+            .project
+            .as_deref()
+            .map_or(Ok(()), |it| check::name("project", it))?;
         let mut transaction = self.write().await?;
         let items = chosen.items(&mut transaction).await?;
         if change.name.is_some() && items.len() > 1 {
-            return Err(StoreError::Invalid("a name can be given to only one run or series".into()));
+            return Err(StoreError::Invalid(
+                "a name can be given to only one run or series".into(),
+            ));
         }
         for (kind, id) in items {
             edit_one(&mut transaction, kind, id, change).await?;
@@ -63,7 +73,10 @@ impl Store {
              AND NOT EXISTS (SELECT 1 FROM runs WHERE import = imports.id)
              AND NOT EXISTS (SELECT 1 FROM series WHERE import = imports.id)",
         );
-        orphans.bind(Json(imports)).execute(&mut *transaction).await?;
+        orphans
+            .bind(Json(imports))
+            .execute(&mut *transaction)
+            .await?;
         Ok(transaction.commit().await?)
     }
 }
@@ -72,8 +85,12 @@ async fn edit_one(db: &mut SqliteConnection, kind: Kind, id: i64, change: &Edit)
     let table = kind.table();
     let sql = format!("SELECT name, labels, edit, import FROM {table} WHERE id = ?");
     let current: Option<(String, Json<Labels>, Json<Edit>, ImportId)> =
-        sqlx::query_as(AssertSqlSafe(sql)).bind(id).fetch_optional(&mut *db).await?;
-    let (mut name, Json(mut labels), Json(mut edit), import) = current.ok_or_else(|| kind.missing(id))?;
+        sqlx::query_as(AssertSqlSafe(sql))
+            .bind(id)
+            .fetch_optional(&mut *db)
+            .await?;
+    let (mut name, Json(mut labels), Json(mut edit), import) =
+        current.ok_or_else(|| kind.missing(id))?;
     change.apply(&mut name, &mut labels);
     check::name("name", &name)?;
     check::labels(&labels)?;
@@ -84,7 +101,11 @@ async fn edit_one(db: &mut SqliteConnection, kind: Kind, id: i64, change: &Edit)
     let update = sqlx::query(AssertSqlSafe(format!(
         "UPDATE {table} SET name = ?, labels = ?, edit = ?, project = coalesce(?, project) WHERE id = ?"
     )));
-    let update = update.bind(name).bind(Json(labels)).bind(Json(edit)).bind(project);
+    let update = update
+        .bind(name)
+        .bind(Json(labels))
+        .bind(Json(edit))
+        .bind(project);
     update.bind(id).execute(&mut *db).await?;
     if project.is_some() {
         // The same upload into the old project is now a new one.

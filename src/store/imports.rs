@@ -1,6 +1,10 @@
 //! Storing an upload: all of it or none, and never twice.
 
-use super::{Kind, Result, excerpts::Index, known::{Content, Known}};
+use super::{
+    Kind, Result,
+    excerpts::Index,
+    known::{Content, Known},
+};
 use crate::model::{
     DEFAULT_PROJECT, Document, ImportId, Labels, Run, Series, api::Edit, check, tuning::Tuning,
 };
@@ -133,7 +137,10 @@ impl NewImport {
                          AND parsed_name NOT IN (SELECT value FROM json_each(?5)))
                  FROM imports WHERE fingerprint = ?1",
             );
-            let query = query.bind(&fingerprint).bind(self.runs.len() as i64).bind(self.series.len() as i64);
+            let query = query
+                .bind(&fingerprint)
+                .bind(self.runs.len() as i64)
+                .bind(self.series.len() as i64);
             let query = query.bind(Json(&names[0])).bind(Json(&names[1]));
             let found: Option<(ImportId, bool, bool)> = query.fetch_optional(&mut *db).await?;
             match found {
@@ -143,7 +150,8 @@ impl NewImport {
                 _ => {
                     return Ok(Earlier {
                         id: found.map(|(id, ..)| id),
-                        was_read_otherwise: found.is_some_and(|(_, has_other_counts, _)| has_other_counts),
+                        was_read_otherwise: found
+                            .is_some_and(|(_, has_other_counts, _)| has_other_counts),
                         fingerprint,
                     });
                 }
@@ -152,7 +160,12 @@ impl NewImport {
     }
 
     /// Adds what is not there yet, which after a first upload is only what has been deleted since.
-    pub(super) async fn insert(&self, db: &mut SqliteConnection, earlier: Earlier, known: &Known) -> Result<Inserted> {
+    pub(super) async fn insert(
+        &self,
+        db: &mut SqliteConnection,
+        earlier: Earlier,
+        known: &Known,
+    ) -> Result<Inserted> {
         let id = match earlier.id {
             Some(id) => id,
             None => self.insert_files(db, &earlier.fingerprint).await?,
@@ -216,7 +229,11 @@ impl NewImport {
             .into_iter()
             .collect();
         let forget = sqlx::query("DELETE FROM known_items WHERE import = ? AND kind = ?");
-        forget.bind(import).bind(kind.table()).execute(&mut *db).await?;
+        forget
+            .bind(import)
+            .bind(kind.table())
+            .execute(&mut *db)
+            .await?;
         let mut added = Vec::new();
         let mut written = HashSet::new();
         for position in (0..self.names(kind).len()).filter(|it| !there.contains(&(*it as i64))) {
@@ -240,14 +257,26 @@ impl NewImport {
     }
 
     /// Two profiles of one program have one name, which their files tell apart.
-    async fn name_beside_namesakes(&self, db: &mut SqliteConnection, position: usize) -> Result<Option<String>> {
-        let Prepared { item: run, source, .. } = &self.runs[position];
+    async fn name_beside_namesakes(
+        &self,
+        db: &mut SqliteConnection,
+        position: usize,
+    ) -> Result<Option<String>> {
+        let Prepared {
+            item: run, source, ..
+        } = &self.runs[position];
         let Some(name) = run.name_with_file(source) else {
             return Ok(None);
         };
-        let stored = sqlx::query_scalar("SELECT EXISTS (SELECT 1 FROM runs WHERE project = ? AND parsed_name = ?)");
-        let stored = stored.bind(self.project_of(run.project.as_deref())).bind(&run.name);
-        let has_namesake = self.runs[position + 1..].iter().any(|it| it.item.name == run.name)
+        let stored = sqlx::query_scalar(
+            "SELECT EXISTS (SELECT 1 FROM runs WHERE project = ? AND parsed_name = ?)",
+        );
+        let stored = stored
+            .bind(self.project_of(run.project.as_deref()))
+            .bind(&run.name);
+        let has_namesake = self.runs[position + 1..]
+            .iter()
+            .any(|it| it.item.name == run.name)
             || stored.fetch_one(db).await?;
         Ok(Some(name).filter(|name| has_namesake && check::name("name", name).is_ok()))
     }
@@ -304,7 +333,10 @@ impl NewImport {
             list = columns.join(", "),
             marks = ", ?".repeat(columns.len()),
         );
-        let project = edit.project.as_deref().unwrap_or(self.project_of(own_project));
+        let project = edit
+            .project
+            .as_deref()
+            .unwrap_or(self.project_of(own_project));
         let digest = match kind {
             Kind::Run => &self.runs[position].digest,
             Kind::Series => &self.series[position].digest,
@@ -359,4 +391,3 @@ impl<T: Content> Prepared<T> {
         })
     }
 }
-

@@ -77,9 +77,17 @@ impl Filter {
                 .push("))");
         }
         if let Some(import) = self.import {
-            query.push(format!(" AND item.id IN (SELECT id FROM {table} WHERE import = "));
-            query.push_bind(import).push(" UNION ALL SELECT known_items.item FROM known_items WHERE kind = ");
-            query.push_bind(table).push(" AND known_items.import = ").push_bind(import).push(")");
+            query.push(format!(
+                " AND item.id IN (SELECT id FROM {table} WHERE import = "
+            ));
+            query
+                .push_bind(import)
+                .push(" UNION ALL SELECT known_items.item FROM known_items WHERE kind = ");
+            query
+                .push_bind(table)
+                .push(" AND known_items.import = ")
+                .push_bind(import)
+                .push(")");
         }
         for (key, value) in &self.labels {
             query
@@ -178,7 +186,10 @@ impl Store {
 /// A pattern for GLOB that finds a word in any case. SQLite's own `lower` knows only ASCII.
 fn in_any_case(word: &str) -> String {
     let class = |letter: char| {
-        let cases = [letter.to_lowercase().to_string(), letter.to_uppercase().to_string()];
+        let cases = [
+            letter.to_lowercase().to_string(),
+            letter.to_uppercase().to_string(),
+        ];
         let others = cases.into_iter().filter(|it| it.chars().count() == 1);
         match letter {
             '*' | '?' | '[' => format!("[{letter}]"),

@@ -24,7 +24,9 @@ pub(super) trait Content: Serialize + DeserializeOwned {
 }
 
 fn hashed(figures: impl Serialize) -> Result<String> {
-    Ok(hex::encode(&Sha256::digest(serde_json::to_vec(&figures)?)[..12]))
+    Ok(hex::encode(
+        &Sha256::digest(serde_json::to_vec(&figures)?)[..12],
+    ))
 }
 
 impl Content for Run {
@@ -62,7 +64,9 @@ impl NewImport {
         for (position, run) in self.runs.iter().enumerate() {
             let project = self.project_of(run.item.project.as_deref());
             let key = [project, &run.item.name, &run.digest];
-            let found = self.stored::<Run>(db, STORED_RUNS, key, &run.parsed).await?;
+            let found = self
+                .stored::<Run>(db, STORED_RUNS, key, &run.parsed)
+                .await?;
             known.extend(found.map(|id| ((Kind::Run, position), id)));
         }
         // Two results often share a series, such as a peak, and each needs its own to be compared.
@@ -73,12 +77,17 @@ impl NewImport {
                 continue;
             }
             let key = [self.project_of(None), &series.item.name, &series.digest];
-            match self.stored::<Series>(db, STORED_SERIES, key, &series.parsed).await? {
+            match self
+                .stored::<Series>(db, STORED_SERIES, key, &series.parsed)
+                .await?
+            {
                 Some(id) => drop(known.insert((Kind::Series, position), id)),
                 None => drop(new_files.insert(&series.source)),
             }
         }
-        known.retain(|&(kind, at), _| kind == Kind::Run || !new_files.contains(&self.series[at].source));
+        known.retain(|&(kind, at), _| {
+            kind == Kind::Run || !new_files.contains(&self.series[at].source)
+        });
         Ok(known)
     }
 
@@ -95,7 +104,9 @@ impl NewImport {
             let query = sqlx::query_as(next).bind(project).bind(name).bind(digest);
             let query = query.bind(Json(&self.labels)).bind(after);
             match query.fetch_optional(&mut *db).await? {
-                Some::<(i64, String)>((id, other)) if T::is_same(parsed, &other)? => return Ok(Some(id)),
+                Some::<(i64, String)>((id, other)) if T::is_same(parsed, &other)? => {
+                    return Ok(Some(id));
+                }
                 Some((id, _)) => after = id,
                 None => return Ok(None),
             }

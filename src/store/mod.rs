@@ -19,8 +19,8 @@ mod tokens;
 
 pub use changes::Chosen;
 pub use imports::NewImport;
-pub use receipts::{ImportOutcome, ImportRecord};
 pub use items::{Filter, Kind, MOST_FACET_VALUES};
+pub use receipts::{ImportOutcome, ImportRecord};
 pub use runs::Project;
 
 use crate::{

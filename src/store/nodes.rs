@@ -23,7 +23,12 @@ pub(super) fn missing(name: &str) -> StoreError {
 
 impl Store {
     /// While a node is online, no agent with another node's token of that name takes its place.
-    pub async fn register_node(&self, name: &str, registration: &Registration, token_hash: &str) -> Result<()> {
+    pub async fn register_node(
+        &self,
+        name: &str,
+        registration: &Registration,
+        token_hash: &str,
+    ) -> Result<()> {
         check::node_name(name)?;
         let upsert = sqlx::query(
             "INSERT INTO nodes VALUES (?1, ?2, ?3, unixepoch(), ?4, false)
@@ -32,8 +37,17 @@ impl Store {
              WHERE has_left OR seen_at <= unixepoch() - 60 OR token_hash IS ?4
                  OR NOT EXISTS (SELECT 1 FROM tokens WHERE hash = token_hash)",
         );
-        let upsert = upsert.bind(name).bind(&registration.version).bind(Json(&registration.inventory));
-        if upsert.bind(token_hash).execute(&self.writer).await?.rows_affected() == 0 {
+        let upsert = upsert
+            .bind(name)
+            .bind(&registration.version)
+            .bind(Json(&registration.inventory));
+        if upsert
+            .bind(token_hash)
+            .execute(&self.writer)
+            .await?
+            .rows_affected()
+            == 0
+        {
             return Err(StoreError::Conflict(format!(
                 "an agent with another token is online as {name}. Stop it or revoke its token, or \
                  give this node a name of its own"

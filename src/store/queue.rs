@@ -120,7 +120,12 @@ impl Store {
 
     /// The first result wins, from whichever attempt, even after the job was given up for lost.
     /// With an `error`, the job has failed and keeps what it had finished.
-    pub async fn finish_job(&self, id: JobId, result: &NewImport, error: Option<&str>) -> Result<()> {
+    pub async fn finish_job(
+        &self,
+        id: JobId,
+        result: &NewImport,
+        error: Option<&str>,
+    ) -> Result<()> {
         let mut db = self.write().await?;
         let wanted = "SELECT attempt > 0 \
             AND import IS NULL AND (state IN ('queued', 'running') OR state = 'failed' AND losses >= ?) \
@@ -196,10 +201,11 @@ impl Store {
 }
 
 async fn mark_seen(db: &mut SqliteConnection, node: &str) -> Result<()> {
-    let updated = sqlx::query("UPDATE nodes SET seen_at = unixepoch(), has_left = false WHERE name = ?")
-        .bind(node)
-        .execute(db)
-        .await?;
+    let updated =
+        sqlx::query("UPDATE nodes SET seen_at = unixepoch(), has_left = false WHERE name = ?")
+            .bind(node)
+            .execute(db)
+            .await?;
     if updated.rows_affected() == 0 {
         Err(nodes::missing(node))
     } else {

@@ -121,7 +121,11 @@ where
 }
 
 /// Under the import that holds the first of them.
-async fn all_known(db: &mut SqliteConnection, import: &NewImport, known: &Known) -> Result<ImportOutcome> {
+async fn all_known(
+    db: &mut SqliteConnection,
+    import: &NewImport,
+    known: &Known,
+) -> Result<ImportOutcome> {
     let mut holder = None;
     let mut runs = Vec::new();
     let mut series = Vec::new();
@@ -129,12 +133,23 @@ async fn all_known(db: &mut SqliteConnection, import: &NewImport, known: &Known)
         for position in 0..import.names(kind).len() {
             let id = known[&(kind, position)];
             let sql = format!("SELECT name, import FROM {} WHERE id = ?", kind.table());
-            let (name, own) = sqlx::query_as(AssertSqlSafe(sql)).bind(id).fetch_one(&mut *db).await?;
+            let (name, own) = sqlx::query_as(AssertSqlSafe(sql))
+                .bind(id)
+                .fetch_one(&mut *db)
+                .await?;
             holder.get_or_insert(own);
             let known = true;
             match kind {
-                Kind::Run => runs.push(NamedRun { id: RunId(id), name, known }),
-                Kind::Series => series.push(NamedSeries { id: SeriesId(id), name, known }),
+                Kind::Run => runs.push(NamedRun {
+                    id: RunId(id),
+                    name,
+                    known,
+                }),
+                Kind::Series => series.push(NamedSeries {
+                    id: SeriesId(id),
+                    name,
+                    known,
+                }),
             }
         }
     }

@@ -98,7 +98,9 @@ impl Store {
 
     /// Those of them that are not stored, or no longer.
     pub async fn gone_runs(&self, ids: &[RunId]) -> Result<Vec<RunId>> {
-        let query = sqlx::query_scalar("SELECT value FROM json_each(?) WHERE value NOT IN (SELECT id FROM runs)");
+        let query = sqlx::query_scalar(
+            "SELECT value FROM json_each(?) WHERE value NOT IN (SELECT id FROM runs)",
+        );
         Ok(query.bind(Json(ids)).fetch_all(&self.readers).await?)
     }
 

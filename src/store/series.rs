@@ -40,7 +40,9 @@ impl Store {
 
     /// Those of them that are not stored, or no longer.
     pub async fn gone_series(&self, ids: &[SeriesId]) -> Result<Vec<SeriesId>> {
-        let query = sqlx::query_scalar("SELECT value FROM json_each(?) WHERE value NOT IN (SELECT id FROM series)");
+        let query = sqlx::query_scalar(
+            "SELECT value FROM json_each(?) WHERE value NOT IN (SELECT id FROM series)",
+        );
         Ok(query.bind(Json(ids)).fetch_all(&self.readers).await?)
     }
 

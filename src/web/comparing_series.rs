@@ -84,7 +84,12 @@ impl SeriesQuery {
                 return Err(missing(format!("there are no series of import {import}")));
             }
             // Some may have been stored before, with another import.
-            summaries.extend(own.items.into_iter().rev().map(|it| SeriesSummary { import, ..it }));
+            summaries.extend(
+                own.items
+                    .into_iter()
+                    .rev()
+                    .map(|it| SeriesSummary { import, ..it }),
+            );
         }
         let ids = id_list::<i64>(&self.series, "series", MOST_TICKED)?;
         if !ids.is_empty() {

@@ -71,14 +71,18 @@ impl Sent {
 /// It stands outside the router, so that it can ask for another page.
 pub async fn guard(State(app): State<App>, request: Request, next: Next) -> Response {
     let kind = request.headers().get(header::CONTENT_TYPE);
-    let is_form = kind.is_some_and(|it| it.as_bytes().starts_with(b"application/x-www-form-urlencoded"));
+    let is_form = kind.is_some_and(|it| {
+        it.as_bytes()
+            .starts_with(b"application/x-www-form-urlencoded")
+    });
     if request.method() != Method::POST || !is_form || request.uri().path().starts_with("/api/") {
         return next.run(request).await;
     }
     let (head, body) = request.into_parts();
     let body = tower_http::timeout::TimeoutBody::new(super::connections::LONGEST_SILENCE, body);
     let Ok(body) = to_bytes(Body::new(body), MOST_BYTES).await else {
-        let why = format!("the form did not arrive whole, or is over the limit of {MOST_BYTES} bytes");
+        let why =
+            format!("the form did not arrive whole, or is over the limit of {MOST_BYTES} bytes");
         return WebError::new(StatusCode::PAYLOAD_TOO_LARGE, why).into_response();
     };
     let fields: Vec<(String, String)> = serde_html_form::from_bytes(&body).unwrap_or_default();
@@ -86,10 +90,13 @@ pub async fn guard(State(app): State<App>, request: Request, next: Next) -> Resp
     let page = page_of(&head.uri, &fields);
     let response = if fields.iter().any(|(name, _)| name == ONCE) {
         let senders = [header::COOKIE, header::AUTHORIZATION].map(|it| head.headers.get(it));
-        let slot = app.sent_forms.slot(hash(&format!("{senders:?} {} {body:?}", head.uri)));
+        let slot = app
+            .sent_forms
+            .slot(hash(&format!("{senders:?} {} {body:?}", head.uri)));
         // A second click makes the browser drop the first request, which must still be finished.
         let done = tokio::spawn(once(slot, request, next.clone(), app.link(&page)));
-        done.await.unwrap_or_else(|error| WebError::from(anyhow::Error::new(error)).into_response())
+        done.await
+            .unwrap_or_else(|error| WebError::from(anyhow::Error::new(error)).into_response())
     } else {
         next.clone().run(request).await
     };
@@ -123,7 +130,10 @@ async fn once(slot: Arc<Slot>, request: Request, next: Next, page: String) -> Re
 /// The page that holds the form.
 fn page_of(action: &Uri, fields: &[(String, String)]) -> String {
     match fields.iter().find(|(name, _)| name == "back") {
-        Some((_, query)) => format!("/compare?{}", query.replace(|it: char| !it.is_ascii_graphic(), "")),
+        Some((_, query)) => format!(
+            "/compare?{}",
+            query.replace(|it: char| !it.is_ascii_graphic(), "")
+        ),
         None => {
             let own = action.path_and_query().map_or("/", |it| it.as_str());
             own.trim_end_matches("/repeat").to_owned()
@@ -131,7 +141,13 @@ fn page_of(action: &Uri, fields: &[(String, String)]) -> String {
     }
 }
 
-async fn with_its_page(response: Response, mut head: Parts, page: &str, fields: Vec<(String, String)>, next: Next) -> Response {
+async fn with_its_page(
+    response: Response,
+    mut head: Parts,
+    page: &str,
+    fields: Vec<(String, String)>,
+    next: Next,
+) -> Response {
     let status = response.status();
     let error = response.extensions().get::<WebError>();
     let error = error.filter(|_| matches!(status.as_u16(), 400 | 409 | 422));

@@ -71,8 +71,11 @@ pub fn chosen_items(values: &[String]) -> Result<Vec<i64>> {
 
 /// A form's number, which is kept as text so that a wrong one can be shown again.
 pub fn whole_number(title: &str, typed: &str) -> Result<Option<u32>> {
-    let number = Some(typed.trim()).filter(|it| !it.is_empty()).map(str::parse);
-    let wrong = |_| WebError::bad_request(format!("{typed:?} is no whole number that {title} can be"));
+    let number = Some(typed.trim())
+        .filter(|it| !it.is_empty())
+        .map(str::parse);
+    let wrong =
+        |_| WebError::bad_request(format!("{typed:?} is no whole number that {title} can be"));
     number.transpose().map_err(wrong)
 }
 
@@ -109,7 +112,9 @@ impl ListQuery {
             ));
         }
         if search.len() > LONGEST_SEARCH {
-            return Err(WebError::bad_request(format!("the limit is {LONGEST_SEARCH} bytes a search")));
+            return Err(WebError::bad_request(format!(
+                "the limit is {LONGEST_SEARCH} bytes a search"
+            )));
         }
         Ok(Filter {
             project: given(&self.project),

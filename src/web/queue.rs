@@ -25,7 +25,9 @@ impl App {
         registration: &Registration,
     ) -> anyhow::Result<String> {
         let token = access::new_secret();
-        self.store.register_node(name, registration, &access::hash(&token)).await?;
+        self.store
+            .register_node(name, registration, &access::hash(&token))
+            .await?;
         self.local_node
             .get_or_init(|| (access::hash(&token), name.to_owned()));
         Ok(token)

@@ -151,11 +151,22 @@ async fn parse(
     project: Option<String>,
     labels: Labels,
 ) -> Result<NewImport> {
-    slot.run(move || prepared(import::read(files)?, project, labels)).await
+    slot.run(move || prepared(import::read(files)?, project, labels))
+        .await
 }
 
-pub fn prepared(import: import::Import, project: Option<String>, labels: Labels) -> Result<NewImport> {
+pub fn prepared(
+    import: import::Import,
+    project: Option<String>,
+    labels: Labels,
+) -> Result<NewImport> {
     let sources = [import.sources.runs, import.sources.series];
     let originals = import.originals.into_iter().map(|it| (it.path, it.bytes));
-    Ok(NewImport::new(import.document, sources, originals.collect(), project, labels)?)
+    Ok(NewImport::new(
+        import.document,
+        sources,
+        originals.collect(),
+        project,
+        labels,
+    )?)
 }

@@ -17,7 +17,10 @@ const NO_ARITHMETIC: [&str; 12] = [
 /// The name and the operands at each address.
 fn by_objdump(path: &Path) -> Option<BTreeMap<u64, (String, String)>> {
     let mut objdump = Command::new(program("aarch64-linux-gnu-objdump")?);
-    let listing = objdump.args(["-dz", "--no-show-raw-insn"]).arg(path).succeeds();
+    let listing = objdump
+        .args(["-dz", "--no-show-raw-insn"])
+        .arg(path)
+        .succeeds();
     let read = |line: &str| {
         let (address, text) = line.trim().split_once(":\t")?;
         let (name, operands) = text.split_once('\t').unwrap_or((text, ""));
@@ -34,11 +37,17 @@ fn target(operands: &str) -> u64 {
 
 #[track_caller]
 fn check(ours: &Instruction, name: &str, operands: &str) {
-    let place = format!("{:#x}: {name} {operands}, read as {}", ours.address, ours.text);
+    let place = format!(
+        "{:#x}: {name} {operands}, read as {}",
+        ours.address, ours.text
+    );
     match name {
         "b" => assert_eq!(ours.flow, Flow::Jump(vec![target(operands)]), "{place}"),
         "ret" => assert_eq!(ours.flow, Flow::End, "{place}"),
-        _ if ["b.", "cb", "tbz", "tbnz"].iter().any(|it| name.starts_with(it)) => {
+        _ if ["b.", "cb", "tbz", "tbnz"]
+            .iter()
+            .any(|it| name.starts_with(it)) =>
+        {
             assert_eq!(ours.flow, Flow::Branch(target(operands)), "{place}");
         }
         "br" | "bl" | "blr" | "brk" | "udf" => {}
@@ -55,7 +64,8 @@ fn check(ours: &Instruction, name: &str, operands: &str) {
     if is_transfer {
         assert!(amount.bytes_loaded + amount.bytes_stored > 0, "{place}");
     } else {
-        let computes = name.starts_with("fcmla") || !NO_ARITHMETIC.iter().any(|it| name.starts_with(it));
+        let computes =
+            name.starts_with("fcmla") || !NO_ARITHMETIC.iter().any(|it| name.starts_with(it));
         assert!(matches!(ours.work, Work::Lanes(_)), "{place}");
         assert_eq!(amount.flops > 0, computes, "{place}");
     }

@@ -9,12 +9,24 @@ use std::{fs, os::unix::fs::PermissionsExt, process::Command};
 
 /// The flags, and the vector length of the emulated processor.
 fn targets() -> impl Iterator<Item = (String, u32)> {
-    let sve = |bits| (format!("-march=armv8.2-a+sve -msve-vector-bits={bits}"), bits);
-    [("-march=armv8-a".to_owned(), 128)].into_iter().chain([128, 256, 512].map(sve))
+    let sve = |bits| {
+        (
+            format!("-march=armv8.2-a+sve -msve-vector-bits={bits}"),
+            bits,
+        )
+    };
+    [("-march=armv8-a".to_owned(), 128)]
+        .into_iter()
+        .chain([128, 256, 512].map(sve))
 }
 
 /// A compiler whose programs start themselves under the emulator.
-fn emulating(scratch: &Scratch, compiler: &str, flags: &str, bits: u32) -> Option<std::path::PathBuf> {
+fn emulating(
+    scratch: &Scratch,
+    compiler: &str,
+    flags: &str,
+    bits: u32,
+) -> Option<std::path::PathBuf> {
     program(GCC)?;
     program(compiler.split(' ').next().unwrap())?;
     let emulator = program("qemu-aarch64")?;
@@ -46,12 +58,17 @@ fn matrix() -> String {
     let mut lines = Vec::from_iter((1..=ROWS).map(|row| format!("{row} {row} 4\n")));
     for row in 1..=3000 {
         let reach = if row < 1500 { 900 } else { ROWS - 3001 };
-        let columns = [1, 2].map(|half| row + 1 + (row * 7919 % (reach / 2)) + (half - 1) * (reach / 2));
+        let columns =
+            [1, 2].map(|half| row + 1 + (row * 7919 % (reach / 2)) + (half - 1) * (reach / 2));
         lines.extend(columns.map(|column| format!("{row} {column} 0.{row}\n")));
     }
     lines.push(format!("2999 {ROWS} 1\n2999 1 1\n"));
     let header = "%%MatrixMarket matrix coordinate real general";
-    format!("{header}\n{ROWS} {ROWS} {}\n{}", lines.len() + 1, lines.concat())
+    format!(
+        "{header}\n{ROWS} {ROWS} {}\n{}",
+        lines.len() + 1,
+        lines.concat()
+    )
 }
 
 #[test]
@@ -66,8 +83,12 @@ fn the_tuned_kernels_are_right_at_every_vector_length() {
                        --repeats 1 --threads 1";
         let mut measure = looplens();
         measure.args(options.split_whitespace());
-        measure.arg("--config").arg(scratch.write("node.toml", config));
-        measure.arg("--matrix").arg(scratch.write("a.mtx", matrix()));
+        measure
+            .arg("--config")
+            .arg(scratch.write("node.toml", config));
+        measure
+            .arg("--matrix")
+            .arg(scratch.write("a.mtx", matrix()));
         let runs = measure.json()["runs"].take();
         assert_eq!(runs.as_array().unwrap().len(), 3, "{flags}");
     }
@@ -80,12 +101,25 @@ fn the_calibration_uses_the_widest_vectors() {
         let Some(compiler) = emulating(&scratch, GCC, &flags, bits) else {
             return;
         };
-        let sources = ["ceilings/main", "ceilings/bandwidth", "ceilings/latency", "ceilings/peak"];
+        let sources = [
+            "ceilings/main",
+            "ceilings/bandwidth",
+            "ceilings/latency",
+            "ceilings/peak",
+        ];
         let harness = ["harness/memory", "harness/threads", "harness/inputs"];
-        let sources = sources.iter().chain(&harness).map(|it| repository(&format!("kernels/{it}.c")));
+        let sources = sources
+            .iter()
+            .chain(&harness)
+            .map(|it| repository(&format!("kernels/{it}.c")));
         let mut build = Command::new(compiler);
         build.args("-O2 -fopenmp -ffp-contract=fast -DINDEX_BITS=64".split(' '));
-        build.args(sources).arg("-lm").arg("-o").arg(scratch.path("ceilings")).succeeds();
+        build
+            .args(sources)
+            .arg("-lm")
+            .arg("-o")
+            .arg(scratch.path("ceilings"))
+            .succeeds();
         let figures = |test: &str, sizes: &str| -> Vec<(String, u32, f64)> {
             let mut ceilings = Command::new(scratch.path("ceilings"));
             let cpu = rustix::thread::sched_getcpu().to_string();
@@ -108,7 +142,11 @@ fn clang_compiles_them_too() {
         };
         let sources = ["ceilings/bandwidth", "ceilings/peak", "tuned/packed-spmv"];
         let mut build = Command::new(compiler);
-        build.current_dir(scratch.path("")).args("-c -O2 -fopenmp -DINDEX_BITS=64".split(' '));
-        build.args(sources.map(|it| repository(&format!("kernels/{it}.c")))).succeeds();
+        build
+            .current_dir(scratch.path(""))
+            .args("-c -O2 -fopenmp -DINDEX_BITS=64".split(' '));
+        build
+            .args(sources.map(|it| repository(&format!("kernels/{it}.c"))))
+            .succeeds();
     }
 }

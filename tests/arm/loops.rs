@@ -28,8 +28,12 @@ fn built(line: &str, source: &str) -> Option<Vec<Loop>> {
 }
 
 fn at_each_level(compilers: &[&str], source: &str) -> Vec<(String, Vec<Loop>)> {
-    let lines = compilers.iter().flat_map(|it| LEVELS.map(|level| format!("{it} {level}")));
-    lines.filter_map(|line| Some((line.clone(), built(&line, source)?))).collect()
+    let lines = compilers
+        .iter()
+        .flat_map(|it| LEVELS.map(|level| format!("{it} {level}")));
+    lines
+        .filter_map(|line| Some((line.clone(), built(&line, source)?)))
+        .collect()
 }
 
 #[track_caller]
@@ -53,7 +57,11 @@ fn moving(asm: &Loop) -> Vec<(StrideKind, Option<i64>)> {
 }
 
 #[track_caller]
-fn check_strides(compilers: &[&str], source: &str, expected: &[(&str, &[(StrideKind, Option<i64>)])]) {
+fn check_strides(
+    compilers: &[&str],
+    source: &str,
+    expected: &[(&str, &[(StrideKind, Option<i64>)])],
+) {
     for (line, loops) in at_each_level(compilers, source) {
         for (function, kinds) in expected {
             for asm in innermost(&loops, function) {
@@ -101,7 +109,11 @@ fn loops_have_the_chains_of_their_source() {
         for (function, kind) in expected {
             for asm in innermost(&loops, function) {
                 let assembly = asm.assembly.as_ref().unwrap();
-                assert_eq!(asm.chain.map(|it| it.kind), kind, "{function}, {line}\n{assembly}");
+                assert_eq!(
+                    asm.chain.map(|it| it.kind),
+                    kind,
+                    "{function}, {line}\n{assembly}"
+                );
             }
         }
     }
@@ -116,7 +128,9 @@ fn a_switch_lies_within_its_loop_and_a_call_has_its_name() {
                 return;
             };
             let code = |function: &str| {
-                let its = loops.iter().filter(|it| it.function.as_deref() == Some(function));
+                let its = loops
+                    .iter()
+                    .filter(|it| it.function.as_deref() == Some(function));
                 String::from_iter(its.map(|it| it.assembly.clone().unwrap()))
             };
             // Each case has at least one, which its own path through the loop holds.
@@ -127,7 +141,10 @@ fn a_switch_lies_within_its_loop_and_a_call_has_its_name() {
                 assert!(cases >= 12, "{function}, {line}\n{code}");
             }
             let calls = code("with_calls");
-            assert!(calls.contains("<exp>") && !calls.contains("<abort>"), "{line}\n{calls}");
+            assert!(
+                calls.contains("<exp>") && !calls.contains("<abort>"),
+                "{line}\n{calls}"
+            );
         }
     }
 }
@@ -140,7 +157,10 @@ fn cycles_come_from_the_model_of_an_arm_processor() {
     let Some((library, mca)) = library.zip(program("llvm-mca-16")) else {
         return;
     };
-    for (options, cpu) in [("--cpu a64fx", "a64fx"), ("--cpu neoverse-n2", "neoverse-n2")] {
+    for (options, cpu) in [
+        ("--cpu a64fx", "a64fx"),
+        ("--cpu neoverse-n2", "neoverse-n2"),
+    ] {
         for asm in listed_by(loops_command(&library, options).env("LOOPLENS_LLVM_MCA", &mca)) {
             let pass = asm.per_iteration.unwrap();
             assert!(pass.cycles >= Some(0.5), "{:?}", asm.assembly);
@@ -153,11 +173,17 @@ fn cycles_come_from_the_model_of_an_arm_processor() {
 fn runs_on_both_processors_pair_and_their_length_use_is_not_compared() {
     let scratch = Scratch::new();
     let mut files = Vec::new();
-    for (name, line, bits) in [("x86", "gcc -O2 -fopenmp", 512), ("arm", "aarch64-linux-gnu-gcc -O2 -fopenmp", 128)] {
+    for (name, line, bits) in [
+        ("x86", "gcc -O2 -fopenmp", 512),
+        ("arm", "aarch64-linux-gnu-gcc -O2 -fopenmp", 128),
+    ] {
         let Some(library) = library(&scratch, line, &repository(FLOW)) else {
             return;
         };
-        let mut loops = listed_by(&mut loops_command(&library, &format!("--vector-bits {bits}")));
+        let mut loops = listed_by(&mut loops_command(
+            &library,
+            &format!("--vector-bits {bits}"),
+        ));
         loops.iter_mut().for_each(|it| it.wall_time_s = Some(1.0));
         let run = json!({"name": name, "vector_bits": bits, "loops": loops});
         let document = json!({"format": "looplens/1", "runs": [run]});
@@ -166,12 +192,28 @@ fn runs_on_both_processors_pair_and_their_length_use_is_not_compared() {
     if !cfg!(feature = "server") {
         return;
     }
-    let compare = |options: &[&str]| looplens().arg("compare").args(&files).args(options).succeeds();
+    let compare = |options: &[&str]| {
+        looplens()
+            .arg("compare")
+            .args(&files)
+            .args(options)
+            .succeeds()
+    };
     let table = compare(&["--metric", "vec_len_use"]);
-    let row = table.lines().find(|it| it.contains("flow.c:32")).expect(&table);
-    assert!(row.contains("12.5% of 512 bits") && row.contains("50.0% of 128 bits"), "{row}");
+    let row = table
+        .lines()
+        .find(|it| it.contains("flow.c:32"))
+        .expect(&table);
+    assert!(
+        row.contains("12.5% of 512 bits") && row.contains("50.0% of 128 bits"),
+        "{row}"
+    );
     assert!(table.contains("does not compare"), "{table}");
-    let compared: serde_json::Value = serde_json::from_str(&compare(&["--format", "json"])).unwrap();
+    let compared: serde_json::Value =
+        serde_json::from_str(&compare(&["--format", "json"])).unwrap();
     let rows = compared["rows"].as_array().unwrap();
-    assert!(rows.len() >= 4 && rows.iter().all(|it| it["cells"][1]["speedup"].is_number()), "{table}");
+    assert!(
+        rows.len() >= 4 && rows.iter().all(|it| it["cells"][1]["speedup"].is_number()),
+        "{table}"
+    );
 }

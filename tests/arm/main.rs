@@ -52,7 +52,11 @@ fn loops_around(bodies: &[&str], options: &str) -> Option<Vec<Loop>> {
     let scratch = Scratch::new();
     let text = String::from_iter(bodies.iter().enumerate().map(function));
     let source = scratch.write("loops.s", text);
-    let library = library(&scratch, &format!("{GCC} -nostdlib -march=armv9-a+bf16"), &source)?;
+    let library = library(
+        &scratch,
+        &format!("{GCC} -nostdlib -march=armv9-a+bf16"),
+        &source,
+    )?;
     let loops = listed_by(&mut loops_command(&library, options));
     assert_eq!(loops.len(), bodies.len());
     Some(loops)

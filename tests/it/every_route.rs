@@ -14,10 +14,7 @@ const ALLOWED: [(&str, &str); 12] = [
         "^GET /healthz$|^(GET|POST) /signin$|^POST /signout$",
         "anyone",
     ),
-    (
-        r"^GET (/api/v1)?/(jobs|nodes)",
-        "read launch",
-    ),
+    (r"^GET (/api/v1)?/(jobs|nodes)", "read launch"),
     (r"^GET /api/v1/imports/\{id\}/files|^GET /metrics$", "read"),
     (
         "^GET (/api/v1)?/(runs|series|compare|loops|imports|links)\
@@ -29,7 +26,10 @@ const ALLOWED: [(&str, &str); 12] = [
         "upload",
     ),
     (r"^(PATCH /api/v1|POST )/(runs|series)/\{id\}$", "upload"),
-    (r"^PATCH /api/v1/(runs|series|imports)|^POST /organise$", "upload"),
+    (
+        r"^PATCH /api/v1/(runs|series|imports)|^POST /organise$",
+        "upload",
+    ),
     (r"^POST /links|^DELETE /api/v1/links", "upload"),
     (
         r"^POST (/api/v1)?/jobs(/\{id\}/(cancel|repeat))?$",

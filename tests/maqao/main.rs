@@ -91,7 +91,10 @@ fn a_compare_reports_details_take_its_place() {
     let runs = inspect(&scratch.path("cmp"));
     assert_eq!(
         each(&json!(runs), "name"),
-        each(&json!(inspect(&scratch.path("cmp/RESULTS/cmp/loops.html"))), "name")
+        each(
+            &json!(inspect(&scratch.path("cmp/RESULTS/cmp/loops.html"))),
+            "name"
+        )
     );
     assert_eq!(
         each(&runs[0]["loops"], "coverage_pct"),

@@ -137,7 +137,10 @@ fn a_file_that_cannot_be_read_gets_its_cause() {
         (scratch.write("empty", ""), "not an ELF file"),
         (scratch.write("wrapper", "#!/bin/sh\n"), "it is a script"),
         (scratch.write("cut", &whole[..200]), "damaged"),
-        (scratch.write("riscv", for_riscv), "only x86-64 or AArch64 code"),
+        (
+            scratch.write("riscv", for_riscv),
+            "only x86-64 or AArch64 code",
+        ),
         (scratch.write("bad.a", "!<arch>\nnonsense"), "`ld` failed"),
     ];
     for (path, cause) in cases {

@@ -100,7 +100,10 @@ impl Partition {
         let prefix = format!("looplens-{}-", spool.agent_id);
         let served = self.serve_as(agent, &welcome, &spool, &prefix, inventory);
         // Without its token, no cancel could ever reach them.
-        if served.as_ref().is_err_and(|it| it.downcast_ref().is_some_and(ClientError::is_shut_out)) {
+        if served
+            .as_ref()
+            .is_err_and(|it| it.downcast_ref().is_some_and(ClientError::is_shut_out))
+        {
             for job in self.submissions(&prefix)? {
                 commands::cancel(&job.name)?;
                 job.remove();
@@ -110,7 +113,14 @@ impl Partition {
     }
 
     /// `prefix` begins the names of its jobs.
-    fn serve_as(&self, agent: &Agent, welcome: &Welcome, spool: &Spool, prefix: &str, mut inventory: Inventory) -> anyhow::Result<()> {
+    fn serve_as(
+        &self,
+        agent: &Agent,
+        welcome: &Welcome,
+        spool: &Spool,
+        prefix: &str,
+        mut inventory: Inventory,
+    ) -> anyhow::Result<()> {
         let known = self.inventory_file(agent)?;
         let mut held = HeldJobs::new(self, self.submissions(prefix)?);
         while !agent.switch.is_stopping() {

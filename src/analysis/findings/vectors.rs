@@ -125,8 +125,13 @@ fn outcome(
     // On another machine or memory, the vectors are not what has changed the time.
     let differ_in = |key| scalar.run.configuration.get(key) != vector.run.configuration.get(key);
     let JudgedTimes { before_s, after_s } = change;
-    let has_cpus = [scalar, vector].iter().all(|it| it.run.configuration.get(labels::CPU).is_some());
-    if differ_in(labels::MEMORY) || has_cpus && differ_in(labels::CPU) || before_s.min(after_s) <= 0.0 {
+    let has_cpus = [scalar, vector]
+        .iter()
+        .all(|it| it.run.configuration.get(labels::CPU).is_some());
+    if differ_in(labels::MEMORY)
+        || has_cpus && differ_in(labels::CPU)
+        || before_s.min(after_s) <= 0.0
+    {
         return None;
     }
     Some(match verdict {
@@ -198,7 +203,9 @@ fn remainder(comparison: &Comparison, row: &Row, index: usize) -> Option<Finding
 /// A scalar loop fills half of a 128-bit vector, and an eighth of a 512-bit one.
 pub fn lengths(comparison: &Comparison) -> Option<Finding> {
     let runs = Vec::from_iter(comparison.runs.iter().filter(|it| it.has_other_vectors));
-    let lengths = runs.iter().map(|it| format!("{} in {}", it.vector_length(), it.title));
+    let lengths = runs
+        .iter()
+        .map(|it| format!("{} in {}", it.vector_length(), it.title));
     let text = format!(
         "Vector length use is a share of each machine's own vectors ({}), so it does not compare \
          between them.",

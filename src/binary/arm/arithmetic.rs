@@ -31,7 +31,10 @@ fn kind(name: &str) -> Option<(ArithmeticKind, u32)> {
         "fmadd" | "fmsub" | "fnmadd" | "fnmsub" | "fmla" | "fmls" | "fnmla" | "fnmls" | "fmad"
         | "fmsb" | "fnmad" | "fnmsb" | "fcmla" => (FusedMultiplyAdd, 2),
         // These take numbers of half the size.
-        _ if ["fmlal", "fmlsl", "bfmlal"].iter().any(|it| name.starts_with(it)) => {
+        _ if ["fmlal", "fmlsl", "bfmlal"]
+            .iter()
+            .any(|it| name.starts_with(it)) =>
+        {
             (FusedMultiplyAdd, 2)
         }
         "fdiv" | "fdivr" | "fsqrt" => (Divide, 1),

@@ -28,7 +28,11 @@ pub fn target_of_call(binary: &Binary, end: u64) -> Target {
 /// Of the jump or call that begins at `address`.
 pub fn target_of_jump(binary: &Binary, address: u64) -> Target {
     let end = address.saturating_add(LENGTH);
-    match operations(binary, address..end).next().as_ref().map(Control::of) {
+    match operations(binary, address..end)
+        .next()
+        .as_ref()
+        .map(Control::of)
+    {
         Some(Control::Jump(target) | Control::Branch(target) | Control::Call(target)) => {
             past_stub(binary, target)
         }
@@ -37,7 +41,9 @@ pub fn target_of_jump(binary: &Binary, address: u64) -> Target {
             let code = Vec::from_iter(operations(binary, start..end));
             // What a register held before another jump or call says nothing.
             let before = code.iter().rev().skip(1);
-            let straight = before.take_while(|it| Control::of(it) == Control::Next).count();
+            let straight = before
+                .take_while(|it| Control::of(it) == Control::Next)
+                .count();
             let slot = constants::slot_of_last(&code[code.len().saturating_sub(straight + 1)..]);
             slot.map_or(Target::Unknown, Target::Slot)
         }
@@ -49,8 +55,13 @@ fn past_stub(binary: &Binary, target: u64) -> Target {
     if !binary.function_at(target).is_some_and(|it| it.is_stubs()) {
         return Target::Address(target);
     }
-    let code = Vec::from_iter(operations(binary, target..target.saturating_add(STUB_BYTES)));
-    let jump = code.iter().position(|it| Control::of(it) == Control::IndirectJump);
+    let code = Vec::from_iter(operations(
+        binary,
+        target..target.saturating_add(STUB_BYTES),
+    ));
+    let jump = code
+        .iter()
+        .position(|it| Control::of(it) == Control::IndirectJump);
     let slot = jump.and_then(|jump| constants::slot_of_last(&code[..=jump]));
     slot.map_or(Target::Unknown, Target::Slot)
 }

@@ -29,7 +29,9 @@ pub fn address_set_at(code: &[Operation], index: usize) -> Option<u64> {
 pub fn slot_of_last(code: &[Operation]) -> Option<u64> {
     let (last, before) = code.split_last()?;
     let (index, load) = setter(before, last.register(0)?)?;
-    let memory = load.memory().filter(|it| load.name == "ldr" && it.index.is_none())?;
+    let memory = load
+        .memory()
+        .filter(|it| load.name == "ldr" && it.index.is_none())?;
     Some(page_in(&before[..index], memory.base)?.wrapping_add_signed(memory.offset))
 }
 

@@ -62,8 +62,12 @@ pub fn of(operation: &Operation, transfer: Option<&Transfer>, used_as: Option<u3
         dataflow.writes = dataflow.writes.with(FLAGS);
     }
     // Such a formula would be taken for the value of the flags.
-    let has_result = !results(operation, transfer).iter().all(|it| it.kind == Kind::Zero);
-    dataflow.formula.take_if(|_| !has_result && transfer.is_none_or(|it| it.loads));
+    let has_result = !results(operation, transfer)
+        .iter()
+        .all(|it| it.kind == Kind::Zero);
+    dataflow
+        .formula
+        .take_if(|_| !has_result && transfer.is_none_or(|it| it.loads));
     if Control::of(operation).is_call() {
         dataflow.reads = RegisterSet::default();
         dataflow.writes = scratch();
@@ -151,8 +155,8 @@ fn reads(operation: &Operation, transfer: Option<&Transfer>) -> RegisterSet {
         _ => usize::from(!is_input || transfer::is_exclusive_store(operation)),
     };
     // A predicate that only switches lanes off adds nothing to a result.
-    let works_on_predicates = operation.is_any(&["sel", "mov"])
-        || operation.registers().all(|it| it.kind != Kind::Sve);
+    let works_on_predicates =
+        operation.is_any(&["sel", "mov"]) || operation.registers().all(|it| it.kind != Kind::Sve);
     let inputs = operation.registers_from(skipped);
     let reads = numbers(inputs.filter(|it| it.kind != Kind::Predicate || works_on_predicates));
     if operation.starts_with(&READ_FLAGS) {

@@ -18,8 +18,12 @@ thread_local! {
 pub fn operations(code: &[u8], start: u64, sve_bits: u32) -> impl Iterator<Item = Operation> {
     words(code, start).map(move |(address, word)| {
         let decode = |capstone: &Capstone| {
-            let found = capstone.disasm_count(&word.to_le_bytes(), address, 1).ok()?;
-            let (name, operands) = found.first().and_then(|it| it.mnemonic().zip(it.op_str()))?;
+            let found = capstone
+                .disasm_count(&word.to_le_bytes(), address, 1)
+                .ok()?;
+            let (name, operands) = found
+                .first()
+                .and_then(|it| it.mnemonic().zip(it.op_str()))?;
             let operands = with_label(name, operands);
             Some(Operation::read(address, name, &operands, sve_bits))
         };

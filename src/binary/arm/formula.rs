@@ -20,7 +20,11 @@ pub fn of(operation: &Operation, transfer: Option<&Transfer>) -> Option<Formula>
         return None;
     }
     let is_predicate = |it: &&Operand| it.registers().iter().any(|it| it.kind == Kind::Predicate);
-    let operands = Vec::from_iter(operation.operands[1..].iter().filter(|it| !is_predicate(it)));
+    let operands = Vec::from_iter(
+        operation.operands[1..]
+            .iter()
+            .filter(|it| !is_predicate(it)),
+    );
     let at = |position: usize| input(operands.get(position)?, operands.get(position + 1).copied());
     let constant = |position| match at(position)? {
         Input::Constant(constant) => Some(constant),
@@ -39,9 +43,7 @@ pub fn of(operation: &Operation, transfer: Option<&Transfer>) -> Option<Formula>
     };
     use Operator::*;
     Some(match operation.name.as_str() {
-        "mov" | "movi" | "movprfx" | "dup" | "fmov" | "adr" | "adrp"
-            if operands.len() == 1 =>
-        {
+        "mov" | "movi" | "movprfx" | "dup" | "fmov" | "adr" | "adrp" if operands.len() == 1 => {
             Formula::copy(at(0)?)
         }
         "sxtw" | "uxtw" => Formula::copy(at(0)?),
@@ -123,7 +125,9 @@ fn lanes(operation: &Operation, size: &str, operands: &[&Operand]) -> Option<Inp
 fn input(operand: &Operand, next: Option<&Operand>) -> Option<Input> {
     let shift = match next {
         Some(Operand::Modifier(Modifier { name, amount })) => {
-            ["lsl", "sxtw", "uxtw", "sxtx", "uxtx"].contains(name).then_some(*amount)?
+            ["lsl", "sxtw", "uxtw", "sxtx", "uxtx"]
+                .contains(name)
+                .then_some(*amount)?
         }
         _ => 0,
     };
@@ -147,6 +151,8 @@ fn input(operand: &Operand, next: Option<&Operand>) -> Option<Input> {
 
 /// The first lane stands for a number that all lanes share. Any other is not followed.
 fn value_of(register: Register) -> Option<Input> {
-    let value = register.number().map_or(Input::Constant(0), Input::Register);
+    let value = register
+        .number()
+        .map_or(Input::Constant(0), Input::Register);
     (register.lane.is_none() || register.lane == Some(0)).then_some(value)
 }

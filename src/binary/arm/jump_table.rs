@@ -27,7 +27,15 @@ pub fn targets(binary: &Binary, code: &[Operation], index: usize) -> Option<Vec<
     let (at, source) = setter(&code[..index], code[index].register(0)?)?;
     let (load_at, extension, anchor) = match (source.name.as_str(), &source.operands[..]) {
         ("ldr", _) => (at, None, 0),
-        ("add", [_, Operand::Register(anchor), Operand::Register(entry), rest @ ..]) => {
+        (
+            "add",
+            [
+                _,
+                Operand::Register(anchor),
+                Operand::Register(entry),
+                rest @ ..,
+            ],
+        ) => {
             let extension = rest.first().and_then(|it| match it {
                 Operand::Modifier(modifier) => Some(*modifier),
                 _ => None,
@@ -41,7 +49,8 @@ pub fn targets(binary: &Binary, code: &[Operation], index: usize) -> Option<Vec<
     let memory = load.memory().filter(|it| it.index.is_some())?;
     let entries = Entries {
         bytes: Transfer::of(load)?.bytes() as usize,
-        is_signed: load.name.starts_with("ldrs") || extension.is_some_and(|it| it.name.starts_with('s')),
+        is_signed: load.name.starts_with("ldrs")
+            || extension.is_some_and(|it| it.name.starts_with('s')),
         shift: extension.map_or(0, |it| it.amount),
         anchor,
     };
@@ -54,7 +63,9 @@ pub fn targets(binary: &Binary, code: &[Operation], index: usize) -> Option<Vec<
 
 impl Entries {
     fn target(self, entry: &[u8]) -> u64 {
-        let value = entry.iter().rfold(0, |sum: u64, byte| sum << 8 | u64::from(*byte));
+        let value = entry
+            .iter()
+            .rfold(0, |sum: u64, byte| sum << 8 | u64::from(*byte));
         let unused_bits = 64_u32.saturating_sub(8 * self.bytes as u32);
         let value = if self.is_signed {
             ((value << unused_bits) as i64 >> unused_bits) as u64
@@ -76,7 +87,10 @@ fn addresses_in(code: &[Operation], index: usize, register: Register) -> impl It
 /// From the guard of the table: `cmp; b.hi default` before it, `cmp; b.ls` to it, or a mask.
 fn case_count(code: &[Operation], load: usize, case: Register) -> Option<usize> {
     let is_plain = |it: &Operation| Control::of(it) == Control::Next;
-    let start = code[..load].iter().rposition(|it| !is_plain(it)).map_or(0, |it| it + 1);
+    let start = code[..load]
+        .iter()
+        .rposition(|it| !is_plain(it))
+        .map_or(0, |it| it + 1);
     let leads_here = |it: &Operation| {
         let block = code[start].address..=code[load].address;
         it.name == "b.ls" && it.label().is_some_and(|target| block.contains(&target))
@@ -87,7 +101,9 @@ fn case_count(code: &[Operation], load: usize, case: Register) -> Option<usize> 
         block.find(|it| it.is_any(&["cmp", "subs", "ccmp", "cmn", "tst", "adds", "ands"]))
     });
     let mask = || setter(&code[start..load], case).map(|(_, it)| it);
-    let bound = compare.or_else(mask).filter(|it| it.is_any(&["cmp", "subs", "and"]))?;
+    let bound = compare
+        .or_else(mask)
+        .filter(|it| it.is_any(&["cmp", "subs", "and"]))?;
     match bound.operands.last()? {
         Operand::Immediate(highest) => usize::try_from(*highest + 1).ok(),
         _ => None,
@@ -102,7 +118,8 @@ fn cases_within(
     entries: impl Iterator<Item = u64>,
     cases: Option<usize>,
 ) -> Option<Vec<u64>> {
-    let is_instruction = |address: &u64| code.binary_search_by_key(address, |it| it.address).is_ok();
+    let is_instruction =
+        |address: &u64| code.binary_search_by_key(address, |it| it.address).is_ok();
     let targets: Vec<u64> = match cases {
         Some(cases) => entries.take(cases).filter(is_instruction).collect(),
         None => {

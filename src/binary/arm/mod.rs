@@ -87,7 +87,9 @@ fn general(registers: impl IntoIterator<Item = Register>) -> RegisterSet {
 }
 
 fn may_steer(operation: &Operation) -> bool {
-    let counts = ["cmp", "cmn", "tst", "add", "sub", "inc", "dec", "cbz", "cbnz"];
+    let counts = [
+        "cmp", "cmn", "tst", "add", "sub", "inc", "dec", "cbz", "cbnz",
+    ];
     operation.name.starts_with("while")
         || operation.starts_with(&counts) && operation.registers().all(Register::is_integer)
 }

@@ -8,7 +8,9 @@ const ATOMICS: [&str; 9] = [
     "add", "clr", "eor", "set", "smax", "smin", "umax", "umin", "swp",
 ];
 /// Of memory tags.
-const TAGS: [&str; 8] = ["ldg", "ldgm", "stg", "stgm", "st2g", "stzg", "stzgm", "stz2g"];
+const TAGS: [&str; 8] = [
+    "ldg", "ldgm", "stg", "stgm", "st2g", "stzg", "stzgm", "stz2g",
+];
 
 pub struct Transfer {
     /// Those that take or give the data.
@@ -42,7 +44,9 @@ impl Transfer {
             registers.drain(..registers.len() / 2);
         }
         let first = *registers.first()?;
-        let broadcasts = name.get(2..4).is_some_and(|it| matches!(it, "1r" | "2r" | "3r" | "4r"));
+        let broadcasts = name
+            .get(2..4)
+            .is_some_and(|it| matches!(it, "1r" | "2r" | "3r" | "4r"));
         let element_bits = element_bits(operation, first);
         let bits_each = match name.get(..5) {
             Some("ld1rq") => 128,

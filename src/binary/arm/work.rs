@@ -21,7 +21,10 @@ pub fn of(operation: &Operation, transfer: Option<&Transfer>, reads_result: bool
     }
     let is_counted =
         Control::of(operation) == Control::Next && !operation.starts_with(&NEVER_COUNTED);
-    match (operation.registers().next().filter(|_| is_counted), transfer) {
+    match (
+        operation.registers().next().filter(|_| is_counted),
+        transfer,
+    ) {
         (None, _) => Work::Uncounted,
         (_, Some(transfer)) => of_transfer(transfer),
         (Some(first), _) if operation.registers().all(Register::is_integer) => {
@@ -56,7 +59,9 @@ fn width(operation: &Operation, first: Register, reads_result: bool) -> Width {
     let inputs = &inputs[usize::from(is_merging_copy && first.lane.is_none())..];
     let vectors = inputs.iter().filter(|it| it.is_whole_vector());
     if let Some(bits) = vectors.clone().map(|it| it.bits).max() {
-        let widens = vectors.clone().all(|it| it.element_bits < first.element_bits);
+        let widens = vectors
+            .clone()
+            .all(|it| it.element_bits < first.element_bits);
         let takes_half = widens && operation.name.ends_with('2') || operation.starts_with(&UNPACKS);
         return Width::packed(if takes_half { bits / 2 } else { bits });
     }

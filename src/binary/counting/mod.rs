@@ -80,7 +80,9 @@ impl CountingPlan {
         let all_samples: u64 = repeats.iter().map(|it| it.recording.samples()).sum();
         for sampled in &modules {
             let module = sampled.module.filter(|module| !is_runtime(module));
-            let binary = sampled.binary().filter(|binary| binary.instruction_set() == Some(InstructionSet::X86));
+            let binary = sampled
+                .binary()
+                .filter(|binary| binary.instruction_set() == Some(InstructionSet::X86));
             let Some((module, binary)) = module.zip(binary) else {
                 continue;
             };

@@ -24,7 +24,12 @@ pub struct ListedPath {
 }
 
 impl Listing {
-    pub(super) fn of(set: InstructionSet, asm: &Loop, paths: &[Path], chain: Option<&Longest>) -> Self {
+    pub(super) fn of(
+        set: InstructionSet,
+        asm: &Loop,
+        paths: &[Path],
+        chain: Option<&Longest>,
+    ) -> Self {
         let is_in_chain =
             |one: &&&Instruction| chain.is_some_and(|it| it.addresses.contains(&one.address));
         let listed = |path: &Path| ListedPath {

@@ -30,7 +30,8 @@ pub fn of(paths: &[Path]) -> InstructionMix {
     let of_kind = |kind| count(&|one| arithmetic(one).is_some_and(|it| it.kind == kind));
     let all = Vec::from_iter(paths.iter().flatten().filter_map(|one| arithmetic(one)));
     let lanes: u32 = all.iter().map(|it| it.lanes).sum();
-    let has_unknown_lanes = |one: &&Instruction| one.effort == Effort::Unknown && arithmetic(one).is_some();
+    let has_unknown_lanes =
+        |one: &&Instruction| one.effort == Effort::Unknown && arithmetic(one).is_some();
     let has_lanes = !all.is_empty() && !paths.iter().flatten().any(has_unknown_lanes);
     InstructionMix {
         instructions: count(&|_| true),

@@ -9,7 +9,8 @@ use super::{
 use crate::binary::{
     Binary,
     dataflow::{
-        Access, Address, Advance, FIRST_VECTOR, FLAGS, Formula, Input, Operator, Role, STACK_POINTER,
+        Access, Address, Advance, FIRST_VECTOR, FLAGS, Formula, Input, Operator, Role,
+        STACK_POINTER,
     },
     flow::Graph,
 };

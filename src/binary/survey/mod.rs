@@ -185,8 +185,10 @@ fn warnings(binary: &Binary, found: &[Surveyed], task: Task) -> Vec<String> {
     warnings.extend(unread.warning_of("loops").map(|warning| warning.text));
     if task.sve_bits.is_none() && !found.is_empty() {
         let consequence = match task.vector_bits {
-            Some(_) => "vector length use is a share of NEON's 128 bits, and loops with SVE have \
-                        no flops, bytes or length use",
+            Some(_) => {
+                "vector length use is a share of NEON's 128 bits, and loops with SVE have \
+                        no flops, bytes or length use"
+            }
             None => "there is no vector length use",
         };
         warnings.push(format!(

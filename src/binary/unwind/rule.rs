@@ -114,7 +114,12 @@ impl Sum {
 
 impl Rule {
     /// A sampled function on Arm may hold its return address in a register, and have no frame.
-    pub fn callers_registers(&self, own: &Registers, is_sampled: bool, stack: &Stack) -> Option<Registers> {
+    pub fn callers_registers(
+        &self,
+        own: &Registers,
+        is_sampled: bool,
+        stack: &Stack,
+    ) -> Option<Registers> {
         let own_pointer = own.get(STACK_POINTER)?;
         let frame = match self.frame? {
             FrameAddress::Is(sum) => sum.value(own)?,
@@ -126,7 +131,10 @@ impl Rule {
         }
         let mut callers = Registers::default();
         callers.set(STACK_POINTER, Some(frame));
-        for &register in PRESERVED.iter().chain(may_be_leaf.then_some(&RETURN_ADDRESS)) {
+        for &register in PRESERVED
+            .iter()
+            .chain(may_be_leaf.then_some(&RETURN_ADDRESS))
+        {
             callers.set(register, own.get(register));
         }
         for saved in &self.saved {

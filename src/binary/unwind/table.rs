@@ -79,7 +79,10 @@ impl Table {
         let function = &mut self.known[index];
         if !function.calls.contains(&offset) {
             let start = (offset + 1).checked_sub(processor::LONGEST_CALL_BYTES)?;
-            if !self.set.ends_with_call(&self.image.bytes(start, offset + 1 - start)?) {
+            if !self
+                .set
+                .ends_with_call(&self.image.bytes(start, offset + 1 - start)?)
+            {
                 return None;
             }
             function.calls.push(offset);

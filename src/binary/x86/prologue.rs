@@ -52,7 +52,11 @@ impl State {
 
     fn rule(&self, from: u64) -> Rule {
         // A copy outlasts what the rest of the function may do to the stack pointer.
-        let mut bases = PRESERVED.iter().copied().chain([STACK_POINTER]).chain(0..16);
+        let mut bases = PRESERVED
+            .iter()
+            .copied()
+            .chain([STACK_POINTER])
+            .chain(0..16);
         let frame = bases.find_map(|register| {
             let offset = -self.in_frame[usize::from(register)]?;
             Some(FrameAddress::Is(Sum { register, offset }))

@@ -81,7 +81,9 @@ fn name_runs(cells: &[&str], runs: &mut Vec<RawRun>) -> Result<(), &'static str>
         runs.extend(names.clone().map(RawRun::named));
     }
     let agree = runs.iter().map(|raw| raw.run.name.as_str()).eq(names);
-    agree.then_some(()).ok_or("the page's tables do not all name the same runs")
+    agree
+        .then_some(())
+        .ok_or("the page's tables do not all name the same runs")
 }
 
 impl<'a> Block<'a> {
@@ -100,7 +102,9 @@ impl<'a> Block<'a> {
         let first = cells.iter().find(|cell| !cell.is_empty());
         if cells[0].ends_with("Loop ID") {
             if runs == 0 || !cells.len().is_multiple_of(runs) {
-                return Err("the header does not have the same columns for each run; is it cut off?");
+                return Err(
+                    "the header does not have the same columns for each run; is it cut off?",
+                );
             }
             let header = |own: &[&str]| vec![own.iter().map(|it| it.to_string()).collect()];
             self.tables = cells.chunks(cells.len() / runs).map(header).collect();
@@ -141,8 +145,10 @@ impl<'a> Block<'a> {
             [only] => only,
             _ if fewest == dropped => dropped,
             _ => {
-                return Err("the tabs at the ends of the lines are gone, which tell whose loop \
-                            this is; paste the page straight from the browser, or give loops.html");
+                return Err(
+                    "the tabs at the ends of the lines are gone, which tell whose loop \
+                            this is; paste the page straight from the browser, or give loops.html",
+                );
             }
         };
         for (table, part) in self.tables[skipped..].iter_mut().zip(parts) {
@@ -165,7 +171,12 @@ impl<'a> Block<'a> {
         Ok(located.regions)
     }
 
-    fn add_to(self, runs: &mut [RawRun], source: &Source, tally: &mut Tally) -> Result<(), ImportError> {
+    fn add_to(
+        self,
+        runs: &mut [RawRun],
+        source: &Source,
+        tally: &mut Tally,
+    ) -> Result<(), ImportError> {
         let mut coverages = Vec::new();
         for (index, (table, raw)) in self.tables.iter().zip(runs).enumerate() {
             let regions = self.regions_of(index, source.path)?;
@@ -184,7 +195,8 @@ impl<'a> Block<'a> {
         }
         let found: f64 = coverages.iter().sum();
         let cause = if self.rows == 0 {
-            "this heading has no loops below it. Press “Show All Loops” before you copy the page".to_owned()
+            "this heading has no loops below it. Press “Show All Loops” before you copy the page"
+                .to_owned()
         } else if (found - self.coverage_pct).abs() > HALF_STEP * (1 + coverages.len()) as f64 {
             format!(
                 "the heading says {}%, but its loops add up to {found:.2}%; is the page cut off?",

@@ -201,7 +201,12 @@ impl<'a> RunReader<'a> {
 fn complete(loops: &mut Vec<Loop>, expert: &[Loop], profile: &File) -> Option<Warning> {
     let listed = HashSet::<LoopKey>::from_iter(loops.iter().map(LoopKey::of));
     let own = loops.len();
-    loops.extend(expert.iter().filter(|it| !listed.contains(&LoopKey::of(it))).cloned());
+    loops.extend(
+        expert
+            .iter()
+            .filter(|it| !listed.contains(&LoopKey::of(it)))
+            .cloned(),
+    );
     (loops.len() > own).then(|| {
         WarningKind::PartlyRead.saying(format!(
             "{} has only {own} of the {} loops that the files beside it list, so it may be cut \

@@ -147,7 +147,10 @@ fn mark_repeated_details(mut folders: Vec<Folder<'_>>) -> Vec<Folder<'_>> {
         .filter_map(|folder| Some(folder.root.rsplit_once("/detailed/")?.0))
         .collect();
     for folder in &mut folders {
-        let pages = folder.files.iter().filter(|(slot, _)| matches!(slot.kind, FileKind::Page(_)));
+        let pages = folder
+            .files
+            .iter()
+            .filter(|(slot, _)| matches!(slot.kind, FileKind::Page(_)));
         let mut places = pages.filter_map(|(_, it)| Some(it.file.path.rsplit_once('/')?.0));
         folder.place_of_details = places.find_map(|place| detailed.get(place).copied());
     }

@@ -96,7 +96,9 @@ impl<'a> ComparedRuns<'a> {
     fn name(&self, detailed: &mut Experiment<'a>) -> Option<()> {
         let (place, number) = detailed.root.rsplit_once("/detailed/run_")?;
         let report = self.0.get(place)?;
-        let named = report.runs.get(number.parse::<usize>().ok()?.checked_sub(1)?)?;
+        let named = report
+            .runs
+            .get(number.parse::<usize>().ok()?.checked_sub(1)?)?;
         let [only] = &mut detailed.runs[..] else {
             return None;
         };

@@ -235,9 +235,23 @@ fn describe(
 
 /// For a table that is not recognised because of its width.
 pub fn too_wide(source: &Source) -> Option<ImportError> {
-    let cells = |line: &str| [',', ';', '\t'].map(|it| line.split(it).count()).into_iter().max();
-    let mut widths = source.text.lines().take(20).filter_map(cells).filter(|it| *it > shape::MOST_COLUMNS);
-    let width = widths.next().filter(|first| widths.next() == Some(*first))?;
+    let cells = |line: &str| {
+        [',', ';', '\t']
+            .map(|it| line.split(it).count())
+            .into_iter()
+            .max()
+    };
+    let mut widths = source
+        .text
+        .lines()
+        .take(20)
+        .filter_map(cells)
+        .filter(|it| *it > shape::MOST_COLUMNS);
+    let width = widths
+        .next()
+        .filter(|first| widths.next() == Some(*first))?;
     let most = shape::MOST_COLUMNS;
-    Some(source.error(format!("the table has {width} columns; the limit for a table of x and values is {most}")))
+    Some(source.error(format!(
+        "the table has {width} columns; the limit for a table of x and values is {most}"
+    )))
 }

@@ -141,7 +141,8 @@ pub fn run(tests: &[Test], plan: &Plan, node: &Node, steps: &Steps) -> anyhow::R
     let repeats = plan.repeats.context("the plan is not settled")?;
     let build_folder = BuildFolder::new()?;
     steps.show("building the calibration");
-    build(&build_folder, compiler, node.inventory.vector_bits, steps).context("building the calibration")?;
+    build(&build_folder, compiler, node.inventory.vector_bits, steps)
+        .context("building the calibration")?;
     let mut results = Results::new(plan, node);
     for test in tests {
         let measured = steps.take(&format!("measuring {test}"), || {
@@ -175,7 +176,12 @@ pub fn run(tests: &[Test], plan: &Plan, node: &Node, steps: &Steps) -> anyhow::R
     Ok(results.document)
 }
 
-fn build(build_folder: &BuildFolder, compiler: &Compiler, vector_bits: Option<u32>, steps: &Steps) -> anyhow::Result<()> {
+fn build(
+    build_folder: &BuildFolder,
+    compiler: &Compiler,
+    vector_bits: Option<u32>,
+    steps: &Steps,
+) -> anyhow::Result<()> {
     let mut ceilings = build_folder.compile(compiler);
     ceilings.args(compiler.openmp_flags());
     ceilings.args(compiler.native_flags(vector_bits));

@@ -34,7 +34,9 @@ pub fn of(mut printed: &File) -> String {
         if kept.len() < MOST_ERROR_LINES && ERROR.is_match(&line) {
             if line.starts_with("Error:") {
                 let last_kept = kept.last().map_or(0, |(number, _)| *number);
-                let before = recent.iter().skip(recent.len().saturating_sub(LINES_BEFORE));
+                let before = recent
+                    .iter()
+                    .skip(recent.len().saturating_sub(LINES_BEFORE));
                 kept.extend(before.filter(|(number, _)| *number > last_kept).cloned());
             }
             wanted_until = number + LINES_AFTER;
@@ -45,7 +47,11 @@ pub fn of(mut printed: &File) -> String {
         recent.push_back((number, line));
         recent.drain(..recent.len().saturating_sub(LAST_LINES));
     }
-    if length > MOST_SEARCHED_BYTES && printed.seek(std::io::SeekFrom::Start(length - END_BYTES)).is_ok() {
+    if length > MOST_SEARCHED_BYTES
+        && printed
+            .seek(std::io::SeekFrom::Start(length - END_BYTES))
+            .is_ok()
+    {
         recent = (usize::MAX / 2..).zip(lines_of(printed)).collect();
         recent.drain(..recent.len().saturating_sub(LAST_LINES));
     }
@@ -68,7 +74,10 @@ fn lines_of(file: impl Read) -> impl Iterator<Item = String> {
     let mut reader = BufReader::new(file);
     std::iter::from_fn(move || {
         let mut line = Vec::new();
-        let read = reader.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line);
+        let read = reader
+            .by_ref()
+            .take(LONGEST_LINE)
+            .read_until(b'\n', &mut line);
         read.ok().filter(|count| *count > 0)?;
         if line.contains(&0x1b) {
             line = strip_ansi_escapes::strip(line);

@@ -43,11 +43,19 @@ pub fn end_all_marked(mark: &str) {
     for _ in 0..MOST_SWEEPS {
         let is_marked = |folder: &std::path::Path| {
             let environment = fs::read(folder.join("environ")).unwrap_or_default();
-            environment.split(|it| *it == 0).any(|it| it == wanted.as_bytes())
+            environment
+                .split(|it| *it == 0)
+                .any(|it| it == wanted.as_bytes())
         };
-        let marked = files::numbered("/proc", "").into_iter().filter(|(_, it)| is_marked(it));
+        let marked = files::numbered("/proc", "")
+            .into_iter()
+            .filter(|(_, it)| is_marked(it));
         let pids = marked.filter_map(|(id, _)| Pid::from_raw(id as i32));
-        if pids.filter(|pid| kill_process(*pid, Signal::KILL).is_ok()).count() == 0 {
+        if pids
+            .filter(|pid| kill_process(*pid, Signal::KILL).is_ok())
+            .count()
+            == 0
+        {
             return;
         }
     }

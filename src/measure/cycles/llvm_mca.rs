@@ -1,11 +1,14 @@
 //! Finds llvm-mca, and runs it on many pieces of code at once.
 
 use super::report::{self, Estimate};
-use crate::{binary::InstructionSet, measure::{
-    Progress, Stopped, Watch,
-    child::{self, Running},
-    files,
-}};
+use crate::{
+    binary::InstructionSet,
+    measure::{
+        Progress, Stopped, Watch,
+        child::{self, Running},
+        files,
+    },
+};
 use anyhow::Context;
 use std::{
     collections::{HashMap, HashSet},
@@ -172,7 +175,11 @@ impl LlvmMca {
     }
 
     pub fn model(&self) -> String {
-        let caveat = if self.stands_in { " in place of a newer processor" } else { "" };
+        let caveat = if self.stands_in {
+            " in place of a newer processor"
+        } else {
+            ""
+        };
         format!("{NAME} {}, {}{caveat}", self.version, self.cpu)
     }
 

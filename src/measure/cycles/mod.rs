@@ -33,7 +33,8 @@ pub struct Shortfall {
 
 /// For code that ran on this machine. Without llvm-mca, the cycles stay `null`.
 pub fn add_for_this_machine(loops: &mut [Loop], listings: &[Listing]) {
-    static FOUND: LazyLock<Option<LlvmMca>> = LazyLock::new(|| LlvmMca::find(InstructionSet::HOST?, None).ok());
+    static FOUND: LazyLock<Option<LlvmMca>> =
+        LazyLock::new(|| LlvmMca::find(InstructionSet::HOST?, None).ok());
     if !listings.is_empty()
         && let Some(mca) = &*FOUND
     {

@@ -102,9 +102,17 @@ impl<'a> Bench<'a> {
                 // A tuned kernel takes the node's widest vectors under any flag set that does not
                 // say otherwise.
                 let mut flags = self.node.flags(flag_set, compiler)?.to_vec();
-                let names_target = |flag: &String| ["-march", "-mcpu", "-x"].iter().any(|it| flag.starts_with(it));
+                let names_target = |flag: &String| {
+                    ["-march", "-mcpu", "-x"]
+                        .iter()
+                        .any(|it| flag.starts_with(it))
+                };
                 let native = compiler.native_flags(self.node.inventory.vector_bits);
-                if is_tuned && flags.iter().all(|it| !names_target(it) || native.contains(it)) {
+                if is_tuned
+                    && flags
+                        .iter()
+                        .all(|it| !names_target(it) || native.contains(it))
+                {
                     let missing = native.iter().filter(|it| !flags.contains(it));
                     flags.splice(..0, Vec::from_iter(missing.cloned()));
                 }

@@ -78,7 +78,8 @@ impl Compiler {
             return vec!["-march=native".to_owned()];
         }
         // At 128 bits NEON is as wide. NVIDIA's compiler lacks the flag.
-        let sve_bits = vector_bits.filter(|it| *it > 128 && self.release.family != Some(Family::Nvhpc));
+        let sve_bits =
+            vector_bits.filter(|it| *it > 128 && self.release.family != Some(Family::Nvhpc));
         let sve = sve_bits.map(|bits| format!("-msve-vector-bits={bits}"));
         ["-mcpu=native".to_owned()].into_iter().chain(sve).collect()
     }
@@ -90,7 +91,9 @@ impl Compiler {
     fn prove(name: &str, config: &CompilerConfig) -> anyhow::Result<Self> {
         let mut building = Environment::default();
         if let Some(line) = &config.setup {
-            building = building.after(line, None).context("its set-up line failed")?;
+            building = building
+                .after(line, None)
+                .context("its set-up line failed")?;
         }
         let program = config.path.as_deref().unwrap_or(Path::new(name));
         let path = which::which_in(

@@ -1,7 +1,7 @@
 //! The environment that a set-up line such as `module load intel` leaves behind.
 
-use crate::measure::child::{self, TOKEN_VARIABLES};
 use crate::measure::Watch;
+use crate::measure::child::{self, TOKEN_VARIABLES};
 use anyhow::ensure;
 use std::{
     collections::BTreeMap,

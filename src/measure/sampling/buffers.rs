@@ -5,7 +5,10 @@ use super::{
     events::{self, CLOCK_STACK_BYTES, Stream},
     ring::Ring,
 };
-use crate::{binary::{InstructionSet, Occasion}, measure::files};
+use crate::{
+    binary::{InstructionSet, Occasion},
+    measure::files,
+};
 use std::{io, path::Path, time::Duration};
 
 /// Half of what any user may lock for each CPU by default; eight seconds of samples at 1 kHz.

@@ -114,7 +114,9 @@ impl<'a> WorkingCopy<'a> {
         environment.set("OMP_NUM_THREADS", threads.to_string());
         environment.set("THREADS", threads.to_string());
         if let Some(line) = &recipe.config.setup {
-            environment = environment.after(line, Some(watch)).context("its set-up line failed")?;
+            environment = environment
+                .after(line, Some(watch))
+                .context("its set-up line failed")?;
         }
         let mut check = None;
         if let Some(line) = &recipe.config.build

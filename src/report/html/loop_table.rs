@@ -101,7 +101,11 @@ impl<'a> LoopTable<'a> {
         };
         let is_notable = |row: &Row| row.is_notable(NOTABLE_COVERAGE_PCT) && has_samples(row);
         let is_negligible = |row: &Row| {
-            let is_tiny = |(run, _)| comparison.share_pct(row, run).is_some_and(|it| it < NEGLIGIBLE_PCT);
+            let is_tiny = |(run, _)| {
+                comparison
+                    .share_pct(row, run)
+                    .is_some_and(|it| it < NEGLIGIBLE_PCT)
+            };
             !is_notable(row) && row.cells.listed().all(is_tiny)
         };
         let wants_all = asked_for_more || !comparison.rows.iter().any(is_notable);

@@ -2,7 +2,9 @@
 
 use super::show;
 use crate::{
-    analysis::{Cell, ComparedRun, Comparison, Figure, Judgement, PairedBy, Row, Verdict, rules::WIDE_BAND},
+    analysis::{
+        Cell, ComparedRun, Comparison, Figure, Judgement, PairedBy, Row, Verdict, rules::WIDE_BAND,
+    },
     model::{
         Loop, base_name, figures::times, kernels, location, metric::Metric, timing::significant,
     },
@@ -41,7 +43,8 @@ impl<'a> Badge<'a> {
         if self.judgement.verdict == Verdict::Unclear && !self.judgement.is_doubted() {
             let band = 1.0 / WIDE_BAND..=WIDE_BAND;
             let is_close = self.judgement.speedup.is_some_and(|it| band.contains(&it));
-            return (self.metric == Metric::TIME).then(|| if is_close { "≈" } else { "?" }.to_owned());
+            return (self.metric == Metric::TIME)
+                .then(|| if is_close { "≈" } else { "?" }.to_owned());
         }
         let sign = match self.judgement.verdict {
             Verdict::Faster => '▲',

@@ -42,8 +42,14 @@ pub async fn register(
         .unwrap_or(&registration.host)
         .to_owned();
     allowed.viewer.require_node(&name)?;
-    let token_hash = allowed.viewer.grant.map(|it| it.token_hash).unwrap_or_default();
-    app.store.register_node(&name, &registration, &token_hash).await?;
+    let token_hash = allowed
+        .viewer
+        .grant
+        .map(|it| it.token_hash)
+        .unwrap_or_default();
+    app.store
+        .register_node(&name, &registration, &token_hash)
+        .await?;
     Ok(Json(Welcome {
         name,
         server: app.instance.clone(),

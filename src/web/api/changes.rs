@@ -68,7 +68,8 @@ pub async fn delete_import(
 pub async fn edit_runs(
     _: Allowed<Upload>,
     State(app): State<App>,
-    Query(ids): Query<Ids>, Json(edit): Json<Edit>,
+    Query(ids): Query<Ids>,
+    Json(edit): Json<Edit>,
 ) -> Result<StatusCode> {
     app.store.edit(&ids.of(Kind::Run)?, &edit).await?;
     Ok(StatusCode::NO_CONTENT)
@@ -96,7 +97,8 @@ pub async fn delete_runs(
 pub async fn edit_many_series(
     _: Allowed<Upload>,
     State(app): State<App>,
-    Query(ids): Query<Ids>, Json(edit): Json<Edit>,
+    Query(ids): Query<Ids>,
+    Json(edit): Json<Edit>,
 ) -> Result<StatusCode> {
     app.store.edit(&ids.of(Kind::Series)?, &edit).await?;
     Ok(StatusCode::NO_CONTENT)

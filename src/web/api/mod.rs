@@ -40,11 +40,23 @@ pub fn routes() -> Router<App> {
         .routes(routes!(server::backup))
         .routes(routes!(imports::list_imports, imports::create_import))
         .routes(routes!(imports::reimport))
-        .routes(routes!(imports::get_import, changes::edit_import, changes::delete_import))
+        .routes(routes!(
+            imports::get_import,
+            changes::edit_import,
+            changes::delete_import
+        ))
         .routes(routes!(imports::get_original))
-        .routes(routes!(runs::list_runs, changes::edit_runs, changes::delete_runs))
+        .routes(routes!(
+            runs::list_runs,
+            changes::edit_runs,
+            changes::delete_runs
+        ))
         .routes(routes!(runs::get_run, runs::edit_run, runs::delete_run))
-        .routes(routes!(series::list_series, changes::edit_many_series, changes::delete_many_series))
+        .routes(routes!(
+            series::list_series,
+            changes::edit_many_series,
+            changes::delete_many_series
+        ))
         .routes(routes!(
             series::get_series,
             series::edit_series,

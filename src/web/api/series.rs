@@ -56,7 +56,9 @@ pub async fn edit_series(
     Path(id): Path<i64>,
     Json(edit): Json<Edit>,
 ) -> Result<StatusCode> {
-    app.store.edit(&Chosen::one(Kind::Series, id), &edit).await?;
+    app.store
+        .edit(&Chosen::one(Kind::Series, id), &edit)
+        .await?;
     Ok(StatusCode::NO_CONTENT)
 }
 

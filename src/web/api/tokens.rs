@@ -28,7 +28,11 @@ impl App {
                  another name."
             )
         });
-        Ok(CreatedToken { about, token, warning })
+        Ok(CreatedToken {
+            about,
+            token,
+            warning,
+        })
     }
 }
 

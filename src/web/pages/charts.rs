@@ -136,13 +136,21 @@ pub async fn show(
 }
 
 fn why_no_ratio(panels: &[Panel], choices: &Choices) -> Option<String> {
-    let panel_of = |id: i64| panels.iter().position(|it| it.lines.iter().any(|line| line.id == id));
+    let panel_of = |id: i64| {
+        panels
+            .iter()
+            .position(|it| it.lines.iter().any(|line| line.id == id))
+    };
     let (above, below) = choices.divide.zip(choices.by)?;
     let why = match (panel_of(above), panel_of(below)) {
         (None, _) => format!("series {above} is gone, or not among those shown"),
         (_, None) => format!("series {below} is gone, or not among those shown"),
-        (own, other) if own != other => "the two series differ in their unit or their sizes' meaning".into(),
-        (Some(own), _) if panels[own].shape != Shape::Sweep => "the two series are no sweeps".into(),
+        (own, other) if own != other => {
+            "the two series differ in their unit or their sizes' meaning".into()
+        }
+        (Some(own), _) if panels[own].shape != Shape::Sweep => {
+            "the two series are no sweeps".into()
+        }
         _ => return None,
     };
     Some(format!("The ratio cannot be drawn: {why}."))

@@ -29,11 +29,15 @@ impl EditForm {
     /// follows its file when that is read again.
     pub fn changes(self, name: &str, labels: &Labels) -> Result<Edit> {
         let now = label_lines(&show::label_lines(labels))?;
-        let opened = self.opened_labels.as_deref().map_or(Ok(now.clone()), label_lines)?;
+        let opened = self
+            .opened_labels
+            .as_deref()
+            .map_or(Ok(now.clone()), label_lines)?;
         let typed = label_lines(&self.labels)?;
         let mut edit = Edit::default();
         for key in opened.keys().chain(typed.keys()) {
-            let [opened, typed, now] = [&opened, &typed, &now].map(|it| it.get(key).map(String::as_str));
+            let [opened, typed, now] =
+                [&opened, &typed, &now].map(|it| it.get(key).map(String::as_str));
             if is_changed(&format!("label {key}"), opened, typed, now)? {
                 edit.labels.insert(key.clone(), typed.map(str::to_owned));
             }
@@ -46,7 +50,12 @@ impl EditForm {
     }
 }
 
-fn is_changed(what: &str, opened: Option<&str>, typed: Option<&str>, now: Option<&str>) -> Result<bool> {
+fn is_changed(
+    what: &str,
+    opened: Option<&str>,
+    typed: Option<&str>,
+    now: Option<&str>,
+) -> Result<bool> {
     if typed == opened || now == opened || now == typed {
         return Ok(typed != opened);
     }

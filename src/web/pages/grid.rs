@@ -7,7 +7,10 @@ use crate::{
         grid::{Axes, BestOfAll, Effect, Entry, Factor, Grid},
     },
     model::figures::listed,
-    report::{self, Format, html::row::{Badge, Bar}},
+    report::{
+        self, Format,
+        html::row::{Badge, Bar},
+    },
     web::{
         App,
         access::{Allowed, Read},
@@ -18,7 +21,10 @@ use crate::{
     },
 };
 use askama::Template;
-use axum::{extract::State, response::{IntoResponse, Response}};
+use axum::{
+    extract::State,
+    response::{IntoResponse, Response},
+};
 
 const LOOPS_SHOWN: usize = 20;
 const LOOPS_OFFERED: usize = 100;
@@ -61,14 +67,22 @@ pub async fn show(
         let axes = Axes::of(comparison);
         let keys = axes.choose(choice.down.as_deref(), choice.across.as_deref());
         let Some(keys) = keys else {
-            return page.refuse_view(&query, comparison, "a grid needs runs that differ in two labels");
+            return page.refuse_view(
+                &query,
+                comparison,
+                "a grid needs runs that differ in two labels",
+            );
         };
         let grid = Grid::of(comparison, row, keys);
         if query.format == Some(Format::Csv) {
             let file = download(Format::Csv.media_type(), "grid.csv");
             return Ok((file, report::grid_csv(comparison, &grid, row)?).into_response());
         }
-        let choices = [("down", choice.down), ("across", choice.across), ("row", choice.row)];
+        let choices = [
+            ("down", choice.down),
+            ("across", choice.across),
+            ("row", choice.row),
+        ];
         render(&GridPage {
             tabs: Tabs::new(&page, &query, comparison, row).with_own_csv(&choices),
             effects: grid.effects(study, row),
@@ -116,8 +130,15 @@ impl GridPage<'_> {
     }
 
     fn offered(&self) -> impl Iterator<Item = &Row<'_>> {
-        let is_offered = |(place, row): &(usize, &Row)| *place < LOOPS_OFFERED && row.is_placed() || self.is_chosen(row);
-        self.comparison.rows.iter().enumerate().filter(is_offered).map(|(_, row)| row)
+        let is_offered = |(place, row): &(usize, &Row)| {
+            *place < LOOPS_OFFERED && row.is_placed() || self.is_chosen(row)
+        };
+        self.comparison
+            .rows
+            .iter()
+            .enumerate()
+            .filter(is_offered)
+            .map(|(_, row)| row)
     }
 
     fn is_chosen(&self, row: &Row) -> bool {

@@ -29,7 +29,11 @@ use crate::{
     },
 };
 use askama::Template;
-use axum::{extract::State, http::StatusCode, response::{IntoResponse, Response}};
+use axum::{
+    extract::State,
+    http::StatusCode,
+    response::{IntoResponse, Response},
+};
 use serde_json::json;
 use std::{collections::BTreeSet, sync::Arc};
 
@@ -76,9 +80,16 @@ pub async fn show(
 ) -> Result<Response> {
     let typed = given(&choice.spot);
     let spot = typed.as_ref().map(|text| text.parse::<Spot>()).transpose();
-    let status = if spot.is_ok() { StatusCode::OK } else { StatusCode::BAD_REQUEST };
+    let status = if spot.is_ok() {
+        StatusCode::OK
+    } else {
+        StatusCode::BAD_REQUEST
+    };
     let spot = spot.unwrap_or_else(|why| {
-        page.omissions.push(format!("{} This is the whole run's history.", show::sentence(&why.to_string())));
+        page.omissions.push(format!(
+            "{} This is the whole run's history.",
+            show::sentence(&why.to_string())
+        ));
         None
     });
     let project = match given(&list.project) {
@@ -120,14 +131,20 @@ pub async fn show(
             without_label: loaded.without_label,
             is_cut: loaded.is_cut,
         })
-    })
-    ;
+    });
     Ok((status, shown.await?).into_response())
 }
 
 async fn usual_project(app: &App) -> Result<String> {
-    let projects = app.store.projects().await?.into_iter().filter(|it| it.runs > 0);
-    let first = projects.map(|it| it.name).min_by_key(|name| name != DEFAULT_PROJECT);
+    let projects = app
+        .store
+        .projects()
+        .await?
+        .into_iter()
+        .filter(|it| it.runs > 0);
+    let first = projects
+        .map(|it| it.name)
+        .min_by_key(|name| name != DEFAULT_PROJECT);
     Ok(first.unwrap_or_else(|| DEFAULT_PROJECT.into()))
 }
 

@@ -138,7 +138,10 @@ impl Page {
 
     /// What a field of a refused form held, or else its usual value.
     fn typed(&self, name: &str, usual: impl AsRef<str>) -> String {
-        let sent = self.refused.as_ref().and_then(|form| form.values(name).next());
+        let sent = self
+            .refused
+            .as_ref()
+            .and_then(|form| form.values(name).next());
         sent.unwrap_or(usual.as_ref()).to_owned()
     }
 

@@ -61,7 +61,11 @@ pub async fn show(
             let runs = receipt.runs.into_iter().map(|it| (it.known, it.name));
             let all = runs.chain(receipt.series.into_iter().map(|it| (it.known, it.name)));
             let own = all.filter(|(known, _)| !known).map(|(_, name)| name);
-            (format!("import {import}"), format!("import={import}"), own.collect())
+            (
+                format!("import {import}"),
+                format!("import={import}"),
+                own.collect(),
+            )
         }
         Chosen::Items(kind, ids) => {
             let (ids, names) = stored(&app, kind, ids).await?;
@@ -90,13 +94,24 @@ async fn stored(app: &App, kind: Kind, ids: Vec<i64>) -> Result<(Vec<String>, Ve
         ..Filter::default()
     };
     let found: Vec<(i64, String)> = match kind {
-        Kind::Run => (app.store.list_runs(&filter).await?.items.into_iter()).map(|it| (it.id.0, it.name)).collect(),
-        Kind::Series => (app.store.list_series(&filter).await?.items.into_iter()).map(|it| (it.id.0, it.name)).collect(),
+        Kind::Run => (app.store.list_runs(&filter).await?.items.into_iter())
+            .map(|it| (it.id.0, it.name))
+            .collect(),
+        Kind::Series => (app.store.list_series(&filter).await?.items.into_iter())
+            .map(|it| (it.id.0, it.name))
+            .collect(),
     };
     if found.is_empty() {
-        return Err(WebError::new(StatusCode::NOT_FOUND, "none of them is stored any more"));
+        return Err(WebError::new(
+            StatusCode::NOT_FOUND,
+            "none of them is stored any more",
+        ));
     }
-    Ok(found.into_iter().rev().map(|(id, name)| (id.to_string(), name)).unzip())
+    Ok(found
+        .into_iter()
+        .rev()
+        .map(|(id, name)| (id.to_string(), name))
+        .unzip())
 }
 
 #[derive(Deserialize)]
@@ -139,6 +154,8 @@ pub async fn change(
         Action::Relabel => edit = Edit::of_labels(label_lines(&form.labels)?),
     }
     app.store.edit(&chosen, &edit).await?;
-    let project = edit.project.map(|it| format!("?{}", query::encode(&[("project", it.trim())])));
+    let project = edit
+        .project
+        .map(|it| format!("?{}", query::encode(&[("project", it.trim())])));
     Ok(page.go_to(&format!("{list}{}", project.unwrap_or_default())))
 }

@@ -106,15 +106,26 @@ impl JobForm {
     fn require_ticks(&self, node: &NodeSummary) -> Result<()> {
         let has_kernels = !self.kernels.is_empty();
         let mut workloads = node.inventory.workloads.iter();
-        let builds = has_kernels || workloads.any(|it| it.is_built && self.workloads.contains(&it.name));
+        let builds =
+            has_kernels || workloads.any(|it| it.is_built && self.workloads.contains(&it.name));
         let needs = [
-            ("compiler", &self.compilers, builds && !node.inventory.compilers.is_empty()),
+            (
+                "compiler",
+                &self.compilers,
+                builds && !node.inventory.compilers.is_empty(),
+            ),
             ("flag set", &self.flag_sets, builds && self.has_choices),
             ("variant", &self.variants, has_kernels && self.has_choices),
             ("kind of memory", &self.memory, self.has_choices),
         ];
-        match needs.into_iter().find(|(_, ticked, is_needed)| *is_needed && ticked.is_empty()) {
-            Some((what, ..)) => Err(WebError::new(StatusCode::UNPROCESSABLE_ENTITY, format!("tick at least one {what}"))),
+        match needs
+            .into_iter()
+            .find(|(_, ticked, is_needed)| *is_needed && ticked.is_empty())
+        {
+            Some((what, ..)) => Err(WebError::new(
+                StatusCode::UNPROCESSABLE_ENTITY,
+                format!("tick at least one {what}"),
+            )),
             None => Ok(()),
         }
     }
@@ -226,7 +237,11 @@ pub async fn launch(
     if form.choose_node {
         return render(&RemeasurePage::load(page, &app, form).await?);
     }
-    let node = app.store.node(form.node.as_deref().unwrap_or_default()).await.ok();
+    let node = app
+        .store
+        .node(form.node.as_deref().unwrap_or_default())
+        .await
+        .ok();
     match async { app.launch(form.job(node.as_ref())?).await }.await {
         Ok(job) => Ok(page.go_to(&format!("/jobs/{}?follow=true", job.id))),
         Err(error) => {

@@ -1,11 +1,7 @@
 use super::{Page, editor::EditForm, render, show};
 use crate::{
     analysis::{Finding, Study, View},
-    model::{
-        ImportId, JobId, Loop, Run, RunId,
-        api::Stored,
-        metric::Metric,
-    },
+    model::{ImportId, JobId, Loop, Run, RunId, api::Stored, metric::Metric},
     report::html::usage::UsageTables,
     store::{Chosen, Kind},
     web::{

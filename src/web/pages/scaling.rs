@@ -22,7 +22,10 @@ use crate::{
     },
 };
 use askama::Template;
-use axum::{extract::State, response::{IntoResponse, Response}};
+use axum::{
+    extract::State,
+    response::{IntoResponse, Response},
+};
 use serde_json::json;
 
 const LOOPS_DRAWN: usize = 6;

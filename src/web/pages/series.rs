@@ -1,6 +1,6 @@
 //! The list of benchmark series, and the page that edits one.
 
-use super::{Page, filter_bar::FilterBar, render, editor::EditForm, show};
+use super::{Page, editor::EditForm, filter_bar::FilterBar, render, show};
 use crate::{
     model::{
         ImportId, Series, SeriesId,
@@ -100,7 +100,9 @@ pub async fn edit(
 ) -> Result<Response> {
     let current = app.store.series(id).await?.item;
     let edit = form.0.changes(&current.name, &current.labels)?;
-    app.store.edit(&Chosen::one(Kind::Series, id.0), &edit).await?;
+    app.store
+        .edit(&Chosen::one(Kind::Series, id.0), &edit)
+        .await?;
     Ok(page.go_to(&format!("/series/{id}")))
 }
 

@@ -8,7 +8,10 @@ use crate::{
     web::{comparing::CompareQuery, error::Result, query},
 };
 use askama::Template;
-use axum::{http::StatusCode, response::{IntoResponse, Response}};
+use axum::{
+    http::StatusCode,
+    response::{IntoResponse, Response},
+};
 
 const LONGEST_TITLE: usize = 40;
 
@@ -162,8 +165,14 @@ impl Tabs {
     /// For a view with a table of its own. `choices` are those of its form.
     pub fn with_own_csv(mut self, choices: &[(&str, Option<String>)]) -> Self {
         let here = self.views.iter().find(|it| it.is_here);
-        let path = here.and_then(|it| it.address.split('?').next()).unwrap_or_default();
-        let address = format!("{path}?{}&{}&format=csv", self.query, query::encode(&choices));
+        let path = here
+            .and_then(|it| it.address.split('?').next())
+            .unwrap_or_default();
+        let address = format!(
+            "{path}?{}&{}&format=csv",
+            self.query,
+            query::encode(&choices)
+        );
         if let Some(csv) = self.exports.iter_mut().find(|it| it.title == "CSV") {
             csv.address = address;
         }
@@ -218,9 +227,18 @@ struct NoView<'a> {
 
 impl Page {
     /// These runs cannot be shown in this view. The others stay within reach.
-    pub(super) fn refuse_view(&self, query: &CompareQuery, comparison: &Comparison, why: &str) -> Result<Response> {
+    pub(super) fn refuse_view(
+        &self,
+        query: &CompareQuery,
+        comparison: &Comparison,
+        why: &str,
+    ) -> Result<Response> {
         let tabs = Tabs::new(self, query, comparison, None);
-        let shown = super::render(&NoView { page: self, tabs, why })?;
+        let shown = super::render(&NoView {
+            page: self,
+            tabs,
+            why,
+        })?;
         Ok((StatusCode::BAD_REQUEST, shown).into_response())
     }
 }

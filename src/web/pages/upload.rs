@@ -58,7 +58,9 @@ pub async fn receive(page: Page, State(app): State<App>, request: Request) -> Re
     } = Received::read(UploadQuery::default(), request).await?;
     page.viewer.require_csrf(csrf.as_deref())?;
     match app.import(&slot, &about, files).await {
-        Ok(outcome) if !page.can_read() || !outcome.is_import => super::import::receipt_alone(page, outcome),
+        Ok(outcome) if !page.can_read() || !outcome.is_import => {
+            super::import::receipt_alone(page, outcome)
+        }
         Ok(outcome) => {
             let query = if outcome.has_added { "" } else { "?again=true" };
             Ok(page.go_to(&format!("/imports/{}{query}", outcome.receipt.id)))
