@@ -1,5 +1,5 @@
 /* Times the tuned spmv, oneMKL's, hypre's and one read of the values in turns, on one matrix.
- * Prints the seconds of the conversion, and then those of the four for each round. */
+ * Prints what the conversion chose, its seconds, and then those of the four for each round. */
 #include "patterns.h"
 
 #include <mkl_spblas.h>
@@ -14,6 +14,7 @@ static sparse_matrix_t mkl_a;
 static hypre_CSRMatrix *hypre_a;
 static hypre_Vector *hypre_x, *hypre_y;
 static volatile double sink;
+char tuned_choice[64];
 
 static hypre_Vector *as_hypre(double *data, Index length) {
     hypre_Vector *vector = hypre_SeqVectorCreate(length);
@@ -79,7 +80,7 @@ int main(int count, char **arguments) {
     y = allocate_by_row(&a, EQUAL_ENTRIES, sizeof(double));
     const double start = omp_get_wtime();
     convert_for_tuned(&a, EQUAL_ENTRIES);
-    printf("%.9f\n", omp_get_wtime() - start);
+    printf("%s\n%.9f\n", tuned_choice, omp_get_wtime() - start);
     prepare_peers();
 
     for (int contender = 0; contender < LIMIT; contender++) {

@@ -10,8 +10,8 @@ use std::{
     process::Command,
 };
 
-const STENCIL: &str = "27-point";
-const OTHERS: [&str; 5] = [
+const PATTERNS: [&str; 6] = [
+    "27-point",
     "7-point",
     "coarse-level",
     "3x3-blocks",
@@ -20,9 +20,9 @@ const OTHERS: [&str; 5] = [
 ];
 const ROUNDS: &str = "16";
 const SOURCES: &str = "benches/tuned.c benches/patterns.c kernels/tuned/packed-spmv.c \
-    kernels/tuned/pack.c kernels/harness/inputs.c kernels/harness/memory.c \
-    kernels/harness/check.c";
-const FLAGS: &str = "-O3 -march=native -Wall -Wextra -fopenmp -DINDEX_BITS=32 -isystem \
+    kernels/tuned/choose.c kernels/tuned/pack.c kernels/tuned/pack-columns.c \
+    kernels/harness/inputs.c kernels/harness/memory.c kernels/harness/check.c";
+const FLAGS: &str = "-O3 -Wall -Wextra -fopenmp -DINDEX_BITS=32 -isystem \
     /usr/include/hypre -lHYPRE -lm";
 
 fn main() -> anyhow::Result<()> {
@@ -32,13 +32,15 @@ fn main() -> anyhow::Result<()> {
     );
     let folder = tempfile::tempdir()?;
     let program = folder.path().join("tuned");
-    build(&mkl, &program)?;
+    // AVX2 is what is left of both sides when AVX-512 is taken from them.
+    let is_avx2 = std::env::args().any(|word| word == "avx2");
+    build(&mkl, &program, is_avx2)?;
 
     println!(
-        "| Pattern | Threads | Tuned | × MKL | × hypre | Share of the limit | Conversion, in \
-         calls |"
+        "| Pattern | Threads | Chosen | Tuned | × MKL | × hypre | Share of the limit | \
+         Conversion, in calls |"
     );
-    println!("|---|---:|---:|---:|---:|---:|---:|");
+    println!("|---|---:|---|---:|---:|---:|---:|---:|");
     let mut shortfalls = Vec::new();
     for threads in [1, 2] {
         let mut require = |what: &str, ratio: f64, least: f64| {
@@ -47,22 +49,21 @@ fn main() -> anyhow::Result<()> {
                     .then(|| format!("{what} on {threads}: {ratio:.2}× MKL, under {least}×")),
             );
         };
-        require(STENCIL, measure(&program, STENCIL, threads)?, 1.2);
         let mut logs = 0.0;
-        for pattern in OTHERS {
-            let ratio = measure(&program, pattern, threads)?;
-            require(pattern, ratio, 0.85);
+        for pattern in PATTERNS {
+            let ratio = measure(&program, pattern, threads, is_avx2)?;
+            require(pattern, ratio, 1.05);
             logs += ratio.ln();
         }
-        let mean = (logs / OTHERS.len() as f64).exp();
-        println!("| geometric mean of the last five | {threads} | | {mean:.2} | | | |");
-        require("the mean", mean, 1.0);
+        let mean = (logs / PATTERNS.len() as f64).exp();
+        println!("| geometric mean | {threads} | | | {mean:.2} | | | |");
+        require("the mean", mean, 1.35);
     }
     ensure!(shortfalls.is_empty(), "{}", shortfalls.join("; "));
     Ok(())
 }
 
-fn build(mkl: &Path, program: &Path) -> anyhow::Result<()> {
+fn build(mkl: &Path, program: &Path, is_avx2: bool) -> anyhow::Result<()> {
     // Python's package of MKL has only the versioned name.
     let mut libraries = std::fs::read_dir(mkl.join("lib"))?
         .flatten()
@@ -74,6 +75,8 @@ fn build(mkl: &Path, program: &Path) -> anyhow::Result<()> {
     compile
         .current_dir(env!("CARGO_MANIFEST_DIR"))
         .args(SOURCES.split_whitespace())
+        .arg("-march=native")
+        .args(is_avx2.then_some("-mno-avx512f"))
         .args(FLAGS.split(' '));
     compile
         .arg("-isystem")
@@ -86,7 +89,7 @@ fn build(mkl: &Path, program: &Path) -> anyhow::Result<()> {
 }
 
 /// Prints a row, and returns the speed as a multiple of MKL's.
-fn measure(program: &Path, pattern: &str, threads: u32) -> anyhow::Result<f64> {
+fn measure(program: &Path, pattern: &str, threads: u32, is_avx2: bool) -> anyhow::Result<f64> {
     let mut command = Command::new(program);
     command
         .args([pattern, ROUNDS])
@@ -96,7 +99,10 @@ fn measure(program: &Path, pattern: &str, threads: u32) -> anyhow::Result<f64> {
         ("MKL_THREADING_LAYER", "GNU"),
         ("MKL_DYNAMIC", "false"),
     ]);
-    let times: Vec<f64> = output(&mut command)?
+    command.envs(is_avx2.then_some(("MKL_ENABLE_INSTRUCTIONS", "AVX2")));
+    let printed = output(&mut command)?;
+    let (choice, times) = printed.split_once('\n').context("nothing was chosen")?;
+    let times: Vec<f64> = times
         .split_whitespace()
         .map(str::parse)
         .collect::<Result<_, _>>()?;
@@ -110,7 +116,8 @@ fn measure(program: &Path, pattern: &str, threads: u32) -> anyhow::Result<f64> {
     let share = limit * 100.0;
     let products = conversion / tuned;
     println!(
-        "| {pattern} | {threads} | {time} | {mkl:.2} | {hypre:.2} | {share:.0}% | {products:.0} |"
+        "| {pattern} | {threads} | {choice} | {time} | {mkl:.2} | {hypre:.2} | {share:.0}% | \
+         {products:.0} |"
     );
     Ok(mkl)
 }

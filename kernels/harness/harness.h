@@ -23,6 +23,8 @@ Work case_work(void);
 
 /* main.c. Lets a tuned kernel convert the matrix, and times that. */
 void convert(const Csr *a, Split split);
+/* What the tuned kernel chose, such as "diagonals+prefetch". */
+extern char tuned_choice[64];
 
 /* threads.c */
 int64_t now_ns(void);
@@ -31,10 +33,21 @@ void expect_pinned(char **cpus);
 /* Keeps the data until stdin closes, so that the caller can see where the pages lie. */
 void hold_until_released(void);
 
-/* memory.c. Nothing is freed, so every block is fresh, and its pages go to the thread that first writes to them. */
+/* memory.c. No page is used twice, so every block is fresh, and its pages go to the thread that first writes to them. */
 _Noreturn void fail(const char *format, ...);
 void limit_memory(double bytes);
 void *allocate(size_t count, size_t size);
+/* Zeroed memory that can be given back. It is measured first, by taking its pieces before it has a place. */
+typedef struct {
+    char *start;
+    size_t size;
+} Pages;
+/* Aligned to a cache line. Null while `pages` is only being measured. */
+void *take(Pages *pages, size_t count, size_t size);
+/* Gives measured pages their place, for the same pieces to be taken again. */
+void map_pages(Pages *pages);
+void release_pages(Pages *pages);
+int has_room(double bytes);
 /* Zeroed, each thread's block by that thread. */
 void *allocate_blocks(Index count, size_t size);
 void *allocate_for_each_thread(Index count, size_t size);

@@ -25,6 +25,7 @@ static double seconds(Window window) {
 }
 
 static double conversion_s;
+char tuned_choice[64];
 
 void convert(const Csr *a, Split split) {
     if (!convert_for_tuned)
@@ -75,8 +76,10 @@ int main(int count, char **arguments) {
     case_check();
     const Work work = case_work();
     printf("{\"calls\": %" PRId64 ", \"start_ns\": %" PRId64 ", \"end_ns\": %" PRId64
-           ", \"flops\": %.0f, \"bytes\": %.0f, \"matrix_bytes\": %.0f, \"conversion_s\": %.9f}\n",
-           window.calls, window.start_ns, window.end_ns, work.flops, work.bytes, work.matrix_bytes, conversion_s);
+           ", \"flops\": %.0f, \"bytes\": %.0f, \"matrix_bytes\": %.0f, \"conversion_s\": %.9f"
+           ", \"choice\": \"%s\"}\n",
+           window.calls, window.start_ns, window.end_ns, work.flops, work.bytes, work.matrix_bytes, conversion_s,
+           tuned_choice);
     hold_until_released();
     return 0;
 }

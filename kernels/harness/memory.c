@@ -1,10 +1,12 @@
 /* Allocation within a limit, and first touch. */
+#define _DEFAULT_SOURCE
 #include "harness.h"
 
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 static const double MIB = 1024.0 * 1024.0;
 static double limit = HUGE_VAL, allocated;
@@ -28,16 +30,47 @@ void limit_memory(double bytes) {
 }
 
 /* Some sizes depend on the threads and on the matrix's pattern. Running out would get the process killed unheard. */
-void *allocate(size_t count, size_t size) {
+static double account(double bytes) {
     double total;
 #pragma omp atomic capture
-    total = allocated += (double)count * (double)size;
-    if (total > limit)
+    total = allocated += bytes;
+    if (bytes > 0 && total > limit)
         fail("it needs more than the %.0f MiB of memory that are free", limit / MIB);
+    return total;
+}
+
+int has_room(double bytes) {
+    return account(0) + bytes <= limit;
+}
+
+void *allocate(size_t count, size_t size) {
+    const double total = account((double)count * (double)size);
     void *block = calloc(count + 1, size);
     if (!block)
         fail("it ran out of memory at %.0f MiB", total / MIB);
     return block;
+}
+
+void *take(Pages *pages, size_t count, size_t size) {
+    enum { LINE = 64 };
+    void *piece = pages->start ? pages->start + pages->size : NULL;
+    pages->size += (count * size / LINE + 1) * LINE;
+    return piece;
+}
+
+void map_pages(Pages *pages) {
+    const double total = account((double)pages->size);
+    void *start = mmap(NULL, pages->size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (start == MAP_FAILED)
+        fail("it ran out of memory at %.0f MiB", total / MIB);
+    *pages = (Pages){start, 0};
+}
+
+void release_pages(Pages *pages) {
+    if (pages->start)
+        munmap(pages->start, pages->size);
+    account(-(double)pages->size);
+    *pages = (Pages){0};
 }
 
 static void touch(char *block, size_t begin, size_t end, size_t size) {

@@ -1,7 +1,9 @@
 /* Eight doubles, in the widest registers that the build may use.
- * Gathers are made of single loads, since the instruction is slower than those on many processors. */
+ * GATHER is made of single loads, which many processors do faster than the instruction of GATHER_AT_ONCE. */
 #ifndef LANES_H
 #define LANES_H
+
+#include "packed.h"
 
 #if defined(__AVX512F__)
 #include <immintrin.h>
@@ -85,4 +87,43 @@ static inline Lanes add_product(Lanes sum, Lanes a, Lanes b) {
 #define GATHER(x, at) ((Lanes){{x[at[0]], x[at[1]], x[at[2]], x[at[3]], x[at[4]], x[at[5]], x[at[6]], x[at[7]]}})
 
 #endif
+
+#if defined(__AVX2__) && defined(__FMA__)
+enum { HABITS_OF_BUILD = ALL_HABITS };
+
+static inline __m256i narrow_columns(const uint16_t *at) {
+    return _mm256_cvtepu16_epi32(_mm_loadu_si128((const __m128i *)at));
+}
+static inline __m256i wide_columns(const uint32_t *at) {
+    return _mm256_loadu_si256((const __m256i *)at);
+}
+static inline Lanes gather_at_once(const double *x, __m256i columns) {
+#if defined(__AVX512F__)
+    return _mm512_i32gather_pd(columns, x, sizeof *x);
+#else
+    return (Lanes){_mm256_i32gather_pd(x, _mm256_castsi256_si128(columns), sizeof *x),
+        _mm256_i32gather_pd(x, _mm256_extracti128_si256(columns, 1), sizeof *x)};
+#endif
+}
+#define GATHER_AT_ONCE(x, at) gather_at_once(x, _Generic(*(at), uint16_t: narrow_columns, uint32_t: wide_columns)(at))
+
+/* An ordinary store first reads the line that it is about to replace. */
+static inline void copy_past_caches(double *to, const double *from, size_t count) {
+    size_t i = 0;
+    for (; i < count && (uintptr_t)(to + i) % sizeof(__m256d) != 0; i++)
+        to[i] = from[i];
+    for (; i + 4 <= count; i += 4)
+        _mm256_stream_pd(to + i, _mm256_loadu_pd(from + i));
+    for (; i < count; i++)
+        to[i] = from[i];
+}
+#define finish_copies() _mm_sfence()
+
+#else
+enum { HABITS_OF_BUILD = PREFETCHING };
+#define GATHER_AT_ONCE GATHER
+#define copy_past_caches(to, from, count) memcpy(to, from, (count) * sizeof(double))
+#define finish_copies() ((void)0)
+#endif
+
 #endif

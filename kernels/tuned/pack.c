@@ -1,9 +1,12 @@
-/* Compressed rows to the packed form. */
-#include "../harness/harness.h"
+/* Compressed rows to diagonals and bundles. */
 #include "packed.h"
+
+#include <string.h>
 
 /* A diagonal slot takes 68 bytes, and an entry of a bundle 10 or 12 and a gather. */
 enum { FEWEST_ON_A_DIAGONAL = 5, TABLE_BITS = 12, LONGEST_SEARCHED = (1 << TABLE_BITS) / 2 };
+/* A grid's rows have few shapes, which come round again soon. */
+enum { RECENT_SHAPES = 12 };
 
 typedef struct {
     Index first;
@@ -22,7 +25,9 @@ typedef struct {
 typedef struct {
     const Csr *a;
     Part part;
-    size_t values[STREAMS], diagonals, windows, bundles, narrows, wides;
+    int is_filling;
+    size_t values[STREAMS], shape_words, shapes, chunks, windows, bundles, narrows, wides;
+    uint32_t recent[RECENT_SHAPES];
     Tally *table;
     /* The entries of the window that lie on no diagonal, and their pieces before and after sorting. */
     Index *rest, rests;
@@ -60,9 +65,31 @@ static void cut_into_pieces(Packer *p, Index first, Index row_in_window) {
     }
 }
 
+/* The first pass keeps no shapes, and so makes room for one in each chunk. */
+static void name_shape(Packer *p, const int32_t *shape) {
+    const size_t words = 1 + (size_t)shape[0];
+    if (!p->is_filling) {
+        p->shape_words += words;
+        p->chunks++;
+        return;
+    }
+    for (size_t i = 0; i < RECENT_SHAPES && i < p->shapes; i++) {
+        const int32_t *known = p->part.shapes + p->recent[i];
+        if (known[0] == shape[0] && memcmp(known, shape, words * sizeof *shape) == 0) {
+            p->part.shape[p->chunks++] = p->recent[i];
+            return;
+        }
+    }
+    if (p->shape_words > UINT32_MAX)
+        fail("the tuned kernels take up to 2^32 diagonals on a thread");
+    memcpy(p->part.shapes + p->shape_words, shape, words * sizeof *shape);
+    p->part.shape[p->chunks++] = p->recent[p->shapes++ % RECENT_SHAPES] = (uint32_t)p->shape_words;
+    p->shape_words += words;
+}
+
 static void pack_chunk(Packer *p, Index window, Index chunk, Index end) {
     const Csr *a = p->a;
-    const int is_searched = a->start[end] - a->start[chunk] <= LONGEST_SEARCHED;
+    const int is_searched = p->part.format == DIAGONALS && a->start[end] - a->start[chunk] <= LONGEST_SEARCHED;
     Tally *found[LONGEST_SEARCHED];
     for (Index i = chunk; is_searched && i < end; i++)
         for (Index k = a->start[i]; k < a->start[i + 1]; k++) {
@@ -72,6 +99,7 @@ static void pack_chunk(Packer *p, Index window, Index chunk, Index end) {
                 t->lanes |= (uint8_t)(1 << (i - chunk));
         }
     int slots = 0;
+    int32_t shape[1 + LONGEST_SEARCHED / FEWEST_ON_A_DIAGONAL];
     for (Index i = chunk; i < end; i++) {
         const Index first = p->rests;
         const uint8_t lane = (uint8_t)(1 << (i - chunk));
@@ -83,18 +111,18 @@ static void pack_chunk(Packer *p, Index window, Index chunk, Index end) {
                 continue;
             }
             t->placed |= lane;
-            if (t->slot < 0)
+            if (t->slot < 0) {
                 t->slot = (int16_t)slots++;
-            if (p->part.diagonal) {
-                p->part.diagonal[p->diagonals + 1 + (size_t)t->slot] = t->offset;
-                slot_values(p, (size_t)t->slot)[i - chunk] = a->value[k];
+                shape[slots] = t->offset;
             }
+            if (p->is_filling)
+                slot_values(p, (size_t)t->slot)[i - chunk] = a->value[k];
         }
         cut_into_pieces(p, first, i - window);
     }
-    if (p->part.diagonal)
-        p->part.diagonal[p->diagonals] = slots;
-    p->diagonals += 1 + (size_t)slots;
+    shape[0] = slots;
+    if (p->part.format == DIAGONALS)
+        name_shape(p, shape);
     close_slots(p, (size_t)slots);
 }
 
@@ -118,29 +146,26 @@ static void pack_bundle(Packer *p, const Piece *piece, size_t lanes) {
             low = column < low ? column : low;
             high = column > high ? column : high;
         }
-    if ((uint64_t)(high - low) > UINT32_MAX)
-        fail("the tuned kernels take up to 2^32 columns");
+    /* A gather takes its columns as signed. */
+    if ((uint64_t)(high - low) >> 31)
+        fail("the tuned kernels take up to 2^31 columns");
     Bundle bundle = {low, {0}, piece[0].length, high - low > UINT16_MAX};
-    for (size_t lane = 0; p->part.diagonal && lane < LANES; lane++) {
+    for (size_t lane = 0; p->is_filling && lane < LANES; lane++) {
         bundle.row[lane] = lane < lanes ? piece[lane].row : WINDOW;
         for (size_t slot = 0; lane < lanes && slot < piece[lane].length; slot++) {
             const Index k = p->rest[piece[lane].first + (Index)slot];
-            p->part.value[0][p->values[0] + slot * LANES + lane] = a->value[k];
+            slot_values(p, slot)[lane] = a->value[k];
             if (bundle.is_wide)
                 p->part.wide[p->wides + slot * LANES + lane] = (uint32_t)(a->column[k] - low);
             else
                 p->part.narrow[p->narrows + slot * LANES + lane] = (uint16_t)(a->column[k] - low);
         }
     }
-    if (p->part.diagonal)
+    if (p->is_filling)
         p->part.bundle[p->bundles] = bundle;
     p->bundles++;
-    p->values[0] += (size_t)bundle.slots * LANES;
+    close_slots(p, bundle.slots);
     *(bundle.is_wide ? &p->wides : &p->narrows) += (size_t)bundle.slots * LANES;
-}
-
-static Index at_most(Index value, Index limit) {
-    return value < limit ? value : limit;
 }
 
 static void pack_rows(Packer *p) {
@@ -148,63 +173,67 @@ static void pack_rows(Packer *p) {
         p->table[at].chunk = -1;
     for (int stream = 0; stream < STREAMS; stream++)
         p->values[stream] = 0;
-    p->diagonals = p->windows = p->bundles = p->narrows = p->wides = 0;
+    p->shape_words = p->chunks = p->windows = p->bundles = p->narrows = p->wides = 0;
+    p->part.on_diagonals = 0;
     for (Index window = p->part.rows.begin; window < p->part.rows.end; window += WINDOW) {
         const Index end = at_most(window + WINDOW, p->part.rows.end);
         p->rests = 0;
         p->pieces = 0;
         for (Index chunk = window; chunk < end; chunk += LANES)
             pack_chunk(p, window, chunk, at_most(chunk + LANES, end));
+        p->part.on_diagonals += (double)(p->a->start[end] - p->a->start[window] - p->rests);
         sort_pieces(p);
         for (size_t first = 0; first < p->pieces; first += LANES)
             pack_bundle(p, p->sorted + first, p->pieces - first < LANES ? p->pieces - first : LANES);
-        if (p->part.diagonal)
+        if (p->is_filling)
             p->part.bundle_count[p->windows] = (uint32_t)((p->pieces + LANES - 1) / LANES);
         p->windows++;
     }
 }
 
-/* Zeroed and aligned to a cache line. */
-static void *stream(Part *part, size_t count, size_t size) {
-    enum { LINE = 64 };
-    const uintptr_t block = (uintptr_t)allocate(count * size + LINE, 1);
-    part->bytes += (double)(count * size);
-    return (void *)((block + LINE - 1) / LINE * LINE);
+static void take_scratch(Packer *p, Pages *pages, size_t most_entries) {
+    const size_t pieces = WINDOW + most_entries / LONGEST_PIECE;
+    p->table = take(pages, 1 << TABLE_BITS, sizeof(Tally));
+    p->rest = take(pages, most_entries, sizeof(Index));
+    p->piece = take(pages, pieces, sizeof(Piece));
+    p->sorted = take(pages, pieces, sizeof(Piece));
 }
 
-static Part pack_part(const Csr *a, Range rows) {
+static void take_arrays(Packer *p) {
+    Pages *pages = &p->part.pages;
+    p->part.sums = take(pages, WINDOW + 1, sizeof(double));
+    p->part.shapes = take(pages, p->shape_words, sizeof(int32_t));
+    p->part.shape = take(pages, p->chunks, sizeof(uint32_t));
+    p->part.bundle_count = take(pages, p->windows, sizeof(uint32_t));
+    p->part.bundle = take(pages, p->bundles, sizeof(Bundle));
+    p->part.narrow = take(pages, p->narrows, sizeof(uint16_t));
+    p->part.wide = take(pages, p->wides, sizeof(uint32_t));
+    for (int at = 0; at < STREAMS; at++)
+        p->part.value[at] = take(pages, p->values[at], sizeof(double));
+}
+
+Part pack_slots(const Csr *a, Range rows, Format format) {
     size_t most = 0;
     for (Index window = rows.begin; window < rows.end; window += WINDOW) {
         const size_t count = (size_t)(a->start[at_most(window + WINDOW, rows.end)] - a->start[window]);
         most = count > most ? count : most;
     }
-    const size_t pieces = WINDOW + most / LONGEST_PIECE;
-    Packer p = {.a = a, .part.rows = rows, .table = allocate(1 << TABLE_BITS, sizeof(Tally))};
-    p.rest = allocate(most, sizeof(Index));
-    p.piece = allocate(pieces, sizeof(Piece));
-    p.sorted = allocate(pieces, sizeof(Piece));
+    Packer p = {.a = a, .part = {.format = format, .rows = rows}};
+    Pages scratch = {0};
+    take_scratch(&p, &scratch, most);
+    map_pages(&scratch);
+    take_scratch(&p, &scratch, most);
+
     pack_rows(&p);
-    p.part.diagonal = stream(&p.part, p.diagonals, sizeof(int32_t));
-    p.part.bundle_count = stream(&p.part, p.windows, sizeof(uint32_t));
-    p.part.bundle = stream(&p.part, p.bundles, sizeof(Bundle));
-    p.part.narrow = stream(&p.part, p.narrows, sizeof(uint16_t));
-    p.part.wide = stream(&p.part, p.wides, sizeof(uint32_t));
+    take_arrays(&p);
+    map_pages(&p.part.pages);
+    take_arrays(&p);
+    p.is_filling = 1;
+    pack_rows(&p);
+    release_pages(&scratch);
+
+    p.part.bytes = (double)(4 * (p.shape_words + p.chunks + p.windows + p.wides) + 2 * p.narrows + sizeof(Bundle) * p.bundles);
     for (int at = 0; at < STREAMS; at++)
-        p.part.value[at] = stream(&p.part, p.values[at], sizeof(double));
-    pack_rows(&p);
+        p.part.bytes += 8.0 * (double)p.values[at];
     return p.part;
-}
-
-Part *pack(const Csr *a, Split split) {
-    Part *parts = allocate((size_t)omp_get_max_threads(), sizeof(Part));
-#pragma omp parallel
-    parts[omp_get_thread_num()] = pack_part(a, own_rows(a, split));
-    return parts;
-}
-
-double packed_bytes(const Part *parts) {
-    double bytes = 0;
-    for (int thread = 0; thread < omp_get_max_threads(); thread++)
-        bytes += parts[thread].bytes;
-    return bytes;
 }

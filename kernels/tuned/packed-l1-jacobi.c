@@ -1,21 +1,24 @@
 /* One sweep u_i += omega (f_i - sum_j a_ij old_j) / norm_i, where old is a copy of u. */
 #include "product.h"
 
+void convert_for_tuned(const Csr *a, Split split) {
+    convert_with(a, split, PREFETCHING | GATHERING);
+}
+
 void l1_jacobi(const Csr *a, const double *restrict norm, const double *restrict f, double omega,
                double *restrict old, double *restrict u) {
     (void)a;
 #pragma omp parallel
     {
         Part cursor = parts[omp_get_thread_num()];
-        _Alignas(64) double sums[WINDOW + 1];
         for (Index i = cursor.rows.begin; i < cursor.rows.end; i++)
             old[i] = u[i];
 #pragma omp barrier
-        for (Index first = cursor.rows.begin; first < cursor.rows.end; first += WINDOW) {
-            const Index count = next_window(&cursor, first, old, sums);
+        for (Index first = cursor.rows.begin, count; first < cursor.rows.end; first += count) {
+            count = next_window(&cursor, first, old);
 #pragma omp simd
             for (Index i = 0; i < count; i++)
-                u[first + i] += omega * (f[first + i] - sums[i]) / norm[first + i];
+                u[first + i] += omega * (f[first + i] - cursor.sums[i]) / norm[first + i];
         }
     }
 }

@@ -1,17 +1,20 @@
 /* y = b - A x */
 #include "product.h"
 
+void convert_for_tuned(const Csr *a, Split split) {
+    convert_with(a, split, PREFETCHING | GATHERING);
+}
+
 void residual(const Csr *a, const double *restrict x, const double *restrict b, double *restrict y) {
     (void)a;
 #pragma omp parallel
     {
         Part cursor = parts[omp_get_thread_num()];
-        _Alignas(64) double sums[WINDOW + 1];
-        for (Index first = cursor.rows.begin; first < cursor.rows.end; first += WINDOW) {
-            const Index count = next_window(&cursor, first, x, sums);
+        for (Index first = cursor.rows.begin, count; first < cursor.rows.end; first += count) {
+            count = next_window(&cursor, first, x);
 #pragma omp simd
             for (Index i = 0; i < count; i++)
-                y[first + i] = b[first + i] - sums[i];
+                y[first + i] = b[first + i] - cursor.sums[i];
         }
     }
 }

@@ -1,19 +1,14 @@
 /* y = A x */
 #include "product.h"
 
+void convert_for_tuned(const Csr *a, Split split) {
+    convert_with(a, split, ALL_HABITS);
+}
+
 void spmv(const Csr *a, const double *restrict x, double *restrict y) {
     (void)a;
 #pragma omp parallel
-    {
-        Part cursor = parts[omp_get_thread_num()];
-        _Alignas(64) double sums[WINDOW + 1];
-        for (Index first = cursor.rows.begin; first < cursor.rows.end; first += WINDOW) {
-            const Index count = next_window(&cursor, first, x, sums);
-#pragma omp simd
-            for (Index i = 0; i < count; i++)
-                y[first + i] = sums[i];
-        }
-    }
+    multiply(&parts[omp_get_thread_num()], x, y);
 }
 
 /* The zeros that fill a slot are no work, so the flops are those of the reference. */

@@ -1,17 +1,27 @@
-/* A sparse matrix of any pattern, stored so that a product reads little but its values, eight at a time.
+/* A sparse matrix of any pattern, in the form that multiplies fastest on this machine.
  *
- * Each thread packs its own rows, in windows whose sums stay in the first-level cache. Within a window:
- * - Where most of eight neighbouring rows have an entry on one diagonal, those are a slot with one offset for all,
- *   and x is loaded, not gathered.
- * - The other entries are cut into pieces of rows, sorted by length, and stored eight pieces side by side
- *   (SELL-C-sigma; Kreutzer et al., 2014), with 16-bit columns where their span allows.
- * Gaps in a slot hold zeros, so x must be finite. */
+ * Each thread packs its own rows, in windows whose sums stay in its cache. */
 #ifndef PACKED_H
 #define PACKED_H
 
-#include "../kernels.h"
+#include "../harness/harness.h"
 
-enum { LANES = 8, STREAMS = 4, WINDOW = 1024, LONGEST_PIECE = 64 };
+enum { LANES = 8, STREAMS = 4, WINDOW = 1024, TALL_WINDOW = 32768, LONGEST_PIECE = 64 };
+
+typedef enum {
+    /* Compressed rows, as they came. */
+    ROWS,
+    /* Where most of eight neighbouring rows have an entry on one diagonal, those are a slot with one offset for all,
+     * and x is loaded, not gathered. The rest are bundles. Gaps in a slot hold zeros, so x must be finite. */
+    DIAGONALS,
+    /* Pieces of rows, sorted by length and stored eight side by side (SELL-C-sigma; Kreutzer et al., 2014). */
+    BUNDLES,
+    /* The entries of a tall window by column, so that scattered columns become one pass over x. */
+    COLUMNS,
+} Format;
+
+/* How a format is read. Each pays on some processors and costs time on others. */
+enum { PREFETCHING = 1, GATHERING = 2, BYPASSING = 4, ALL_HABITS = 7 };
 
 /* Eight pieces of rows. A lane without a piece adds its zeros to the spare sum at WINDOW. */
 typedef struct {
@@ -20,25 +30,57 @@ typedef struct {
     uint16_t slots, is_wide;
 } Bundle;
 
+/* Entries of a tall window whose columns lie within 2^16 of `base`. One without entries ends the window. */
+typedef struct {
+    Index base, entries;
+} Strip;
+
+typedef struct {
+    uint16_t row, column;
+} Place;
+
 /* One thread's rows. A product reads each array from front to back. */
 typedef struct {
+    Format format;
+    int habits;
     Range rows;
-    /* Diagonals go to these in turn, because a core reads several streams faster than one.
-     * Bundles wait for their gathers instead, and all go to the first. */
+    const Csr *a;
+    /* Those of the current window. */
+    double *sums;
+    /* Slots go to these in turn, because a core reads several streams faster than one. */
     double *value[STREAMS];
-    /* For each eight rows: the number of diagonals, then the offset of each. */
-    int32_t *diagonal;
+
+    /* Each shape is a number of diagonals and then their offsets. Eight rows name theirs by its place. */
+    int32_t *shapes;
+    uint32_t *shape;
     /* For each window. */
     uint32_t *bundle_count;
     Bundle *bundle;
     /* Columns, less their bundle's base. */
     uint16_t *narrow;
     uint32_t *wide;
-    double bytes;
+
+    Strip *strip;
+    Place *place;
+
+    /* What a product reads of the matrix, and how many of its entries lie on diagonals. */
+    double bytes, on_diagonals;
+    /* All of its arrays. */
+    Pages pages;
 } Part;
 
-/* One part for each thread, which that thread touched first. */
-Part *pack(const Csr *a, Split split);
+static inline Index at_most(Index value, Index limit) {
+    return value < limit ? value : limit;
+}
+
+/* Each is called by the thread that will read the part, so that the pages lie near it. */
+Part pack_slots(const Csr *a, Range rows, Format format);
+Part pack_columns(const Csr *a, Range rows);
+
+/* y = A x for one thread's rows. */
+typedef void Product(const Part *part, const double *x, double *y);
+/* One part for each thread, in the format and with the habits, of those that the build has, that were fastest. */
+Part *pack_fastest(const Csr *a, Split split, Product *product, int habits);
 double packed_bytes(const Part *parts);
 
 #endif

@@ -5,79 +5,164 @@
 #include "lanes.h"
 #include "packed.h"
 
+#include <string.h>
+
+/* `habits` is a constant in each copy of these, so the loops do not test it. */
+#define COPIED static inline __attribute__((always_inline))
+
 static const Part *parts;
 
-void convert_for_tuned(const Csr *a, Split split) {
-    parts = pack(a, split);
+/* The hardware stops at the end of each page, so this asks 1 KiB ahead. */
+COPIED void prefetch_beyond(const void *place, int habits) {
+    if (habits & PREFETCHING)
+        __builtin_prefetch((const void *)((uintptr_t)place + 1024));
 }
 
-/* The hardware stops at the end of each page. Asking 1 KiB ahead pays on Intel's cores, and costs time on AMD's. */
-static inline void prefetch_beyond(const void *place) {
-#if defined(__AVX512F__) && !defined(__SSE4A__)
-    __builtin_prefetch((const void *)((uintptr_t)place + 1024));
-#else
-    (void)place;
-#endif
-}
-
-static inline Lanes next_values(Part *cursor, int stream) {
-    prefetch_beyond(cursor->value[stream]);
+COPIED Lanes next_values(Part *cursor, int stream, int habits) {
+    prefetch_beyond(cursor->value[stream], habits);
     cursor->value[stream] += LANES;
     return load(cursor->value[stream] - LANES);
 }
 
-static inline Lanes next_diagonal(Part *cursor, const double *x) {
-    prefetch_beyond(x + *cursor->diagonal);
-    return load(x + *cursor->diagonal++);
+/* Adds up slots from the four streams in turn. Two sums, because one would wait for its own last addition. */
+#define ADD_SLOTS(slots, next_x) \
+    _Static_assert(STREAMS == 4, "the loop is unrolled for four streams"); \
+    Lanes even = zeros(), odd = zeros(); \
+    for (; slots >= STREAMS; slots -= STREAMS) { \
+        even = add_product(even, next_values(cursor, 0, habits), next_x); \
+        odd = add_product(odd, next_values(cursor, 1, habits), next_x); \
+        even = add_product(even, next_values(cursor, 2, habits), next_x); \
+        odd = add_product(odd, next_values(cursor, 3, habits), next_x); \
+    } \
+    if (slots > 0) \
+        even = add_product(even, next_values(cursor, 0, habits), next_x); \
+    if (slots > 1) \
+        odd = add_product(odd, next_values(cursor, 1, habits), next_x); \
+    if (slots > 2) \
+        even = add_product(even, next_values(cursor, 2, habits), next_x); \
+    return add(even, odd)
+
+COPIED Lanes along_diagonal(const double *x, int habits) {
+    prefetch_beyond(x, habits);
+    return load(x);
 }
 
-/* Two sums, because one would wait for its own last addition. */
-static inline Lanes along_diagonals(Part *cursor, const double *x) {
-    _Static_assert(STREAMS == 4, "the loop is unrolled for four streams");
-    prefetch_beyond(cursor->diagonal);
-    prefetch_beyond(cursor->diagonal + 16);
-    int32_t slots = *cursor->diagonal++;
-    Lanes even = zeros(), odd = zeros();
-    for (; slots >= STREAMS; slots -= STREAMS) {
-        even = add_product(even, next_values(cursor, 0), next_diagonal(cursor, x));
-        odd = add_product(odd, next_values(cursor, 1), next_diagonal(cursor, x));
-        even = add_product(even, next_values(cursor, 2), next_diagonal(cursor, x));
-        odd = add_product(odd, next_values(cursor, 3), next_diagonal(cursor, x));
-    }
-    if (slots > 0)
-        even = add_product(even, next_values(cursor, 0), next_diagonal(cursor, x));
-    if (slots > 1)
-        odd = add_product(odd, next_values(cursor, 1), next_diagonal(cursor, x));
-    if (slots > 2)
-        even = add_product(even, next_values(cursor, 2), next_diagonal(cursor, x));
-    return add(even, odd);
+COPIED Lanes along_diagonals(Part *cursor, const double *x, int habits) {
+    const int32_t *shape = cursor->shapes + *cursor->shape++;
+    int32_t slots = *shape++;
+    ADD_SLOTS(slots, along_diagonal(x + *shape++, habits));
 }
 
-static inline Lanes along_bundle(Part *cursor, const Bundle *bundle, const double *x) {
-    Lanes sum = zeros();
-    if (bundle->is_wide)
-        for (int slot = 0; slot < bundle->slots; slot++, cursor->wide += LANES)
-            sum = add_product(sum, next_values(cursor, 0), GATHER(x, cursor->wide));
-    else
-        for (int slot = 0; slot < bundle->slots; slot++, cursor->narrow += LANES)
-            sum = add_product(sum, next_values(cursor, 0), GATHER(x, cursor->narrow));
-    return sum;
+COPIED Lanes next_narrow(Part *cursor, const double *x, int habits) {
+    const uint16_t *columns = cursor->narrow;
+    cursor->narrow += LANES;
+    prefetch_beyond(columns, habits);
+    return habits & GATHERING ? GATHER_AT_ONCE(x, columns) : GATHER(x, columns);
 }
 
-/* Fills `sums` for the rows from `first` on, and returns how many those are. `sums` has WINDOW + 1 places. */
-static inline Index next_window(Part *cursor, Index first, const double *restrict x, double *restrict sums) {
-    const Index count = cursor->rows.end - first < WINDOW ? cursor->rows.end - first : WINDOW;
+COPIED Lanes next_wide(Part *cursor, const double *x, int habits) {
+    const uint32_t *columns = cursor->wide;
+    cursor->wide += LANES;
+    prefetch_beyond(columns, habits);
+    return habits & GATHERING ? GATHER_AT_ONCE(x, columns) : GATHER(x, columns);
+}
+
+COPIED Lanes along_narrow_bundle(Part *cursor, int slots, const double *x, int habits) {
+    ADD_SLOTS(slots, next_narrow(cursor, x, habits));
+}
+
+COPIED Lanes along_wide_bundle(Part *cursor, int slots, const double *x, int habits) {
+    ADD_SLOTS(slots, next_wide(cursor, x, habits));
+}
+
+COPIED void by_slots(Part *at, Index first, Index count, const double *restrict x, int habits) {
+    /* A copy whose address stays here can live in registers. */
+    Part cursor = *at;
+    double *restrict sums = cursor.sums;
     for (Index row = 0; row < count; row += LANES)
-        store(sums + row, along_diagonals(cursor, x + first + row));
+        store(sums + row, cursor.format == DIAGONALS ? along_diagonals(&cursor, x + first + row, habits) : zeros());
     sums[WINDOW] = 0;
-    for (uint32_t left = *cursor->bundle_count++; left > 0; left--) {
-        const Bundle *bundle = cursor->bundle++;
+    for (uint32_t left = *cursor.bundle_count++; left > 0; left--) {
+        const Bundle *bundle = cursor.bundle++;
         double lanes[LANES];
-        store(lanes, along_bundle(cursor, bundle, x + bundle->base));
+        if (bundle->is_wide)
+            store(lanes, along_wide_bundle(&cursor, bundle->slots, x + bundle->base, habits));
+        else
+            store(lanes, along_narrow_bundle(&cursor, bundle->slots, x + bundle->base, habits));
         for (int lane = 0; lane < LANES; lane++)
             sums[bundle->row[lane]] += lanes[lane];
     }
+    *at = cursor;
+}
+
+COPIED void by_columns(Part *cursor, Index count, const double *restrict x, int habits) {
+    double *restrict sums = cursor->sums;
+    for (Index row = 0; row < count; row++)
+        sums[row] = 0;
+    for (Strip strip; (strip = *cursor->strip++).entries > 0;) {
+        const double *restrict value = cursor->value[0], *near = x + strip.base;
+        const Place *place = cursor->place;
+        Index k = 0;
+        for (; k + LANES <= strip.entries; k += LANES) {
+            prefetch_beyond(value + k, habits);
+            prefetch_beyond(place + k, habits);
+            prefetch_beyond(near + place[k].column, habits);
+#pragma GCC unroll 8
+            for (int lane = 0; lane < LANES; lane++)
+                sums[place[k + lane].row] += value[k + lane] * near[place[k + lane].column];
+        }
+        for (; k < strip.entries; k++)
+            sums[place[k].row] += value[k] * near[place[k].column];
+        cursor->value[0] += strip.entries;
+        cursor->place += strip.entries;
+    }
+}
+
+static inline void by_rows(const Csr *a, Index first, Index count, const double *restrict x, double *restrict sums) {
+    for (Index row = 0; row < count; row++) {
+        double sum = 0;
+        for (Index k = a->start[first + row]; k < a->start[first + row + 1]; k++)
+            sum += a->value[k] * x[a->column[k]];
+        sums[row] = sum;
+    }
+}
+
+/* Fills the cursor's `sums` for the rows from `first` on, and returns how many those are. */
+static Index next_window(Part *cursor, Index first, const double *restrict x) {
+    const Index count = at_most(cursor->rows.end - first, cursor->format == COLUMNS ? TALL_WINDOW : WINDOW);
+    const int habits = cursor->habits & (PREFETCHING | GATHERING);
+    if (cursor->format == ROWS)
+        by_rows(cursor->a, first, count, x, cursor->sums);
+    else if (cursor->format == COLUMNS && habits == 0)
+        by_columns(cursor, count, x, 0);
+    else if (cursor->format == COLUMNS)
+        by_columns(cursor, count, x, PREFETCHING);
+    else if (habits == 0)
+        by_slots(cursor, first, count, x, 0);
+    else if (habits == PREFETCHING)
+        by_slots(cursor, first, count, x, PREFETCHING);
+    else if (habits == GATHERING)
+        by_slots(cursor, first, count, x, GATHERING);
+    else
+        by_slots(cursor, first, count, x, PREFETCHING | GATHERING);
     return count;
+}
+
+static void multiply(const Part *part, const double *restrict x, double *restrict y) {
+    Part cursor = *part;
+    for (Index first = cursor.rows.begin, count; first < cursor.rows.end; first += count) {
+        count = next_window(&cursor, first, x);
+        if (cursor.habits & BYPASSING)
+            copy_past_caches(y + first, cursor.sums, (size_t)count);
+        else
+            memcpy(y + first, cursor.sums, (size_t)count * sizeof *y);
+    }
+    finish_copies();
+}
+
+/* `habits` are those that the kernel can have. */
+static inline void convert_with(const Csr *a, Split split, int habits) {
+    parts = pack_fastest(a, split, multiply, habits & HABITS_OF_BUILD);
 }
 
 #endif

@@ -29,6 +29,8 @@ pub const WORKLOAD: &str = "workload";
 pub const PLACEMENT: &str = "placement";
 /// The time that a tuned kernel takes to convert its matrix, in its own calls.
 pub const CONVERSION_COST: &str = "conversion_cost";
+/// The formats and habits that a tuned kernel found fastest.
+pub const TUNED_CHOICE: &str = "tuned_choice";
 /// The bytes that a kernel cannot avoid moving in one call.
 pub const BYTES_PER_CALL: &str = "bytes_per_call";
 
@@ -91,6 +93,7 @@ const KNOWN: &[(&str, Aspect)] = &[
     (HOSTS, Aspect::Record),
     (BYTES_PER_CALL, Aspect::Record),
     (CONVERSION_COST, Aspect::Record),
+    (TUNED_CHOICE, Aspect::Record),
     ("flops_per_call", Aspect::Record),
     ("threads_observed", Aspect::Record),
     ("maqao", Aspect::Record),

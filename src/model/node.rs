@@ -149,22 +149,6 @@ impl Inventory {
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_refusal_gets_the_notes_of_its_kind_or_all_of_an_older_agents() {
-        let explained = |json| {
-            let node: Inventory = serde_json::from_str(json).unwrap();
-            node.explained(NoteKind::Compiler, "no".into())
-        };
-        assert_eq!(explained(r#"{"notes": ["a", "b"]}"#), "no. a. b");
-        let newer = r#"{"notes": ["a", "b", "c"], "note_kinds": ["memory", "compiler", "gpu"]}"#;
-        assert_eq!(explained(newer), "no. b");
-    }
-}
-
 /// The vector length of an Arm server's processor, by its name in llvm-mca, MAQAO or our own labels.
 pub fn arm_vector_bits(cpu: &str) -> Option<u32> {
     let name = cpu.to_lowercase().replace(['_', ' '], "-");
@@ -179,4 +163,20 @@ pub fn arm_vector_bits(cpu: &str) -> Option<u32> {
     ];
     let known = lengths.into_iter().find(|(part, _)| name.contains(part));
     known.map(|(_, bits)| bits)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_refusal_gets_the_notes_of_its_kind_or_all_of_an_older_agents() {
+        let explained = |json| {
+            let node: Inventory = serde_json::from_str(json).unwrap();
+            node.explained(NoteKind::Compiler, "no".into())
+        };
+        assert_eq!(explained(r#"{"notes": ["a", "b"]}"#), "no. a. b");
+        let newer = r#"{"notes": ["a", "b", "c"], "note_kinds": ["memory", "compiler", "gpu"]}"#;
+        assert_eq!(explained(newer), "no. b");
+    }
 }

@@ -57,11 +57,10 @@ fn moving(asm: &Loop) -> Vec<(StrideKind, Option<i64>)> {
 }
 
 #[track_caller]
-fn check_strides(
-    compilers: &[&str],
-    source: &str,
-    expected: &[(&str, &[(StrideKind, Option<i64>)])],
-) {
+/// A stride with its bytes, where those are known.
+type Step = (StrideKind, Option<i64>);
+
+fn check_strides(compilers: &[&str], source: &str, expected: &[(&str, &[Step])]) {
     for (line, loops) in at_each_level(compilers, source) {
         for (function, kinds) in expected {
             for asm in innermost(&loops, function) {

@@ -1,5 +1,5 @@
 //! The tuned kernels. The harness holds every result against its own reference, so a run is a right
-//! answer.
+//! answer. The conversion checks each way that it times, chosen or not.
 
 use crate::{
     basics::{Finish, Scratch, skip},
@@ -62,6 +62,7 @@ fn any_pattern_gives_the_right_answer_under_gcc_and_clang() {
     );
     let of_stencil = runs(&mut measure(&format!("{ALL} --grid 13 --index-bits 32")));
     assert!(of_stencil.iter().all(|run| run.labels["variant"] == "tuned"
+        && !run.labels["tuned_choice"].is_empty()
         && run.labels["conversion_cost"].parse::<f64>().unwrap() > 0.0));
 }
 

@@ -52,9 +52,12 @@ impl Bench<'_> {
         self.compile(compiler, flags, &source, &object)?;
         let mut harness = self.harness(kernel, compiler)?;
         if is_tuned {
-            let packer = folder.join("pack.o");
-            self.compile(compiler, flags, &sources.join("pack.c"), &packer)?;
-            harness.push(packer);
+            for name in ["choose", "pack", "pack-columns"] {
+                let object = folder.join(name).with_extension("o");
+                let source = sources.join(name).with_extension("c");
+                self.compile(compiler, flags, &source, &object)?;
+                harness.push(object);
+            }
         }
         child::run(
             self.command(compiler)

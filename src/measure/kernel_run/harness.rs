@@ -20,7 +20,7 @@ pub struct Trial {
 }
 
 /// Printed only once the result has passed its check.
-#[derive(Debug, Clone, Copy, Deserialize)]
+#[derive(Debug, Clone, Deserialize)]
 pub struct Report {
     pub calls: u64,
     /// On CLOCK_MONOTONIC.
@@ -32,6 +32,8 @@ pub struct Report {
     pub matrix_bytes: u64,
     /// Of a tuned kernel's matrix, once.
     pub conversion_s: f64,
+    /// The format and habits that a tuned kernel found fastest. Empty for any other.
+    pub choice: String,
 }
 
 impl Report {

@@ -12,6 +12,7 @@ use crate::{
     model::{Labels, Run, WarningKind, figures::bytes, labels, timing::median},
 };
 use anyhow::Context;
+use std::collections::BTreeSet;
 
 impl Bench<'_> {
     pub(super) fn result(
@@ -44,6 +45,12 @@ impl Bench<'_> {
         run.labels.extend(
             conversion.map(|calls| (labels::CONVERSION_COST.to_owned(), format!("{calls:.1}"))),
         );
+        // Each repeat chooses for itself.
+        let choices = BTreeSet::from_iter(trials.iter().map(|it| it.report.choice.as_str()));
+        let choices = Vec::from_iter(choices).join(", ");
+        if !choices.is_empty() {
+            run.labels.insert(labels::TUNED_CHOICE.to_owned(), choices);
+        }
         if let Some(text) = self.cache_warning(&first.report) {
             run.warn(WarningKind::InCache.saying(text));
         }

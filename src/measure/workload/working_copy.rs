@@ -216,7 +216,7 @@ impl<'a> WorkingCopy<'a> {
         watch: &dyn Watch,
     ) -> anyhow::Result<Trial> {
         let config = self.recipe.config;
-        let output = NamedTempFile::new_in(&self.scratch)?;
+        let output = NamedTempFile::new_in(self.scratch.path())?;
         let printed = output.as_file();
         let results = self.results_folder()?;
         let mut command = self.run_line(&results, printed)?;

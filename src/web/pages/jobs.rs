@@ -72,9 +72,7 @@ pub async fn show(
 ) -> Result<Response> {
     let job = app.store.job(id).await?;
     match (&job.comparisons()[..], job.charts()) {
-        _ if !(query.follow && page.can_read()) || job.tuning.is_some() || job.error.is_some() => {
-            ()
-        }
+        _ if !(query.follow && page.can_read()) || job.tuning.is_some() || job.error.is_some() => {}
         ([(_, ids)], None) => return Ok(page.go_to(&format!("/compare?runs={ids}"))),
         ([], Some(query)) => return Ok(page.go_to(&format!("/charts?{query}"))),
         _ => (),
