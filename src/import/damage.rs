@@ -8,7 +8,7 @@ const ROWS_LOOKED_AT: usize = 20;
 const DELIMITERS: [char; 4] = [',', ';', '\t', '|'];
 
 patterns! {
-    LAST_FIGURE = r"[0-9](?:[.,]([0-9]*))?$";
+    LAST_FIGURE = r"([0-9]+)(?:[.,]([0-9]*))?$";
 }
 
 /// Bytes that are not UTF-8 do no harm in a banner, but would spoil a name for good.
@@ -39,7 +39,11 @@ pub fn refuse_garbled(file: &File, read: &Document) -> Result<(), ImportError> {
 }
 
 /// A file that is cut within its last figure is still a table, with one wrong number.
-pub fn cut_figure(file: &File) -> Option<String> {
+/// `said` are the importer's own warnings, which may know of the cut already.
+pub fn cut_figure(file: &File, said: &[String]) -> Option<String> {
+    if (said.iter()).any(|it| it.starts_with(&file.path) && it.contains("cut off")) {
+        return None;
+    }
     let text = file.text();
     let mut lines = text.rsplit('\n');
     let last = lines.next()?;
@@ -48,19 +52,26 @@ pub fn cut_figure(file: &File) -> Option<String> {
         Some(delimiter) => line.split(delimiter).count(),
         None => line.split_whitespace().count(),
     };
-    let decimals = |line: &str| {
+    let decimals_and_digits = |line: &str| {
         let cell = delimiter
             .and_then(|it| line.rsplit(it).next())
             .unwrap_or(line);
-        Some(LAST_FIGURE.captures(cell)?.get(1).map_or(0, |it| it.len()))
+        let figure = LAST_FIGURE.captures(cell)?;
+        let decimals = figure.get(2).map_or(0, |it| it.len());
+        Some((decimals, figure[1].len() + decimals))
     };
-    let own = decimals(last)?;
+    let (decimals, digits) = decimals_and_digits(last)?;
     let rows = lines
         .map(str::trim_end)
         .take(ROWS_LOOKED_AT)
         .filter(|it| cells(it) == cells(last));
-    let fewest = rows.filter_map(decimals).min()?;
-    (own < fewest).then(|| {
+    let above = Vec::from_iter(rows.filter_map(decimals_and_digits));
+    // One row above is too few to say that a whole number is out of place.
+    let is_short =
+        above.len() > usize::from(decimals == 0) && above.iter().all(|it| decimals < it.0);
+    // With so many significant digits, a larger figure has fewer decimals.
+    let is_like_the_others = above.iter().all(|it| digits == it.1);
+    (is_short && !is_like_the_others).then(|| {
         format!(
             "{}, line {}: the file ends without a line end, in a figure with fewer decimals than \
              those above it. If it is cut off, that figure is wrong.",

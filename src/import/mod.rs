@@ -112,7 +112,8 @@ pub fn read(files: Vec<File>) -> Result<Import, ImportError> {
             let mut part = formats::read(&file)?;
             finish(&mut part, &file.path, &mut tally)?;
             damage::refuse_garbled(&file, &part)?;
-            part.warnings.extend(damage::cut_figure(&file));
+            let cut = damage::cut_figure(&file, &part.warnings);
+            part.warnings.extend(cut);
             document.append(part);
             sources.add_up_to(&document, &file.path);
             originals.push(file);

@@ -56,10 +56,10 @@ fn moving(asm: &Loop) -> Vec<(StrideKind, Option<i64>)> {
     kinds
 }
 
-#[track_caller]
 /// A stride with its bytes, where those are known.
 type Step = (StrideKind, Option<i64>);
 
+#[track_caller]
 fn check_strides(compilers: &[&str], source: &str, expected: &[(&str, &[Step])]) {
     for (line, loops) in at_each_level(compilers, source) {
         for (function, kinds) in expected {
@@ -136,7 +136,8 @@ fn a_switch_lies_within_its_loop_and_a_call_has_its_name() {
             for function in ["short_cases", "long_cases"] {
                 let code = code(function);
                 assert!(code.contains("br x"), "{function}, {line}\n{code}");
-                let cases = code.matches("ldr d").count() + code.matches("ldp d").count();
+                let loads = ["ldr d", "ldur d", "ldp d"].map(|load| code.matches(load).count());
+                let cases: usize = loads.iter().sum();
                 assert!(cases >= 12, "{function}, {line}\n{code}");
             }
             let calls = code("with_calls");

@@ -1,5 +1,5 @@
 use crate::support::{
-    LOOPS_CSV, cells, each, items,
+    LOOPS_CSV, as_known, cells, each, items,
     server::{ADMIN, Server, request},
 };
 use serde_json::{Value, json};
@@ -23,7 +23,7 @@ fn an_upload_is_stored_once_and_survives_kill_9() {
             .upload("project=heat&name=again.csv&label=cpu=Max", LOOPS_CSV)
             .expect(200)
             .json(),
-        first
+        as_known(&first)
     );
     let run = server.json("/runs/1");
     assert_eq!(

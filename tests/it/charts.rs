@@ -204,7 +204,7 @@ fn every_view_draws_without_a_console_error_and_labels_stay_text() {
     browser.open(&format!("{}/series?label=routine=dtrsm", server.url));
     browser.click("[data-tick-all]");
     browser.click("[data-picked]");
-    browser.click("[name=log_x]");
+    browser.click("[name=log_x] [value=true]");
     browser.wait_for_address("log_x=true");
     browser.find(".chart .main-svg");
     assert_eq!(

@@ -76,6 +76,8 @@ fn walk(flags: &[&str]) {
     let server = Server::start(flags);
     server.upload("", LOOPS_CSV).expect(201);
     let tokens = SCOPES.map(|scope| (scope, format!("Bearer {}", server.token(scope, scope))));
+    // A node's token is good for the node of its name alone.
+    let own_node = |route: &str| route.replace("/nodes/{name}/", "/nodes/node/");
     let parameter = Regex::new(r"\{\w+\}").unwrap();
     for (method, route) in routes(&server) {
         let title = format!("{method} {route}");
@@ -84,7 +86,11 @@ fn walk(flags: &[&str]) {
             .find(|(pattern, _)| Regex::new(pattern).unwrap().is_match(&title))
             .map_or("", |(_, who)| who);
         let is_open = allowed.contains("public") && flags.contains(&"--public-read");
-        let url = format!("{}{}", server.url, parameter.replace_all(&route, "1"));
+        let url = format!(
+            "{}{}",
+            server.url,
+            parameter.replace_all(&own_node(&route), "1")
+        );
         let status = |headers: &[(&str, &str)]| request(&method, &url, headers, "").status;
         if allowed == "anyone" {
             assert!(status(&[]) < 500, "{title}");

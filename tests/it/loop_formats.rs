@@ -141,13 +141,13 @@ fn rows_that_would_count_twice_are_marked_or_left_out() {
 #[test]
 fn a_time_that_is_not_read_is_named() {
     assert!(
-        read("a.csv", "file,line,Time (ms),coverage\nx.c,1,3,90\n")
+        read("a.csv", "file,line,Time (ticks),coverage\nx.c,1,3,90\n")
             .unwrap()
             .warnings[0]
-            .contains("Time (ms)")
+            .contains("Time (ticks)")
     );
     assert!(
-        read("a.csv", "file,line,Time (ms)\nx.c,1,3\n")
+        read("a.csv", "file,line,Time (ticks)\nx.c,1,3\n")
             .unwrap_err()
             .contains("needs a column wall_time_s")
     );

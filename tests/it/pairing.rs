@@ -158,17 +158,18 @@ fn a_link_made_in_the_browser_holds_for_the_projects_later_runs() {
     browser.click("#links button");
     assert!(browser.text(".loop td.faster").contains("2.0× faster"));
 
+    // The first run of this upload is known already.
     upload("p", 2.0);
     upload("other", 2.0);
     assert_eq!(
         times(
             &server
-                .cli(&["compare", "--runs", "1,4", "--format", "json"])
+                .cli(&["compare", "--runs", "1,3", "--format", "json"])
                 .json()
         ),
         json!([[8.0, 2.0]])
     );
-    assert_eq!(items(&server.json("/compare?runs=5,6")["rows"]).len(), 2);
+    assert_eq!(items(&server.json("/compare?runs=4,5")["rows"]).len(), 2);
     browser.click("#links .plain");
     browser.find("#links:not([open])");
     assert_eq!(items(&server.json("/compare?runs=1,2")["rows"]).len(), 2);

@@ -80,6 +80,15 @@ impl Contract {
         for part in list(&schema["allOf"]).iter().chain(list(&schema["oneOf"])) {
             self.add_schema(document, place, part, is_sent);
         }
+        // An alternative demands nothing of a client that sends another.
+        for alternative in list(&schema["oneOf"]) {
+            for name in list(&alternative["required"])
+                .iter()
+                .filter_map(Value::as_str)
+            {
+                self.demanded.remove(&format!("{place}.{name}"));
+            }
+        }
         let types = list(&schema["type"])
             .iter()
             .chain([&schema["type"]])

@@ -159,7 +159,8 @@ pub fn read(files: &[File]) -> Result<Experiments, ImportError> {
     let mut document = Document::of_runs(naming::finish(found));
     for file in used.iter().map(|index| &files[*index]) {
         damage::refuse_garbled(file, &document)?;
-        document.warnings.extend(damage::cut_figure(file));
+        let cut = damage::cut_figure(file, &document.warnings);
+        document.warnings.extend(cut);
     }
     Ok(Experiments {
         document,

@@ -10,7 +10,9 @@ use crate::{
         rules::{AGREEING_BAND, CHANGE, WIDE_BAND},
         threads,
     },
-    model::{base_name, kernels, location, metric::Metric, statistics::Evidence},
+    model::{
+        base_name, kernels, location, metric::Metric, statistics::Evidence, symbols::is_runtime,
+    },
 };
 use askama::Template;
 use std::collections::BTreeSet;
@@ -99,15 +101,15 @@ impl<'a> LoopTable<'a> {
                     .listed()
                     .any(|(_, cell)| cell.judgement.is_change())
         };
-        let is_notable = |row: &Row| row.is_notable(NOTABLE_COVERAGE_PCT) && has_samples(row);
-        let is_negligible = |row: &Row| {
-            let is_tiny = |(run, _)| {
-                comparison
-                    .share_pct(row, run)
-                    .is_some_and(|it| it < NEGLIGIBLE_PCT)
-            };
-            !is_notable(row) && row.cells.listed().all(is_tiny)
+        let is_tiny = |row: &Row| {
+            let mut shares = (row.cells.listed()).map(|(run, _)| comparison.share_pct(row, run));
+            shares.all(|share| share.is_some_and(|it| it < NEGLIGIBLE_PCT))
         };
+        let is_idle_runtime = |row: &Row| row.module.is_some_and(is_runtime) && is_tiny(row);
+        let is_notable = |row: &Row| {
+            row.is_notable(NOTABLE_COVERAGE_PCT) && has_samples(row) && !is_idle_runtime(row)
+        };
+        let is_negligible = |row: &Row| !is_notable(row) && is_tiny(row);
         let wants_all = asked_for_more || !comparison.rows.iter().any(is_notable);
         let is_short = comparison.rows.len() <= FEWEST_ROWS;
         let is_wanted = |row: &Row| wants_all || is_notable(row) || is_short && !is_negligible(row);

@@ -38,6 +38,14 @@ fn a_page_that_chromium_copies_gives_what_its_html_gives() {
             "getSelection().selectAllChildren(document.body); return getSelection().toString()",
         );
         let copied = copied.as_str().unwrap();
+        if copied.contains("Run Count") {
+            // That of a stability report compares nothing, and is refused in both forms.
+            for path in [html, scratch.write("pasted text", copied)] {
+                let refusal = looplens().arg("inspect").arg(path).fails(1);
+                assert!(refusal.contains("the format is not known"), "{refusal}");
+            }
+            continue;
+        }
         let expected = inspected(&html)["runs"].take();
         for text in [copied.to_owned(), copied.replace('\n', "\r\n")] {
             let found = inspected(&scratch.write("pasted text", text))["runs"].take();
@@ -202,7 +210,7 @@ fn a_profile_that_is_cut_at_a_line_end_is_completed_with_a_warning() {
     assert!(
         cut["warnings"]
             .to_string()
-            .contains("only 2 of the 27 loops"),
+            .contains("only 2 of the 32 loops"),
         "{}",
         cut["warnings"]
     );

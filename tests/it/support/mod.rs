@@ -14,3 +14,12 @@ pub fn free_port() -> u16 {
         .unwrap()
         .port()
 }
+
+/// The receipt that the same upload gets when it is sent again.
+pub fn as_known(receipt: &serde_json::Value) -> serde_json::Value {
+    let mut again = receipt.clone();
+    for run in again["runs"].as_array_mut().unwrap() {
+        run["known"] = true.into();
+    }
+    again
+}
