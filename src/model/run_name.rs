@@ -3,7 +3,13 @@
 use super::{Run, base_name, figures::shortened, labels};
 
 /// Those that looplens chooses for a file, or gives to an upload without a name.
-const UNTELLING_FILES: [&str; 4] = ["looplens-profile", "profile", "upload", "pasted text"];
+const UNTELLING_FILES: [&str; 5] = [
+    "looplens-profile",
+    "profile",
+    "ranks",
+    "upload",
+    "pasted text",
+];
 const LONGEST_FILE: usize = 60;
 
 impl Run {
@@ -23,6 +29,8 @@ impl Run {
 
     /// To tell it from a namesake: `app clang (before)`. `None` for a name that its user chose.
     pub fn name_with_file(&self, path: &str) -> Option<String> {
+        // Joined ranks are known by their folder.
+        let path = path.strip_suffix("/ranks.json").unwrap_or(path);
         let file = base_name(path).trim_end_matches(".json");
         let program = self.name.split(' ').next()?;
         let is_usual = !self.command.is_empty() && self.name == self.usual_name(program);

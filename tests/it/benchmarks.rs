@@ -86,7 +86,7 @@ fn one_slower_case_of_forty_trips_the_gate_and_equal_files_never_do() {
     assert_eq!(compared["pairs"][0]["points"][7]["repeats"], json!([6, 6]));
     let finding = compared["findings"][0].as_str().unwrap();
     assert!(
-        finding.starts_with("Real time: new is the same as old")
+        finding.starts_with("Real time: new is on the whole the same as old")
             && finding.contains("Slower: BM_7/8 (1."),
         "{finding}"
     );

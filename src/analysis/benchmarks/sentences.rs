@@ -39,6 +39,9 @@ pub fn finding(pair: &SeriesPair, baseline: &str) -> String {
             format!("{} than", overall.summary()),
             [speedup, high, low].map(f64::recip),
         ),
+        Verdict::Same if pair.points.iter().any(|it| it.judgement.is_change()) => {
+            ("on the whole the same as".into(), [speedup, low, high])
+        }
         Verdict::Same => ("the same as".into(), [speedup, low, high]),
         _ => (
             "not clearly faster or slower than".into(),
