@@ -80,7 +80,8 @@ impl Server {
     /// same figures.
     fn holding(commits: u32) -> Result<Self> {
         let folder = tempfile::tempdir()?;
-        let mut command = Command::new(env!("CARGO_BIN_EXE_looplens"));
+        let binary = std::env::var_os("LOOPLENS_BENCH_BINARY");
+        let mut command = Command::new(binary.unwrap_or(env!("CARGO_BIN_EXE_looplens").into()));
         command
             .args(["serve", "--listen", "127.0.0.1:0", "--data"])
             .arg(folder.path())
@@ -131,6 +132,8 @@ impl Server {
         let start = Instant::now();
         let request = self.client.get(format!("{}{path}", self.url));
         let mut answer = request
+            // pandas does not compress its table either.
+            .header("accept-encoding", "identity")
             .header("authorization", format!("Bearer {TOKEN}"))
             .call()
             .context(path.to_owned())?;
@@ -189,7 +192,7 @@ fn row(work: &str, [a, b]: [f64; 2], unit: &str, most: f64) -> bool {
         "| {work} | {a:.1} {unit} | {b:.1} {unit} | {:.3} | {} |",
         a / b,
         if most.is_finite() {
-            most.to_string()
+            format!("{most:.3}")
         } else {
             String::new()
         }
@@ -197,7 +200,7 @@ fn row(work: &str, [a, b]: [f64; 2], unit: &str, most: f64) -> bool {
     a / b <= most
 }
 
-fn beside_pandas(server: &Server, (path, expected): &Page) -> Result<bool> {
+fn beside_pandas(server: &Server, (path, _): &Page) -> Result<bool> {
     let csv = tempfile::NamedTempFile::new()?;
     fs::write(&csv, profiles(0, 6, LOOPS))?;
     let mut python = Command::new("python3");
@@ -216,27 +219,17 @@ fn beside_pandas(server: &Server, (path, expected): &Page) -> Result<bool> {
         writeln!(orders, "{}\t{columns}", csv.path().display())?;
         Ok(answers.next().context("pandas gave no answer")??.parse()?)
     };
-    let page = || server.get(path, expected);
     let unfolded = format!("{path}&limit={LOOPS}");
+    let all_rows = || server.get(&unfolded, "solver_19.c:1490");
     let reached = row(
-        "Compare page, against pandas on its six figures",
-        in_turns(page, || pandas(FIGURES))?,
+        "All 1,000 rows, against pandas on their six figures",
+        in_turns(all_rows, || pandas(FIGURES))?,
         "ms",
-        0.1,
+        1.0 / 15.0,
     );
     row(
         "The same, against pandas on the time alone",
-        in_turns(page, || pandas("wall_time_s"))?,
-        "ms",
-        f64::INFINITY,
-    );
-    let times = in_turns(
-        || server.get(&unfolded, "solver_19.c:1490"),
-        || pandas(FIGURES),
-    )?;
-    row(
-        "All 1,000 rows, against pandas on the six figures",
-        times,
+        in_turns(all_rows, || pandas("wall_time_s"))?,
         "ms",
         f64::INFINITY,
     );

@@ -1,5 +1,32 @@
 //! Figures as people read them, the same in pages, terminals and sentences.
 
+/// What `{:.decimals$}` prints, several times faster. A large page has 60,000 figures.
+pub fn fixed(value: f64, decimals: usize) -> String {
+    let scale = [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6].get(decimals);
+    let scaled = value * scale.unwrap_or(&f64::NAN);
+    let mut left = (scaled + 0.5) as u64;
+    // Near a tie, the error of that product could decide.
+    let is_clear =
+        value.is_sign_positive() && scaled < 1e9 && (scaled - left as f64).abs() < 0.4999;
+    if !is_clear {
+        return format!("{value:.decimals$}");
+    }
+    let mut letters = [b'.'; 12];
+    let point = letters.len() - 1 - decimals;
+    let mut first = letters.len();
+    while left > 0 || first > point - usize::from(decimals > 0) {
+        first -= 1;
+        if first != point || decimals == 0 {
+            letters[first] = b'0' + (left % 10) as u8;
+            left /= 10;
+        }
+    }
+    // With room for a unit.
+    let mut text = String::with_capacity(16);
+    text.extend(letters[first..].iter().map(|&letter| char::from(letter)));
+    text
+}
+
 /// Three significant digits, without an exponent for everyday sizes.
 pub fn three_digits(value: f64) -> String {
     match value.abs() {
@@ -8,7 +35,7 @@ pub fn three_digits(value: f64) -> String {
         size => {
             // 9.996 rounds up to 10.0, which has one decimal fewer.
             let decimals = (2.0 - (size * 1.0005).log10().floor()).max(0.0) as usize;
-            format!("{value:.decimals$}")
+            fixed(value, decimals)
         }
     }
 }
@@ -18,13 +45,13 @@ pub fn seconds(value: f64, step: f64) -> String {
     let size = value.abs();
     if step >= 1e-3 && size < step * 1000.0 {
         let decimals = (-step.log10()).round().max(0.0) as usize;
-        return format!("{value:.decimals$} s");
+        return fixed(value, decimals) + " s";
     }
     match size {
         0.0 => "0 s".to_owned(),
-        0.0999.. => format!("{} s", three_digits(value)),
-        0.000_999.. => format!("{} ms", three_digits(value * 1e3)),
-        _ => format!("{} µs", three_digits(value * 1e6)),
+        0.0999.. => three_digits(value) + " s",
+        0.000_999.. => three_digits(value * 1e3) + " ms",
+        _ => three_digits(value * 1e6) + " µs",
     }
 }
 
@@ -77,9 +104,9 @@ pub fn bandwidth(gb_per_s: f64) -> String {
 /// A ratio: 1.08×, 2.5×, 22×.
 pub fn times(ratio: f64) -> String {
     match ratio {
-        9.95.. => format!("{ratio:.0}×"),
-        1.495.. => format!("{ratio:.1}×"),
-        0.0995.. => format!("{ratio:.2}×"),
+        9.95.. => fixed(ratio, 0) + "×",
+        1.495.. => fixed(ratio, 1) + "×",
+        0.0995.. => fixed(ratio, 2) + "×",
         _ => format!("{}×", three_digits(ratio)),
     }
 }
@@ -133,6 +160,20 @@ mod tests {
         assert_eq!(seconds(0.031_234, 0.0), "31.2 ms");
         assert_eq!(seconds(9.9996, 0.0), "10.0 s");
         assert_eq!(seconds(4.2e-6, 0.0), "4.20 µs");
+    }
+
+    #[test]
+    fn fixed_figures_are_those_of_the_standard_library() {
+        use rand::{RngExt, SeedableRng, rngs::StdRng};
+        let mut random = StdRng::seed_from_u64(1);
+        let spread = (0..5000).map(|_| 10f64.powf(random.random_range(-8.0..11.0)));
+        let ties = (0..3000).map(|it| f64::from(it) / 2000.0);
+        let odd = [-0.0, -1.5, 999_999_999.7, f64::NAN, f64::INFINITY];
+        for value in spread.chain(ties).chain(odd) {
+            for decimals in 0..8 {
+                assert_eq!(fixed(value, decimals), format!("{value:.decimals$}"));
+            }
+        }
     }
 
     #[test]

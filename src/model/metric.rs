@@ -280,8 +280,8 @@ impl Metric {
     pub fn text(self, value: f64, loops: &[&Loop], time_step_s: f64) -> String {
         let figure = match self.unit {
             MetricUnit::Seconds => figures::seconds(value, time_step_s),
-            MetricUnit::PercentOfRun => format!("{value:.2}%"),
-            MetricUnit::PercentOfLoop => format!("{value:.1}%"),
+            MetricUnit::PercentOfRun => figures::fixed(value, 2) + "%",
+            MetricUnit::PercentOfLoop => figures::fixed(value, 1) + "%",
             MetricUnit::Rate => figures::three_digits(value),
             MetricUnit::Count => figures::large(value),
         };

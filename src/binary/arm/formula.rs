@@ -47,7 +47,7 @@ pub fn of(operation: &Operation, transfer: Option<&Transfer>) -> Option<Formula>
             Formula::copy(at(0)?)
         }
         "sxtw" | "uxtw" => Formula::copy(at(0)?),
-        "and" if constant(1)? == u32::MAX.into() => Formula::copy(at(0)?),
+        "and" if constant(1)? == i64::from(u32::MAX) => Formula::copy(at(0)?),
         "mrs" if operation.text.to_lowercase().ends_with("tpidr_el0") => {
             Formula::copy(Input::Register(THREAD_POINTER))
         }

@@ -29,6 +29,9 @@ const FEWEST_ROWS: usize = 25;
 const MOST_ROWS: usize = 100;
 /// Each further request shows this many times the rows.
 const MORE: usize = 5;
+const ROWS_IN_A_PART: usize = 10;
+/// About what a cell takes of the page, with its detail.
+const CELL_BYTES: usize = 1024;
 
 /// What a table needs in order to link to the server's pages.
 pub struct Links {
@@ -63,6 +66,15 @@ pub struct LoopTable<'a> {
     /// For each run, the time of the rows that are left out.
     hidden_s: Vec<Option<f64>>,
     hidden: usize,
+}
+
+#[derive(Template)]
+#[template(path = "loop_row.html")]
+struct LoopRow<'a> {
+    table: &'a LoopTable<'a>,
+    row: &'a Row<'a>,
+    detail: RowDetail<'a>,
+    is_first_open: bool,
 }
 
 /// A row of whole runs' times.
@@ -153,13 +165,25 @@ impl<'a> LoopTable<'a> {
         (self.rows.len() < most).then(|| (self.rows.len().max(FEWEST_ROWS) * MORE).min(most))
     }
 
-    /// One for each row. They are most of the page.
-    fn details(&self) -> askama::Result<Vec<String>> {
-        let detail = |row: usize| {
-            let detail = RowDetail::new(self.comparison, self.rows[row], &self.order);
-            detail.with_listings(self.options.with_source).render()
+    /// In parts, side by side. The rows are most of the page.
+    fn rendered_rows(&self) -> askama::Result<Vec<String>> {
+        let first_open = self.first_open();
+        let parts = Vec::from_iter(self.rows.chunks(ROWS_IN_A_PART));
+        let render = |part: usize| {
+            let mut html = String::with_capacity(parts[part].len() * self.order.len() * CELL_BYTES);
+            for &row in parts[part] {
+                let detail = RowDetail::new(self.comparison, row, &self.order);
+                let row = LoopRow {
+                    table: self,
+                    row,
+                    detail: detail.with_listings(self.options.with_source),
+                    is_first_open: first_open == Some(&row.key),
+                };
+                row.render_into(&mut html)?;
+            }
+            Ok(html)
         };
-        threads::each(self.rows.len(), detail).into_iter().collect()
+        threads::each(parts.len(), render).into_iter().collect()
     }
 
     fn runs(&self) -> impl Iterator<Item = &ComparedRun> {

@@ -29,6 +29,10 @@ impl<T, H: Held<T>> Held<T> for &H {
     }
 }
 
+fn nothing() -> String {
+    NOTHING.into()
+}
+
 pub fn counted(count: impl Held<usize>, noun: &str) -> String {
     figures::counted(count.get(), noun)
 }
@@ -36,7 +40,7 @@ pub fn counted(count: impl Held<usize>, noun: &str) -> String {
 pub fn seconds(value: impl Held<Option<f64>>, step: impl Held<f64>) -> String {
     value
         .get()
-        .map_or(NOTHING.into(), |value| figures::seconds(value, step.get()))
+        .map_or_else(nothing, |value| figures::seconds(value, step.get()))
 }
 
 /// One assembly loop's figure, with its marks.
@@ -45,9 +49,9 @@ pub fn metric(metric: &Metric, asm: &Loop, step: impl Held<f64>) -> String {
         // Unlike a cell's weighted mean, it is exact.
         return percent(metric.of(asm));
     }
-    metric.of(asm).map_or(NOTHING.into(), |value| {
-        metric.text(value, &[asm], step.get())
-    })
+    metric
+        .of(asm)
+        .map_or_else(nothing, |value| metric.text(value, &[asm], step.get()))
 }
 
 pub fn bytes(size: impl Held<u64>) -> String {
@@ -57,11 +61,11 @@ pub fn bytes(size: impl Held<u64>) -> String {
 pub fn percent(value: impl Held<Option<f64>>) -> String {
     value
         .get()
-        .map_or(NOTHING.into(), |value| format!("{value:.2}%"))
+        .map_or_else(nothing, |value| figures::fixed(value, 2) + "%")
 }
 
 pub fn figure(value: impl Held<Option<f64>>) -> String {
-    value.get().map_or(NOTHING.into(), figures::three_digits)
+    value.get().map_or_else(nothing, figures::three_digits)
 }
 
 /// As a file states it, where that is short.
@@ -75,7 +79,7 @@ pub fn stated(value: impl Held<f64>) -> String {
 }
 
 pub fn times(ratio: impl Held<Option<f64>>) -> String {
-    ratio.get().map_or(NOTHING.into(), figures::times)
+    ratio.get().map_or_else(nothing, figures::times)
 }
 
 pub fn text(value: &Option<String>) -> &str {
@@ -116,11 +120,6 @@ pub fn label_lines(labels: &Labels) -> String {
 /// A bar's length in percent.
 pub fn share(value: impl Held<Option<f64>>, full: impl Held<f64>) -> String {
     let full = full.get();
-    format!(
-        "{:.1}",
-        value
-            .get()
-            .filter(|_| full > 0.0)
-            .map_or(0.0, |value| (value / full * 100.0).min(100.0))
-    )
+    let value = value.get().filter(|_| full > 0.0);
+    figures::fixed(value.map_or(0.0, |it| (it / full * 100.0).min(100.0)), 1)
 }
