@@ -67,7 +67,12 @@ fn main() -> anyhow::Result<()> {
 fn inspect(folder: &Path) -> anyhow::Result<(Vec<u8>, f64)> {
     let mut command = Command::new("time");
     command
-        .args(["-f", "%M", env!("CARGO_BIN_EXE_looplens"), "inspect"])
+        .args(["-f", "%M"])
+        .arg(
+            std::env::var_os("LOOPLENS_BENCH_BINARY")
+                .unwrap_or(env!("CARGO_BIN_EXE_looplens").into()),
+        )
+        .arg("inspect")
         .arg(folder);
     let output = command.output().context("the benchmark needs GNU time")?;
     let messages = String::from_utf8(output.stderr)?;

@@ -167,13 +167,11 @@ pub fn standing_for(
     line: Option<u32>,
     function: Option<&str>,
 ) -> Vec<&'static Kernel> {
-    let by_function = |kernel: &&Kernel| {
-        function.is_some_and(|name| kernel.functions.contains(&plain_name(name)))
-    };
+    let (file, plain) = (file.map(base_name), function.map(plain_name));
+    let by_function = |kernel: &&Kernel| plain.is_some_and(|name| kernel.functions.contains(&name));
     let by_line = |kernel: &&Kernel| {
         let is_near = |(name, head): &(&str, u32)| {
-            file.map(base_name) == Some(name)
-                && line.is_some_and(|line| line.abs_diff(*head) <= HEAD_WITHIN_LINES)
+            file == Some(name) && line.is_some_and(|line| line.abs_diff(*head) <= HEAD_WITHIN_LINES)
         };
         kernel.stands_for.iter().any(is_near)
     };

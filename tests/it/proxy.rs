@@ -1,4 +1,4 @@
-//! `--base-path` behind a real nginx, on another port than the server's.
+//! `--base-path` and TLS behind a real nginx, on another port than the server's.
 
 use crate::support::{
     Finish, Scratch,
@@ -6,9 +6,33 @@ use crate::support::{
     eventually, free_port, program, repository,
     server::{Process, Server},
 };
-use std::process::{Command, Stdio};
+use std::{
+    path::Path,
+    process::{Command, Stdio},
+};
 
 const PREFIX: &str = "/node/login1/8421";
+
+fn serve(nginx: &Path, folder: &Scratch, port: u16, site: &str) -> Process {
+    let temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
+        .map(|kind| format!("{kind}_temp_path {kind};"))
+        .concat();
+    let config = format!(
+        "daemon off; master_process off; pid pid; error_log stderr; events {{}}
+         http {{ access_log access.log; {temporary} server {{ {site} }} }}"
+    );
+    let mut command = Command::new(nginx);
+    command
+        .args(["-e", "stderr", "-p"])
+        .arg(folder.path(""))
+        .arg("-c")
+        .arg(folder.write("nginx.conf", config));
+    let process = Process(command.stderr(Stdio::null()).spawn().unwrap());
+    eventually("nginx", || {
+        std::net::TcpStream::connect(("127.0.0.1", port)).ok()
+    });
+    process
+}
 
 fn walk_behind_nginx(strips_prefix: bool) {
     let Some(nginx) = program("nginx") else {
@@ -21,26 +45,12 @@ fn walk_behind_nginx(strips_prefix: bool) {
     let folder = Scratch::new();
     let port = free_port();
     let backend = server.url.strip_suffix(PREFIX).unwrap();
-    let temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
-        .map(|kind| format!("{kind}_temp_path {kind};"))
-        .concat();
-    let config = format!(
-        "daemon off; master_process off; pid pid; error_log stderr; events {{}}
-         http {{ access_log access.log; {temporary}
-             server {{ listen 127.0.0.1:{port}; location / {{ return 410; }}
-                 location {PREFIX}/ {{ proxy_pass {backend}{}; }} }} }}",
+    let site = format!(
+        "listen 127.0.0.1:{port}; location / {{ return 410; }}
+         location {PREFIX}/ {{ proxy_pass {backend}{}; }}",
         if strips_prefix { "/" } else { "" }
     );
-    let mut command = Command::new(nginx);
-    command
-        .args(["-e", "stderr", "-p"])
-        .arg(folder.path(""))
-        .arg("-c")
-        .arg(folder.write("nginx.conf", config));
-    let _nginx = Process(command.stderr(Stdio::null()).spawn().unwrap());
-    eventually("nginx", || {
-        std::net::TcpStream::connect(("127.0.0.1", port)).ok()
-    });
+    let _nginx = serve(&nginx, &folder, port, &site);
     let front = format!("http://127.0.0.1:{port}{PREFIX}");
 
     browser.open(&server.sign_in_link.replace(&server.url, &front));
@@ -100,4 +110,31 @@ fn behind_a_proxy_that_keeps_the_prefix() {
 #[test]
 fn behind_a_proxy_that_strips_the_prefix() {
     walk_behind_nginx(true);
+}
+
+#[test]
+fn the_client_speaks_tls_to_a_server_that_it_trusts() {
+    let Some((nginx, openssl)) = program("nginx").zip(program("openssl")) else {
+        return;
+    };
+    let server = Server::start(&["--demo"]);
+    let folder = Scratch::new();
+    let request = "req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -subj /CN=test \
+                   -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=critical,CA:FALSE";
+    Command::new(openssl)
+        .args(request.split(' '))
+        .current_dir(folder.path(""))
+        .succeeds();
+    let port = free_port();
+    let site = format!(
+        "listen 127.0.0.1:{port} ssl; ssl_certificate cert.pem; ssl_certificate_key key.pem;
+         location / {{ proxy_pass {}; }}",
+        server.url
+    );
+    let _nginx = serve(&nginx, &folder, port, &site);
+    let mut list = server.cli(&["runs", "list"]);
+    list.env("LOOPLENS_URL", format!("https://127.0.0.1:{port}"));
+    assert!(list.fails(1).contains("certificate"));
+    list.env("SSL_CERT_FILE", folder.path("cert.pem"));
+    assert!(list.succeeds().contains("orig_HBM"));
 }

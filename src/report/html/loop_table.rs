@@ -234,7 +234,9 @@ impl<'a> LoopTable<'a> {
             .iter()
             .flat_map(|row| row.cells.loops())
             .filter_map(|asm| asm.head());
-        heads
+        // Most runs name the same ones.
+        BTreeSet::from_iter(heads)
+            .into_iter()
             .map(|(file, line)| location(base_name(file), Some(line)))
             .collect()
     }
