@@ -110,6 +110,8 @@ pub enum Operator {
     Multiply,
     /// Rounding down.
     Divide,
+    /// The 16 bits of a constant from this bit on are replaced.
+    Insert(u32),
 }
 
 #[derive(Debug, Clone, Copy)]

@@ -12,7 +12,10 @@ use crate::{
     },
 };
 use indicatif::{ProgressBar, ProgressStyle};
-use std::{path::PathBuf, process::ExitCode};
+use std::{
+    path::{Path, PathBuf},
+    process::ExitCode,
+};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -37,7 +40,7 @@ pub fn run(args: Args) -> Outcome {
         let read = import::read(import::read_path(path)?)?;
         // The server never sees those files.
         read.passed_over.iter().for_each(|warning| warn(warning));
-        parcels.push(parcel(read.originals, path.is_dir())?);
+        parcels.push(parcel(read.originals, path)?);
     }
     let client = Client::from_environment()?;
     let mut query: Vec<_> = args
@@ -92,8 +95,11 @@ fn tell_of_known(receipt: &Receipt) {
 }
 
 /// A lone file as it is, and anything else as an archive that keeps the paths.
-fn parcel(mut files: Vec<File>, is_folder: bool) -> std::io::Result<File> {
-    if files.len() == 1 && !is_folder {
+fn parcel(mut files: Vec<File>, given: &Path) -> std::io::Result<File> {
+    // The only file of an archive may owe its run's name to its folder.
+    let is_lone =
+        |file: &File| given.is_file() && (given.ends_with(&file.path) || !file.path.contains('/'));
+    if files.len() == 1 && is_lone(&files[0]) {
         let mut only = files.remove(0);
         only.path = base_name(&only.path).to_owned();
         return Ok(only);

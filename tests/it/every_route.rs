@@ -104,9 +104,16 @@ fn walk(flags: &[&str]) {
         assert_eq!(status(&[]) == 401, !is_open, "{title} without a token");
         for (scope, bearer) in &tokens {
             let status = status(&[("authorization", bearer)]);
+            let is_let_in = match title.as_str() {
+                // It needs reading too, and no token here has two scopes.
+                "GET /organise" => *scope == "upload" && flags.contains(&"--public-read"),
+                _ => is_open || allowed.contains(scope),
+            };
+            // The home page leads whoever may not read to a page that they may use.
+            let is_led_on = title == "GET /" && status == 303;
             assert_eq!(
-                status == 403,
-                !is_open && !allowed.contains(scope),
+                status == 403 || is_led_on,
+                !is_let_in,
                 "{title} gives {status} to {scope}"
             );
             assert!(

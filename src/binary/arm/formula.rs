@@ -48,6 +48,10 @@ pub fn of(operation: &Operation, transfer: Option<&Transfer>) -> Option<Formula>
         }
         "sxtw" | "uxtw" => Formula::copy(at(0)?),
         "and" if constant(1)? == i64::from(u32::MAX) => Formula::copy(at(0)?),
+        "movk" => match operands.get(1) {
+            Some(Operand::Modifier(shift)) => Formula::of(Insert(shift.amount), own, at(0)?),
+            _ => Formula::of(Insert(0), own, at(0)?),
+        },
         "mrs" if operation.text.to_lowercase().ends_with("tpidr_el0") => {
             Formula::copy(Input::Register(THREAD_POINTER))
         }

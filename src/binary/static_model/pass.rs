@@ -273,6 +273,10 @@ fn calculate(
         Operator::Subtract => Some(left.minus(&right)),
         Operator::Multiply => left.times(&right),
         Operator::Divide => left.divided(right.as_constant()?),
+        Operator::Insert(bit) => {
+            let kept = left.as_constant()? & !(0xffff << bit);
+            Some((kept | right.as_constant()?).into())
+        }
     }?;
     match formula.plus {
         Some(addend) => Some(result.plus(&value(addend)?)),

@@ -29,12 +29,14 @@ pub fn kind(file: &File, is_alone: bool) -> Option<Page> {
     let text = file.text();
     let has_id =
         |id: &str| text.contains(&format!("id=\"{id}\"")) || text.contains(&format!("id='{id}'"));
-    let marks_of_loops = ["_fixed_table", ">Loop id<", ">Source Function<"];
+    let marks_of_loops = ["_fixed_table", ">Source Function<"];
+    let has_ids = || text.contains(">Loop id<") || text.contains(">Loop ID<");
     if has_id("loop_cmp_table") {
         Some(Page::CompareLoops)
     } else if has_id("_tab_global_metrics") {
         Some(Page::Index)
     } else if marks_of_loops.iter().all(|mark| text.contains(mark))
+        && has_ids()
         // Within a stability report, this page only sums up the runs.
         && (is_alone || !file.path.ends_with("/loops.html"))
     {

@@ -67,10 +67,11 @@ fn table_of_loops(file: &File) -> Result<Vec<Vec<String>>, ImportError> {
     let page = html::parse(file)?;
     for table in html::all(page.root_element(), "table._fixed_table") {
         let rows = html::texts(table);
-        if rows
-            .first()
-            .is_some_and(|header| header.iter().any(|name| name == "Loop id"))
-        {
+        if rows.first().is_some_and(|header| {
+            header
+                .iter()
+                .any(|name| name.eq_ignore_ascii_case("Loop id"))
+        }) {
             return Ok(rows);
         }
     }

@@ -38,14 +38,6 @@ fn a_page_that_chromium_copies_gives_what_its_html_gives() {
             "getSelection().selectAllChildren(document.body); return getSelection().toString()",
         );
         let copied = copied.as_str().unwrap();
-        if copied.contains("Run Count") {
-            // That of a stability report compares nothing, and is refused in both forms.
-            for path in [html, scratch.write("pasted text", copied)] {
-                let refusal = looplens().arg("inspect").arg(path).fails(1);
-                assert!(refusal.contains("the format is not known"), "{refusal}");
-            }
-            continue;
-        }
         let expected = inspected(&html)["runs"].take();
         for text in [copied.to_owned(), copied.replace('\n', "\r\n")] {
             let found = inspected(&scratch.write("pasted text", text))["runs"].take();
