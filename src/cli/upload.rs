@@ -97,8 +97,7 @@ fn tell_of_known(receipt: &Receipt) {
 /// A lone file as it is, and anything else as an archive that keeps the paths.
 fn parcel(mut files: Vec<File>, given: &Path) -> std::io::Result<File> {
     // The only file of an archive may owe its run's name to its folder.
-    let is_lone =
-        |file: &File| given.is_file() && (given.ends_with(&file.path) || !file.path.contains('/'));
+    let is_lone = |file: &File| !given.is_dir() && file.path.starts_with(&*given.to_string_lossy());
     if files.len() == 1 && is_lone(&files[0]) {
         let mut only = files.remove(0);
         only.path = base_name(&only.path).to_owned();
