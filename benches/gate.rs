@@ -102,6 +102,8 @@ fn ours(old: &Path, new: &Path) -> anyhow::Result<Vec<usize>> {
 
 fn theirs(old: &Path, new: &Path, limit_pct: f64) -> anyhow::Result<Vec<usize>> {
     let mut compare = Command::new(env::var("COMPARE_PY").unwrap_or(PEER.into()));
+    // Debian's script needs Debian's Python, which has its scipy.
+    compare.env("PATH", "/usr/bin:/bin");
     common::output(
         compare
             .arg("-d")
