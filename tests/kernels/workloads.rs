@@ -96,7 +96,7 @@ fn a_failure_comes_with_the_programs_own_words() {
     for (lines, words) in [
         (
             "build = 'echo no rule >&2; false; true'\nrun = 'true'",
-            "building w gcc: no rule",
+            "building w gcc: it ended with exit status: 1. It wrote to stderr:\nno rule",
         ),
         ("run = 'echo diverged; exit 3'", "diverged"),
         (
