@@ -100,7 +100,9 @@ impl Launcher<'_> {
                 .env("PWD", std::path::absolute(folder)?);
         }
         if let Some(restarts) = &mut self.restarts {
-            restarts.prepare(&mut command)?;
+            restarts
+                .prepare(&mut command, || self.signals.received().is_some())
+                .context("cannot prepare the rank for several starts")?;
         }
         Ok(command)
     }

@@ -10,6 +10,8 @@ use std::{fs, io};
 pub struct StopSignals {
     signals: Signals,
     first: Option<i32>,
+    /// One that `received` took while no program ran.
+    unsent: Option<i32>,
 }
 
 impl StopSignals {
@@ -22,11 +24,12 @@ impl StopSignals {
         Ok(Self {
             signals: Signals::new(heeded)?,
             first: None,
+            unsent: None,
         })
     }
 
     pub fn pass_on(&mut self, program: Pid) -> io::Result<()> {
-        for signal in self.signals.pending() {
+        for signal in self.unsent.take().into_iter().chain(self.signals.pending()) {
             self.first.get_or_insert(signal);
             match signal {
                 SIGTERM => kill_process(program, Signal::TERM)?,
@@ -45,7 +48,10 @@ impl StopSignals {
 
     /// The first that has come so far.
     pub fn received(&mut self) -> Option<i32> {
-        self.first = self.first.or_else(|| self.signals.pending().next());
+        if self.first.is_none() {
+            self.first = self.signals.pending().next();
+            self.unsent = self.first;
+        }
         self.first
     }
 }

@@ -3,6 +3,7 @@
 mod elsewhere;
 mod lookout;
 pub mod pmi;
+mod pmix;
 
 pub use elsewhere::{is_remote_launcher, reason_to_refuse};
 pub use lookout::{Lookout, Sighting};

@@ -5,6 +5,7 @@
 //! that the launcher closes at `MPI_Finalize`, so that socket is relayed: the launcher hears of one
 //! start and one end, and each execution gets keys of its own.
 
+use super::pmix::Neighbours;
 use regex::bytes::Regex;
 use std::{
     env,
@@ -32,6 +33,7 @@ static KEY: LazyLock<Regex> =
 pub struct Restarts {
     executions: u32,
     relay: Option<Relay>,
+    neighbours: Option<Neighbours>,
 }
 
 struct Relay {
@@ -57,10 +59,19 @@ impl Restarts {
         Ok(Self {
             executions: 0,
             relay: descriptor.filter(is_open).map(Relay::open).transpose()?,
+            neighbours: Neighbours::of_this_rank(),
         })
     }
 
-    pub fn prepare(&mut self, command: &mut Command) -> io::Result<()> {
+    /// May wait for the node's other ranks, until it `gives_up`.
+    pub fn prepare(
+        &mut self,
+        command: &mut Command,
+        gives_up: impl FnMut() -> bool,
+    ) -> io::Result<()> {
+        if let Some(neighbours) = &mut self.neighbours {
+            neighbours.begin(self.executions, gives_up)?;
+        }
         if self.executions > 0 && env::var_os("PMIX_NAMESPACE").is_some() {
             command.env("PMIX_MCA_gds", "hash");
         }

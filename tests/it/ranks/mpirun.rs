@@ -1,7 +1,7 @@
 //! Open MPI's and MPICH's launchers, on this machine.
 
 use super::{MPICH, OPEN_MPI, Project, assert_flops, assert_four_to_one, assert_mentions, text_of};
-use crate::support::{Finish, items, server::Server};
+use crate::support::{Finish, items, repository, server::Server};
 
 fn each_rank_is_repeated_counted_and_bound(mpi: &str) {
     let Some(project) = Project::new(mpi) else {
@@ -31,6 +31,29 @@ fn each_rank_is_repeated_counted_and_bound(mpi: &str) {
 #[test]
 fn open_mpis_ranks_are_repeated_counted_and_bound() {
     each_rank_is_repeated_counted_and_bound(OPEN_MPI);
+}
+
+#[test]
+fn a_rank_that_is_slow_to_leave_does_not_spoil_the_next_start() {
+    let Some(project) = Project::new(OPEN_MPI) else {
+        return;
+    };
+    project
+        .shell(r#"cc -shared -fPIC -Wall -Wextra -Werror -o late.so "$SOURCE" -ldl"#)
+        .env("SOURCE", repository("tests/fixtures/ranks/late_leaver.c"))
+        .succeeds();
+    let profile = "looplens profile --count --repeats 2 -o out/";
+    let line =
+        format!("mpirun.{OPEN_MPI} -n 2 -x LD_PRELOAD=./late.so {profile} -- ./uneven 100 400");
+    project.shell(&line).succeeds();
+    let run = project.only_run("out");
+    assert_flops(&run, 1e9);
+    let samples = items(&run["samples_s"]);
+    assert_eq!(samples.len(), 2);
+    assert!(
+        run["wall_time_s"].as_f64().unwrap() > 2.0,
+        "nobody was late"
+    );
 }
 
 #[test]
