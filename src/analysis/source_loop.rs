@@ -92,18 +92,43 @@ pub fn gather<'a>(loops: &'a [Loop], links: &'a [Link]) -> Vec<SourceLoop<'a>> {
         }
     }
     for (pile, mut singles) in piles {
+        let by_lines = matches!(
+            pile.kind,
+            PileKind::Overlapping | PileKind::OverlappingIn(_)
+        );
+        if by_lines {
+            gathered.extend(take_lone_loops(&mut singles));
+        }
         singles.sort_by(|a, b| b.heat().total_cmp(&a.heat()));
-        match pile.kind {
-            PileKind::Overlapping | PileKind::OverlappingIn(_) => gathered.extend(merge(singles)),
-            _ => gathered.extend(singles.into_iter().reduce(|mut whole, part| {
+        if by_lines {
+            gathered.extend(merge(singles));
+        } else {
+            gathered.extend(singles.into_iter().reduce(|mut whole, part| {
                 whole.is_outer &= part.is_outer;
                 whole.absorb(part);
                 whole
-            })),
+            }));
         }
     }
     gathered.sort_by_cached_key(SourceLoop::order);
     gathered
+}
+
+/// Those whose lines reach no other's, which spares them the search for a home.
+fn take_lone_loops<'s, 'a>(
+    singles: &'s mut Vec<SourceLoop<'a>>,
+) -> impl Iterator<Item = SourceLoop<'a>> + 's {
+    let span = |(index, it): (usize, &SourceLoop)| (it.lines.first(), it.lines.last(), index);
+    let mut spans = Vec::from_iter(singles.iter().enumerate().map(span));
+    spans.sort_unstable();
+    let mut is_lone = vec![false; spans.len()];
+    let mut reach = i64::MIN;
+    for (place, &(first, last, index)) in spans.iter().enumerate() {
+        is_lone[index] = reach < first && spans.get(place + 1).is_none_or(|next| last < next.0);
+        reach = reach.max(last);
+    }
+    let mut is_lone = is_lone.into_iter();
+    singles.extract_if(.., move |_| is_lone.next() == Some(true))
 }
 
 impl<'a> Corrections<'a> {

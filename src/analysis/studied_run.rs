@@ -40,24 +40,18 @@ pub struct StudiedRun<'a> {
 }
 
 impl<'a> StudiedRun<'a> {
-    pub fn of(stored: &'a Stored<Run>, title: String, links: &'a [Link]) -> Self {
-        Self::with_totals(stored, title, links, LoopTotals::of(&stored.item))
+    pub fn of(stored: &'a Stored<Run>, links: &'a [Link]) -> Self {
+        Self::with_totals(stored, links, LoopTotals::of(&stored.item))
     }
 
     /// Its loops get the verdicts that they would get in the whole run.
     pub fn of_excerpt(excerpt: &'a Excerpt, links: &'a [Link]) -> Self {
-        let title = excerpt.run.item.name.clone();
-        let mut studied = Self::with_totals(&excerpt.run, title, links, excerpt.totals);
+        let mut studied = Self::with_totals(&excerpt.run, links, excerpt.totals);
         studied.functions_of_whole_run = Some(&excerpt.functions);
         studied
     }
 
-    fn with_totals(
-        stored: &'a Stored<Run>,
-        title: String,
-        links: &'a [Link],
-        totals: LoopTotals,
-    ) -> Self {
+    fn with_totals(stored: &'a Stored<Run>, links: &'a [Link], totals: LoopTotals) -> Self {
         let run = &stored.item;
         let mut sources = source_loop::gather(&run.loops, links);
         let applied_links = links::apply(links, &mut sources);
@@ -68,7 +62,7 @@ impl<'a> StudiedRun<'a> {
         Self {
             id: RunId(stored.id),
             run,
-            title,
+            title: run.name.clone(),
             configuration: Configuration::of(run),
             sums: sources.iter().map(sums).collect(),
             rest_of_nest_s: nests.rest(&sources, |asm| totals.time(&run.loops[asm]).unwrap_or(0.0)),

@@ -30,22 +30,32 @@ pub struct Study<'a> {
 impl<'a> Study<'a> {
     /// `baseline` indexes `runs`.
     pub fn new(stored: &'a [Stored<Run>], baseline: usize, links: &'a [Link]) -> Self {
+        let studied = |index| StudiedRun::of(&stored[index], links);
+        Self::of_studied(threads::each(stored.len(), studied), baseline)
+    }
+
+    /// Each run is studied by the thread that has read it, while it lies in that core's cache.
+    pub fn reading<E: Send>(
+        count: usize,
+        read: impl Fn(usize) -> Result<&'a Stored<Run>, E> + Send + Sync,
+        baseline: usize,
+        links: &'a [Link],
+    ) -> Result<Self, E> {
+        let runs = threads::each(count, |index| Ok(StudiedRun::of(read(index)?, links)));
+        let runs = runs.into_iter().collect::<Result<_, E>>()?;
+        Ok(Self::of_studied(runs, baseline))
+    }
+
+    fn of_studied(mut runs: Vec<StudiedRun<'a>>, baseline: usize) -> Self {
         let mut namesakes: HashMap<&str, usize> = HashMap::new();
-        for run in stored {
-            *namesakes.entry(&run.item.name).or_default() += 1;
+        for studied in &runs {
+            *namesakes.entry(&studied.run.name).or_default() += 1;
         }
-        let runs = threads::each(stored.len(), |index| {
-            let Stored {
-                id,
-                item: Run { name, .. },
-            } = &stored[index];
-            let title = if namesakes[name.as_str()] > 1 {
-                format!("{name} #{id}")
-            } else {
-                name.clone()
-            };
-            StudiedRun::of(&stored[index], title, links)
-        });
+        for studied in &mut runs {
+            if namesakes[studied.run.name.as_str()] > 1 {
+                studied.title += &format!(" #{}", studied.id);
+            }
+        }
         let with_baseline = threads::each(runs.len(), |run| {
             (run != baseline).then(|| Matchup::of(&runs[baseline], &runs[run], Problem::Fixed))
         });

@@ -36,6 +36,17 @@ pub fn each<T: Send>(count: usize, work: impl Fn(usize) -> T + Send + Sync) -> V
     }
 }
 
+pub fn both<A: Send, B: Send>(
+    a: impl FnOnce() -> A + Send,
+    b: impl FnOnce() -> B + Send,
+) -> (A, B) {
+    match &*POOL {
+        _ if rayon::current_thread_index().is_some() => rayon::join(a, b),
+        Some(pool) => pool.join(a, b),
+        None => (a(), b()),
+    }
+}
+
 /// No reader need wait for thousands of loops to be freed.
 pub fn drop_later(spent: impl Send + 'static) {
     // Large work keeps its slot until its memory is free again.

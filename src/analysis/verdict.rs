@@ -201,8 +201,8 @@ impl Judgement {
     /// The verdict in two or three words.
     pub fn summary(&self) -> String {
         match (self.verdict, self.speedup) {
-            (Verdict::Faster, Some(ratio)) => format!("{} faster", times(ratio)),
-            (Verdict::Slower, Some(ratio)) => format!("{} slower", times(1.0 / ratio)),
+            (Verdict::Faster, Some(ratio)) => times(ratio) + " faster",
+            (Verdict::Slower, Some(ratio)) => times(1.0 / ratio) + " slower",
             (verdict, _) => verdict.to_string().replace('_', " "),
         }
     }
@@ -222,15 +222,17 @@ impl Judgement {
     /// The interval and what it rests on, as a sentence.
     pub fn interval_text(&self) -> Option<String> {
         let low = times(self.speedup_low?);
-        let range = self.speedup_high.map_or(format!("at least {low}"), |high| {
-            format!("{low} to {}", times(high))
-        });
         let evidence = match self.evidence? {
             Evidence::SingleRun => "single run",
             Evidence::Repeats => "repeats, not interleaved",
             Evidence::InterleavedRepeats => "interleaved repeats",
         };
-        Some(format!("Speedup {range} ({evidence})."))
+        let high = self.speedup_high.map(times);
+        let [a, b, c] = match &high {
+            Some(high) => [&low, " to ", high],
+            None => ["at least ", &low, ""],
+        };
+        Some(["Speedup ", a, b, c, " (", evidence, ")."].concat())
     }
 }
 

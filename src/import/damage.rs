@@ -11,8 +11,16 @@ patterns! {
     LAST_FIGURE = r"([0-9]+)(?:[.,]([0-9]*))?$";
 }
 
+/// Refuses what was `read` from the file, or warns of it.
+pub fn check(file: &File, read: &mut Document) -> Result<(), ImportError> {
+    refuse_garbled(file, read)?;
+    let cut = cut_figure(file, &read.warnings);
+    read.warnings.extend(cut);
+    Ok(())
+}
+
 /// Bytes that are not UTF-8 do no harm in a banner, but would spoil a name for good.
-pub fn refuse_garbled(file: &File, read: &Document) -> Result<(), ImportError> {
+fn refuse_garbled(file: &File, read: &Document) -> Result<(), ImportError> {
     let (text, _, has_errors) = encoding_rs::UTF_8.decode(&file.bytes);
     if !has_errors {
         return Ok(());
@@ -40,7 +48,7 @@ pub fn refuse_garbled(file: &File, read: &Document) -> Result<(), ImportError> {
 
 /// A file that is cut within its last figure is still a table, with one wrong number.
 /// `said` are the importer's own warnings, which may know of the cut already.
-pub fn cut_figure(file: &File, said: &[String]) -> Option<String> {
+fn cut_figure(file: &File, said: &[String]) -> Option<String> {
     if (said.iter()).any(|it| it.starts_with(&file.path) && it.contains("cut off")) {
         return None;
     }

@@ -111,9 +111,7 @@ pub fn read(files: Vec<File>) -> Result<Import, ImportError> {
         } else if !owned.contains(&index) && (was_named || is_recognised(&file)) {
             let mut part = formats::read(&file)?;
             finish(&mut part, &file.path, &mut tally)?;
-            damage::refuse_garbled(&file, &part)?;
-            let cut = damage::cut_figure(&file, &part.warnings);
-            part.warnings.extend(cut);
+            damage::check(&file, &mut part)?;
             document.append(part);
             sources.add_up_to(&document, &file.path);
             originals.push(file);

@@ -22,8 +22,8 @@ pub fn fixed(value: f64, decimals: usize) -> String {
         }
     }
     // With room for a unit.
-    let mut text = String::with_capacity(16);
-    text.extend(letters[first..].iter().map(|&letter| char::from(letter)));
+    let mut text = String::with_capacity(24);
+    text.push_str(str::from_utf8(&letters[first..]).unwrap_or_default());
     text
 }
 
@@ -34,7 +34,11 @@ pub fn three_digits(value: f64) -> String {
         size if !(1e-4..1e9).contains(&size) => format!("{value:.2e}"),
         size => {
             // 9.996 rounds up to 10.0, which has one decimal fewer.
-            let decimals = (2.0 - (size * 1.0005).log10().floor()).max(0.0) as usize;
+            let above = |power: &&f64| **power > size * 1.0005;
+            let decimals = [1e2, 1e1, 1e0, 1e-1, 1e-2, 1e-3]
+                .iter()
+                .take_while(above)
+                .count();
             fixed(value, decimals)
         }
     }
@@ -132,10 +136,10 @@ pub fn counted(count: usize, noun: &str) -> String {
 
 /// A long name cut in the middle, since its end often tells as much as its start.
 pub fn shortened(text: &str, most: usize) -> String {
-    let letters: Vec<char> = text.chars().collect();
-    if letters.len() <= most {
+    if text.chars().count() <= most {
         return text.to_owned();
     }
+    let letters: Vec<char> = text.chars().collect();
     letters[..most / 2]
         .iter()
         .chain(&['…'])

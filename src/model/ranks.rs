@@ -10,6 +10,9 @@ use super::{
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
+/// The name under which a folder's ranks are kept once they are joined.
+pub const JOINED_FILE: &str = "ranks.json";
+
 pub const MAX_RANKS: u32 = 1_000_000;
 const SLOWEST_NAMED: usize = 3;
 const RANGES_NAMED: usize = 20;

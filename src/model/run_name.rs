@@ -30,7 +30,8 @@ impl Run {
     /// To tell it from a namesake: `app clang (before)`. `None` for a name that its user chose.
     pub fn name_with_file(&self, path: &str) -> Option<String> {
         // Joined ranks are known by their folder.
-        let path = path.strip_suffix("/ranks.json").unwrap_or(path);
+        let folder = path.strip_suffix(super::ranks::JOINED_FILE);
+        let path = folder.and_then(|it| it.strip_suffix('/')).unwrap_or(path);
         let file = base_name(path).trim_end_matches(".json");
         let program = self.name.split(' ').next()?;
         let is_usual = !self.command.is_empty() && self.name == self.usual_name(program);

@@ -6,8 +6,9 @@ use axum::{
     http::{StatusCode, header},
     response::{IntoResponse, Response},
 };
+use flate2::read::GzDecoder;
 use sha2::{Digest, Sha256};
-use std::sync::LazyLock;
+use std::{io, sync::LazyLock};
 
 const JAVASCRIPT: &str = "text/javascript; charset=utf-8";
 const ASSETS: &[(&str, &str, &str)] = &[
@@ -30,13 +31,9 @@ const ASSETS: &[(&str, &str, &str)] = &[
     ),
 ];
 
-/// The plotly crate hands its copy of plotly.js out only as the first of two script elements.
 static PLOTLY: LazyLock<String> = LazyLock::new(|| {
-    let elements = plotly::Plot::offline_js_sources();
-    let script = elements
-        .split_once('>')
-        .and_then(|(_, rest)| rest.split_once("</script>"));
-    script.map_or_else(String::new, |(script, _)| script.to_owned())
+    let packed = include_bytes!(concat!(env!("OUT_DIR"), "/plotly.js.gz"));
+    io::read_to_string(GzDecoder::new(&packed[..])).expect("build.rs has packed it")
 });
 
 /// Part of every asset's address, so that browsers can keep them for good.

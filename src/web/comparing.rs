@@ -12,6 +12,7 @@ use crate::{
 };
 use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};
+use std::sync::OnceLock;
 
 /// The stored size of the runs of one comparison, with their assembly and source.
 const MOST_BYTES: u64 = 512 << 20;
@@ -95,13 +96,14 @@ impl CompareQuery {
         let packed = app.store.runs(&ids).await?;
         let links = app.store.links(&packed[position].project).await?;
         slot.run(move || {
-            let runs = threads::each(packed.len(), |run| packed[run].unpack(audience));
-            let runs = runs
-                .into_iter()
-                .collect::<std::result::Result<Vec<_>, _>>()?;
-            drop(packed);
             let links: Vec<_> = links.into_iter().map(|stored| stored.item.link).collect();
-            let study = Study::new(&runs, position, &links);
+            let runs = Vec::from_iter(packed.iter().map(|_| OnceLock::new()));
+            let unpack = |index: usize| {
+                let run = packed[index].unpack(audience);
+                run.map(|run| runs[index].get_or_init(|| run))
+            };
+            let study = Study::reading(packed.len(), unpack, position, &links)?;
+            drop(packed);
             let answer = present(&study, study.comparison());
             drop(study);
             threads::drop_later(runs);

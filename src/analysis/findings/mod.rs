@@ -13,7 +13,7 @@ mod vectors;
 mod whole_run;
 mod work;
 
-use super::{ComparedRun, Comparison, Row, Study};
+use super::{ComparedRun, Comparison, Row, Study, threads};
 use crate::model::{RunId, figures::listed, timing::significant};
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -156,10 +156,23 @@ impl Finding {
 /// stake, and last the warnings.
 pub fn find(study: &Study, comparison: &Comparison) -> Vec<Finding> {
     let rows_by_run = comparison.rows_by_run();
-    let causes = one_a_loop([
-        work::more_bytes(study, comparison),
-        causes::find(study, comparison),
-    ]);
+    // These rules read every row, and take most of the time.
+    let ((causes, other_work), (of_memory, of_single_loops, mut symptoms)) = threads::both(
+        || {
+            let causes = [
+                work::more_bytes(study, comparison),
+                causes::find(study, comparison),
+            ];
+            (one_a_loop(causes), work::other_work(study, comparison))
+        },
+        || {
+            (
+                memory::find(study, comparison, &rows_by_run),
+                whole_run::single_loops(comparison, &rows_by_run),
+                vectors::differences(study, comparison),
+            )
+        },
+    );
     let mut headline = whole_run::find(comparison, &rows_by_run, &causes);
     let explained = headline.first().and_then(|it| {
         comparison
@@ -173,9 +186,8 @@ pub fn find(study: &Study, comparison: &Comparison) -> Vec<Finding> {
     rest.extend(outside::library_calls(study, comparison));
     rest.extend(outside::kernel_and_waiting(study, comparison));
     rest.extend(mpi::find(comparison));
-    rest.extend(memory::find(study, comparison, &rows_by_run));
-    rest.extend(whole_run::single_loops(comparison, &rows_by_run));
-    let mut symptoms = vectors::differences(study, comparison);
+    rest.extend(of_memory);
+    rest.extend(of_single_loops);
     // What is true of every run explains no difference, so it is told only where there is one.
     if shows_a_difference(comparison) {
         symptoms.extend(serial::find(comparison, &rows_by_run, explained));
@@ -183,7 +195,7 @@ pub fn find(study: &Study, comparison: &Comparison) -> Vec<Finding> {
         rest.extend(setup::flags(comparison));
     }
     symptoms.retain(|symptom| !causes.iter().any(|cause| cause.tells_more_than(symptom)));
-    let (other_work, other_flops): (Vec<_>, Vec<_>) = work::other_work(study, comparison)
+    let (other_work, other_flops): (Vec<_>, Vec<_>) = other_work
         .into_iter()
         .partition(|finding| finding.kind.comes_first());
     // A cause goes before a finding that only states the same seconds.

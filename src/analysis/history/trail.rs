@@ -103,8 +103,7 @@ impl Gap {
         lacking: &Stored<Run>,
         links: &[Link],
     ) -> Option<String> {
-        let [having, lacking] =
-            [having, lacking].map(|run| StudiedRun::of(run, String::new(), links));
+        let [having, lacking] = [having, lacking].map(|run| StudiedRun::of(run, links));
         let pairing = Matchup::of(&having, &lacking, Problem::Fixed).pairing;
         let partner = pairing.partners[self.subject.find_in(&having)?]?;
         excerpt::file_of(lacking.sources[partner].hottest).map(str::to_owned)

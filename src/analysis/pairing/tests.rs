@@ -45,7 +45,7 @@ fn with_source(loops: &str, bodies: &[&str]) -> Run {
 /// `10→13` for a pair of lines, with `?` if it is ambiguous and `*` if it was edited.
 fn pairs_of(base: Run, other: Run) -> String {
     let stored = [base, other].map(|item| Stored { id: 0, item });
-    let [base, other] = [0, 1].map(|side| StudiedRun::of(&stored[side], String::new(), &[]));
+    let [base, other] = [0, 1].map(|side| StudiedRun::of(&stored[side], &[]));
     let pairing = Pairing::of(&base, &other);
     let pair = |(source, partner): (usize, &Option<usize>)| {
         let pair = pairing.pairs[(*partner)?]?;

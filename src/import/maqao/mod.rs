@@ -158,9 +158,7 @@ pub fn read(files: &[File]) -> Result<Experiments, ImportError> {
     }
     let mut document = Document::of_runs(naming::finish(found));
     for file in used.iter().map(|index| &files[*index]) {
-        damage::refuse_garbled(file, &document)?;
-        let cut = damage::cut_figure(file, &document.warnings);
-        document.warnings.extend(cut);
+        damage::check(file, &mut document)?;
     }
     Ok(Experiments {
         document,

@@ -58,7 +58,7 @@ impl Jobs {
         }
         let mut files = Vec::new();
         for (folder, mut document) in by_folder {
-            let path = format!("{folder}ranks.json");
+            let path = folder.clone() + crate::model::ranks::JOINED_FILE;
             if document.runs.is_empty() {
                 return Err(ImportError::invalid(&folder, document.warnings.join(" ")));
             }

@@ -10,9 +10,7 @@ use crate::{
         rules::{AGREEING_BAND, CHANGE, WIDE_BAND},
         threads,
     },
-    model::{
-        base_name, kernels, location, metric::Metric, statistics::Evidence, symbols::is_runtime,
-    },
+    model::{base_name, location, metric::Metric, statistics::Evidence, symbols::is_runtime},
 };
 use askama::Template;
 use std::collections::BTreeSet;
@@ -31,7 +29,7 @@ const MOST_ROWS: usize = 100;
 const MORE: usize = 5;
 const ROWS_IN_A_PART: usize = 10;
 /// About what a cell takes of the page, with its detail.
-const CELL_BYTES: usize = 1024;
+const CELL_BYTES: usize = 640;
 
 /// What a table needs in order to link to the server's pages.
 pub struct Links {
@@ -165,6 +163,11 @@ impl<'a> LoopTable<'a> {
         (self.rows.len() < most).then(|| (self.rows.len().max(FEWEST_ROWS) * MORE).min(most))
     }
 
+    /// About the size of its HTML.
+    pub fn bytes(&self) -> usize {
+        self.rows.len() * self.order.len() * CELL_BYTES
+    }
+
     /// In parts, side by side. The rows are most of the page.
     fn rendered_rows(&self) -> askama::Result<Vec<String>> {
         let first_open = self.first_open();
@@ -172,7 +175,9 @@ impl<'a> LoopTable<'a> {
         let render = |part: usize| {
             let mut html = String::with_capacity(parts[part].len() * self.order.len() * CELL_BYTES);
             for &row in parts[part] {
-                let detail = RowDetail::new(self.comparison, row, &self.order);
+                let mut detail = RowDetail::new(self.comparison, row, &self.order);
+                // Repeated in every row, they would be a quarter of a long page.
+                detail.explains_columns = self.rows.len() <= MOST_ROWS;
                 let row = LoopRow {
                     table: self,
                     row,
@@ -223,15 +228,10 @@ impl<'a> LoopTable<'a> {
         (clock == Some(total.clock)).then_some(&run.judgement)
     }
 
-    fn has_kernel(&self, row: &Row) -> bool {
-        !kernels::standing_for(row.file, row.line, row.function).is_empty()
-    }
-
-    /// Where the loops shown begin, to choose from when pairing by hand.
+    /// Where the loops of the first rows begin, to suggest when pairing by hand.
     pub fn spots(&self) -> BTreeSet<String> {
-        let heads = self
-            .rows
-            .iter()
+        let rows = self.rows.iter().take(MOST_ROWS);
+        let heads = rows
             .flat_map(|row| row.cells.loops())
             .filter_map(|asm| asm.head());
         // Most runs name the same ones.

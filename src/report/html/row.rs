@@ -6,7 +6,12 @@ use crate::{
         Cell, ComparedRun, Comparison, Figure, Judgement, PairedBy, Row, Verdict, rules::WIDE_BAND,
     },
     model::{
-        Loop, base_name, figures::times, kernels, location, metric::Metric, timing::significant,
+        Loop, base_name,
+        figures::times,
+        kernels::{self, Kernel},
+        location,
+        metric::Metric,
+        timing::significant,
     },
     report::FRAGMENT_NOTE,
 };
@@ -47,16 +52,13 @@ impl<'a> Badge<'a> {
                 .then(|| if is_close { "≈" } else { "?" }.to_owned());
         }
         let sign = match self.judgement.verdict {
-            Verdict::Faster => '▲',
-            Verdict::Slower => '▼',
-            Verdict::Same => '=',
-            Verdict::NotComparable => '⚠',
-            _ => '?',
+            Verdict::Faster => "▲ ",
+            Verdict::Slower => "▼ ",
+            Verdict::Same => "= ",
+            Verdict::NotComparable => "⚠ ",
+            _ => "? ",
         };
-        Some(format!(
-            "{sign} {}",
-            self.judgement.summary_beside(self.metric)?
-        ))
+        Some([sign, &self.judgement.summary_beside(self.metric)?].concat())
     }
 }
 
@@ -81,6 +83,10 @@ pub struct RowDetail<'a> {
     row: &'a Row<'a>,
     cells: Vec<(&'a ComparedRun, &'a Cell<'a>)>,
     columns: Vec<Metric>,
+    /// The kernels that stand for its loop.
+    pub(super) kernels: Vec<&'static Kernel>,
+    /// Each heading has its meaning as a tooltip.
+    pub(super) explains_columns: bool,
     has_assembly: bool,
     has_source: bool,
 }
@@ -94,6 +100,8 @@ impl<'a> RowDetail<'a> {
             row,
             cells: cells.filter(|(_, cell)| cell.is_listed()).collect(),
             columns: Metric::columns(row.cells.loops()),
+            kernels: kernels::standing_for(row.file, row.line, row.function),
+            explains_columns: true,
             has_assembly: false,
             has_source: false,
         }
@@ -118,13 +126,11 @@ impl<'a> RowDetail<'a> {
 }
 
 pub fn explanation(judgement: &Judgement) -> String {
-    let interval = judgement.interval_text();
-    Vec::from_iter(
-        [judgement.reason.as_deref(), interval.as_deref()]
-            .into_iter()
-            .flatten(),
-    )
-    .join(" ")
+    match (&judgement.reason, judgement.interval_text()) {
+        (Some(reason), Some(interval)) => [reason, " ", &interval].concat(),
+        (Some(reason), None) => reason.to_string(),
+        (None, interval) => interval.unwrap_or_default(),
+    }
 }
 
 pub fn pairing_note(cell: &Cell) -> &'static str {
@@ -140,21 +146,27 @@ pub fn pairing_note(cell: &Cell) -> &'static str {
 }
 
 /// All that there is to say of a cell.
-fn notes(cell: &Cell, run: &ComparedRun, row: &Row) -> String {
-    let unshown = cell.loops.len().saturating_sub(LOOPS_SHOWN);
-    let mut notes = vec![
-        explanation(&cell.judgement),
-        pairing_note(cell).to_owned(),
-        estimates(cell, run),
-    ];
-    notes.extend(
-        (cell.is_fragment() && !cell.judgement.is_refused()).then(|| FRAGMENT_NOTE.to_owned()),
-    );
-    notes.extend(cell.roof.as_ref().map(|roof| roof.sentence()));
-    notes.extend(implied_bandwidth(cell, row));
-    notes.extend((unshown > 0).then(|| format!("{unshown} colder assembly loops are not shown.")));
-    notes.retain(|note| !note.is_empty());
-    notes.join(" ")
+fn notes(cell: &Cell, run: &ComparedRun, standing: &[&Kernel]) -> String {
+    let mut notes = explanation(&cell.judgement);
+    let mut add = |note: &str| {
+        if !notes.is_empty() && !note.is_empty() {
+            notes.push(' ');
+        }
+        notes.push_str(note);
+    };
+    add(pairing_note(cell));
+    add(&estimates(cell, run));
+    if cell.is_fragment() && !cell.judgement.is_refused() {
+        add(FRAGMENT_NOTE);
+    }
+    if let Some(roof) = &cell.roof {
+        add(&roof.sentence());
+    }
+    add(&implied_bandwidth(cell, standing).unwrap_or_default());
+    if let unshown @ 1.. = cell.loops.len().saturating_sub(LOOPS_SHOWN) {
+        add(&format!("{unshown} colder assembly loops are not shown."));
+    }
+    notes
 }
 
 /// MAQAO's own estimates, with the seconds that they would save.
@@ -186,7 +198,8 @@ fn estimates(cell: &Cell, run: &ComparedRun) -> String {
 }
 
 /// The bandwidth that a profiled loop's GFLOP/s implies, to two digits.
-fn implied_bandwidth(cell: &Cell, row: &Row) -> Option<String> {
+fn implied_bandwidth(cell: &Cell, standing: &[&Kernel]) -> Option<String> {
+    let (kernel, bytes) = kernels::bytes_per_flop(standing)?;
     let gflops = cell.figure(Metric::GFLOPS).whole().filter(|rate| {
         *rate > 0.0
             && cell
@@ -194,8 +207,6 @@ fn implied_bandwidth(cell: &Cell, row: &Row) -> Option<String> {
                 .iter()
                 .all(|asm| !asm.gflops_derived && asm.bytes().is_none())
     })?;
-    let standing = kernels::standing_for(row.file, row.line, row.function);
-    let (kernel, bytes) = kernels::bytes_per_flop(&standing)?;
     let rate = gflops * bytes;
     let rate = if rate < 100.0 {
         format!("{} GB/s", significant(rate, 2))

@@ -1,5 +1,5 @@
 use super::{
-    Page, render, show,
+    Page, show,
     stand_in::{OriginLoop, StandIn},
     tabs::Tabs,
 };
@@ -20,7 +20,10 @@ use crate::{
     },
 };
 use askama::Template;
-use axum::{extract::State, response::Response};
+use axum::{
+    extract::State,
+    response::{Html, IntoResponse, Response},
+};
 use clap::ValueEnum;
 use serde::Deserialize;
 use std::collections::BTreeSet;
@@ -105,7 +108,7 @@ pub async fn show(
             query: tabs.query.clone(),
             may_launch: page.can_launch(),
         };
-        render(&ComparePage {
+        let page = ComparePage {
             findings: Findings::new(
                 comparison,
                 Some(query::encode(&CompareQuery {
@@ -134,7 +137,11 @@ pub async fn show(
             query,
             comparison,
             links,
-        })
+        };
+        // A text that grows to megabytes is copied again and again.
+        let mut html = String::with_capacity(page.table.bytes() + ComparePage::SIZE_HINT);
+        page.render_into(&mut html).map_err(anyhow::Error::new)?;
+        Ok(Html(html).into_response())
     };
     asked.answer(&app, audience, present).await
 }
