@@ -237,3 +237,78 @@ fn the_gate_trips_on_a_clear_slowdown_of_a_run_or_a_hot_loop() {
             .contains("nothing to judge")
     );
 }
+
+#[test]
+fn a_loop_that_may_write_through_indices_is_warned_of_omp_simd() {
+    let advice = |strides: Value| {
+        let text = "possible alias involving gather/scatter";
+        let run = |name, time_s: f64, vec_ratio_pct: f64| {
+            json!({"name": name, "wall_time_s": time_s, "loops": [{
+                "file": "a.c", "line": 3, "wall_time_s": time_s, "coverage_pct": 100.0,
+                "vec_ratio_pct": vec_ratio_pct, "vec_len_use_pct": 25.0,
+                "mix": {"loads": 2.0, "stores": 1.0}, "strides": strides,
+                "remarks": [{"line": 3, "kind": "not_vectorized", "text": text, "cause": "aliasing"}],
+            }]})
+        };
+        let runs = json!([run("scalar", 2.0, 0.0), run("vector", 1.0, 100.0)]);
+        texts(&compared(runs), "aliasing").concat()
+    };
+    let indexed = advice(json!([{"kind": "indirect", "streams": 1.0}]));
+    assert!(
+        indexed.contains("`omp simd` gives wrong results"),
+        "{indexed}"
+    );
+    let plain = advice(json!([{"kind": "unit", "streams": 3.0}]));
+    assert!(
+        plain.contains("restrict") && !plain.contains("wrong"),
+        "{plain}"
+    );
+}
+
+#[test]
+fn with_repeats_the_time_outside_loops_adds_up_to_what_is_unlisted() {
+    // The loop's median lies below its mean, as after one disturbed repeat.
+    let comparison = compared(json!([{
+        "name": "app", "profiled_time_s": 1.0,
+        "functions": [{"name": "dot", "wall_time_s": 1.0, "coverage_pct": 100.0}],
+        "loops": [{
+            "file": "a.c", "line": 3, "function": "dot", "coverage_pct": 98.0,
+            "samples_s": [0.9, 0.9, 1.2],
+        }],
+    }]));
+    let unlisted_s = &comparison["runs"][0]["unlisted_time_s"];
+    assert_eq!(unlisted_s, 0.02);
+    assert_eq!(&comparison["outside_loops"][0]["times_s"][0], unlisted_s);
+}
+
+#[test]
+fn the_terminal_only_counts_loops_that_most_repeats_never_sampled() {
+    let asm = |file, samples_s: [f64; 3]| json!({"file": file, "line": 3, "samples_s": samples_s});
+    let loops = [asm("hot.c", [1.0; 3]), asm("rtld.c", [0.0, 0.001, 0.0])];
+    let scratch = Scratch::new();
+    let runs = json!([{"name": "app", "loops": loops}]);
+    let table = compare_command(&scratch, runs).succeeds();
+    assert!(
+        table.contains("hot.c:3") && !table.contains("rtld.c"),
+        "{table}"
+    );
+    assert!(
+        table.contains("1 loop that most repeats never sampled"),
+        "{table}"
+    );
+}
+
+fn compare_command(scratch: &Scratch, runs: Value) -> std::process::Command {
+    let document = json!({"format": "looplens/1", "runs": runs});
+    let mut command = looplens();
+    command
+        .arg("compare")
+        .arg(scratch.write("runs.json", document.to_string()));
+    command
+}
+
+fn compared(runs: Value) -> Value {
+    compare_command(&Scratch::new(), runs)
+        .args(["--format", "json"])
+        .json()
+}

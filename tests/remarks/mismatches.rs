@@ -46,3 +46,16 @@ fn those_of_other_flags_are_left_out_where_the_code_shows_it() {
     assert_said(&run, "causes.c", &[("sum", Said::Nothing)]);
     assert!(warnings(&run)[0].contains("contradicts"));
 }
+
+#[test]
+fn a_vectorized_outer_loop_contradicts_nothing() {
+    for log in [GCC_LOG, GCC_FULL_LOG] {
+        let flags = format!("-fopenmp-simd -Wall -Wextra -Werror {log} outer.c");
+        let Some(project) = Project::built("gcc", &flags) else {
+            return;
+        };
+        let run = project.profile("--remarks log");
+        assert_said(&run, "outer.c", &[("inner", Said::Vectorized)]);
+        assert_eq!(warnings(&run), [""; 0]);
+    }
+}

@@ -4,6 +4,7 @@ use super::{Case, Diagnosis, FindingKind};
 use crate::{
     analysis::standing::CeilingKind,
     model::{
+        Level,
         code::{ChainKind, StrideKind},
         figures::{bytes, counted},
         labels::has_high_bandwidth,
@@ -48,10 +49,16 @@ pub fn strided(case: &Case) -> Option<Diagnosis> {
         "walks through memory with a stride of {}",
         bytes(step as f64)
     );
-    let advice = format!(
-        "Interchange the loops so that the {index} index runs innermost, or lay the data out in \
-         the order in which it is used."
-    );
+    let advice = if case.hot.level == Some(Level::Single) {
+        "Lay the data out in the order in which it is used, such as an array for each field of a \
+         structure."
+            .to_owned()
+    } else {
+        format!(
+            "Interchange the loops so that the {index} index runs innermost, or lay the data out \
+             in the order in which it is used."
+        )
+    };
     (step >= WASTEFUL_STRIDE_BYTES).then(|| Diagnosis::new(FindingKind::Stride, finding, advice))
 }
 

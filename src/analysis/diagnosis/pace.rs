@@ -68,7 +68,7 @@ impl Pace {
         self.measured <= 2.0 * self.of_instructions()
     }
 
-    /// "31 cycles an iteration, where its instructions need 4".
+    /// "31 cycles an iteration of the compiled loop, where its instructions need 4".
     pub fn against_model(&self) -> String {
         let model = self
             .modelled
@@ -79,7 +79,11 @@ impl Pace {
 
 impl std::fmt::Display for Pace {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(f, "{} cycles an iteration", mean(self.measured))
+        write!(
+            f,
+            "{} cycles an iteration of the compiled loop",
+            mean(self.measured)
+        )
     }
 }
 

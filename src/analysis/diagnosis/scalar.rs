@@ -16,6 +16,9 @@ use crate::model::{
 /// A scalar loop that runs so long is no remainder of its vector version.
 const LONGER_THAN_A_REMAINDER: f64 = 100.0;
 const LONGEST_QUOTE: usize = 160;
+const INDEXED_ADVICE: &str = "If it only reads through its indices, and from other arrays than it \
+    writes, say so with restrict or `omp simd`. If it writes through an index that may repeat, as \
+    a histogram does, `omp simd` gives wrong results.";
 const REORDERING_FLAGS: [&str; 4] = [
     "-Ofast",
     "-ffast-math",
@@ -50,11 +53,18 @@ impl Case<'_> {
         is_scalar(self.hot) && is_innermost && (is_busy || self.is_faster_as_vectors)
     }
 
+    /// A store may then hit one element twice, as a histogram's does, which `omp simd` gets wrong.
+    fn may_write_through_indices(&self) -> bool {
+        self.strides(StrideKind::Indirect).next().is_some() && self.mix.stores != Some(0.0)
+    }
+
     fn overlap_advice(&self) -> &'static str {
         if self.hot.file.as_deref().is_some_and(is_fortran) {
-            "If they never do, pass them as plain arrays, or say so with `!$omp simd`."
+            "If they never do, pass them as plain arrays; where no iteration needs another's \
+             result, `!$omp simd` works too."
         } else {
-            "If they never do, say so with restrict or `#pragma omp simd`."
+            "If they never do, say so with restrict; where no iteration needs another's result, \
+             `#pragma omp simd` works too."
         }
     }
 }
@@ -114,6 +124,11 @@ pub fn hindered(case: &Case) -> Option<Diagnosis> {
             "it may not reorder the sum",
             REORDERING_ADVICE,
         ),
+        Hindrance::Aliasing if case.may_write_through_indices() => (
+            FindingKind::Aliasing,
+            "of aliasing: what it reaches through indices may overlap what it writes",
+            INDEXED_ADVICE,
+        ),
         Hindrance::Aliasing => (
             FindingKind::Aliasing,
             "of aliasing: its arrays may overlap",
@@ -122,7 +137,7 @@ pub fn hindered(case: &Case) -> Option<Diagnosis> {
         Hindrance::Dependency => (
             FindingKind::DependencyChain,
             "it sees a dependency between iterations",
-            "If there is none, say so with `omp simd`.",
+            "If there is none, say so with `omp simd`. Writing through an index that repeats is one.",
         ),
         Hindrance::Call => (
             FindingKind::Scalar,

@@ -63,7 +63,7 @@ fn difference(base: &ComparedRun, run: &ComparedRun) -> Option<Finding> {
 fn alone(run: &ComparedRun) -> Option<Finding> {
     let time_s = mpi_time_s(&run.library_calls);
     let text = format!(
-        "The mean rank of {} spends {} ({:.0}%) in MPI: {}.{}",
+        "The mean rank of {} spends {} ({:.0}% of the profiled time) in MPI: {}.{}",
         run.title,
         run.seconds(time_s),
         100.0 * time_s / run.total_s,

@@ -49,7 +49,7 @@ pub fn library_calls(study: &Study, comparison: &Comparison) -> Vec<Finding> {
         let run = &comparison.runs[index];
         let library = call.module.as_ref().map(|module| format!(" of {module}"));
         let text = format!(
-            "{}{caller} spends {} in {}{}, {:.0}% of the run. {}",
+            "{}{caller} spends {} in {}{}, {:.0}% of the profiled time. {}",
             in_run(comparison, run),
             run.seconds(time_s),
             shortened(&call.function, 60),
@@ -130,9 +130,9 @@ fn system_time(comparison: &Comparison, index: usize, run: &Run) -> Option<Findi
     let (kind, text) = if faults * LONGEST_FAULT_S >= usage.system_cpu_s? {
         let place = most_faults(run, faults).map(|place| format!(", most of them at {place}"));
         let text = format!(
-            "{opening} in the kernel, with {} page faults{}. Keep memory instead of freeing it \
-             (with glibc, raise MALLOC_TRIM_THRESHOLD_ and MALLOC_MMAP_THRESHOLD_), or use huge \
-             pages.",
+            "{opening} in the kernel, with {} page faults{}. If it frees memory and takes it \
+             again, keep it instead (with glibc, raise MALLOC_TRIM_THRESHOLD_ and \
+             MALLOC_MMAP_THRESHOLD_). Huge pages make first touches cheaper.",
             large(faults),
             place.unwrap_or_default()
         );

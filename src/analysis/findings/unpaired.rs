@@ -2,7 +2,7 @@
 
 use super::{Finding, FindingKind, some_of};
 use crate::analysis::{Comparison, Row, Study, rules::HOT_COVERAGE_PCT};
-use crate::model::link::Link;
+use crate::model::{link::Link, symbols::is_runtime};
 
 const MOST_NEW_LOOPS: usize = 5;
 
@@ -38,8 +38,15 @@ pub fn new_loops(
             let time = time_s
                 .map(|time_s| format!("{}, ", run.seconds(time_s)))
                 .unwrap_or_default();
+            let hint = match row.module.is_some_and(is_runtime) {
+                true => {
+                    " It belongs to a runtime, in which threads and ranks spin while they wait."
+                }
+                false => "",
+            };
             let text = format!(
-                "{} is a new hot loop in {} ({time}{share:.0}% of the run): {} lists none like it.",
+                "{} is a new hot loop in {} ({time}{share:.0}% of the profiled time): {} lists none \
+                 like it.{hint}",
                 row.title, run.title, base.title
             );
             found.push(Finding::new(FindingKind::NewLoop, text, time_s, [base, run]).about([*row]));

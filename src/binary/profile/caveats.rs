@@ -114,7 +114,13 @@ pub fn of_module(module: &SampledModule, without_lines_pct: f64) -> Option<Warni
 
 /// `None` where too little time is concerned.
 fn cure_for_missing_lines(module: &SampledModule, without_lines_pct: f64) -> Option<&'static str> {
-    if module.is_system() {
+    if module
+        .name()
+        .is_some_and(|name| crate::model::symbols::is_runtime(&name))
+    {
+        let cause = "it is a runtime, in which threads and ranks spin while they wait";
+        (without_lines_pct >= NOTABLE_SYSTEM_PCT).then_some(cause)
+    } else if module.is_system() {
         (without_lines_pct >= NOTABLE_SYSTEM_PCT).then_some("install its debug symbols")
     } else {
         (without_lines_pct >= NOTABLE_PCT).then_some("build it with -g and do not strip it")

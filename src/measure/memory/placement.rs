@@ -64,7 +64,9 @@ impl Placement {
         let what = match &self.unbound {
             Some(why) => format!("Memory was not bound, because {why}"),
             None if self.bytes.is_empty() => {
-                return Some("The pages could not be seen, so the binding is not verified.".into());
+                let text = "The pages could not be seen, so the binding is not verified: the \
+                            memory label says only what was asked for. A longer run helps.";
+                return Some(text.into());
             }
             None => return None,
         };

@@ -86,6 +86,13 @@ impl Reader {
         } else if let Some(held) = self.awaiting_reason(&at) {
             held.awaits_reason = false;
             held.decision.notes.extend(reason);
+            // gcc reports a failure for the inner loop, whose code is vector code all the same.
+            if message.starts_with("outer-loop already vectorized") {
+                let text = "vectorized as a part of the loop around it";
+                held.decision.fate = Fate::Vectorized;
+                held.decision.verdict = Note::new(&at, RemarkKind::Vectorized, text);
+                held.decision.notes.clear();
+            }
         }
     }
 

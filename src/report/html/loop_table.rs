@@ -101,28 +101,7 @@ impl<'a> LoopTable<'a> {
         let asked_for_more = options.limit.is_some() && options.links.is_some();
         let usual = (CELLS_SHOWN / run_count).clamp(FEWEST_ROWS, MOST_ROWS);
         let limit = options.limit.unwrap_or(usual).min(MOST_CELLS / run_count);
-        // Loops without a sample are listed for their counts, or for what lies in them.
-        let has_samples = |row: &Row| {
-            row.cells
-                .loops()
-                .any(|asm| asm.coverage_pct != Some(0.0) || asm.wall_time_s != Some(0.0))
-                || row
-                    .cells
-                    .listed()
-                    .any(|(_, cell)| cell.judgement.is_change())
-        };
-        let is_tiny = |row: &Row| {
-            let mut shares = (row.cells.listed()).map(|(run, _)| comparison.share_pct(row, run));
-            shares.all(|share| share.is_some_and(|it| it < NEGLIGIBLE_PCT))
-        };
-        let is_idle_runtime = |row: &Row| row.module.is_some_and(is_runtime) && is_tiny(row);
-        let is_notable = |row: &Row| {
-            row.is_notable(NOTABLE_COVERAGE_PCT) && has_samples(row) && !is_idle_runtime(row)
-        };
-        let is_negligible = |row: &Row| !is_notable(row) && is_tiny(row);
-        let wants_all = asked_for_more || !comparison.rows.iter().any(is_notable);
-        let is_short = comparison.rows.len() <= FEWEST_ROWS;
-        let is_wanted = |row: &Row| wants_all || is_notable(row) || is_short && !is_negligible(row);
+        let is_wanted = wanted_rows(comparison, asked_for_more);
         let open: BTreeSet<&String> = options.open.iter().take(MOST_ROWS).collect();
         let mut rows = Vec::new();
         let mut hidden_s = vec![None; run_count];
@@ -284,4 +263,38 @@ impl<'a> LoopTable<'a> {
         }
         sentences
     }
+}
+
+/// Which rows are worth showing, as far as there is room.
+fn wanted_rows(comparison: &Comparison, asked_for_more: bool) -> impl Fn(&Row) -> bool {
+    let wants_all = asked_for_more
+        || !comparison
+            .rows
+            .iter()
+            .any(|row| is_notable(comparison, row));
+    let is_short = comparison.rows.len() <= FEWEST_ROWS;
+    move |row| wants_all || is_notable(comparison, row) || is_short && !is_tiny(comparison, row)
+}
+
+fn is_notable(comparison: &Comparison, row: &Row) -> bool {
+    let is_idle_runtime = || row.module.is_some_and(is_runtime) && is_tiny(comparison, row);
+    row.is_notable(NOTABLE_COVERAGE_PCT) && has_samples(row) && !is_idle_runtime()
+}
+
+/// Loops without a sample are listed for their counts, or for what lies in them.
+fn has_samples(row: &Row) -> bool {
+    let mut loops = row.cells.loops();
+    loops.any(|asm| asm.coverage_pct != Some(0.0) || asm.wall_time_s != Some(0.0))
+        || row
+            .cells
+            .listed()
+            .any(|(_, cell)| cell.judgement.is_change())
+}
+
+fn is_tiny(comparison: &Comparison, row: &Row) -> bool {
+    let mut shares = row
+        .cells
+        .listed()
+        .map(|(run, _)| comparison.share_pct(row, run));
+    shares.all(|share| share.is_some_and(|it| it < NEGLIGIBLE_PCT))
 }
