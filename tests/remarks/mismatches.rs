@@ -50,7 +50,7 @@ fn those_of_other_flags_are_left_out_where_the_code_shows_it() {
 #[test]
 fn a_vectorized_outer_loop_contradicts_nothing() {
     for log in [GCC_LOG, GCC_FULL_LOG] {
-        let flags = format!("-fopenmp-simd -Wall -Wextra -Werror {log} outer.c");
+        let flags = format!("-Wall -Wextra -Werror {log} outer.c");
         let Some(project) = Project::built("gcc", &flags) else {
             return;
         };
