@@ -52,7 +52,11 @@ fn a_rank_without_samples_counts_in_the_mean_and_the_slow_node_is_named() {
     let waiting = text_of(&compared["findings"], "mpi_waiting");
     assert_mentions(
         waiting,
-        &["(50%)", "in MPI_Barrier", "The ranks on n1 (2-3)"],
+        &[
+            "(50% of the profiled time)",
+            "in MPI_Barrier",
+            "The ranks on n1 (2-3)",
+        ],
     );
 }
 
