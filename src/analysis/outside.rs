@@ -117,11 +117,8 @@ fn outside_loops<'a>(studied: &StudiedRun<'a>) -> HashMap<Key<'a>, f64> {
     let mut in_no_function_s = 0.0;
     for asm in &run.loops {
         // Over repeats a function's time is a mean, and a loop's a median. Its coverage is a mean.
-        let of_repeats = asm
-            .coverage_pct
-            .zip(run.profiled_time_s)
-            .filter(|_| asm.samples_s.len() > 1);
-        let mean_s = of_repeats.map(|(percent, total_s)| percent / 100.0 * total_s);
+        let has_repeats = asm.samples_s.len() > 1;
+        let mean_s = studied.totals.time_by_coverage(asm).filter(|_| has_repeats);
         let time_s = mean_s.or(studied.totals.time(asm)).unwrap_or(0.0);
         let symbol = asm.symbol.as_deref().or(asm.function.as_deref());
         match symbol.and_then(|symbol| times.get_mut(&Key::new(asm.module.as_deref(), symbol))) {

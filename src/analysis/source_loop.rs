@@ -92,17 +92,13 @@ pub fn gather<'a>(loops: &'a [Loop], links: &'a [Link]) -> Vec<SourceLoop<'a>> {
         }
     }
     for (pile, mut singles) in piles {
-        let by_lines = matches!(
-            pile.kind,
-            PileKind::Overlapping | PileKind::OverlappingIn(_)
-        );
-        if by_lines {
+        let hottest_first = |a: &SourceLoop, b: &SourceLoop| b.heat().total_cmp(&a.heat());
+        if let PileKind::Overlapping | PileKind::OverlappingIn(_) = pile.kind {
             gathered.extend(take_lone_loops(&mut singles));
-        }
-        singles.sort_by(|a, b| b.heat().total_cmp(&a.heat()));
-        if by_lines {
+            singles.sort_by(hottest_first);
             gathered.extend(merge(singles));
         } else {
+            singles.sort_by(hottest_first);
             gathered.extend(singles.into_iter().reduce(|mut whole, part| {
                 whole.is_outer &= part.is_outer;
                 whole.absorb(part);

@@ -227,12 +227,10 @@ impl Judgement {
             Evidence::Repeats => "repeats, not interleaved",
             Evidence::InterleavedRepeats => "interleaved repeats",
         };
-        let high = self.speedup_high.map(times);
-        let [a, b, c] = match &high {
-            Some(high) => [&low, " to ", high],
-            None => ["at least ", &low, ""],
-        };
-        Some(["Speedup ", a, b, c, " (", evidence, ")."].concat())
+        Some(match self.speedup_high.map(times) {
+            Some(high) => ["Speedup ", &low, " to ", &high, " (", evidence, ")."].concat(),
+            None => format!("Speedup at least {low} ({evidence})."),
+        })
     }
 }
 

@@ -23,7 +23,7 @@ pub fn fixed(value: f64, decimals: usize) -> String {
     }
     // With room for a unit.
     let mut text = String::with_capacity(24);
-    text.push_str(str::from_utf8(&letters[first..]).unwrap_or_default());
+    text.extend(letters[first..].iter().map(|&letter| char::from(letter)));
     text
 }
 

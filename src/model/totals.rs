@@ -93,7 +93,7 @@ impl LoopTotals {
         }
     }
 
-    fn time_by_coverage(&self, asm: &Loop) -> Option<f64> {
+    pub fn time_by_coverage(&self, asm: &Loop) -> Option<f64> {
         Some(asm.coverage_pct? / 100.0 * self.profiled_time_s?)
     }
 }
