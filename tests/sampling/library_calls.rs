@@ -190,15 +190,22 @@ fn fortran_finds_its_intrinsics_and_its_blas() {
     if link(&scratch, "gfortran -O2 -g", "calls.f90", "-lopenblas").is_none() {
         return;
     }
-    // These kernels are handwritten, without unwind tables, and run on any x86-64.
-    for kernels in ["", "OPENBLAS_CORETYPE=Prescott"] {
+    // These kernels are handwritten, without unwind tables. Haswell's leave pages of their frame
+    // untouched, so their first stacks end before the caller.
+    let mut kernels = vec!["", "OPENBLAS_CORETYPE=Prescott"];
+    if is_x86_feature_detected!("avx2") {
+        kernels.push("OPENBLAS_CORETYPE=Haswell");
+    }
+    for kernels in kernels {
         let run = run_of(
             &scratch,
             &format!("env OPENBLAS_NUM_THREADS=1 {kernels} ./app"),
         );
         let call = |mark| call_at(&run, "calls.f90", mark);
         assert_call(call("matmul"), "products", "matmul", 50.0);
-        assert_call(call("dgemm"), "products", "dgemm", 47.0);
+        let untraced_pct = pct_without_caller(&run);
+        assert!(untraced_pct < 25.0, "{kernels}: {:#?}", run.library_calls);
+        assert_call(call("dgemm"), "products", "dgemm", 50.0 - untraced_pct);
         assert!(
             call("matmul")
                 .module
