@@ -4,10 +4,10 @@
 use super::{ComparedRun, Judgement, NestTimes, PairedBy, standing::Standing};
 use crate::model::{
     Loop, RunId,
-    metric::{Metric, MetricValues},
+    metric::{Metric, MetricValues}, rounded::Rounded,
 };
 use serde::{Serialize, Serializer};
-use std::sync::Arc;
+use std::{fmt, sync::Arc};
 use utoipa::ToSchema;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -70,18 +70,37 @@ pub struct Cell<'a> {
     pub roof: Option<Box<Standing>>,
     /// The assembly loops, hottest first.
     #[schema(value_type = Vec<Loop>)]
-    pub loops: Vec<&'a Loop>,
+    pub loops: CellLoops<'a>,
+}
+
+/// Most cells have one, which needs no allocation.
+#[derive(Debug, Serialize)]
+#[serde(untagged)]
+pub enum CellLoops<'a> {
+    One([&'a Loop; 1]),
+    Any(Vec<&'a Loop>),
+}
+
+impl<'a> std::ops::Deref for CellLoops<'a> {
+    type Target = [&'a Loop];
+
+    fn deref(&self) -> &Self::Target {
+        match self {
+            Self::One(one) => one,
+            Self::Any(loops) => loops,
+        }
+    }
 }
 
 impl<'a> Cell<'a> {
     pub(super) fn absent(run: RunId, judgement: Judgement) -> Self {
-        Self::new(run, judgement, Vec::new(), MetricValues::default(), false)
+        Self::new(run, judgement, CellLoops::Any(Vec::new()), MetricValues::default(), false)
     }
 
     pub(super) fn new(
         run: RunId,
         judgement: Judgement,
-        loops: Vec<&'a Loop>,
+        loops: CellLoops<'a>,
         values: MetricValues,
         fragment: bool,
     ) -> Self {
@@ -113,15 +132,17 @@ impl<'a> Cell<'a> {
     }
 
     /// The figure with its marks, or a dash.
-    pub fn text(&self, metric: Metric, run: &ComparedRun) -> String {
-        let Some(value) = self.figure(metric).even_if_fragment() else {
-            return "–".to_owned();
-        };
-        let text = metric.text(value, &self.loops, run.time_step_s);
-        if metric == Metric::VEC_LEN_USE && run.has_other_vectors {
-            return format!("{text} of {}", run.vector_length());
-        }
-        text
+    pub fn text(&self, metric: Metric, run: &ComparedRun) -> impl fmt::Display {
+        fmt::from_fn(move |f| {
+            let Some(value) = self.figure(metric).even_if_fragment() else {
+                return Rounded::ABSENT.write_to(f);
+            };
+            metric.rounded(value, &self.loops, run.time_step_s).write_to(f)?;
+            if metric == Metric::VEC_LEN_USE && run.has_other_vectors {
+                write!(f, " of {}", run.vector_length())?;
+            }
+            Ok(())
+        })
     }
 
     pub fn is_listed(&self) -> bool {
@@ -181,6 +202,10 @@ impl<'a> std::ops::Index<usize> for Cells<'a> {
     type Output = Cell<'a>;
 
     fn index(&self, run: usize) -> &Cell<'a> {
+        // Most rows have every run.
+        if self.own.len() == self.absent.len() {
+            return &self.own[run].1;
+        }
         match self.own.binary_search_by_key(&run, |(own, _)| *own) {
             Ok(at) => &self.own[at].1,
             Err(_) => &self.absent[run],

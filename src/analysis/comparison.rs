@@ -63,6 +63,10 @@ pub struct ComparedRun {
     /// The runs' machines differ in their vector lengths, or may.
     #[serde(skip)]
     pub has_other_vectors: bool,
+    #[serde(skip)]
+    pub has_counts: bool,
+    #[serde(skip)]
+    pub has_source: bool,
     pub repeats: usize,
     /// 1 for the fastest. Runs share a rank while they are not clearly slower than its first.
     /// `null` for a run that cannot be held against the baseline.

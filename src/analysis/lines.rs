@@ -1,5 +1,7 @@
 //! Sets of source lines.
 
+use smallvec::SmallVec;
+
 #[derive(Debug, Clone, Copy, PartialEq)]
 struct Range {
     first: i64,
@@ -10,7 +12,7 @@ struct Range {
 
 /// Disjoint ranges of lines, in order.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Lines(Vec<Range>);
+pub struct Lines(SmallVec<[Range; 1]>);
 
 impl Lines {
     /// From ranges `first..=last`.
@@ -20,7 +22,7 @@ impl Lines {
             last: last.into(),
             before: 0,
         };
-        let mut ranges: Vec<Range> = ranges.into_iter().map(range).collect();
+        let mut ranges: SmallVec<[Range; 1]> = ranges.into_iter().map(range).collect();
         ranges.sort_unstable_by_key(|range| range.first);
         ranges.dedup_by(|next, kept| {
             let overlaps = next.first <= kept.last;

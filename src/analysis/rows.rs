@@ -2,6 +2,7 @@
 
 use super::{
     Cell, Cells, Judgement, PairedBy, ReasonKind, Row, Verdict,
+    cell::CellLoops,
     judge::Ruling,
     matchup::Matchup,
     pairing::Pairing,
@@ -265,11 +266,10 @@ impl<'s, 'a> RowMaker<'s, 'a> {
     fn cell(&self, member: Member, ruling: Option<Ruling>, is_fragment: bool) -> Cell<'a> {
         let run = &self.runs[member.run];
         let source = self.source(member);
-        let loops = source
-            .members
-            .iter()
-            .map(|asm| &run.run.loops[*asm])
-            .collect();
+        let loops = match source.members[..] {
+            [asm] => CellLoops::One([&run.run.loops[asm]]),
+            ref members => CellLoops::Any(members.iter().map(|asm| &run.run.loops[*asm]).collect()),
+        };
         let ruling = ruling.unwrap_or_else(|| Judgement::baseline().into());
         let mut cell = Cell::new(
             run.id,

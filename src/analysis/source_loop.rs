@@ -7,6 +7,7 @@ use crate::model::{
     source::Fingerprint,
     symbols::is_header,
 };
+use smallvec::{SmallVec, smallvec};
 use std::{
     borrow::Cow,
     collections::{BTreeMap, BTreeSet, HashMap, HashSet},
@@ -25,7 +26,7 @@ pub struct SourceLoop<'a> {
     /// It holds other loops, whose time is not its own.
     pub is_outer: bool,
     /// Indices into the run's loops, the hottest first.
-    pub members: Vec<usize>,
+    pub members: SmallVec<[usize; 2]>,
     /// The member with the most time, which names the whole.
     pub hottest: &'a Loop,
     /// The plain name of its function.
@@ -166,7 +167,7 @@ impl<'a> SourceLoop<'a> {
             place,
             lines,
             is_outer: place != Place::Function && asm.level.is_some_and(Level::has_nested_loops),
-            members: vec![index],
+            members: smallvec![index],
             hottest: asm,
             function: symbol.map(function_names::plain),
             other_functions: Vec::new(),

@@ -29,6 +29,8 @@ pub struct StudiedRun<'a> {
     pub rest_of_nest_s: Vec<f64>,
     pub rest_of_nest_flops: Vec<f64>,
     pub nests: Nests,
+    pub has_counts: bool,
+    pub has_source: bool,
     pub files: Vec<SourceFile<'a>>,
     pub links: &'a [Link],
     /// For each link, whether it changed anything in this run.
@@ -68,6 +70,8 @@ impl<'a> StudiedRun<'a> {
             rest_of_nest_s: nests.rest(&sources, |asm| totals.time(&run.loops[asm]).unwrap_or(0.0)),
             rest_of_nest_flops: nests
                 .rest(&sources, |asm| run.loops[asm].flops.get().unwrap_or(0.0)),
+            has_counts: run.loops.iter().any(|asm| asm.flops.get().is_some()),
+            has_source: run.loops.iter().any(|asm| asm.source.is_some()),
             files: SourceFile::all_of(&sources),
             totals,
             nests,

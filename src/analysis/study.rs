@@ -84,7 +84,7 @@ impl<'a> Study<'a> {
             unused_links: unused.map(|(_, link)| link).collect(),
             baseline_index: self.baseline,
         };
-        View::default().apply(&mut comparison);
+        View::default().order(&mut comparison);
         titles::tell_apart(&mut comparison.rows);
         self.add_unjudged_shares(&mut comparison);
         self.add_ranks(&mut comparison);
@@ -218,6 +218,8 @@ impl<'a> Study<'a> {
                 .runs
                 .iter()
                 .any(|it| it.has_other_vectors_than(studied)),
+            has_counts: studied.has_counts,
+            has_source: studied.has_source,
             repeats: studied.run.samples_s.len().max(1),
             rank: None,
             usage: studied.run.usage.clone(),

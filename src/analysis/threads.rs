@@ -25,34 +25,35 @@ pub fn apart<T: Send>(work: impl FnOnce() -> T + Send) -> T {
     }
 }
 
+/// On the shared threads, unless it is apart. Work in several parallel steps is best put here as a
+/// whole, so that the threads do not fall asleep between them.
+pub fn shared<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    match &*POOL {
+        Some(pool) if !is_in_a_pool() => pool.install(work),
+        _ => work(),
+    }
+}
+
+fn is_in_a_pool() -> bool {
+    rayon::current_thread_index().is_some()
+}
+
 /// The results are in order.
 pub fn each<T: Send>(count: usize, work: impl Fn(usize) -> T + Send + Sync) -> Vec<T> {
-    match &*POOL {
-        _ if rayon::current_thread_index().is_some() => {
-            (0..count).into_par_iter().map(work).collect()
-        }
-        Some(pool) => pool.install(|| (0..count).into_par_iter().map(work).collect()),
-        None => (0..count).map(work).collect(),
-    }
+    shared(|| match is_in_a_pool() {
+        true => (0..count).into_par_iter().map(work).collect(),
+        false => (0..count).map(work).collect(),
+    })
 }
 
 pub fn both<A: Send, B: Send>(
     a: impl FnOnce() -> A + Send,
     b: impl FnOnce() -> B + Send,
 ) -> (A, B) {
-    match &*POOL {
-        _ if rayon::current_thread_index().is_some() => rayon::join(a, b),
-        Some(pool) => pool.join(a, b),
-        None => (a(), b()),
-    }
-}
-
-/// No reader need wait for thousands of loops to be freed.
-pub fn drop_later(spent: impl Send + 'static) {
-    // Large work keeps its slot until its memory is free again.
-    if let (Some(pool), None) = (&*POOL, rayon::current_thread_index()) {
-        pool.spawn(move || drop(spent));
-    }
+    shared(|| match is_in_a_pool() {
+        true => rayon::join(a, b),
+        false => (a(), b()),
+    })
 }
 
 /// polars would start a thread for every core, which a login node forbids,

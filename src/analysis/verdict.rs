@@ -83,9 +83,24 @@ pub enum Clock {
     ProfiledTime,
 }
 
+impl Verdict {
+    /// As in JSON.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Baseline => "baseline",
+            Self::Faster => "faster",
+            Self::Slower => "slower",
+            Self::Same => "same",
+            Self::Unclear => "unclear",
+            Self::Absent => "absent",
+            Self::NotComparable => "not_comparable",
+        }
+    }
+}
+
 impl std::fmt::Display for Verdict {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.serialize(f)
+        f.write_str(self.name())
     }
 }
 
@@ -203,7 +218,7 @@ impl Judgement {
         match (self.verdict, self.speedup) {
             (Verdict::Faster, Some(ratio)) => times(ratio) + " faster",
             (Verdict::Slower, Some(ratio)) => times(1.0 / ratio) + " slower",
-            (verdict, _) => verdict.to_string().replace('_', " "),
+            (verdict, _) => verdict.name().replace('_', " "),
         }
     }
 
@@ -217,20 +232,6 @@ impl Judgement {
             }
             _ => Some(self.summary()),
         }
-    }
-
-    /// The interval and what it rests on, as a sentence.
-    pub fn interval_text(&self) -> Option<String> {
-        let low = times(self.speedup_low?);
-        let evidence = match self.evidence? {
-            Evidence::SingleRun => "single run",
-            Evidence::Repeats => "repeats, not interleaved",
-            Evidence::InterleavedRepeats => "interleaved repeats",
-        };
-        Some(match self.speedup_high.map(times) {
-            Some(high) => ["Speedup ", &low, " to ", &high, " (", evidence, ")."].concat(),
-            None => format!("Speedup at least {low} ({evidence})."),
-        })
     }
 }
 

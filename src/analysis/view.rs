@@ -75,6 +75,7 @@ pub struct RunGroup<'a> {
 }
 
 impl View {
+    /// To a comparison as it was made, with its rows hottest first.
     pub fn apply(&self, comparison: &mut Comparison) {
         let words: Vec<String> = self
             .filter
@@ -99,6 +100,12 @@ impl View {
                 words.iter().all(|word| text.contains(word))
             });
         }
+        if self.sort != Sort::Time {
+            self.order(comparison);
+        }
+    }
+
+    pub(super) fn order(&self, comparison: &mut Comparison) {
         let baseline = comparison.baseline_index;
         if self.sort == Sort::Name {
             let name = |row: &Row| row.file.map(|file| base_name(file).to_lowercase());

@@ -1,62 +1,21 @@
 //! Figures as people read them, the same in pages, terminals and sentences.
 
-/// What `{:.decimals$}` prints, several times faster. A large page has 60,000 figures.
-pub fn fixed(value: f64, decimals: usize) -> String {
-    let scale = [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6].get(decimals);
-    let scaled = value * scale.unwrap_or(&f64::NAN);
-    let mut left = (scaled + 0.5) as u64;
-    // Near a tie, the error of that product could decide.
-    let is_clear =
-        value.is_sign_positive() && scaled < 1e9 && (scaled - left as f64).abs() < 0.4999;
-    if !is_clear {
-        return format!("{value:.decimals$}");
-    }
-    let mut letters = [b'.'; 12];
-    let point = letters.len() - 1 - decimals;
-    let mut first = letters.len();
-    while left > 0 || first > point - usize::from(decimals > 0) {
-        first -= 1;
-        if first != point || decimals == 0 {
-            letters[first] = b'0' + (left % 10) as u8;
-            left /= 10;
-        }
-    }
-    // With room for a unit.
-    let mut text = String::with_capacity(24);
-    text.extend(letters[first..].iter().map(|&letter| char::from(letter)));
-    text
-}
+use super::rounded::Rounded;
 
-/// Three significant digits, without an exponent for everyday sizes.
 pub fn three_digits(value: f64) -> String {
-    match value.abs() {
-        0.0 => "0".to_owned(),
-        size if !(1e-4..1e9).contains(&size) => format!("{value:.2e}"),
-        size => {
-            // 9.996 rounds up to 10.0, which has one decimal fewer.
-            let above = |power: &&f64| **power > size * 1.0005;
-            let decimals = [1e2, 1e1, 1e0, 1e-1, 1e-2, 1e-3]
-                .iter()
-                .take_while(above)
-                .count();
-            fixed(value, decimals)
-        }
-    }
+    Rounded::three_digits(value).to_string()
 }
 
-/// A time with its unit, never with more digits than a file with this `step` holds.
 pub fn seconds(value: f64, step: f64) -> String {
-    let size = value.abs();
-    if step >= 1e-3 && size < step * 1000.0 {
-        let decimals = (-step.log10()).round().max(0.0) as usize;
-        return fixed(value, decimals) + " s";
-    }
-    match size {
-        0.0 => "0 s".to_owned(),
-        0.0999.. => three_digits(value) + " s",
-        0.000_999.. => three_digits(value * 1e3) + " ms",
-        _ => three_digits(value * 1e6) + " µs",
-    }
+    Rounded::seconds(value, step).to_string()
+}
+
+pub fn large(count: f64) -> String {
+    Rounded::large(count).to_string()
+}
+
+pub fn times(ratio: f64) -> String {
+    Rounded::times(ratio).to_string()
 }
 
 /// A size in binary units.
@@ -72,17 +31,6 @@ pub fn bytes(size: f64) -> String {
         "{figure} {}",
         ["B", "KiB", "MiB", "GiB", "TiB"][power as usize]
     )
-}
-
-/// A count: 731, 12.3 k, 4.10 G.
-pub fn large(count: f64) -> String {
-    if count < 9999.5 {
-        return format!("{count:.0}");
-    }
-    // 999,600 rounds up to 1.00 M.
-    let power = ((count * 1.0005).log10() / 3.0).floor().min(6.0);
-    let prefix = ["", "k", "M", "G", "T", "P", "E"][power as usize];
-    format!("{} {prefix}", three_digits(count / 1000f64.powf(power)))
 }
 
 /// A mean of whole things, without decimals that say nothing: 7, 2.5, 1000.
@@ -102,16 +50,6 @@ pub fn bandwidth(gb_per_s: f64) -> String {
         format!("{} GB/s", three_digits(gb_per_s))
     } else {
         format!("{} TB/s", three_digits(gb_per_s / 1e3))
-    }
-}
-
-/// A ratio: 1.08×, 2.5×, 22×.
-pub fn times(ratio: f64) -> String {
-    match ratio {
-        9.95.. => fixed(ratio, 0) + "×",
-        1.495.. => fixed(ratio, 1) + "×",
-        0.0995.. => fixed(ratio, 2) + "×",
-        _ => format!("{}×", three_digits(ratio)),
     }
 }
 
@@ -175,7 +113,8 @@ mod tests {
         let odd = [-0.0, -1.5, 999_999_999.7, f64::NAN, f64::INFINITY];
         for value in spread.chain(ties).chain(odd) {
             for decimals in 0..8 {
-                assert_eq!(fixed(value, decimals), format!("{value:.decimals$}"));
+                let printed = Rounded::fixed(value, decimals).to_string();
+ assert_eq!(printed, format!("{value:.decimals$}"));
             }
         }
     }

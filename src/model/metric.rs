@@ -1,6 +1,6 @@
 //! The one table of per-loop metrics. Pages, CSV, Parquet, the API and `--metric` all read it.
 
-use super::{Loop, figures};
+use super::{Loop, figures, rounded::Rounded};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 
 pub struct Definition {
@@ -277,21 +277,21 @@ impl Metric {
     }
 
     /// A value of these assembly loops together, with the marks that it needs.
-    pub fn text(self, value: f64, loops: &[&Loop], time_step_s: f64) -> String {
+    pub fn rounded(self, value: f64, loops: &[&Loop], time_step_s: f64) -> Rounded {
         let figure = match self.unit {
-            MetricUnit::Seconds => figures::seconds(value, time_step_s),
-            MetricUnit::PercentOfRun => figures::fixed(value, 2) + "%",
-            MetricUnit::PercentOfLoop => figures::fixed(value, 1) + "%",
-            MetricUnit::Rate => figures::three_digits(value),
-            MetricUnit::Count => figures::large(value),
+            MetricUnit::Seconds => Rounded::seconds(value, time_step_s),
+            MetricUnit::PercentOfRun => Rounded::fixed(value, 2).unit("%"),
+            MetricUnit::PercentOfLoop => Rounded::fixed(value, 1).unit("%"),
+            MetricUnit::Rate => Rounded::three_digits(value),
+            MetricUnit::Count => Rounded::large(value),
         };
         if matches!(self.summing, Summing::UpperBound) && loops.len() > 1 {
-            format!("≤ {figure}")
+            figure.marked("≤ ")
         } else if loops
             .first()
             .is_some_and(|hottest| (self.is_derived)(hottest))
         {
-            format!("≈ {figure}")
+            figure.marked("≈ ")
         } else {
             figure
         }

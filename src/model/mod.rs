@@ -25,6 +25,7 @@ pub mod node;
 pub mod plan;
 pub mod ranks;
 pub mod remark;
+pub mod rounded;
 mod run;
 mod run_name;
 mod series;

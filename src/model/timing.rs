@@ -183,13 +183,21 @@ pub fn median(samples: &[f64]) -> Option<f64> {
 /// Rounds to a number of significant digits, so that a sum prints as 6.52 and not
 /// 6.5200000000000005.
 pub fn significant(value: f64, digits: i32) -> f64 {
-    let magnitude = value.abs().log10().floor().clamp(-290.0, 290.0) as i32;
-    let scale = 10f64.powi(digits - 1 - magnitude);
-    if value == 0.0 || !value.is_finite() || scale < 1.0 {
-        value
-    } else {
-        (value * scale).round() / scale
+    const POWERS: [f64; 16] = [
+        1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
+    ];
+    let size = value.abs();
+    if size == 0.0 || !size.is_finite() {
+        return value;
     }
+    // A comparison rounds tens of thousands of figures, and a logarithm is slow.
+    let least = POWERS[digits as usize - 1];
+    let scale = match POWERS.get(POWERS.iter().filter(|it| size * *it < least).count()) {
+        _ if size >= 10.0 * least => return value,
+        Some(scale) => *scale,
+        None => 10f64.powi(digits - 1 - size.log10().floor().max(-290.0) as i32),
+    };
+    (value * scale).round() / scale
 }
 
 #[cfg(test)]

@@ -142,7 +142,7 @@ fn seconds(run: &ComparedRun, time_s: Option<f64>) -> String {
 }
 
 fn cell_text(row: &Row, cell: &Cell, run: &ComparedRun, metric: Metric) -> String {
-    let text = with_verdict(cell.text(metric, run), &cell.judgement, metric);
+    let text = with_verdict(cell.text(metric, run).to_string(), &cell.judgement, metric);
     let paired = match cell.paired_by {
         Some(PairedBy::Nearness) => Some("nearby line"),
         Some(PairedBy::Function) if row.line.is_some() => Some("by function"),

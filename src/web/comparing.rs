@@ -13,6 +13,7 @@ use crate::{
 use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};
 use std::sync::OnceLock;
+use tokio::sync::oneshot;
 
 /// The stored size of the runs of one comparison, with their assembly and source.
 const MOST_BYTES: u64 = 512 << 20;
@@ -93,9 +94,10 @@ impl CompareQuery {
             WebError::bad_request(format!("the baseline {baseline} is not among the runs"))
         })?;
         let slot = app.slot_for_runs(&ids).await?;
-        let packed = app.store.runs(&ids).await?;
-        let links = app.store.links(&packed[position].project).await?;
-        slot.run(move || {
+        let (packed, links) = tokio::try_join!(app.store.runs(&ids), app.store.links_of_run(baseline))?;
+        // No reader need wait for thousands of loops to be freed.
+        let (reply, answer) = oneshot::channel();
+        let compare = move || {
             let links: Vec<_> = links.into_iter().map(|stored| stored.item.link).collect();
             let runs = Vec::from_iter(packed.iter().map(|_| OnceLock::new()));
             let unpack = |index: usize| {
@@ -104,12 +106,13 @@ impl CompareQuery {
             };
             let study = Study::reading(packed.len(), unpack, position, &links)?;
             drop(packed);
-            let answer = present(&study, study.comparison());
-            drop(study);
-            threads::drop_later(runs);
-            answer
-        })
-        .await
+            reply.send(present(&study, study.comparison())).ok();
+            Ok(())
+        };
+        tokio::select! {
+            Ok(answer) = answer => answer,
+            Err(error) = slot.run(|| threads::shared(compare)) => Err(error),
+        }
     }
 }
 

@@ -62,7 +62,9 @@ fn difference(study: &Study, comparison: &Comparison, row: &Row, other: usize) -
         })
     };
     let mut versions = [version(comparison.baseline_index)?, version(other)?];
-    versions.sort_by(|a, b| a.ratio_pct.total_cmp(&b.ratio_pct));
+    if versions[0].ratio_pct > versions[1].ratio_pct {
+        versions.reverse();
+    }
     let [scalar, vector] = versions;
     let judged = &row.cells[other];
     // Two cells that were not judged against each other may not be one loop.

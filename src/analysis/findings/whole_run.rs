@@ -65,6 +65,9 @@ fn explain(
             .judged_times(comparison.baseline_index, index)?
             .saved_s()
             .abs();
+        if seconds < NOTABLE_SHARE * difference_s {
+            return None;
+        }
         let is_about_it = |it: &&Finding| {
             it.rows.contains(&row.key) && it.runs.contains(&base.id) && it.runs.contains(&run.id)
         };
@@ -164,10 +167,8 @@ pub fn single_loops(comparison: &Comparison, rows_by_run: &[Vec<&Row>]) -> Vec<F
         for row in &rows_by_run[index] {
             let judgement = &row.cells[index].judgement;
             let stands_out = judgement.is_change() && judgement.verdict != run.judgement.verdict;
-            let Some(times) = row
-                .judged_times(comparison.baseline_index, index)
-                .filter(|_| stands_out)
-            else {
+            let times = stands_out.then(|| row.judged_times(comparison.baseline_index, index));
+            let Some(times) = times.flatten() else {
                 continue;
             };
             let change_s = times.saved_s().abs();

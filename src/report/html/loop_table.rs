@@ -27,7 +27,9 @@ const FEWEST_ROWS: usize = 25;
 const MOST_ROWS: usize = 100;
 /// Each further request shows this many times the rows.
 const MORE: usize = 5;
-const ROWS_IN_A_PART: usize = 10;
+const ROWS_IN_A_PART: usize = 25;
+/// No user's text can hold it, since that is escaped.
+const PLACE_OF_ROWS: &str = "<!--rows-->";
 /// About what a cell takes of the page, with its detail.
 const CELL_BYTES: usize = 640;
 
@@ -142,12 +144,16 @@ impl<'a> LoopTable<'a> {
         (self.rows.len() < most).then(|| (self.rows.len().max(FEWEST_ROWS) * MORE).min(most))
     }
 
-    /// About the size of its HTML.
-    pub fn bytes(&self) -> usize {
-        self.rows.len() * self.order.len() * CELL_BYTES
+    /// The page that holds this table, in pieces. The rows are most of it, so they are rendered side
+    /// by side, and not copied into one text.
+    pub fn within(&self, page: &(impl Template + Sync)) -> askama::Result<Vec<String>> {
+        let (page, rows) = threads::both(|| page.render(), || self.rendered_rows());
+        let page = page?;
+        let (before, after) = page.split_once(PLACE_OF_ROWS).ok_or(askama::Error::Fmt)?;
+        let pieces = [vec![before.to_owned()], rows?, vec![after.to_owned()]];
+        Ok(pieces.into_iter().flatten().collect())
     }
 
-    /// In parts, side by side. The rows are most of the page.
     fn rendered_rows(&self) -> askama::Result<Vec<String>> {
         let first_open = self.first_open();
         let parts = Vec::from_iter(self.rows.chunks(ROWS_IN_A_PART));

@@ -103,5 +103,5 @@ pub fn render(
         note: sharing.note.trim(),
         setup: Setup::new(comparison, view),
     };
-    report.render()
+    Ok(report.table.within(&report)?.concat())
 }

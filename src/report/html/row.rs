@@ -11,11 +11,12 @@ use crate::{
         kernels::{self, Kernel},
         location,
         metric::Metric,
-        timing::significant,
+        rounded::Rounded, statistics::Evidence, timing::significant,
     },
     report::FRAGMENT_NOTE,
 };
 use askama::Template;
+use std::borrow::Cow;
 
 /// A run's page and the exports have the rest.
 const LOOPS_SHOWN: usize = 100;
@@ -43,13 +44,13 @@ impl<'a> Badge<'a> {
         }
     }
 
-    fn text(&self) -> Option<String> {
+    fn text(&self) -> Option<Cow<'static, str>> {
         // Most small loops are within the noise. Words for each would drown the verdicts that matter.
         if self.judgement.verdict == Verdict::Unclear && !self.judgement.is_doubted() {
             let band = 1.0 / WIDE_BAND..=WIDE_BAND;
             let is_close = self.judgement.speedup.is_some_and(|it| band.contains(&it));
             return (self.metric == Metric::TIME)
-                .then(|| if is_close { "≈" } else { "?" }.to_owned());
+                .then(|| if is_close { "≈" } else { "?" }.into());
         }
         let sign = match self.judgement.verdict {
             Verdict::Faster => "▲ ",
@@ -58,7 +59,7 @@ impl<'a> Badge<'a> {
             Verdict::NotComparable => "⚠ ",
             _ => "? ",
         };
-        Some([sign, &self.judgement.summary_beside(self.metric)?].concat())
+        Some([sign, &self.judgement.summary_beside(self.metric)?].concat().into())
     }
 }
 
@@ -125,11 +126,27 @@ impl<'a> RowDetail<'a> {
     }
 }
 
-pub fn explanation(judgement: &Judgement) -> String {
-    match (&judgement.reason, judgement.interval_text()) {
-        (Some(reason), Some(interval)) => [reason, " ", &interval].concat(),
-        (Some(reason), None) => reason.to_string(),
-        (None, interval) => interval.unwrap_or_default(),
+/// A judgement's reason, its interval and what that rests on.
+#[derive(Template)]
+#[template(path = "explanation.html")]
+pub struct Explanation<'a> {
+    judgement: &'a Judgement,
+}
+
+pub fn explanation(judgement: &Judgement) -> Explanation<'_> {
+    Explanation { judgement }
+}
+
+impl Explanation<'_> {
+    /// Its two ends, and its evidence.
+    fn interval(&self) -> Option<(Rounded, Option<Rounded>, &'static str)> {
+        let evidence = match self.judgement.evidence? {
+            Evidence::SingleRun => "single run",
+            Evidence::Repeats => "repeats, not interleaved",
+            Evidence::InterleavedRepeats => "interleaved repeats",
+        };
+        let [low, high] = [self.judgement.speedup_low, self.judgement.speedup_high].map(|end| end.map(Rounded::times));
+        Some((low?, high, evidence))
     }
 }
 
@@ -145,14 +162,13 @@ pub fn pairing_note(cell: &Cell) -> &'static str {
     }
 }
 
-/// All that there is to say of a cell.
+/// What there is to say of a cell beyond its judgement, each sentence after a space.
 fn notes(cell: &Cell, run: &ComparedRun, standing: &[&Kernel]) -> String {
-    let mut notes = explanation(&cell.judgement);
+    let mut notes = String::new();
     let mut add = |note: &str| {
-        if !notes.is_empty() && !note.is_empty() {
-            notes.push(' ');
+        if !note.is_empty() {
+            notes.extend([" ", note]);
         }
-        notes.push_str(note);
     };
     add(pairing_note(cell));
     add(&estimates(cell, run));
@@ -221,6 +237,9 @@ fn implied_bandwidth(cell: &Cell, standing: &[&Kernel]) -> Option<String> {
 
 /// Its place, where that is not the row's.
 fn other_place(asm: &Loop, row: &Row) -> Option<String> {
+    if asm.regions.is_empty() && asm.line == row.line {
+        return None;
+    }
     asm.head()
         .filter(|(_, line)| Some(*line) != row.line)
         .map(|(file, line)| location(base_name(file), Some(line)))

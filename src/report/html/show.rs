@@ -2,8 +2,10 @@
 
 use crate::model::{
     Labels, Loop, figures,
-    metric::{Metric, MetricUnit},
+    metric::{Metric, MetricUnit}, rounded::Rounded,
 };
+use askama::{FastWritable, Values};
+use std::fmt;
 
 const NOTHING: &str = "–";
 /// Longer values, like compiler command lines, are left to the run's own page.
@@ -29,6 +31,12 @@ impl<T, H: Held<T>> Held<T> for &H {
     }
 }
 
+impl FastWritable for Rounded {
+    fn write_into(&self, out: &mut dyn fmt::Write, _: &dyn Values) -> askama::Result<()> {
+        Ok(self.write_to(out)?)
+    }
+}
+
 fn nothing() -> String {
     NOTHING.into()
 }
@@ -44,24 +52,22 @@ pub fn seconds(value: impl Held<Option<f64>>, step: impl Held<f64>) -> String {
 }
 
 /// One assembly loop's figure, with its marks.
-pub fn metric(metric: &Metric, asm: &Loop, step: impl Held<f64>) -> String {
+pub fn metric(metric: &Metric, asm: &Loop, step: impl Held<f64>) -> Rounded {
     if metric.unit == MetricUnit::PercentOfLoop {
         // Unlike a cell's weighted mean, it is exact.
         return percent(metric.of(asm));
     }
-    metric
-        .of(asm)
-        .map_or_else(nothing, |value| metric.text(value, &[asm], step.get()))
+    let rounded = |value| metric.rounded(value, &[asm], step.get());
+    metric.of(asm).map_or(Rounded::ABSENT, rounded)
 }
 
 pub fn bytes(size: impl Held<u64>) -> String {
     figures::bytes(size.get() as f64)
 }
 
-pub fn percent(value: impl Held<Option<f64>>) -> String {
-    value
-        .get()
-        .map_or_else(nothing, |value| figures::fixed(value, 2) + "%")
+pub fn percent(value: impl Held<Option<f64>>) -> Rounded {
+    let rounded = |value| Rounded::fixed(value, 2).unit("%");
+    value.get().map_or(Rounded::ABSENT, rounded)
 }
 
 pub fn figure(value: impl Held<Option<f64>>) -> String {
@@ -118,8 +124,8 @@ pub fn label_lines(labels: &Labels) -> String {
 }
 
 /// A bar's length in percent.
-pub fn share(value: impl Held<Option<f64>>, full: impl Held<f64>) -> String {
+pub fn share(value: impl Held<Option<f64>>, full: impl Held<f64>) -> Rounded {
     let full = full.get();
     let value = value.get().filter(|_| full > 0.0);
-    figures::fixed(value.map_or(0.0, |it| (it / full * 100.0).min(100.0)), 1)
+    Rounded::fixed(value.map_or(0.0, |it| (it / full * 100.0).min(100.0)), 1)
 }

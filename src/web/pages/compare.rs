@@ -21,12 +21,13 @@ use crate::{
 };
 use askama::Template;
 use axum::{
-    extract::State,
+    body::Body, extract::State, http::header,
     response::{Html, IntoResponse, Response},
 };
 use clap::ValueEnum;
+use futures_util::stream;
 use serde::Deserialize;
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, convert::Infallible};
 
 #[derive(Deserialize)]
 pub struct Unfolding {
@@ -74,19 +75,14 @@ pub async fn show(
         return Ok(page.go_to(&format!("/compare?runs={ids}")));
     }
     let audience = allowed.viewer.audience();
-    let origin = match app
-        .store
-        .job_of_run(first)
-        .await?
-        .and_then(|job| job.origin)
-    {
+    let (job, links) = tokio::try_join!(
+        app.store.job_of_run(first),
+        app.store.links_of_run(query.baseline.unwrap_or(first))
+    )?;
+    let origin = match job.and_then(|job| job.origin) {
         Some(origin) => OriginLoop::load(&app, audience, origin).await?,
         None => None,
     };
-    let links = app
-        .store
-        .links_of_run(query.baseline.unwrap_or(first))
-        .await?;
     let asked = query.clone();
     let present = move |study: &Study, mut comparison: Comparison| {
         let tabs = Tabs::new(&page, &query, &comparison, None);
@@ -138,12 +134,16 @@ pub async fn show(
             comparison,
             links,
         };
-        // A text that grows to megabytes is copied again and again.
-        let mut html = String::with_capacity(page.table.bytes() + ComparePage::SIZE_HINT);
-        page.render_into(&mut html).map_err(anyhow::Error::new)?;
-        Ok(Html(html).into_response())
+        let pieces = page.table.within(&page).map_err(anyhow::Error::new)?;
+        Ok(html_in_pieces(pieces))
     };
     asked.answer(&app, audience, present).await
+}
+
+fn html_in_pieces(pieces: Vec<String>) -> Response {
+    let length: usize = pieces.iter().map(String::len).sum();
+    let body = Body::from_stream(stream::iter(pieces.into_iter().map(Ok::<_, Infallible>)));
+    ([(header::CONTENT_LENGTH, length)], Html(body)).into_response()
 }
 
 /// One choice of a `<select>`.

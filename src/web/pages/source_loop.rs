@@ -170,7 +170,7 @@ fn bars(comparison: &Comparison, row: &Row, metric: Metric) -> Option<Chart> {
         if cell.is_fragment() {
             "not comparable".into()
         } else {
-            cell.text(metric, run)
+            cell.text(metric, run).to_string()
         }
     };
     let texts: Vec<String> = comparison

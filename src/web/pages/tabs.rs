@@ -82,13 +82,7 @@ impl Tabs {
         {
             views.push(tab("Scaling", "/compare/scaling", &plain));
         }
-        let any_loop = |test: fn(&Loop) -> bool| {
-            comparison
-                .rows
-                .iter()
-                .any(|row| row.cells.loops().any(test))
-        };
-        if any_loop(|asm| asm.flops.get().is_some()) {
+        if comparison.runs.iter().any(|run| run.has_counts) {
             views.push(tab(
                 "Roofline",
                 "/roofline",
@@ -105,7 +99,7 @@ impl Tabs {
             exports: Vec::new(),
             share_address: format!("{}/api/v1/compare", page.base),
             share_fields: Vec::new(),
-            has_source: any_loop(|asm| asm.source.is_some()),
+            has_source: comparison.runs.iter().any(|run| run.has_source),
         };
         tabs.with_exports_of(page, &asked)
     }
