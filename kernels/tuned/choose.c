@@ -3,11 +3,13 @@
 
 #include <stdio.h>
 
-enum { ROUNDS = 3 };
+enum { ROUNDS = 5 };
 /* A short product is repeated, since one call would be lost in the clock's noise. */
 static const double SHORTEST_TIMING_S = 2e-3;
 /* A challenger must be this much faster, or repeats of a run would choose differently by chance. */
 static const double MARGIN = 1.015;
+/* Two rounds that are both won or lost by this much decide. */
+static const double CLEAR = 1.15;
 
 typedef struct {
     const Csr *a;
@@ -33,7 +35,7 @@ static Part as_rows(const Csr *a, Range rows) {
     return part;
 }
 
-static Part *pack(const Trial *t, Format format) {
+static Part *pack(const Trial *t, Format format, size_t streams) {
     Part *parts = allocate((size_t)omp_get_max_threads(), sizeof(Part));
 #pragma omp parallel
     {
@@ -42,7 +44,7 @@ static Part *pack(const Trial *t, Format format) {
         if (format == ROWS)
             *own = as_rows(t->a, rows);
         else
-            *own = format == COLUMNS ? pack_columns(t->a, rows) : pack_slots(t->a, rows, format);
+            *own = format == COLUMNS ? pack_columns(t->a, rows) : pack_slots(t->a, rows, format, streams);
     }
     return parts;
 }
@@ -72,19 +74,22 @@ static void check(const Trial *t) {
     }
 }
 
-/* They take turns, and the least time of each counts: a disturbance only ever adds time. */
+/* The majority of rounds decides. Only times that follow each other compare, since a shared machine drifts. */
 static int is_faster(const Trial *t, Way challenger, Way holder) {
     unwritten(t->y, t->a->rows);
-    double challenger_s = time_s(t, challenger, t->y), holder_s = HUGE_VAL;
+    time_s(t, challenger, t->y);
     check(t);
-    for (int round = 0; round < ROUNDS; round++) {
-        holder_s = fmin(holder_s, time_s(t, holder, t->y));
-        challenger_s = fmin(challenger_s, time_s(t, challenger, t->y));
-        const int is_clear = round > 0 && fmax(challenger_s, holder_s) > 1.2 * fmin(challenger_s, holder_s);
-        if (is_clear)
+    int won = 0, lost = 0, clearly = 0;
+    while (won <= ROUNDS / 2 && lost <= ROUNDS / 2) {
+        const double holder_s = time_s(t, holder, t->y);
+        const double gain = holder_s / time_s(t, challenger, t->y);
+        won += gain > MARGIN;
+        lost += !(gain > MARGIN);
+        clearly += gain > CLEAR || gain < 1 / CLEAR;
+        if (clearly == 2 && (won == 0 || lost == 0))
             break;
     }
-    return challenger_s * MARGIN < holder_s;
+    return won > lost;
 }
 
 static Way with_best_habits(const Trial *t, Part *parts, int habits) {
@@ -95,6 +100,13 @@ static Way with_best_habits(const Trial *t, Part *parts, int habits) {
             best = changed;
     }
     return best;
+}
+
+/* It is meant for matrices far beyond the caches, so its stores bypass them unless that proves slower. */
+static Way in_one_stream(const Trial *t, Way way, int habits) {
+    const Way cached = {pack(t, way.parts->format, 1), (way.habits & GATHERING) | PREFETCHING | ONE_STREAM};
+    const Way bypassing = {cached.parts, cached.habits | BYPASSING};
+    return !(habits & BYPASSING) || is_faster(t, cached, bypassing) ? cached : bypassing;
 }
 
 /* The loser's memory is given back. */
@@ -116,25 +128,28 @@ Part *pack_fastest(const Csr *a, Split split, Product *product, int habits) {
     Trial t = {a, split, product, seeded_by_column(a, split, 11), NULL, NULL, 1};
     t.y = allocate_by_row(a, split, sizeof(double));
     t.plain_y = allocate_by_row(a, split, sizeof(double));
-    Way best = {pack(&t, ROWS), 0};
+    Way best = {pack(&t, ROWS, 1), 0};
     while (time_s(&t, best, t.plain_y) < SHORTEST_TIMING_S)
         t.calls *= 2;
 
-    Part *diagonals = pack(&t, DIAGONALS);
+    Part *diagonals = pack(&t, DIAGONALS, STREAMS);
     const double share = share_on_diagonals(a, diagonals);
     const int has_gathers = share < 0.97;
     best = faster_of(&t, with_best_habits(&t, diagonals, has_gathers ? habits : habits & ~GATHERING), best);
     /* The other formats are for entries that lie on no diagonal. If nearly none does, bundles were just tried. */
     if (share > 0.02 && share < 0.9 && has_room(2 * csr_bytes(a)))
-        best = faster_of(&t, with_best_habits(&t, pack(&t, BUNDLES), habits), best);
+        best = faster_of(&t, with_best_habits(&t, pack(&t, BUNDLES, STREAMS), habits), best);
     if (share < 0.5 && has_room(2 * csr_bytes(a)))
-        best = faster_of(&t, with_best_habits(&t, pack(&t, COLUMNS), habits & ~GATHERING), best);
+        best = faster_of(&t, with_best_habits(&t, pack(&t, COLUMNS, 1), habits & ~GATHERING), best);
+    const Format format = best.parts->format;
+    if ((format == DIAGONALS || format == BUNDLES) && has_room(2 * csr_bytes(a)))
+        best = faster_of(&t, in_one_stream(&t, best, habits), best);
     adopt(best);
 
     static const char *const FORMATS[] = {"rows", "diagonals", "bundles", "columns"};
-    snprintf(tuned_choice, sizeof tuned_choice, "%s%s%s%s", FORMATS[best.parts->format],
+    snprintf(tuned_choice, sizeof tuned_choice, "%s%s%s%s%s", FORMATS[format],
         best.habits & PREFETCHING ? "+prefetch" : "", best.habits & GATHERING ? "+gather" : "",
-        best.habits & BYPASSING ? "+bypass" : "");
+        best.habits & BYPASSING ? "+bypass" : "", best.habits & ONE_STREAM ? "+stream" : "");
     return best.parts;
 }
 

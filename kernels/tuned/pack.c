@@ -26,7 +26,7 @@ typedef struct {
     const Csr *a;
     Part part;
     int is_filling;
-    size_t values[STREAMS], shape_words, shapes, chunks, windows, bundles, narrows, wides;
+    size_t streams, values[STREAMS], shape_words, shapes, chunks, windows, bundles, narrows, wides;
     uint32_t recent[RECENT_SHAPES];
     Tally *table;
     /* The entries of the window that lie on no diagonal, and their pieces before and after sorting. */
@@ -45,12 +45,13 @@ static Tally *tally(Packer *p, Index chunk, int32_t offset) {
 }
 
 static double *slot_values(Packer *p, size_t slot) {
-    return p->part.value[slot % STREAMS] + p->values[slot % STREAMS] + slot / STREAMS * LANES;
+    const size_t stream = p->streams == 1 ? 0 : slot % STREAMS, turn = p->streams == 1 ? slot : slot / STREAMS;
+    return p->part.value[stream] + p->values[stream] + turn * LANES;
 }
 
 static void close_slots(Packer *p, size_t slots) {
-    for (size_t stream = 0; stream < STREAMS; stream++)
-        p->values[stream] += (slots + STREAMS - 1 - stream) / STREAMS * LANES;
+    for (size_t stream = 0; stream < p->streams; stream++)
+        p->values[stream] += (slots + p->streams - 1 - stream) / p->streams * LANES;
 }
 
 /* All eight loads of a slot must lie within x. */
@@ -212,13 +213,13 @@ static void take_arrays(Packer *p) {
         p->part.value[at] = take(pages, p->values[at], sizeof(double));
 }
 
-Part pack_slots(const Csr *a, Range rows, Format format) {
+Part pack_slots(const Csr *a, Range rows, Format format, size_t streams) {
     size_t most = 0;
     for (Index window = rows.begin; window < rows.end; window += WINDOW) {
         const size_t count = (size_t)(a->start[at_most(window + WINDOW, rows.end)] - a->start[window]);
         most = count > most ? count : most;
     }
-    Packer p = {.a = a, .part = {.format = format, .rows = rows}};
+    Packer p = {.a = a, .part = {.format = format, .rows = rows}, .streams = streams};
     Pages scratch = {0};
     take_scratch(&p, &scratch, most);
     map_pages(&scratch);

@@ -22,6 +22,8 @@ typedef enum {
 
 /* How a format is read. Each pays on some processors and costs time on others. */
 enum { PREFETCHING = 1, GATHERING = 2, BYPASSING = 4, ALL_HABITS = 7 };
+/* Slots lie in one stream, which is asked for far ahead. It is read like a habit, but needs its own packing. */
+enum { ONE_STREAM = 8 };
 
 /* Eight pieces of rows. A lane without a piece adds its zeros to the spare sum at WINDOW. */
 typedef struct {
@@ -47,7 +49,7 @@ typedef struct {
     const Csr *a;
     /* Those of the current window. */
     double *sums;
-    /* Slots go to these in turn, because a core reads several streams faster than one. */
+    /* Slots go to these in turn, because many cores read several streams faster than one. */
     double *value[STREAMS];
 
     /* Each shape is a number of diagonals and then their offsets. Eight rows name theirs by its place. */
@@ -74,7 +76,7 @@ static inline Index at_most(Index value, Index limit) {
 }
 
 /* Each is called by the thread that will read the part, so that the pages lie near it. */
-Part pack_slots(const Csr *a, Range rows, Format format);
+Part pack_slots(const Csr *a, Range rows, Format format, size_t streams);
 Part pack_columns(const Csr *a, Range rows);
 
 /* y = A x for one thread's rows. */

@@ -12,21 +12,35 @@
 
 static const Part *parts;
 
-/* The hardware stops at the end of each page, so this asks 1 KiB ahead. */
+/* In bytes. The hardware's own prefetching stops at the end of each page. */
+enum { PAGE = 4096, AHEAD = 1024, AHEAD_IN_ONE_STREAM = 6144, PAGES_AHEAD = 8 * PAGE };
+
 COPIED void prefetch_beyond(const void *place, int habits) {
     if (habits & PREFETCHING)
-        __builtin_prefetch((const void *)((uintptr_t)place + 1024));
+        __builtin_prefetch((const void *)((uintptr_t)place + AHEAD));
 }
 
-COPIED Lanes next_values(Part *cursor, int stream, int habits) {
-    prefetch_beyond(cursor->value[stream], habits);
+/* One line of a page to come, so that its address is translated by the time that the stream gets there. */
+COPIED void prefetch_page(const Part *cursor, int habits) {
+    if (habits & ONE_STREAM)
+        __builtin_prefetch((const void *)(((uintptr_t)cursor->value[0] + PAGES_AHEAD) / PAGE * PAGE), 0, 2);
+}
+
+COPIED Lanes next_values(Part *cursor, int turn, int habits) {
+    const int stream = habits & ONE_STREAM ? 0 : turn;
+    const double *values = cursor->value[stream];
+    if (habits & ONE_STREAM)
+        __builtin_prefetch((const void *)((uintptr_t)values + AHEAD_IN_ONE_STREAM));
+    else
+        prefetch_beyond(values, habits);
     cursor->value[stream] += LANES;
-    return load(cursor->value[stream] - LANES);
+    return load(values);
 }
 
 /* Adds up slots from the four streams in turn. Two sums, because one would wait for its own last addition. */
 #define ADD_SLOTS(slots, next_x) \
     _Static_assert(STREAMS == 4, "the loop is unrolled for four streams"); \
+    prefetch_page(cursor, habits); \
     Lanes even = zeros(), odd = zeros(); \
     for (; slots >= STREAMS; slots -= STREAMS) { \
         even = add_product(even, next_values(cursor, 0, habits), next_x); \
@@ -137,6 +151,10 @@ static Index next_window(Part *cursor, Index first, const double *restrict x) {
         by_columns(cursor, count, x, 0);
     else if (cursor->format == COLUMNS)
         by_columns(cursor, count, x, PREFETCHING);
+    else if (cursor->habits & ONE_STREAM && habits & GATHERING)
+        by_slots(cursor, first, count, x, ONE_STREAM | PREFETCHING | GATHERING);
+    else if (cursor->habits & ONE_STREAM)
+        by_slots(cursor, first, count, x, ONE_STREAM | PREFETCHING);
     else if (habits == 0)
         by_slots(cursor, first, count, x, 0);
     else if (habits == PREFETCHING)
