@@ -104,7 +104,8 @@ static Way with_best_habits(const Trial *t, Part *parts, int habits) {
 
 /* It is meant for matrices far beyond the caches, so its stores bypass them unless that proves slower. */
 static Way in_one_stream(const Trial *t, Way way, int habits) {
-    const Way cached = {pack(t, way.parts->format, 1), (way.habits & GATHERING) | PREFETCHING | ONE_STREAM};
+    const Format format = way.parts->format == BUNDLES ? BUNDLES : DIAGONALS;
+    const Way cached = {pack(t, format, 1), (way.habits & GATHERING) | PREFETCHING | ONE_STREAM};
     const Way bypassing = {cached.parts, cached.habits | BYPASSING};
     return !(habits & BYPASSING) || is_faster(t, cached, bypassing) ? cached : bypassing;
 }
@@ -141,13 +142,12 @@ Part *pack_fastest(const Csr *a, Split split, Product *product, int habits) {
         best = faster_of(&t, with_best_habits(&t, pack(&t, BUNDLES, STREAMS), habits), best);
     if (share < 0.5 && has_room(2 * csr_bytes(a)))
         best = faster_of(&t, with_best_habits(&t, pack(&t, COLUMNS, 1), habits & ~GATHERING), best);
-    const Format format = best.parts->format;
-    if ((format == DIAGONALS || format == BUNDLES) && has_room(2 * csr_bytes(a)))
+    if (best.parts->format != COLUMNS && has_room(2 * csr_bytes(a)))
         best = faster_of(&t, in_one_stream(&t, best, habits), best);
     adopt(best);
 
     static const char *const FORMATS[] = {"rows", "diagonals", "bundles", "columns"};
-    snprintf(tuned_choice, sizeof tuned_choice, "%s%s%s%s%s", FORMATS[format],
+    snprintf(tuned_choice, sizeof tuned_choice, "%s%s%s%s%s", FORMATS[best.parts->format],
         best.habits & PREFETCHING ? "+prefetch" : "", best.habits & GATHERING ? "+gather" : "",
         best.habits & BYPASSING ? "+bypass" : "", best.habits & ONE_STREAM ? "+stream" : "");
     return best.parts;

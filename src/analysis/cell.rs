@@ -4,7 +4,8 @@
 use super::{ComparedRun, Judgement, NestTimes, PairedBy, standing::Standing};
 use crate::model::{
     Loop, RunId,
-    metric::{Metric, MetricValues}, rounded::Rounded,
+    metric::{Metric, MetricValues},
+    rounded::Rounded,
 };
 use serde::{Serialize, Serializer};
 use std::{fmt, sync::Arc};
@@ -94,7 +95,13 @@ impl<'a> std::ops::Deref for CellLoops<'a> {
 
 impl<'a> Cell<'a> {
     pub(super) fn absent(run: RunId, judgement: Judgement) -> Self {
-        Self::new(run, judgement, CellLoops::Any(Vec::new()), MetricValues::default(), false)
+        Self::new(
+            run,
+            judgement,
+            CellLoops::Any(Vec::new()),
+            MetricValues::default(),
+            false,
+        )
     }
 
     pub(super) fn new(
@@ -137,7 +144,9 @@ impl<'a> Cell<'a> {
             let Some(value) = self.figure(metric).even_if_fragment() else {
                 return Rounded::ABSENT.write_to(f);
             };
-            metric.rounded(value, &self.loops, run.time_step_s).write_to(f)?;
+            metric
+                .rounded(value, &self.loops, run.time_step_s)
+                .write_to(f)?;
             if metric == Metric::VEC_LEN_USE && run.has_other_vectors {
                 write!(f, " of {}", run.vector_length())?;
             }

@@ -2,7 +2,7 @@
 
 use super::{Cell, Cells, Clock, Figure, Finding, Judgement, OutsideModule, ReasonKind};
 use crate::model::{
-    Ending, Labels, RunId, base_name,
+    Ending, Labels, Loop, RunId, base_name,
     ceilings::Ceilings,
     configuration::Configuration,
     link::Link,
@@ -324,6 +324,13 @@ impl Row<'_> {
         let is_mpis_own =
             self.module.is_some_and(is_mpi) && self.cells.loops().any(|asm| asm.by_rank.is_some());
         !is_mpis_own && (self.is_placed() || shares.all(|share| share >= coverage_pct))
+    }
+
+    /// Many repeats each catch a sample in some other loop of the loader or the shell.
+    pub fn is_rarely_sampled(&self) -> bool {
+        let is_rare = |asm: &Loop| asm.samples_s.len() > 1 && asm.wall_time_s == Some(0.0);
+        let tells_something = |cell: &Cell| cell.judgement.is_change() || cell.nest.is_some();
+        self.cells.loops().all(is_rare) && !self.cells.listed().any(|(_, it)| tells_something(it))
     }
 
     /// `None` where a run's cell cannot be held against the baseline's. Two cells that compare are

@@ -13,6 +13,7 @@ use super::{
 use crate::model::{Run, api::Stored, link::Link, timing::significant};
 use std::{
     collections::HashMap,
+    convert::Infallible,
     sync::{Arc, Mutex, PoisonError},
 };
 
@@ -30,8 +31,9 @@ pub struct Study<'a> {
 impl<'a> Study<'a> {
     /// `baseline` indexes `runs`.
     pub fn new(stored: &'a [Stored<Run>], baseline: usize, links: &'a [Link]) -> Self {
-        let studied = |index| StudiedRun::of(&stored[index], links);
-        Self::of_studied(threads::each(stored.len(), studied), baseline)
+        let read = |index| Ok::<_, Infallible>(&stored[index]);
+        let Ok(study) = Self::reading(stored.len(), read, baseline, links);
+        study
     }
 
     /// Each run is studied by the thread that has read it, while it lies in that core's cache.

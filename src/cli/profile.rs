@@ -364,7 +364,8 @@ fn summarise(run: &Run) {
         let function = shortened(function, MOST_FUNCTION_CHARS);
         let title = printable(&format!("{}  {function}", base_name(&location)));
         let rate = asm.gflops.filter(|rate| *rate > 0.0);
-        let rate = rate.map(|rate| format!("  {} GFLOP/s", Metric::GFLOPS.rounded(rate, &[asm], 0.0)));
+        let rate =
+            rate.map(|rate| format!("  {} GFLOP/s", Metric::GFLOPS.rounded(rate, &[asm], 0.0)));
         let title = title + &rate.unwrap_or_default();
         eprintln!("{:6.1}%  {title}", asm.coverage_pct.unwrap_or(0.0));
     }

@@ -2,6 +2,8 @@
 
 use super::rounded::Rounded;
 
+// These four are for sentences. `Rounded` says what they print.
+
 pub fn three_digits(value: f64) -> String {
     Rounded::three_digits(value).to_string()
 }
@@ -114,7 +116,7 @@ mod tests {
         for value in spread.chain(ties).chain(odd) {
             for decimals in 0..8 {
                 let printed = Rounded::fixed(value, decimals).to_string();
- assert_eq!(printed, format!("{value:.decimals$}"));
+                assert_eq!(printed, format!("{value:.decimals$}"));
             }
         }
     }

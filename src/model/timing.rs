@@ -204,6 +204,19 @@ pub fn significant(value: f64, digits: i32) -> f64 {
 mod tests {
     use super::*;
 
+    #[test]
+    fn significant_digits_are_counted_from_the_first_at_any_size() {
+        for exponent in -20..=2 {
+            let figure = |digits: &str| format!("{digits}e{exponent}").parse::<f64>().unwrap();
+            for (value, rounded) in [("1", "1"), ("1.23449", "1.234"), ("-9.99951", "-10")] {
+                let error = significant(figure(value), 4) / figure(rounded) - 1.0;
+                assert!(error.abs() < 1e-15, "{value}e{exponent}");
+            }
+        }
+        assert_eq!(significant(1.1 + 5.42, 12), 6.52);
+        assert_eq!(significant(123_456.7, 4), 123_456.7);
+    }
+
     fn run_of(figures: &[(f64, f64)]) -> Run {
         let loops = figures.iter().map(|&(time, coverage)| Loop {
             wall_time_s: Some(time),

@@ -2,7 +2,7 @@
 
 use crate::{
     analysis::{Cell, Clock, ComparedRun, Comparison, Judgement, PairedBy, ReasonKind, Row, View},
-    model::{Loop, figures::counted, metric::Metric},
+    model::{figures::counted, metric::Metric},
 };
 
 /// A loop that cannot pair gets a row of its own from this coverage on.
@@ -68,7 +68,7 @@ impl TextTable {
             .iter()
             .partition(|row| row.is_notable(NOTABLE_COVERAGE_PCT));
         let (idle, shown): (Vec<&Row>, Vec<&Row>) =
-            notable.into_iter().partition(|row| is_idle(row));
+            notable.into_iter().partition(|row| row.is_rarely_sampled());
         for row in shown {
             rows.push(line(&row.long_title(), &|index, run| {
                 cell_text(row, &row.cells[index], run, view.metric)
@@ -125,16 +125,6 @@ impl TextTable {
             notes,
         }
     }
-}
-
-/// Many repeats each catch a sample in some other loop of the loader or the shell.
-fn is_idle(row: &Row) -> bool {
-    let is_rare = |asm: &Loop| asm.samples_s.len() > 1 && asm.wall_time_s == Some(0.0);
-    row.cells.loops().all(is_rare)
-        && !row
-            .cells
-            .listed()
-            .any(|(_, cell)| cell.judgement.is_change() || cell.nest.is_some())
 }
 
 fn seconds(run: &ComparedRun, time_s: Option<f64>) -> String {

@@ -94,7 +94,8 @@ impl CompareQuery {
             WebError::bad_request(format!("the baseline {baseline} is not among the runs"))
         })?;
         let slot = app.slot_for_runs(&ids).await?;
-        let (packed, links) = tokio::try_join!(app.store.runs(&ids), app.store.links_of_run(baseline))?;
+        let (packed, links) =
+            tokio::try_join!(app.store.runs(&ids), app.store.links_of_run(baseline))?;
         // No reader need wait for thousands of loops to be freed.
         let (reply, answer) = oneshot::channel();
         let compare = move || {

@@ -284,7 +284,10 @@ fn wanted_rows(comparison: &Comparison, asked_for_more: bool) -> impl Fn(&Row) -
 
 fn is_notable(comparison: &Comparison, row: &Row) -> bool {
     let is_idle_runtime = || row.module.is_some_and(is_runtime) && is_tiny(comparison, row);
-    row.is_notable(NOTABLE_COVERAGE_PCT) && has_samples(row) && !is_idle_runtime()
+    row.is_notable(NOTABLE_COVERAGE_PCT)
+        && has_samples(row)
+        && !row.is_rarely_sampled()
+        && !is_idle_runtime()
 }
 
 /// Loops without a sample are listed for their counts, or for what lies in them.

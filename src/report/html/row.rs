@@ -11,7 +11,9 @@ use crate::{
         kernels::{self, Kernel},
         location,
         metric::Metric,
-        rounded::Rounded, statistics::Evidence, timing::significant,
+        rounded::Rounded,
+        statistics::Evidence,
+        timing::significant,
     },
     report::FRAGMENT_NOTE,
 };
@@ -49,8 +51,7 @@ impl<'a> Badge<'a> {
         if self.judgement.verdict == Verdict::Unclear && !self.judgement.is_doubted() {
             let band = 1.0 / WIDE_BAND..=WIDE_BAND;
             let is_close = self.judgement.speedup.is_some_and(|it| band.contains(&it));
-            return (self.metric == Metric::TIME)
-                .then(|| if is_close { "≈" } else { "?" }.into());
+            return (self.metric == Metric::TIME).then(|| if is_close { "≈" } else { "?" }.into());
         }
         let sign = match self.judgement.verdict {
             Verdict::Faster => "▲ ",
@@ -59,7 +60,11 @@ impl<'a> Badge<'a> {
             Verdict::NotComparable => "⚠ ",
             _ => "? ",
         };
-        Some([sign, &self.judgement.summary_beside(self.metric)?].concat().into())
+        Some(
+            [sign, &self.judgement.summary_beside(self.metric)?]
+                .concat()
+                .into(),
+        )
     }
 }
 
@@ -145,7 +150,8 @@ impl Explanation<'_> {
             Evidence::Repeats => "repeats, not interleaved",
             Evidence::InterleavedRepeats => "interleaved repeats",
         };
-        let [low, high] = [self.judgement.speedup_low, self.judgement.speedup_high].map(|end| end.map(Rounded::times));
+        let [low, high] = [self.judgement.speedup_low, self.judgement.speedup_high]
+            .map(|end| end.map(Rounded::times));
         Some((low?, high, evidence))
     }
 }

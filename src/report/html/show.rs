@@ -2,7 +2,8 @@
 
 use crate::model::{
     Labels, Loop, figures,
-    metric::{Metric, MetricUnit}, rounded::Rounded,
+    metric::{Metric, MetricUnit},
+    rounded::Rounded,
 };
 use askama::{FastWritable, Values};
 use std::fmt;

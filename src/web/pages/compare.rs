@@ -21,7 +21,9 @@ use crate::{
 };
 use askama::Template;
 use axum::{
-    body::Body, extract::State, http::header,
+    body::Body,
+    extract::State,
+    http::header,
     response::{Html, IntoResponse, Response},
 };
 use clap::ValueEnum;

@@ -3,7 +3,7 @@
 use super::{Page, history::HistoryQuery};
 use crate::{
     analysis::{Comparison, Row, grid::Axes},
-    model::{Loop, base_name, figures::shortened, location},
+    model::{base_name, figures::shortened, location},
     report::Format,
     web::{comparing::CompareQuery, error::Result, query},
 };

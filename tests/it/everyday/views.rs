@@ -170,3 +170,16 @@ fn a_long_name_and_a_phone_leave_room_for_the_rest() {
     });
     assert!(height < 70, "{height}");
 }
+
+#[test]
+fn a_loop_that_most_repeats_never_sampled_waits_among_the_further_rows() {
+    let asm = |file, samples_s: [f64; 3]| json!({"file": file, "line": 3, "samples_s": samples_s});
+    let cold = (0..30).map(|number| asm(format!("rtld{number}.c"), [0.0, 0.001, 0.0]));
+    let loops = Vec::from_iter(cold.chain([asm("hot.c".to_owned(), [1.0; 3])]));
+    let server = Server::start(&[]);
+    let runs = document([json!({"name": "app", "loops": loops})]);
+    server.upload("", runs).expect(201);
+    let titles = |path| server.get(path).select(".place code");
+    assert_eq!(titles("/compare?runs=1"), ["hot.c:3"]);
+    assert_eq!(titles("/compare?runs=1&limit=100").len(), 31);
+}
