@@ -95,6 +95,8 @@ pub fn at_the_limit(case: &Case) -> Option<Diagnosis> {
     let advice = match standing.kind {
         CeilingKind::Peak => "Only fewer flops or more cores will help.",
         CeilingKind::FirstCache => "Only fewer loads and stores will help.",
+        // Its data may lie in a faster cache, whose limit is far off.
+        CeilingKind::OuterCache if standing.is_assumed => return None,
         CeilingKind::OuterCache if case.pace?.waits_for_data() && !is_scalar(case.hot) => {
             "Only blocking it for a smaller cache, or fewer bytes, will help."
         }

@@ -17,7 +17,7 @@ use pace::Pace;
 
 /// With fewer samples, the cycles of an iteration are too vague to reason from.
 const FEWEST_SAMPLES: f64 = 20.0;
-/// One assembly loop speaks for its source loop from this share of the time on.
+/// One assembly loop speaks for its source loop if it and its copies have this share of the time.
 const MOST_OF_THE_TIME: f64 = 0.5;
 
 type Rule = fn(&Case) -> Option<Diagnosis>;
@@ -73,7 +73,10 @@ impl<'a> Case<'a> {
         let samples = hot.cpu_time_s().zip(run.sample_period_s);
         let repeats = hot.samples_s.len().max(1) as f64;
         let is_sampled = samples.is_some_and(|(s, period)| repeats * s / period >= FEWEST_SAMPLES);
-        let speaks_for_all = hot.wall_time_s >= Some(MOST_OF_THE_TIME * time_s);
+        let is_copy = |asm: &&&Loop| asm.mix == hot.mix && asm.strides == hot.strides;
+        let copies = cell.loops.iter().filter(is_copy);
+        let in_copies_s: f64 = copies.filter_map(|asm| asm.wall_time_s).sum();
+        let speaks_for_all = in_copies_s >= MOST_OF_THE_TIME * time_s;
         Some(Self {
             run,
             loops: &cell.loops,
