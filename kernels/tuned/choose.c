@@ -95,7 +95,7 @@ static int is_faster(const Trial *t, Way challenger, Way holder) {
 static Way with_best_habits(const Trial *t, Part *parts, int habits) {
     Way best = {parts, 0};
     for (int habit = 1; habit <= habits; habit *= 2) {
-        const Way changed = {parts, best.habits | habit};
+        const Way changed = {parts, best.habits | habit | (habit == NEARBY ? PREFETCHING : 0)};
         if (habits & habit && is_faster(t, changed, best))
             best = changed;
     }
@@ -141,15 +141,16 @@ Part *pack_fastest(const Csr *a, Split split, Product *product, int habits) {
     if (share > 0.02 && share < 0.9 && has_room(2 * csr_bytes(a)))
         best = faster_of(&t, with_best_habits(&t, pack(&t, BUNDLES, STREAMS), habits), best);
     if (share < 0.5 && has_room(2 * csr_bytes(a)))
-        best = faster_of(&t, with_best_habits(&t, pack(&t, COLUMNS, 1), habits & ~GATHERING), best);
+        best = faster_of(&t, with_best_habits(&t, pack(&t, COLUMNS, 1), habits & (PREFETCHING | BYPASSING)), best);
     if (best.parts->format != COLUMNS && has_room(2 * csr_bytes(a)))
         best = faster_of(&t, in_one_stream(&t, best, habits), best);
     adopt(best);
 
     static const char *const FORMATS[] = {"rows", "diagonals", "bundles", "columns"};
-    snprintf(tuned_choice, sizeof tuned_choice, "%s%s%s%s%s", FORMATS[best.parts->format],
-        best.habits & PREFETCHING ? "+prefetch" : "", best.habits & GATHERING ? "+gather" : "",
-        best.habits & BYPASSING ? "+bypass" : "", best.habits & ONE_STREAM ? "+stream" : "");
+    snprintf(tuned_choice, sizeof tuned_choice, "%s%s%s%s%s%s", FORMATS[best.parts->format],
+        best.habits & PREFETCHING ? "+prefetch" : "", best.habits & NEARBY ? "+near" : "",
+        best.habits & GATHERING ? "+gather" : "", best.habits & BYPASSING ? "+bypass" : "",
+        best.habits & ONE_STREAM ? "+stream" : "");
     return best.parts;
 }
 

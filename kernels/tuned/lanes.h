@@ -120,7 +120,7 @@ static inline void copy_past_caches(double *to, const double *from, size_t count
 #define finish_copies() _mm_sfence()
 
 #else
-enum { HABITS_OF_BUILD = PREFETCHING };
+enum { HABITS_OF_BUILD = PREFETCHING | NEARBY };
 #define GATHER_AT_ONCE GATHER
 #define copy_past_caches(to, from, count) memcpy(to, from, (count) * sizeof(double))
 #define finish_copies() ((void)0)

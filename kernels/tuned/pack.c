@@ -138,7 +138,7 @@ static void sort_pieces(Packer *p) {
         p->sorted[place[LONGEST_PIECE - p->piece[i].length]++] = p->piece[i];
 }
 
-static void pack_bundle(Packer *p, const Piece *piece, size_t lanes) {
+static void pack_bundle(Packer *p, const Piece *piece, size_t lanes, Window *window) {
     const Csr *a = p->a;
     Index low = a->columns, high = 0;
     for (size_t lane = 0; lane < lanes; lane++)
@@ -165,6 +165,8 @@ static void pack_bundle(Packer *p, const Piece *piece, size_t lanes) {
     if (p->is_filling)
         p->part.bundle[p->bundles] = bundle;
     p->bundles++;
+    window->bundles++;
+    window->highest_column = high > window->highest_column ? high : window->highest_column;
     close_slots(p, bundle.slots);
     *(bundle.is_wide ? &p->wides : &p->narrows) += (size_t)bundle.slots * LANES;
 }
@@ -184,10 +186,11 @@ static void pack_rows(Packer *p) {
             pack_chunk(p, window, chunk, at_most(chunk + LANES, end));
         p->part.on_diagonals += (double)(p->a->start[end] - p->a->start[window] - p->rests);
         sort_pieces(p);
+        Window packed = {0, 0};
         for (size_t first = 0; first < p->pieces; first += LANES)
-            pack_bundle(p, p->sorted + first, p->pieces - first < LANES ? p->pieces - first : LANES);
+            pack_bundle(p, p->sorted + first, p->pieces - first < LANES ? p->pieces - first : LANES, &packed);
         if (p->is_filling)
-            p->part.bundle_count[p->windows] = (uint32_t)((p->pieces + LANES - 1) / LANES);
+            p->part.window[p->windows] = packed;
         p->windows++;
     }
 }
@@ -205,7 +208,7 @@ static void take_arrays(Packer *p) {
     p->part.sums = take(pages, WINDOW + 1, sizeof(double));
     p->part.shapes = take(pages, p->shape_words, sizeof(int32_t));
     p->part.shape = take(pages, p->chunks, sizeof(uint32_t));
-    p->part.bundle_count = take(pages, p->windows, sizeof(uint32_t));
+    p->part.window = take(pages, p->windows, sizeof(Window));
     p->part.bundle = take(pages, p->bundles, sizeof(Bundle));
     p->part.narrow = take(pages, p->narrows, sizeof(uint16_t));
     p->part.wide = take(pages, p->wides, sizeof(uint32_t));
@@ -233,7 +236,8 @@ Part pack_slots(const Csr *a, Range rows, Format format, size_t streams) {
     pack_rows(&p);
     release_pages(&scratch);
 
-    p.part.bytes = (double)(4 * (p.shape_words + p.chunks + p.windows + p.wides) + 2 * p.narrows + sizeof(Bundle) * p.bundles);
+    p.part.bytes = (double)(4 * (p.shape_words + p.chunks + p.wides) + 2 * p.narrows + sizeof(Bundle) * p.bundles +
+        sizeof(Window) * p.windows);
     for (int at = 0; at < STREAMS; at++)
         p.part.bytes += 8.0 * (double)p.values[at];
     return p.part;

@@ -2,7 +2,7 @@
 #include "product.h"
 
 void convert_for_tuned(const Csr *a, Split split) {
-    convert_with(a, split, PREFETCHING | GATHERING);
+    convert_with(a, split, ALL_HABITS & ~BYPASSING);
 }
 
 void l1_jacobi(const Csr *a, const double *restrict norm, const double *restrict f, double omega,

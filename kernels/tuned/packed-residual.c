@@ -2,7 +2,7 @@
 #include "product.h"
 
 void convert_for_tuned(const Csr *a, Split split) {
-    convert_with(a, split, PREFETCHING | GATHERING);
+    convert_with(a, split, ALL_HABITS & ~BYPASSING);
 }
 
 void residual(const Csr *a, const double *restrict x, const double *restrict b, double *restrict y) {

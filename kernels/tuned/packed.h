@@ -20,10 +20,11 @@ typedef enum {
     COLUMNS,
 } Format;
 
-/* How a format is read. Each pays on some processors and costs time on others. */
-enum { PREFETCHING = 1, GATHERING = 2, BYPASSING = 4, ALL_HABITS = 7 };
+/* How a format is read. Each pays on some processors and costs time on others.
+ * NEARBY prefetches half as far ahead, which leaves more of the first cache to x. */
+enum { PREFETCHING = 1, NEARBY = 2, GATHERING = 4, BYPASSING = 8, ALL_HABITS = 15 };
 /* Slots lie in one stream, which is asked for far ahead. It is read like a habit, but needs its own packing. */
-enum { ONE_STREAM = 8 };
+enum { ONE_STREAM = 16 };
 
 /* Eight pieces of rows. A lane without a piece adds its zeros to the spare sum at WINDOW. */
 typedef struct {
@@ -31,6 +32,10 @@ typedef struct {
     uint16_t row[LANES];
     uint16_t slots, is_wide;
 } Bundle;
+
+typedef struct {
+    Index bundles, highest_column;
+} Window;
 
 /* Entries of a tall window whose columns lie within 2^16 of `base`. One without entries ends the window. */
 typedef struct {
@@ -55,8 +60,7 @@ typedef struct {
     /* Each shape is a number of diagonals and then their offsets. Eight rows name theirs by its place. */
     int32_t *shapes;
     uint32_t *shape;
-    /* For each window. */
-    uint32_t *bundle_count;
+    Window *window;
     Bundle *bundle;
     /* Columns, less their bundle's base. */
     uint16_t *narrow;

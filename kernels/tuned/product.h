@@ -17,7 +17,7 @@ enum { PAGE = 4096, AHEAD = 1024, AHEAD_IN_ONE_STREAM = 6144, PAGES_AHEAD = 8 * 
 
 COPIED void prefetch_beyond(const void *place, int habits) {
     if (habits & PREFETCHING)
-        __builtin_prefetch((const void *)((uintptr_t)place + AHEAD));
+        __builtin_prefetch((const void *)((uintptr_t)place + (habits & NEARBY ? AHEAD / 2 : AHEAD)));
 }
 
 /* One line of a page to come, so that its address is translated by the time that the stream gets there. */
@@ -96,13 +96,21 @@ COPIED void by_slots(Part *at, Index first, Index count, const double *restrict 
     for (Index row = 0; row < count; row += LANES)
         store(sums + row, cursor.format == DIAGONALS ? along_diagonals(&cursor, x + first + row, habits) : zeros());
     sums[WINDOW] = 0;
-    for (uint32_t left = *cursor.bundle_count++; left > 0; left--) {
+    const Window window = *cursor.window++;
+    /* In a band, the next window goes on above this one's columns, in an order that no hardware foresees. */
+    uintptr_t unread = (uintptr_t)(x + window.highest_column);
+    for (Index left = window.bundles; left > 0; left--) {
         const Bundle *bundle = cursor.bundle++;
+        const double *near = x + bundle->base;
+        /* Or gcc adds the base to each column. */
+        __asm__("" : "+r"(near));
+        if (habits & PREFETCHING)
+            __builtin_prefetch((const void *)(unread += LANES * sizeof *x));
         double lanes[LANES];
         if (bundle->is_wide)
-            store(lanes, along_wide_bundle(&cursor, bundle->slots, x + bundle->base, habits));
+            store(lanes, along_wide_bundle(&cursor, bundle->slots, near, habits));
         else
-            store(lanes, along_narrow_bundle(&cursor, bundle->slots, x + bundle->base, habits));
+            store(lanes, along_narrow_bundle(&cursor, bundle->slots, near, habits));
         for (int lane = 0; lane < LANES; lane++)
             sums[bundle->row[lane]] += lanes[lane];
     }
@@ -141,28 +149,31 @@ static inline void by_rows(const Csr *a, Index first, Index count, const double 
     }
 }
 
+COPIED void by_slots_however_gathered(Part *cursor, Index first, Index count, const double *restrict x, int habits) {
+    if (cursor->habits & GATHERING)
+        by_slots(cursor, first, count, x, habits | GATHERING);
+    else
+        by_slots(cursor, first, count, x, habits);
+}
+
 /* Fills the cursor's `sums` for the rows from `first` on, and returns how many those are. */
 static Index next_window(Part *cursor, Index first, const double *restrict x) {
     const Index count = at_most(cursor->rows.end - first, cursor->format == COLUMNS ? TALL_WINDOW : WINDOW);
-    const int habits = cursor->habits & (PREFETCHING | GATHERING);
+    const int habits = cursor->habits;
     if (cursor->format == ROWS)
         by_rows(cursor->a, first, count, x, cursor->sums);
-    else if (cursor->format == COLUMNS && habits == 0)
-        by_columns(cursor, count, x, 0);
-    else if (cursor->format == COLUMNS)
+    else if (cursor->format == COLUMNS && habits & PREFETCHING)
         by_columns(cursor, count, x, PREFETCHING);
-    else if (cursor->habits & ONE_STREAM && habits & GATHERING)
-        by_slots(cursor, first, count, x, ONE_STREAM | PREFETCHING | GATHERING);
-    else if (cursor->habits & ONE_STREAM)
-        by_slots(cursor, first, count, x, ONE_STREAM | PREFETCHING);
-    else if (habits == 0)
-        by_slots(cursor, first, count, x, 0);
-    else if (habits == PREFETCHING)
-        by_slots(cursor, first, count, x, PREFETCHING);
-    else if (habits == GATHERING)
-        by_slots(cursor, first, count, x, GATHERING);
+    else if (cursor->format == COLUMNS)
+        by_columns(cursor, count, x, 0);
+    else if (habits & ONE_STREAM)
+        by_slots_however_gathered(cursor, first, count, x, PREFETCHING | ONE_STREAM);
+    else if (habits & NEARBY)
+        by_slots_however_gathered(cursor, first, count, x, PREFETCHING | NEARBY);
+    else if (habits & PREFETCHING)
+        by_slots_however_gathered(cursor, first, count, x, PREFETCHING);
     else
-        by_slots(cursor, first, count, x, PREFETCHING | GATHERING);
+        by_slots_however_gathered(cursor, first, count, x, 0);
     return count;
 }
 
