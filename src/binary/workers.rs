@@ -7,6 +7,9 @@ use super::{
 
 /// A thread with less than this share of the busiest one's samples is a runtime's helper.
 const WORKING_SHARE: f64 = 0.02;
+/// In a short run a helper reaches that share by chance, so a worker must pass it by this many
+/// standard deviations of counting samples.
+const SIGMAS: f64 = 3.0;
 
 impl Recording {
     /// The executable of the process with the most samples.
@@ -43,7 +46,8 @@ fn is_mpi_library(module: &Module) -> bool {
 
 fn most_at_once(mut lives: Vec<&Lifetime>) -> usize {
     let busiest = lives.iter().map(|life| life.samples).max().unwrap_or(0);
-    lives.retain(|life| life.samples as f64 >= WORKING_SHARE * busiest as f64);
+    let of_helper = WORKING_SHARE * busiest as f64;
+    lives.retain(|life| life.samples as f64 >= of_helper + SIGMAS * of_helper.sqrt());
 
     let mut starts = Vec::from_iter(lives.iter().map(|life| life.first_ns));
     let mut ends = Vec::from_iter(lives.iter().map(|life| life.last_ns));

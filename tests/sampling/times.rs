@@ -136,6 +136,13 @@ fn threads_that_follow_each_other_add_up() {
 }
 
 #[test]
+fn a_helper_that_a_short_run_happens_to_sample_is_no_worker() {
+    let threads_with = |other| recording(&[stint(1, A, 0..45), stint(2, B, other)]).threads();
+    assert_eq!(threads_with(10..12), 1);
+    assert_eq!(threads_with(10..20), 2);
+}
+
+#[test]
 fn a_loop_has_a_time_for_each_repeat_and_their_median() {
     let scratch = Scratch::new();
     let source = scratch.write("spin.s", ".type spin,@function\nspin: jmp spin\n");
