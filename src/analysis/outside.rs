@@ -120,7 +120,7 @@ fn outside_loops<'a>(studied: &StudiedRun<'a>) -> HashMap<Key<'a>, f64> {
         let has_repeats = asm.samples_s.len() > 1;
         let mean_s = studied.totals.time_by_coverage(asm).filter(|_| has_repeats);
         let time_s = mean_s.or(studied.totals.time(asm)).unwrap_or(0.0);
-        let symbol = asm.symbol.as_deref().or(asm.function.as_deref());
+        let symbol = asm.lies_in().map(String::as_str);
         match symbol.and_then(|symbol| times.get_mut(&Key::new(asm.module.as_deref(), symbol))) {
             Some(function_s) => *function_s -= time_s,
             None => in_no_function_s += time_s,

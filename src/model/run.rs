@@ -253,6 +253,11 @@ pub struct LineTime {
 }
 
 impl Loop {
+    /// The name of the entry of the run's `functions` that its code lies in.
+    pub fn lies_in(&self) -> Option<&String> {
+        self.symbol.as_ref().or(self.function.as_ref())
+    }
+
     /// Vectorization ratio and vector length use. MAQAO prints zeros for a loop that it did not
     /// analyse.
     pub fn vector_metrics(&self) -> (Option<f64>, Option<f64>) {

@@ -81,19 +81,15 @@ pub fn imbalance(case: &Case) -> Option<Diagnosis> {
 /// Compilers copy a loop, as when they unroll the one around it. The slowest thread of its function
 /// spends this long in the copies, even if all else in that function is its work too.
 fn slowest_by_function_s(case: &Case) -> Option<f64> {
-    let is_beside_hot = |asm: &&&Loop| symbol_of(asm) == symbol_of(case.hot);
+    let of_hot = (case.hot.lies_in(), &case.hot.module);
+    let is_beside_hot = |asm: &&&Loop| (asm.lies_in(), &asm.module) == of_hot;
     let copies = Vec::from_iter(case.loops.iter().filter(is_beside_hot));
     let mut functions = case.run.functions.iter();
-    let function = functions.find(|it| (Some(&it.name), &it.module) == symbol_of(case.hot))?;
+    let function = functions.find(|it| (Some(&it.name), &it.module) == of_hot)?;
     let in_copies_pct: f64 = copies.iter().filter_map(|asm| asm.coverage_pct).sum();
     let elsewhere_s = (function.coverage_pct? - in_copies_pct).max(0.0) / 100.0 * sampled_s(case)?;
     let at_most_s: f64 = copies.iter().filter_map(|asm| asm.max_time_s).sum();
     Some((function.max_time_s? - elsewhere_s).min(at_most_s))
-}
-
-/// With its module.
-fn symbol_of(asm: &Loop) -> (Option<&String>, &Option<String>) {
-    (asm.symbol.as_ref().or(asm.function.as_ref()), &asm.module)
 }
 
 /// Of all threads in the whole run.

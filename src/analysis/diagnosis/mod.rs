@@ -73,8 +73,7 @@ impl<'a> Case<'a> {
         let samples = hot.cpu_time_s().zip(run.sample_period_s);
         let repeats = hot.samples_s.len().max(1) as f64;
         let is_sampled = samples.is_some_and(|(s, period)| repeats * s / period >= FEWEST_SAMPLES);
-        let is_copy = |asm: &&&Loop| asm.mix == hot.mix && asm.strides == hot.strides;
-        let copies = cell.loops.iter().filter(is_copy);
+        let copies = cell.loops.iter().filter(|asm| is_same_code(asm, hot));
         let in_copies_s: f64 = copies.filter_map(|asm| asm.wall_time_s).sum();
         let speaks_for_all = in_copies_s >= MOST_OF_THE_TIME * time_s;
         Some(Self {
@@ -107,14 +106,13 @@ impl<'a> Case<'a> {
     /// Whether a cause that holds back this version can be why the other is faster.
     pub fn differs_in(&self, cause: FindingKind, faster: &Case) -> bool {
         let has_it_too = faster.diagnosis().is_some_and(|it| it.kind == cause);
-        let is_same_code = self.hot.mix == faster.hot.mix && self.hot.strides == faster.hot.strides;
         match cause {
             FindingKind::AtTheLimit => false,
             // These depend on the data and the machine as much as on the code.
             FindingKind::Imbalance | FindingKind::MemoryBandwidth => {
                 !has_it_too && (faster.is_counted() || faster.hot.by_rank.is_some())
             }
-            _ => self.is_faster_as_vectors || !has_it_too && !is_same_code,
+            _ => self.is_faster_as_vectors || !has_it_too && !is_same_code(self.hot, faster.hot),
         }
     }
 
@@ -154,6 +152,10 @@ impl Diagnosis {
             ..self
         }
     }
+}
+
+fn is_same_code(a: &Loop, b: &Loop) -> bool {
+    a.mix == b.mix && a.strides == b.strides
 }
 
 /// By its arithmetic, or for a loop without any, by all its instructions on data.

@@ -128,7 +128,7 @@ impl Code {
         };
         for sum in sorted(self.loops, |sum| sum.sampled_s).map(|(_, sum)| sum) {
             let asm = &sum.described;
-            let symbol = asm.symbol.as_ref().or(asm.function.as_ref());
+            let symbol = asm.lies_in();
             let is_whole =
                 symbol.is_some_and(|it| is_counted_everywhere(&(asm.module.clone(), it.clone())));
             run.loops.push(sum.finish(whole, is_whole));
